@@ -1,0 +1,1 @@
+"""Reading conversations, by a model or by rules."""

@@ -1,0 +1,1 @@
+"""Stage 4: a person's reply becomes an authenticated job."""

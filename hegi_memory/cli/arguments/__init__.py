@@ -1,0 +1,1 @@
+"""The commands' arguments. Standard library only: Hermes builds the parser on every start."""

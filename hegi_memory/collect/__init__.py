@@ -1,0 +1,1 @@
+"""Stage 1: conversations go into the durable buffer."""

@@ -1,0 +1,1 @@
+"""Stage 5: an approved change reaches its store, once."""

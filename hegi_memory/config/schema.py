@@ -1,0 +1,318 @@
+"""Every configuration key, with its default. The reference page is made from this module."""
+
+import difflib
+from datetime import datetime, tzinfo
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from hegi_memory.config.values import (
+    AlwaysFalse,
+    AlwaysTrue,
+    ChatId,
+    FilePath,
+    Names,
+    OptionalPath,
+    Url,
+    UserIds,
+    Zone,
+    as_list,
+)
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        """Refuse a misspelt key, and let a key with no value keep its default."""
+        if not isinstance(values, dict):
+            return values
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in values:
+            if key not in known:
+                close = difflib.get_close_matches(str(key).lower(), known, 1)
+                context = {"key": str(key), "close": close[0] if close else ""}
+                raise PydanticCustomError("unknown_key", "unknown key", context)
+        return {key: value for key, value in values.items() if value is not None}
+
+
+class Telegram(Section):
+    enabled: bool = True
+    """Send reports to Telegram. It takes effect once a chat or an approver is named."""
+    chat_id: ChatId = ""
+    """The group whose meetings are collected and reported."""
+    curator_env: OptionalPath = None
+    """The file that holds `TELEGRAM_BOT_TOKEN`. Default: the home's `.env`."""
+    api_base_url: Url = ""
+    """A Bot API server, up to and including `/bot`. Default: Telegram's own."""
+    approval_bot_token_env: str = ""
+    """The variable with a second bot's token. That bot sends reports with buttons, and listens."""
+
+
+class Agent(Section):
+    name: str
+    """What the minutes call this agent."""
+    db_path: FilePath
+    """Its Hermes `state.db`, or a Telegram Desktop JSON export."""
+
+
+class Episode(Section):
+    quiet_minutes: NotNegative = 10
+    """The silence after which a meeting is reported."""
+    max_gap_minutes: Positive = 30
+    """Talk that resumes within this time revises the meeting."""
+    minimum_agents: Annotated[int, Field(ge=0)] = 2
+    """Agents who must have spoken, capped at the number configured."""
+    minimum_messages: Count = 4
+    """A shorter episode is skipped."""
+    maximum_messages: Count = 10000
+    """A meeting ends at this size at the latest, and the talk goes on in the next."""
+    timestamp_bucket_seconds: NotNegative = 3
+    """How far apart two agents' copies of one message may be stamped."""
+    initial_lookback_minutes: NotNegative = 240
+    """How far back the first read of a source goes."""
+
+
+class Analysis(Section):
+    engine: Literal["auto", "hermes", "endpoint", "rules"] = "auto"
+    """`auto` is `endpoint` if `base_url` is set, else `hermes` inside Hermes, else `rules`."""
+    base_url: Url = ""
+    """An OpenAI-compatible API, for `endpoint`."""
+    api_key_env: str = ""
+    """The variable that holds its key."""
+    provider: str = ""
+    """A Hermes provider other than the default. Hermes must allow the override."""
+    model: str = ""
+    """The model's name. With `hermes`, Hermes must allow the override."""
+    max_input_chars: Count = 100000
+    """The most text in one call."""
+    chunk_chars: Count = 30000
+    """The size of the pieces of a longer meeting."""
+    max_output_tokens: Count | None = None
+    """A cap on each answer. Default: the provider's."""
+    timeout_seconds: Positive = 180
+    """The time allowed for one call."""
+    prompt_version: str = ""
+    """A label, copied into the archived minutes."""
+
+    @model_validator(mode="after")
+    def _endpoint_is_named(self) -> Self:
+        if self.engine == "endpoint" and not self.base_url:
+            raise ValueError("the `endpoint` engine needs `base_url`")
+        return self
+
+
+class Archive(Section):
+    local_spool: OptionalPath = None
+    """Where minutes are archived. Default: `hegi/archive`."""
+    nas_root: OptionalPath = None
+    """A folder that gets a copy whenever it is there. It is never created."""
+    sync_when_available: bool = True
+    """Copy to `nas_root`."""
+    markdown: bool = True
+    """Archive as Markdown."""
+    json_: bool = Field(True, alias="json")
+    """Archive as JSON."""
+
+
+class Approval(Section):
+    cli: str = ""
+    """The `mcp` store's approval command."""
+    queue_root: OptionalPath = None
+    """Given to that command as `MEMORY_FOREST_QUEUE_ROOT`."""
+    timeout_seconds: Positive = 120
+    """The time allowed for one call to a store."""
+    forest_cli: str = "memory-forest"
+    """The Memory Forest command."""
+    forest_root: OptionalPath = None
+    """The forest's folder. Default for `embedded`: `hegi/forest`."""
+    backup_script: OptionalPath = None
+    """Run after each commit to an external forest."""
+    allow_autonomous_commit: AlwaysFalse = False
+    """Fixed."""
+    require_reply_or_meeting_id: AlwaysTrue = True
+    """Fixed."""
+    require_fresh_search: AlwaysTrue = True
+    """Fixed."""
+    require_draft_validation: AlwaysTrue = True
+    """Fixed."""
+    require_post_commit_validation: AlwaysTrue = True
+    """Fixed."""
+    require_audit: AlwaysTrue = True
+    """Fixed."""
+    require_index: AlwaysTrue = True
+    """Fixed."""
+    require_backup: AlwaysTrue = True
+    """Fixed."""
+
+
+class MemorySettings(Section):
+    enabled: bool = True
+    """With `false`, meetings get minutes, but nothing is proposed or committed."""
+    store: str = "embedded"
+    """`embedded`, `forest-cli`, `mcp` or an extension's. `mcp` if only that store's keys are set."""
+    professor_user_ids: UserIds = ()
+    """The Telegram users who may approve. The first one gets the private digests."""
+    default_project: str = "general"
+    """The project that memories are filed under."""
+    terminal_approval: Literal["auto"] | bool = "auto"
+    """Whether a terminal may approve. `auto` is off once Telegram is configured."""
+    read_server: str = "memory-forest-read"
+    """The MCP server that searches."""
+    search_tool: str = "memory_search"
+    """Its tool."""
+    draft_server: str = "memory-forest-curator-draft"
+    """The MCP server that drafts."""
+    draft_tool: str = "memory_create_stm_draft"
+    """Its tool."""
+    auto_commit: AlwaysFalse = False
+    """Fixed."""
+    auto_draft: AlwaysFalse = False
+    """Fixed."""
+    require_professor_approval: AlwaysTrue = True
+    """Fixed."""
+    approval: Approval = Approval()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hegi_means_mcp(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not values.get("store"):
+            approval = values.get("approval")
+            if values.get("read_server") or (isinstance(approval, dict) and approval.get("cli")):
+                return {**values, "store": "mcp"}
+        return values
+
+
+class Search(Section):
+    semantic: bool = False
+    """Add multilingual embeddings to the search. Needs the `semantic` extra."""
+    model: str = ""
+    """The embedding model: a name on the Hugging Face hub, or a folder."""
+
+
+class Recall(Section):
+    enabled: bool = True
+    """Put relevant approved memories into the agent's turns."""
+    home: OptionalPath = None
+    """The curator's home. A profile that sets it recalls from there and runs no worker."""
+    max_memories: Count = 5
+    """The most memories in one turn."""
+    budget_chars: Annotated[int, Field(ge=400, le=9000)] = 2000
+    """The size of one turn's block."""
+    timeout_seconds: Positive = 1
+    """After this long the turn goes on without the block."""
+
+
+class Lessons(Section):
+    enabled: bool = True
+    """Sweep quiet sessions for lessons."""
+    quiet_minutes: NotNegative = 30
+    """The silence after which a session is swept."""
+    digest_hours: NotNegative = 24
+    """The time between digests."""
+    digest_limit: Count = 10
+    """The most lessons in one digest. The rest wait for the next."""
+
+
+class Upkeep(Section):
+    enabled: bool = True
+    """Propose upkeep, and Hermes's staged writes, from the worker."""
+    every_days: Positive = 7
+    """The time between upkeep passes."""
+    check_hosts: Names = ()
+    """The only hosts on which an endpoint named in a memory is checked."""
+
+
+class Retention(Section):
+    messages_days: Positive = 90
+    """How long consumed messages are kept. Evidence quotes stay."""
+    jobs_days: Positive = 30
+    """How long finished jobs are kept."""
+    backups: Count = 7
+    """How many full backups are kept."""
+
+
+class Daemon(Section):
+    poll_seconds: Positive = 60
+    """The time between reads of the sources. Replies are handled at once."""
+
+
+class Reports(Section):
+    telegram: bool = True
+    """With `false`, reports are archived and shown in the terminal only."""
+    channel: str = ""
+    """An extension's channel, to use instead of Telegram or the terminal."""
+    remind_hours: Positive = 72
+    """The wait before the one reminder of what is still pending."""
+
+
+class Reserved(Section):
+    enabled: bool = False
+    """Accepted for HEGI's files. It does nothing."""
+
+
+def _agent_list(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+def _profiles(value: Any) -> Any:
+    return "all" if isinstance(value, str) and value.strip().lower() == "all" else as_list(value)
+
+
+class Config(Section):
+    version: str = ""
+    """Accepted for HEGI's files. It does nothing."""
+    enabled: bool = True
+    """With `false`, no worker runs and the hooks do nothing."""
+    language: Literal["auto", "en", "ko"] = "auto"
+    """The language of reports. `auto` follows the conversation."""
+    timezone: Zone = ""
+    """The zone of dates and deadlines. Default: the machine's."""
+    telegram: Telegram = Telegram()
+    agents: Annotated[tuple[Agent, ...], BeforeValidator(_agent_list)] = ()
+    """The agents in the group. Default: this home's own `state.db`."""
+    profiles: Annotated[Literal["all"] | tuple[str, ...], BeforeValidator(_profiles)] = ()
+    """`all`, or the names of the profiles that get lessons and upkeep. Default: this one."""
+    episode: Episode = Episode()
+    analysis: Analysis = Analysis()
+    archive: Archive = Archive()
+    memory: MemorySettings = MemorySettings()
+    search: Search = Search()
+    recall: Recall = Recall()
+    lessons: Lessons = Lessons()
+    upkeep: Upkeep = Upkeep()
+    retention: Retention = Retention()
+    daemon: Daemon = Daemon()
+    reports: Reports = Reports()
+    extensions: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Settings of extensions, each under its own name."""
+    v3: Reserved = Reserved()
+    v4: Reserved = Reserved()
+    v5: Reserved = Reserved()
+
+    @property
+    def approvers(self) -> tuple[str, ...]:
+        return self.memory.professor_user_ids
+
+    @property
+    def uses_telegram(self) -> bool:
+        return self.telegram.enabled and bool(self.telegram.chat_id or self.approvers)
+
+    @property
+    def terminal_may_approve(self) -> bool:
+        setting = self.memory.terminal_approval
+        return not self.uses_telegram if setting == "auto" else setting
+
+    def local_time(self, at: float) -> datetime:
+        zone: tzinfo | None = ZoneInfo(self.timezone) if self.timezone else None
+        return datetime.fromtimestamp(at, zone) if zone else datetime.fromtimestamp(at).astimezone()

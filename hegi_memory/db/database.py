@@ -1,0 +1,88 @@
+"""Connections to `state.db`."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, QueuePool, create_engine
+
+from hegi_memory.util.files import private_file
+
+BUSY_SECONDS = 5
+
+
+class Database:
+    """Only the holder of `daemon.lock` may open it for writing."""
+
+    def __init__(self, path: Path, *, readonly: bool = False) -> None:
+        self.path = path
+        self.readonly = readonly
+        self.warning = ""
+        """Why the file is not in WAL mode, if it is not."""
+        self.engine = create_engine(
+            "sqlite://",
+            creator=self._open_to_read if readonly else self._open_to_write,
+            poolclass=NullPool if readonly else QueuePool,
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            hide_parameters=True,
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view of the database."""
+        with self.engine.connect() as conn:
+            conn.exec_driver_sql("BEGIN")
+            yield conn
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. Never hold it across a model, network or subprocess call."""
+        with self.engine.begin() as conn:
+            conn.exec_driver_sql("BEGIN IMMEDIATE")
+            yield conn
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _open_to_write(self) -> sqlite3.Connection:
+        conn = _connect(private_file(self.path), "rw")
+        try:
+            conn.execute("PRAGMA foreign_keys = ON")
+            conn.execute("PRAGMA synchronous = FULL")
+            self.warning = _use_wal(conn)
+        except BaseException:
+            conn.close()
+            raise
+        return conn
+
+    def _open_to_read(self) -> sqlite3.Connection:
+        # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
+        in_use = self.path.with_name(self.path.name + "-wal").exists()
+        conn = _connect(self.path, "ro" if in_use else "rw")
+        conn.execute("PRAGMA query_only = ON")
+        return conn
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        f"{path.absolute().as_uri()}?mode={mode}",
+        uri=True,
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+
+
+def _use_wal(conn: sqlite3.Connection) -> str:
+    """Network file systems refuse WAL. A rollback journal is slower there, and as safe."""
+    try:
+        (mode,) = conn.execute("PRAGMA journal_mode = WAL").fetchone()
+    except sqlite3.OperationalError as error:
+        if "locked" in str(error):
+            raise
+        conn.execute("PRAGMA journal_mode = DELETE")
+        mode = str(error)
+    return "" if mode == "wal" else f"WAL is not available ({mode}); using a rollback journal"

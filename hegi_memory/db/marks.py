@@ -1,0 +1,27 @@
+"""Small named values that must survive a restart."""
+
+from typing import Any
+
+from sqlalchemy import Connection, select
+from sqlalchemy.dialects.sqlite import insert
+
+from hegi_memory.db.tables.queue import marks
+
+
+def get(conn: Connection, name: str, default: Any = None) -> Any:
+    value = conn.scalar(select(marks.c.value).where(marks.c.name == name))
+    return default if value is None else value
+
+
+def put(conn: Connection, name: str, value: Any) -> None:
+    row = insert(marks).values(name=name, value=value)
+    conn.execute(row.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
+
+
+def is_due(conn: Connection, name: str, every: float, now: float) -> bool:
+    """Whether `every` seconds have passed since the time kept under `name`.
+
+    A time that far in the future was written by a clock that has been put right since.
+    """
+    last = get(conn, name)
+    return last is None or abs(now - last) >= every

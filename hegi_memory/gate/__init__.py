@@ -1,0 +1,1 @@
+"""Is this new? Asked before a report, and again before a commit."""

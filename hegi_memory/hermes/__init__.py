@@ -1,0 +1,1 @@
+"""All that knows Hermes's context, files and schema."""

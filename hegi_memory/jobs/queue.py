@@ -1,0 +1,107 @@
+"""The jobs table. Every change of state is one guarded update."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy.dialects.sqlite import insert
+
+from hegi_memory.db.tables.queue import jobs
+
+UNFINISHED = ("queued", "waiting", "running")
+_FINAL = ("done", "dead", "discarded")
+
+
+class Priority(IntEnum):
+    """The lowest number runs first."""
+
+    APPROVAL = 0
+    NOTICE = 10
+    REPORT = 20
+    ANALYSIS = 30
+    BACKGROUND = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    kind: str
+    payload: dict[str, Any]
+    priority: int
+    state: str
+    attempts: int
+    crashes: int
+    step: str
+    error: str
+    in_doubt: bool
+    request: str | None
+    result: Any
+
+
+_COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
+_INSERT = insert(jobs).on_conflict_do_nothing(index_elements=["key"])
+_NEXT = (
+    select(*_COLUMNS)
+    .where((jobs.c.state == "queued") | (jobs.c.state == "waiting"))
+    .where(jobs.c.run_after <= bindparam("now"))
+    .order_by(jobs.c.priority, jobs.c.id)
+    .limit(1)
+)
+
+
+def enqueue(
+    conn: Connection,
+    kind: str,
+    payload: dict[str, Any],
+    *,
+    now: float,
+    priority: Priority = Priority.BACKGROUND,
+    key: str | None = None,
+    request: str | None = None,
+) -> int | None:
+    """Add a job and return its id; None if a job with this `key` was made before."""
+    values = {"kind": kind, "payload": payload, "priority": int(priority), "key": key}
+    values |= {"request": request, "state": "queued", "run_after": 0, "created_at": now}
+    result = conn.execute(_INSERT, values)
+    return result.lastrowid if result.rowcount else None
+
+
+def next_due(conn: Connection, now: float) -> Job | None:
+    return _job(conn.execute(_NEXT, {"now": now}).first())
+
+
+def get(conn: Connection, job_id: int) -> Job | None:
+    return _job(conn.execute(select(*_COLUMNS).where(jobs.c.id == job_id)).first())
+
+
+def by_key(conn: Connection, key: str) -> Job | None:
+    return _job(conn.execute(select(*_COLUMNS).where(jobs.c.key == key)).first())
+
+
+def find(conn: Connection, states: Collection[str] | None = None, **equal: object) -> list[Job]:
+    """The jobs in these states whose columns have these values, oldest first."""
+    query = select(*_COLUMNS).filter_by(**equal).order_by(jobs.c.id)
+    if states is not None:
+        query = query.where(jobs.c.state.in_(states))
+    return [Job(*row) for row in conn.execute(query)]
+
+
+def move(conn: Connection, job_id: int, old: str, new: str, now: float, **values: object) -> bool:
+    """Change a job's state. False means that it was not in `old`."""
+    changed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == old)
+    finished_at = now if new in _FINAL else None
+    return bool(
+        conn.execute(changed, {"state": new, "finished_at": finished_at, **values}).rowcount
+    )
+
+
+def revive(conn: Connection, job_id: int, now: float, request: str | None = None) -> bool:
+    """Queue a dead letter again. It keeps its steps, and an unsettled intent stays unsettled."""
+    fresh = {"attempts": 0, "crashes": 0, "run_after": 0, "in_doubt": False, "request": request}
+    return move(conn, job_id, "dead", "queued", now, **fresh)
+
+
+def _job(row: Row[Any] | None) -> Job | None:
+    return None if row is None else Job(*row)

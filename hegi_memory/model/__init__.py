@@ -1,0 +1,1 @@
+"""Plain data and the reply grammar. Standard library only, so the hooks can use it."""

@@ -1,0 +1,1 @@
+"""Set-up, diagnosis, migration, backups and views of the whole."""

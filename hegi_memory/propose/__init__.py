@@ -1,0 +1,1 @@
+"""Stage 2: what was said becomes proposals."""

@@ -1,0 +1,1 @@
+"""Stage 6: approved memory comes back in the agents' turns."""

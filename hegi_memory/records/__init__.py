@@ -1,0 +1,1 @@
+"""The rows through which the stages hand work to each other."""

@@ -1,0 +1,1 @@
+"""Stage 3: proposals are archived and shown to a person."""

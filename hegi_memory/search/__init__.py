@@ -1,0 +1,1 @@
+"""The one search behind the gate, the report and recall."""

@@ -1,0 +1,35 @@
+"""Normal forms, hashes and lengths of text."""
+
+import hashlib
+import re
+import unicodedata
+
+# Controls and direction overrides make shown text differ from stored text.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]"
+)
+_LINE_BREAK = re.compile("\r\n?|[\u2028\u2029\x85]")
+
+
+def clean(text: str) -> str:
+    """NFC text with LF line ends and nothing that a reader would not see."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))).strip()
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(text.split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def comparable(text: str) -> str:
+    """The form in which two wordings count as equal: case, spacing and the full stop aside."""
+    return one_line(unicodedata.normalize("NFC", text)).casefold().rstrip(".。! ")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
