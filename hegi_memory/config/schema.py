@@ -121,7 +121,7 @@ class Archive(Section):
     """Copy to `nas_root`."""
     markdown: bool = True
     """Archive as Markdown."""
-    json_: bool = Field(True, alias="json")
+    json_: bool = Field(default=True, alias="json")
     """Archive as JSON."""
 
 
@@ -160,7 +160,7 @@ class MemorySettings(Section):
     enabled: bool = True
     """With `false`, meetings get minutes, but nothing is proposed or committed."""
     store: str = "embedded"
-    """`embedded`, `forest-cli`, `mcp` or an extension's. `mcp` if only that store's keys are set."""
+    """`embedded`, `forest-cli`, `mcp` or an extension's. Unset, HEGI's own keys imply `mcp`."""
     professor_user_ids: UserIds = ()
     """The Telegram users who may approve. The first one gets the private digests."""
     default_project: str = "general"

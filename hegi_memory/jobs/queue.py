@@ -85,7 +85,7 @@ def find(conn: Connection, states: Collection[str] | None = None, **equal: objec
     query = select(*_COLUMNS).filter_by(**equal).order_by(jobs.c.id)
     if states is not None:
         query = query.where(jobs.c.state.in_(states))
-    return [Job(*row) for row in conn.execute(query)]
+    return [Job(**row._asdict()) for row in conn.execute(query)]
 
 
 def move(conn: Connection, job_id: int, old: str, new: str, now: float, **values: object) -> bool:
@@ -104,4 +104,4 @@ def revive(conn: Connection, job_id: int, now: float, request: str | None = None
 
 
 def _job(row: Row[Any] | None) -> Job | None:
-    return None if row is None else Job(*row)
+    return None if row is None else Job(**row._asdict())

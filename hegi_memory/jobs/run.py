@@ -20,9 +20,7 @@ Record = Callable[[Connection, Any], object]
 
 _STEPS = select(job_steps).where(job_steps.c.job_id == bindparam("job"))
 _SAVE = insert(job_steps).prefix_with("OR REPLACE")
-_PROGRESS = (
-    update(jobs).where(jobs.c.id == bindparam("job")).values(attempts=0, crashes=0, error="")
-)
+_PROGRESS = update(jobs).where(jobs.c.id == bindparam("job")).values(attempts=0, crashes=0)
 
 
 class Preempted(BaseException):
@@ -37,7 +35,8 @@ class Run:
         self.payload = job.payload
         self.current = ""
         """The step in hand, which a failure is blamed on."""
-        self.progressed = False
+        self._has_failures = bool(job.attempts or job.crashes)
+        self._forgotten: set[str] = set()
         self._db = db
         self._clock = clock
         self._should_yield = should_yield
@@ -110,6 +109,7 @@ class Run:
             with self._db.write() as conn:
                 mine = job_steps.c.job_id == self.job.id
                 conn.execute(delete(job_steps).where(mine, job_steps.c.name.in_(known)))
+            self._forgotten.update(known)
             for name in known:
                 self._done.pop(name, None)
                 self._intents.discard(name)
@@ -142,9 +142,9 @@ class Run:
         row = {"job_id": self.job.id, "name": name, "state": state, "result": result}
         conn.execute(_SAVE, {**row, "at": self._clock()})
         # Doing a forgotten step again is no progress, or a job that fails later would never end.
-        if state == "done" and name == self.job.step and not self.progressed:
+        if state == "done" and name not in self._forgotten and self._has_failures:
             conn.execute(_PROGRESS, {"job": self.job.id})
-            self.progressed = True
+            self._has_failures = False
 
     def _point(self, when: str, name: str) -> None:
         crashpoint(f"{self.job.kind}.{name}.{when}")

@@ -63,6 +63,8 @@ class Store(Protocol):
     def backup(self, commit: Commit | None) -> None:
         """Run the store's own backup, if it has one. HEGI saves each commit's edits itself."""
 
+    def close(self) -> None: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:

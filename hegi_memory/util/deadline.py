@@ -23,8 +23,12 @@ class Deadline:
         self.seconds = seconds
         self._late: threading.Thread | None = None
 
+    @property
+    def is_stuck(self) -> bool:
+        return self._late is not None and self._late.is_alive()
+
     def call(self, work: Callable[[], T]) -> T:
-        if self._late is not None and self._late.is_alive():
+        if self.is_stuck:
             raise TransientError(f"{self._what} has still not answered an earlier call")
         outcome: Future[T] = Future()
 

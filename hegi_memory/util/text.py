@@ -33,3 +33,8 @@ def digest(text: str) -> str:
 
 def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or change its colours."""
+    return _INVISIBLE.sub("\ufffd", text)

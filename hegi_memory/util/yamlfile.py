@@ -49,7 +49,7 @@ def parse_yaml(text: str, name: object) -> Document:
         if root is None:
             return Document(None, {})
         lines = _key_lines(root, name)
-        return Document(loader.construct_document(root), lines)  # type: ignore[no-untyped-call]
+        return Document(loader.construct_document(root), lines)
     except yaml.MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1

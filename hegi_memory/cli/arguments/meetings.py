@@ -1,0 +1,7 @@
+"""Commands about meetings and their action items."""
+
+from hegi_memory.cli.arguments.declare import Commands
+
+
+def declare(commands: Commands) -> None:
+    pass

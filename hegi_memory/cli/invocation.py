@@ -1,0 +1,72 @@
+"""What a command is given, and how it prints."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+from hegi_memory.util.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+@dataclass
+class Invocation:
+    """With `--json`, standard output holds one value, and all else goes to standard error."""
+
+    args: argparse.Namespace
+    home: Home
+    host: Host
+
+    @property
+    def json(self) -> bool:
+        return bool(self.args.json)
+
+    @property
+    def interactive(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty()
+
+    @cached_property
+    def console(self) -> "Console":
+        """For tables and panels. Markup is off, so that users' text stays text."""
+        from rich.console import Console
+
+        return Console(stderr=self.json, markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str = "") -> None:
+        print(printable(text), file=sys.stderr if self.json else sys.stdout, flush=True)
+
+    def warn(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def emit(self, value: object) -> None:
+        """The command's result, if JSON was asked for."""
+        if self.json:
+            unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+            print(json.dumps(value, ensure_ascii=not unicode, indent=2, default=str))
+
+    def ask(self, prompt: str) -> str | None:
+        """One line from the person; None when there is no more input."""
+        print(prompt, end="", file=sys.stderr if self.json else sys.stdout, flush=True)
+        line = sys.stdin.readline() if sys.stdin else ""
+        if not (line and self.interactive):
+            self.say(line.strip())
+        return line.strip() if line else None
+
+    @contextmanager
+    def progress(self, doing: str) -> Iterator[None]:
+        """A spinner on a terminal while slow work runs; nothing in a pipe."""
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+
+        with Console(stderr=True).status(doing):
+            yield

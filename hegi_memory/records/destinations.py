@@ -1,0 +1,17 @@
+"""Where messages for a group, and for the approver alone, should go."""
+
+from hegi_memory.config import Config
+from hegi_memory.model.proposals import Destination
+
+
+def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
+    if config.reports.channel:
+        return Destination(config.reports.channel, chat_id, thread_id)
+    if chat_id and config.uses_telegram and config.reports.telegram:
+        return Destination("telegram", chat_id, thread_id)
+    return Destination()
+
+
+def for_approver(config: Config) -> Destination:
+    """Never the group."""
+    return for_chat(config, config.approvers[0] if config.approvers else "")

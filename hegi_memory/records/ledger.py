@@ -1,0 +1,152 @@
+"""The append-only, hash-chained record of every change."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select
+
+from hegi_memory.db.tables.ledger import ledger, ledger_texts, memories
+from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
+from hegi_memory.util import codec
+from hegi_memory.util.text import digest
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The text behind an entry: the change, who approved it and why, and what the store did."""
+
+    draft: Draft
+    commit: Commit
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    key: str
+    at: float
+    op: str
+    store: StoreRef
+    memory_id: str
+    proposal_id: str
+    approved_by: str
+    approved_at: float
+    approval_message: str
+    record: Record | None
+    """None once it has been purged."""
+
+
+def append(conn: Connection, draft: Draft, commit: Commit, now: float) -> int:
+    """Record a commit, and bring `memories` up to date with it."""
+    last = conn.execute(select(ledger).order_by(ledger.c.seq.desc()).limit(1)).first()
+    salt = secrets.token_hex(16)
+    body = json.dumps(codec.dump(Record(draft, commit)), ensure_ascii=False, sort_keys=True)
+    change, why = draft.change, draft.provenance
+    seq: int = last.seq + 1 if last else 1
+    row = {
+        "seq": seq,
+        "key": draft.key,
+        "at": float(now),
+        "op": change.op,
+        "store": change.store.name,
+        "profile": change.store.profile,
+        "memory_id": commit.memory_id,
+        "proposal_id": why.proposal,
+        "approved_by": why.approved_by,
+        "approved_at": float(why.approved_at),
+        "approval_message": why.approval_message,
+        "before_hash": digest(salt + json.dumps([edit.before for edit in commit.edits])),
+        "after_hash": digest(salt + json.dumps([edit.after for edit in commit.edits])),
+        "text_hash": digest(salt + body),
+        "previous": last.hash if last else "",
+    }
+    conn.execute(insert(ledger), {**row, "hash": _link(row)})
+    conn.execute(insert(ledger_texts), {"seq": seq, "salt": salt, "body": body})
+    project(conn, seq, Record(draft, commit))
+    return seq
+
+
+def project(conn: Connection, seq: int, record: Record) -> None:
+    """Apply one entry to `memories`."""
+    change = record.draft.change
+    for edit in record.commit.edits:
+        place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}
+        known = conn.execute(select(memories).filter_by(**place)).first()
+        writes_text = (
+            change.op in ("add", "replace", "adopt") and edit.id == record.commit.memory_id
+        )
+        # A merge, a link or an undo touches an entry without widening who may see it.
+        origin = {"audience": change.audience, "seq": seq}
+        if known and not writes_text:
+            origin = {"audience": known.audience, "seq": known.seq}
+        state = {
+            "path": edit.path,
+            "hash": "" if edit.after is None else digest(edit.after),
+            "live": edit.live and edit.after is not None,
+        }
+        conn.execute(insert(memories).prefix_with("OR REPLACE"), {**place, **origin, **state})
+
+
+def entries(conn: Connection, **equal: object) -> list[Entry]:
+    """The entries whose columns have these values, oldest first."""
+    query = select(ledger, ledger_texts.c.body).select_from(ledger.outerjoin(ledger_texts))
+    query = query.where(*(ledger.c[name] == value for name, value in equal.items()))
+    return [_entry(row) for row in conn.execute(query.order_by(ledger.c.seq))]
+
+
+def standing(conn: Connection, store: StoreRef, memory_id: str) -> Row[Any] | None:
+    """The `memories` row of an entry that HEGI has written."""
+    place = {"store": store.name, "profile": store.profile, "id": memory_id}
+    return conn.execute(select(memories).filter_by(**place)).first()
+
+
+def is_approved(conn: Connection, store: StoreRef, memory: Memory) -> bool:
+    """Whether the entry is, byte for byte, what an approved change left there."""
+    row = standing(conn, store, memory.id)
+    return row is not None and row.live and row.hash == memory.hash
+
+
+def verify(conn: Connection) -> list[str]:
+    """What is wrong with the chain, in order."""
+    found: list[str] = []
+    previous, expected = "", 1
+    query = select(ledger, ledger_texts.c.salt, ledger_texts.c.body)
+    for row in conn.execute(
+        query.select_from(ledger.outerjoin(ledger_texts)).order_by(ledger.c.seq)
+    ):
+        if row.seq != expected or row.previous != previous:
+            found.append(f"ledger entry {row.seq} does not follow the entry before it")
+        if row.hash != _link(row._asdict()):
+            found.append(f"ledger entry {row.seq} was altered")
+        if row.body is not None and row.text_hash != digest(row.salt + row.body):
+            found.append(f"the text of ledger entry {row.seq} was altered")
+        previous, expected = row.hash, row.seq + 1
+    return found
+
+
+# Listed, not read from the table: a column added later must not change old hashes.
+_CHAINED = (
+    *("seq", "key", "at", "op", "store", "profile", "memory_id", "proposal_id", "approved_by"),
+    *("approved_at", "approval_message", "before_hash", "after_hash", "text_hash", "previous"),
+)
+
+
+def _link(row: dict[str, Any]) -> str:
+    return digest(json.dumps([row[name] for name in _CHAINED]))
+
+
+def _entry(row: Row[Any]) -> Entry:
+    return Entry(
+        seq=row.seq,
+        key=row.key,
+        at=row.at,
+        op=row.op,
+        store=StoreRef(row.store, row.profile),
+        memory_id=row.memory_id,
+        proposal_id=row.proposal_id,
+        approved_by=row.approved_by,
+        approved_at=row.approved_at,
+        approval_message=row.approval_message,
+        record=row.body and codec.load(Record, json.loads(row.body)),
+    )

@@ -1,0 +1,90 @@
+"""Reading proposals and reports, and moving a proposal from state to state."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, select, update
+
+from hegi_memory.db.tables.proposals import proposals, report_items, reports
+from hegi_memory.model.memory import Change
+from hegi_memory.model.proposals import Candidate, Finding, Proposal, Report, State
+from hegi_memory.util import codec
+from hegi_memory.util.text import digest
+
+
+def hash_of(changes: Sequence[Change]) -> str:
+    return digest(json.dumps(codec.dump(list(changes)), sort_keys=True))
+
+
+def get(conn: Connection, proposal_id: str) -> Proposal | None:
+    return next(iter(find(conn, id=proposal_id)), None)
+
+
+def require(conn: Connection, proposal_id: str) -> Proposal:
+    return _proposal(conn.execute(select(proposals).where(proposals.c.id == proposal_id)).one())
+
+
+def find(conn: Connection, states: Collection[State] | None = None, **equal: str) -> list[Proposal]:
+    """The proposals in these states whose columns have these values, oldest first."""
+    query = select(proposals).filter_by(**equal)
+    if states is not None:
+        query = query.where(proposals.c.state.in_(states))
+    order = (proposals.c.created_at, proposals.c.report_id, proposals.c.number)
+    return [_proposal(row) for row in conn.execute(query.order_by(*order))]
+
+
+def of_report(conn: Connection, report_id: str) -> list[Proposal]:
+    """As that report numbered them, even if a later revision numbers them otherwise."""
+    rows = conn.execute(
+        select(proposals, report_items.c.number.label("shown_as"))
+        .join(report_items, report_items.c.proposal_id == proposals.c.id)
+        .where(report_items.c.report_id == report_id)
+        .order_by(report_items.c.number)
+    )
+    return [replace(_proposal(row), report=report_id, number=row.shown_as) for row in rows]
+
+
+def move(
+    conn: Connection, proposal_id: str, old: Collection[State], new: State, reason: str = ""
+) -> bool:
+    """False means that it was in none of the `old` states."""
+    changed = update(proposals).where(proposals.c.id == proposal_id, proposals.c.state.in_(old))
+    return bool(conn.execute(changed.values(state=new, stop_reason=reason)).rowcount)
+
+
+def set_finding(conn: Connection, proposal_id: str, finding: Finding) -> None:
+    changed = update(proposals).where(proposals.c.id == proposal_id)
+    conn.execute(changed.values(finding=codec.dump(finding)))
+
+
+def get_report(conn: Connection, report_id: str) -> Report | None:
+    body = conn.scalar(select(reports.c.body).where(reports.c.id == report_id))
+    return None if body is None else codec.load(Report, body)
+
+
+def require_report(conn: Connection, report_id: str) -> Report:
+    body = conn.execute(select(reports.c.body).where(reports.c.id == report_id)).scalar_one()
+    return codec.load(Report, body)
+
+
+def latest_report(conn: Connection, subject: str) -> Report | None:
+    query = select(reports.c.body).where(reports.c.subject == subject)
+    body = conn.scalar(query.order_by(reports.c.revision.desc()).limit(1))
+    return None if body is None else codec.load(Report, body)
+
+
+def _proposal(row: Row[Any]) -> Proposal:
+    return Proposal(
+        id=row.id,
+        report=row.report_id,
+        number=row.number,
+        state=row.state,
+        hash=row.hash,
+        candidate=codec.load(Candidate, row.candidate),
+        created_at=row.created_at,
+        subject=row.subject,
+        finding=row.finding and codec.load(Finding, row.finding),
+        stop_reason=row.stop_reason,
+    )

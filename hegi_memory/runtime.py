@@ -1,0 +1,81 @@
+"""The built parts, as every stage receives them."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hegi_memory.analysis import engines
+from hegi_memory.config import Config
+from hegi_memory.db.database import Database
+from hegi_memory.errors import UnavailableError
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+from hegi_memory.hookspecs import Setup
+from hegi_memory.model.memory import StoreRef
+from hegi_memory.model.ports import Channel, Model, Store
+from hegi_memory.stores.guarded import GuardedStore
+
+
+@dataclass
+class Runtime:
+    """It lives as long as one configuration. Stores, channels and models are built on first use."""
+
+    home: Home
+    config: Config
+    db: Database
+    log: Any
+    host: Host = field(default_factory=Host)
+    clock: Callable[[], float] = time.time
+    wake: Callable[[], None] = lambda: None
+    """Tells the worker that the inbox has a new row."""
+    find_sources: Callable[[Setup], list[Any]] = lambda setup: []
+    store_factories: Mapping[str, Callable[[Setup], Store]] = field(default_factory=dict)
+    channel_factories: Mapping[str, Callable[[Setup], Channel]] = field(default_factory=dict)
+    _stores: dict[StoreRef, Store] = field(default_factory=dict)
+    _channels: dict[str, Channel] = field(default_factory=dict)
+    _models: dict[str, Model | None] = field(default_factory=dict)
+
+    @property
+    def forest(self) -> StoreRef:
+        """The configured main store. A proposal keeps the one it was made for."""
+        return StoreRef(self.config.memory.store)
+
+    @property
+    def engine(self) -> str:
+        """The engine that new jobs should record, with `auto` resolved."""
+        return engines.choose(self.config, self.host)
+
+    def model(self, engine: str) -> Model | None:
+        """None for `rules`. Raises `UnavailableError` if this process cannot reach the engine."""
+        if engine not in self._models:
+            self._models[engine] = engines.build(engine, self.config, self.home, self.host)
+        return self._models[engine]
+
+    def sources(self) -> list[Any]:
+        return self.find_sources(self.setup())
+
+    def store(self, ref: StoreRef) -> Store:
+        if ref not in self._stores:
+            if ref.name not in self.store_factories:
+                known = ", ".join(sorted(self.store_factories))
+                raise UnavailableError(f"no store is named `{ref.name}`; installed: {known}")
+            built = self.store_factories[ref.name](self.setup(ref.profile))
+            seconds = self.config.memory.approval.timeout_seconds
+            self._stores[ref] = GuardedStore(built, ref, self.home, seconds)
+        return self._stores[ref]
+
+    def channel(self, name: str) -> Channel:
+        if name not in self._channels:
+            if name not in self.channel_factories:
+                raise UnavailableError(f"no channel named `{name}` is installed")
+            self._channels[name] = self.channel_factories[name](self.setup())
+        return self._channels[name]
+
+    def setup(self, profile: str = "") -> Setup:
+        return Setup(self.home, self.config, profile, self.db.readonly, self.host.dispatch_tool)
+
+    def close(self) -> None:
+        for part in (*self._channels.values(), *self._stores.values()):
+            part.close()
+        self.db.close()
