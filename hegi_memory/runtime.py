@@ -76,6 +76,8 @@ class Runtime:
         return Setup(self.home, self.config, profile, self.db.readonly, self.host.dispatch_tool)
 
     def close(self) -> None:
-        for part in (*self._channels.values(), *self._stores.values()):
-            part.close()
+        for channel in self._channels.values():
+            channel.close()
+        for store in self._stores.values():
+            store.close()
         self.db.close()

@@ -1,4 +1,4 @@
-"""Meetings and their action items."""
+"""Meetings, and episodes of talk that were not one."""
 
 from sqlalchemy import Column, Float, Table, Text
 

@@ -1,0 +1,1 @@
+"""Meetings: where they begin and end, and the decisions that they propose."""
