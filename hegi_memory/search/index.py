@@ -1,0 +1,168 @@
+"""A searchable copy of a store's memories, which follows the files that they come from."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from hegi_memory.errors import TransientError
+from hegi_memory.model.memory import Hit, Memory
+from hegi_memory.search import ranking, rows, schema
+from hegi_memory.util.files import stamp as stamp_of
+
+T = TypeVar("T")
+Load = Callable[[str], Iterable[Memory]]
+
+# Sources in one transaction. Readers get their turn in between.
+_BATCH = 1000
+
+
+class Index:
+    """A source is whatever holds memories, such as a file, and its stamp changes when it does.
+
+    With no `path` nothing is written to disk. A `readonly` index reads the file if there is a
+    sound one, and keeps its own changes in memory. A missing or damaged file is filled again
+    from the last `sync`, so call that before reading.
+    """
+
+    def __init__(
+        self,
+        path: Path | None = None,
+        *,
+        readonly: bool = False,
+        about: Mapping[str, str] | None = None,
+    ) -> None:
+        self.path = path
+        self._readonly = readonly
+        self._about = dict(about or {})
+        self._lock = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._detached = path is None
+        self._stamps: dict[str, object] | None = None
+        self._load: Load | None = None
+
+    def sync(self, stamps: Mapping[str, object], load: Load) -> None:
+        """Hold exactly these sources. `load` gives the live memories of one that has changed."""
+        with self._lock:
+            self._load = None
+            self._use(lambda: self._sync(stamps, load))
+            self._stamps, self._load = dict(stamps), load
+
+    def put(self, source: str, stamp: object, memories: Iterable[Memory]) -> None:
+        """Replace one source's memories. Take the stamp before reading them."""
+        held = list(memories)
+        with self._lock:
+            self._use(lambda: self._write([(source, stamp, held)], []))
+            if self._stamps is not None:
+                self._stamps[source] = stamp
+
+    def remove(self, source: str) -> None:
+        with self._lock:
+            self._use(lambda: self._write([], [source]))
+            if self._stamps is not None:
+                self._stamps.pop(source, None)
+
+    def clear(self) -> None:
+        """Forget everything and leave no old text in the file. The next `sync` rebuilds it."""
+        with self._lock:
+            self.close()
+            if self._readonly:
+                self._detached = True
+            elif self.path:
+                schema.discard(self.path)
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        """The best matches, best first. Any text is a valid query."""
+        return self._use(lambda: ranking.rank(self._open(), query, limit))
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self._select("WHERE id = ?", memory_id)), None)
+
+    def entries(self) -> list[Memory]:
+        return self._select("ORDER BY id")
+
+    def close(self) -> None:
+        with self._lock:
+            if self._db:
+                self._db.close()
+            self._db = self._stamps = self._load = None
+
+    def _select(self, clause: str, *values: str) -> list[Memory]:
+        query = f"SELECT {rows.MEMORY} FROM entries {clause}"
+        return self._use(lambda: [Memory(*row) for row in self._open().execute(query, values)])
+
+    def _use(self, work: Callable[[], T]) -> T:
+        with self._lock:
+            stamps, load = self._stamps, self._load
+            try:
+                if self._db and not self._detached and self._inode != self._inode_now():
+                    self.close()
+                    self._refill(stamps, load)
+                try:
+                    return work()
+                except sqlite3.DatabaseError as error:
+                    # A reader cannot roll back a dead writer's journal either.
+                    if not (self._readonly or schema.is_damage(error)):
+                        raise
+                self.clear()
+                self._refill(stamps, load)
+                return work()
+            except sqlite3.Error as error:
+                raise TransientError(f"the search index {self.path} failed: {error}") from error
+
+    def _refill(self, stamps: Mapping[str, object] | None, load: Load | None) -> None:
+        if stamps is not None and load:
+            self._sync(stamps, load)
+            self._stamps, self._load = dict(stamps), load
+
+    def _inode_now(self) -> int | None:
+        found = stamp_of(self.path) if self.path else None
+        return found[2] if found else None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._db is None:
+            if self._detached or self.path is None:
+                self._db = schema.in_memory()
+            elif self._readonly:
+                self._db = schema.for_reading(self.path)
+            else:
+                self._db = schema.for_writing(self.path)
+                if dict(self._db.execute("SELECT name, value FROM about")) != self._about:
+                    with self._db:
+                        self._db.executemany("REPLACE INTO about VALUES (?,?)", self._about.items())
+            self._inode = self._inode_now()
+        return self._db
+
+    def _sync(self, stamps: Mapping[str, object], load: Load) -> None:
+        db = self._open()
+        if stamps == self._stamps:
+            return
+        known = self._stamps
+        self._stamps = None
+        if known is None:
+            known = dict(db.execute("SELECT source, stamp FROM sources"))
+        changed = [
+            source
+            for source, stamp in stamps.items()
+            if (old := known.get(source)) != stamp and old != str(stamp)
+        ]
+        if gone := known.keys() - stamps.keys():
+            self._write([], gone)
+            displaced = self._open().execute("SELECT source FROM sources WHERE stamp = ''")
+            changed += [source for (source,) in displaced if source in stamps]
+        for start in range(0, len(changed), _BATCH):
+            batch = changed[start : start + _BATCH]
+            self._write([(source, stamps[source], list(load(source))) for source in batch], [])
+
+    def _write(self, put: list[tuple[str, object, list[Memory]]], gone: Iterable[str]) -> None:
+        db = self._open()
+        if self._readonly and not self._detached:
+            self._db, self._detached = schema.in_memory(copy_of=db), True
+            db.close()
+        with self._open() as db:
+            for source in gone:
+                rows.erase(db, source)
+            for source, stamp, memories in put:
+                rows.write(db, source, str(stamp), memories)

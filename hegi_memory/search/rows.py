@@ -1,0 +1,51 @@
+"""Memories as rows of the index."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from hegi_memory.model.memory import Memory
+from hegi_memory.search.terms import terms
+from hegi_memory.util.text import comparable, digest
+
+MEMORY = "id, text, hash, path, title, date, project"
+
+
+def wording(text: str) -> int:
+    """The same number for equal texts, so that no ranking can lose an exact repeat."""
+    return int(digest(comparable(text))[:15], 16)
+
+
+def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Memory]) -> None:
+    """Replace what `source` holds. Of two memories with one id, the later stays."""
+    _delete(db, "source", source)
+    db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (source, stamp))
+    for memory in memories:
+        # Forget the other holder's stamp, so that it is read again if this one goes.
+        db.execute(
+            "UPDATE sources SET stamp = '' WHERE source != ?1"
+            " AND source = (SELECT source FROM entries WHERE id = ?2)",
+            (source, memory.id),
+        )
+        _delete(db, "id", memory.id)
+        words = " ".join(terms(memory.text))
+        fields = (memory.id, memory.text, memory.hash, memory.path, memory.title, memory.date)
+        number = db.execute(
+            f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES (?,?,?,?,?,?,?,?,?,?)",
+            (source, *fields, memory.project, words, wording(memory.text)),
+        ).lastrowid
+        db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (number, words))
+        db.execute("UPDATE totals SET entries = entries + 1")
+
+
+def erase(db: sqlite3.Connection, source: str) -> None:
+    _delete(db, "source", source)
+    db.execute("DELETE FROM sources WHERE source = ?", (source,))
+
+
+def _delete(db: sqlite3.Connection, column: str, value: str) -> None:
+    found = db.execute(f"SELECT number, terms FROM entries WHERE {column} = ?", (value,))
+    for number, words in found.fetchall():
+        db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete',?,?)", (number, words))
+        db.execute("DELETE FROM entries WHERE number = ?", (number,))
+        db.execute("DELETE FROM vectors WHERE number = ?", (number,))
+        db.execute("UPDATE totals SET entries = entries - 1")
