@@ -1,0 +1,108 @@
+"""Changes on their way into a store: one private file each, outside the store itself."""
+
+import json
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.errors import InDoubtError, PermanentError, RefusedError
+from hegi_memory.home import Home
+from hegi_memory.model.memory import Commit, Draft
+from hegi_memory.util import codec
+from hegi_memory.util.files import private_dir, write_atomic
+
+# A draft that nobody took further. A later approval simply drafts it again.
+_ABANDONED_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Staged:
+    """A draft, and how far it has come."""
+
+    draft: Draft
+    approved: bool = False
+    plan: Commit | None = None
+    """Saved before the first write, so that an interrupted commit can be settled."""
+    done: bool = False
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What a store has sent to another program, or heard from it."""
+
+
+class Drafts:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def stage(self, draft: Draft) -> Staged:
+        """Keep the draft. One whose commit has begun stays as it is."""
+        known = self.get(draft.key)
+        if known and (known.plan or known.draft == draft):
+            return known
+        return self.save(Staged(draft))
+
+    def get(self, key: str) -> Staged | None:
+        path = self._path(key)
+        try:
+            return codec.load(Staged, json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            raise InDoubtError(
+                f"{path} is damaged: see whether the store has this change, then delete the file"
+            ) from None
+
+    def require(self, key: str) -> Staged:
+        staged = self.get(key)
+        if staged is None:
+            raise RefusedError(f"draft {key} is no longer there")
+        return staged
+
+    def approve(self, key: str) -> None:
+        staged = self.require(key)
+        if not staged.approved:
+            self.save(replace(staged, approved=True))
+
+    def approved(self, key: str) -> Staged:
+        staged = self.require(key)
+        if not staged.approved:
+            raise RefusedError(f"draft {key} has not been approved")
+        return staged
+
+    def save(self, staged: Staged) -> Staged:
+        private_dir(self.folder)
+        body = json.dumps(codec.dump(staged), ensure_ascii=False)
+        write_atomic(self._path(staged.draft.key), body)
+        return staged
+
+    def release(self, commit: Commit | None) -> None:
+        """Drop the draft of a commit that the ledger has by now; for None, the abandoned ones."""
+        if commit:
+            self._path(commit.key).unlink(missing_ok=True)
+            return
+        for path in self.folder.glob("*"):
+            if path.is_file() and path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                staged = self.get(path.stem) if path.suffix == ".json" else None
+                if not (staged and staged.plan):
+                    path.unlink()
+
+    def _path(self, key: str) -> Path:
+        if not re.fullmatch(r"[A-Za-z0-9-]{1,200}", key):
+            raise PermanentError(f"{key!r} is not a draft's key")
+        return self.folder / f"{key}.json"
+
+
+def erase(home: Home, texts: Collection[str]) -> int:
+    """Delete every draft or leftover, of any store, that holds one of `texts`, and count them."""
+    forms = [
+        form.encode()
+        for text in texts
+        if text
+        for form in (text, json.dumps(text, ensure_ascii=False)[1:-1])
+    ]
+    files = [path for path in home.drafts.rglob("*") if path.is_file()]
+    found = [path for path in files if any(map(path.read_bytes().__contains__, forms))]
+    for path in found:
+        path.unlink()
+    return len(found)
