@@ -1,5 +1,6 @@
 """Chooses and builds the engine that reads conversations."""
 
+from hegi_memory.analysis.models import EndpointModel, HermesModel
 from hegi_memory.config import Config
 from hegi_memory.errors import UnavailableError
 from hegi_memory.hermes.host import Host
@@ -16,6 +17,17 @@ def choose(config: Config, host: Host) -> str:
 
 
 def build(engine: str, config: Config, home: Home, host: Host) -> Model | None:
+    """None for `rules`, which never stands in for a model that is out of reach."""
     if engine == "rules":
         return None
-    raise UnavailableError(f"the `{engine}` engine is not available")
+    if engine == "hermes":
+        if host.llm is None:
+            raise UnavailableError(
+                "the `hermes` engine needs Hermes: start the gateway, or use `hermes hegi`"
+            )
+        return HermesModel(config.analysis, home, host.llm)
+    if engine == "endpoint":
+        if not config.analysis.base_url:
+            raise UnavailableError("the `endpoint` engine needs `analysis.base_url`")
+        return EndpointModel(config.analysis, home)
+    raise UnavailableError(f"no engine is named `{engine}`")
