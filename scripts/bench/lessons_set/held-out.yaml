@@ -1,0 +1,220 @@
+# Model-labelled, and written before the rules. Never tune on this file, and do not read its
+# misses: its score stands for wording that the rules have not been fitted to.
+lesson:
+  en:
+  - Nope, we're on Postgres 14, so MERGE isn't available.
+  - In the future, put the conclusion at the top.
+  - Under no circumstances should you email a client without my sign-off.
+  - I can't stand corporate jargon.
+  - Please quit wrapping everything in try/except.
+  - Whenever you touch the schema, regenerate the client too.
+  - Don't use the word "delve".
+  - The NAS is only reachable from the lab network.
+  - As I said before, figures are exported as SVG.
+  - I go by Sam, not Samuel.
+  - I'm a beginner at Rust, so explain the borrow checker stuff as you go.
+  - Our team writes its docs in AsciiDoc.
+  - Before opening a PR, rebase on develop.
+  - You don't need to ask permission to read files.
+  - Heads up, the staging cluster shuts down every night at midnight.
+  - That's the third time you've left debug prints in. Clean them up before handing over.
+  - Note that our fiscal year starts in April.
+  - It annoys me when you hedge everything.
+  - Branch names have to start with the ticket number.
+  - Default to Celsius.
+  - I live in Toronto.
+  - Not quite - the customer ID is the second column in all our exports.
+  - How many times do I have to say it? No force pushes.
+  - fyi the proxy here strips websocket headers
+  - Can you please always include the source link?
+  - I'd prefer it if you didn't reformat code you aren't changing.
+  - This machine has only 8 GB of RAM, so builds need -j2.
+  - Log messages should never contain email addresses.
+  - Less preamble in general, just get to the point.
+  - I'm vegetarian.
+  - Refrain from guessing citations.
+  - The prod config lives in /etc/acme, not in the repo.
+  - Each experiment gets its own folder under runs/.
+  - As a rule, we squash commits when merging.
+  - We never store tokens in localStorage.
+  - Don't ever run terraform apply yourself.
+  - When I say "ship", I mean tag and push, nothing else.
+  - Write all SQL keywords in uppercase.
+  - dont end every message with a question
+  - We deploy with Ansible rather than by hand.
+  - My surname has two Ls.
+  - Be more concise with me.
+  - If you're unsure about a number, say so.
+  - I don't take meetings before 10.
+  - npm install fails behind our firewall unless you pass the internal registry.
+  - Incorrect. Timestamps in that table are UTC.
+  - I find step-by-step answers much easier to follow.
+  - Test files go next to the module they test.
+  - You need to activate the conda env before running anything here.
+  - Henceforth, sign my emails with just my initials.
+  - The sensor API returns Fahrenheit even though the docs say Celsius.
+  - Too formal. I want you to talk to me like a colleague.
+  - Only use the read replica for analytics queries.
+  - My shell is fish, so bash syntax breaks.
+  - Remember, the legacy folder is off limits.
+  - Enough with the disclaimers.
+  - Type hints are mandatory in this codebase.
+  - Please make sure every chart has axis labels.
+  - You did it again. Leave my TODO comments alone.
+  - Tabs, not spaces. Always.
+  ko:
+  - 이제부터 결론을 맨 위에 써 줘.
+  - 내 허락 없이 메일 보내지 마.
+  - 저는 개조식보다 서술형이 편해요.
+  - 스키마 바꿀 때마다 클라이언트도 다시 생성해.
+  - NAS는 연구실 네트워크에서만 접속돼.
+  - 전에도 말했지만 그림은 SVG로 내보내야 해.
+  - 나한테는 반말로 해도 돼.
+  - 우리 회사 회계연도는 4월에 시작해.
+  - PR 올리기 전에는 반드시 리베이스하세요.
+  - 번역투 문장은 피해 주세요.
+  - 브랜치 이름은 티켓 번호로 시작해야 합니다.
+  - 온도는 언제나 섭씨로 알려줘.
+  - 저는 채식주의자입니다.
+  - 그게 아니고, 운영 설정은 /etc/acme에 있어.
+  - 강제 푸시는 금지야.
+  - 모르면 모른다고 해. 지어내지 말고.
+  - 이 컴퓨터는 메모리가 8기가밖에 안 돼.
+  - 서론 길게 쓰는 거 별로야.
+  - 우리는 머지할 때 스쿼시해.
+  - 다시는 운영 DB에 직접 접속하지 마라.
+  - 제 이름은 지훈이 아니라 지후예요.
+  - 왜 또 영어로 답해? 한국어로 하라니까.
+  - 웬만하면 표준 라이브러리만 써.
+  - 오전 10시 전에는 회의 잡지 말아 줘.
+  - 로그에 이메일 주소 남기면 안 됩니다.
+  - 실험 결과는 runs 폴더 아래에 모으는 게 원칙이에요.
+  - 사내 프록시 때문에 pip는 미러를 지정해야 돼.
+  - 향후 모든 보고서에 출처를 달아 주세요.
+  - 답변 끝에 질문 좀 붙이지 마.
+  - 명심해, legacy 폴더는 건드리는 거 아니야.
+  ru:
+  - Впредь пиши вывод в начале.
+  - Не отправляй письма клиентам без моего согласия.
+  - Терпеть не могу канцелярит.
+  - Перестань оборачивать всё в try/except.
+  - Каждый раз обновляй changelog после правок.
+  - Сколько раз повторять, отступы четыре пробела.
+  - Обращайся ко мне на ты.
+  - Наш стейджинг выключается каждую ночь.
+  - Перед коммитом обязательно запускай линтер.
+  - Я живу в Казани.
+  - Больше не предлагай мне Docker.
+  - Учти, что на этой машине только 8 ГБ памяти.
+  - Если не уверен, так и говори.
+  - Имена веток должны начинаться с номера задачи.
+  - Не надо лишних вступлений.
+trap:
+  en:
+  - What does this regex do?
+  - Hold on, don't merge yet.
+  - Put the chart on the left in this version.
+  - Is it true that you should never use eval?
+  - 'He wrote "always use the staging key" in the ticket.'
+  - Perfect, exactly what I wanted.
+  - Better late than never.
+  - I've never seen this error before.
+  - Delete the temp folder and rerun.
+  - This time, leave out the appendix.
+  - GitHub seems to be having an outage.
+  - No, I meant line 12.
+  - Wait, stop, wrong branch.
+  - Don't bother, I'll do it myself.
+  - The blog post recommends always pinning versions.
+  - We never heard back from the vendor.
+  - Until the fix lands, avoid the export button.
+  - Would it be better to always log in UTC?
+  - Draft a sign that tells visitors never to prop the door open.
+  - I love this draft.
+  - "```\n# never call this directly\ndef _run(): ...\n```"
+  - Remind me to call the dentist on Friday.
+  - Hmm, that doesn't look right.
+  - Fix the typo in the sentence about how we always ship on time.
+  - The page never finishes loading.
+  - I'd prefer Thursday for that call.
+  - Stop the cron job for tonight.
+  - I used to prefer vim.
+  - Don't include Maria on this email.
+  - Maybe we should use Redis at some point.
+  - I don't understand the second paragraph.
+  - Rewrite it in a friendlier tone.
+  - The wifi is really slow today.
+  - Our demo went well.
+  - Sorry, I meant March, not May.
+  - As always, thanks a lot.
+  - When the job finishes, tell me the row count.
+  - It crashed again with the same message.
+  - I'm at the airport.
+  - Make sure the button is centred.
+  - My flight lands at six.
+  - We have a problem with the login page.
+  - That should do it.
+  - Some people hate trailing commas.
+  - Don't change the title, just the abstract.
+  - I guess the cache is stale.
+  - The output is empty.
+  - Do you remember what port we used?
+  - Keep the first two and drop the rest.
+  - I can't stand this bug any longer.
+  - List all open issues assigned to me.
+  - The error says the field must not be empty.
+  - No thanks.
+  - See you next time!
+  - If that doesn't work, try restarting it.
+  - Use the attached CSV.
+  - Every test passed.
+  - You must be joking.
+  - Let's go with plan B.
+  - Summarise the thread in three bullets.
+  ko:
+  - 이 정규식은 무슨 뜻이야?
+  - 잠깐, 아직 머지하지 마.
+  - 이번 보고서에서는 부록 빼줘.
+  - eval은 절대 쓰면 안 되나요?
+  - 티켓에 '항상 스테이징 키를 쓸 것'이라고 써 있던데.
+  - 완벽해요, 감사합니다.
+  - 신경 쓰지 마, 내가 할게.
+  - 임시 폴더 지우고 다시 실행해.
+  - 깃허브가 장애인 것 같아.
+  - 아니 12번째 줄 말한 거야.
+  - 블로그에서는 버전을 항상 고정하라고 하더라.
+  - 이 초안 마음에 들어.
+  - 금요일에 치과 전화하라고 알려줘.
+  - 페이지가 계속 안 열려.
+  - 예전에는 vim을 선호했어.
+  - 이 메일에는 민지 넣지 마.
+  - 나중에 레디스 써 볼까 싶어.
+  - 좀 더 친근한 말투로 다시 써줘.
+  - 오늘 와이파이가 너무 느리다.
+  - 우리 발표 잘 끝났어.
+  - 5월이 아니라 3월이었어, 미안.
+  - 작업 끝나면 행 개수 알려줘.
+  - 또 같은 오류가 났어.
+  - 나 지금 공항이야.
+  - 로그인 페이지에 문제가 있어.
+  - 앞으로도 잘 부탁해.
+  - 첨부한 CSV를 사용해.
+  - 나 이제 가야 해.
+  - B안으로 갑시다.
+  - 절대 쉬운 문제가 아니네.
+  ru:
+  - Что делает эта регулярка?
+  - Подожди, не мержи ещё.
+  - В этот раз убери приложение.
+  - Правда, что eval нельзя использовать?
+  - Отлично, как всегда.
+  - Никогда не видел такой ошибки.
+  - Удали временную папку и запусти снова.
+  - Не надо, я сам сделаю.
+  - В статье советуют всегда фиксировать версии.
+  - Опять упало с той же ошибкой.
+  - Напомни мне позвонить врачу в пятницу.
+  - Не добавляй Машу в это письмо.
+  - У нас проблема со страницей входа.
+  - Я не понимаю второй абзац.
+  - Перепиши это попроще.

@@ -1,0 +1,210 @@
+# Model-labelled. Each line is one message from an operator, sent after an agent's answer.
+# The rules may be tuned on this file.
+lesson:
+  en:
+  - No, use uv instead of pip in this repo.
+  - From now on, answer in metric units.
+  - Never push straight to main.
+  - I prefer short answers with the code first.
+  - Stop adding emojis to commit messages.
+  - Always run the linter before you commit.
+  - Don't call me sir.
+  - Our staging database listens on port 5433, not 5432.
+  - I told you already, the tests live under spec/, not tests/.
+  - Call me Jo.
+  - I'm colour-blind, so red and green in one chart doesn't work for me.
+  - We use pnpm here.
+  - When you summarise a paper, include the sample size.
+  - Please don't apologise every time I correct you.
+  - The office VPN drops idle connections after five minutes.
+  - You keep forgetting the trailing newline.
+  - Keep in mind that my laptop has no GPU.
+  - I hate it when you restate my question.
+  - Dates should be written as YYYY-MM-DD.
+  - Next time ask before deleting anything.
+  - My timezone is Europe/Lisbon.
+  - That's wrong. Invoices go to finance, not to the project lead.
+  - Why did you use tabs again? This project uses four spaces.
+  - For future reference, the printer on floor 3 only takes A4.
+  - Could you stop putting a summary at the end of your replies?
+  - I'd rather see a diff than the whole file.
+  - On this server python is 2.7, you have to call python3.
+  - Commit messages must be in the imperative mood.
+  - No more bullet points, please.
+  - I don't eat pork.
+  - Avoid the passive voice in anything you draft for me.
+  - The backup volume is mounted read-only on weekdays.
+  - Every pull request needs a changelog entry.
+  - Make it a habit to cite the page number.
+  - We don't deploy on Fridays.
+  - Don't touch the vendor directory, it's generated.
+  - By "the report" I mean the weekly sales PDF.
+  - Use British spelling in all documents.
+  - ugh, quit asking for confirmation on read-only commands
+  - Our CI runs on GitLab, not GitHub.
+  - It's spelled Katharine, with an a in the middle.
+  - Keep your replies under 200 words.
+  - If a test is flaky, tell me rather than retrying it silently.
+  - I work nights, so schedule things after 8pm.
+  - Docker needs sudo on this box.
+  - Wrong again - prices are stored in cents.
+  - I like tables better than long lists.
+  - Secrets belong in the vault, never in the repo.
+  - You should check the docs before guessing an API.
+  - Going forward I want PDFs attached, not linked.
+  - The API rate-limits us at 60 requests a minute.
+  - Your answers are way too long.
+  - Do not modify migrations that have already been merged.
+  - I'm on Fedora, so apt won't work.
+  - Stick to the standard library unless I say otherwise.
+  ko:
+  - 앞으로는 답변을 한국어로 해줘.
+  - 커밋하기 전에 항상 테스트를 돌려.
+  - 이모지 쓰지 마.
+  - 나는 표보다 그래프를 선호해.
+  - 아니, 이 프로젝트는 npm 말고 pnpm 써.
+  - 우리 연구실 서버는 포트 2222를 사용합니다.
+  - 다음부터는 파일 지우기 전에 물어봐.
+  - 몇 번을 말해, 날짜는 연-월-일 순서로 쓰라고.
+  - 저를 교수님이라고 불러 주세요.
+  - 논문 요약할 때는 표본 크기를 꼭 넣어줘.
+  - 반말하지 말고 존댓말로 해 주세요.
+  - 저는 긴 설명 싫어합니다.
+  - main 브랜치에 직접 푸시하면 안 돼.
+  - 참고로 내 노트북에는 GPU가 없어.
+  - 자꾸 사과하지 마.
+  - 배포는 금요일에 하지 않는 게 우리 규칙이야.
+  - 참고문헌은 APA 형식으로 통일해.
+  - 스테이징 DB는 5432가 아니라 5433 포트야.
+  - 이 서버에서는 도커 쓰려면 sudo가 필요해.
+  - 매번 요약 붙이는 거 그만해.
+  - 난 땅콩 알레르기가 있어.
+  - 코드 주석은 영어로 작성해야 해.
+  - 기본적으로 금액은 원화로 표시해줘.
+  - 답이 너무 길어. 늘 세 줄 이내로 해.
+  - 우리 팀은 슬랙 대신 텔레그램을 써요.
+  - 보고서에 추측은 절대 넣지 마세요.
+  - 내 시간대는 서울이야.
+  - 회의록은 공유 드라이브에 저장하는 걸로 기억해 둬.
+  - 또 탭을 썼네. 들여쓰기는 스페이스 네 칸이야.
+  - 설명은 짧은 게 좋아.
+  ru:
+  - Всегда отвечай на русском.
+  - Никогда не пушь в main напрямую.
+  - Не используй эмодзи в коммитах.
+  - Я предпочитаю короткие ответы.
+  - Запомни, база слушает порт 5433.
+  - Хватит извиняться в каждом сообщении.
+  - Я же говорил, у нас pnpm, а не npm.
+  - В следующий раз спрашивай перед удалением файлов.
+  - Называй меня Саша.
+  - У нас на сервере нет доступа в интернет.
+  - Когда пишешь код, добавляй аннотации типов.
+  - Мне не нравится, когда ты повторяешь мой вопрос.
+  - Нельзя менять уже применённые миграции.
+  - Пиши даты в формате ГГГГ-ММ-ДД.
+  - Мы не деплоим по пятницам.
+trap:
+  en:
+  - Can you check why the build is failing?
+  - Don't run the tests yet, I'm still editing.
+  - Use the blue logo for this slide.
+  - Do you always use pytest?
+  - 'The style guide says "never use semicolons".'
+  - Thanks, that worked!
+  - Never mind, I found it.
+  - I always forget how this flag works.
+  - Please rename foo.py to bar.py.
+  - Just this once, skip the linter.
+  - The server is down right now.
+  - No, the other file.
+  - Stop.
+  - Don't worry about it.
+  - My manager said we should always write tests first, what do you think?
+  - I never got the email you mentioned.
+  - For now use the mock database.
+  - Should we switch from npm to pnpm?
+  - Write a poem that starts with always and ends with never.
+  - I like it, ship it.
+  - "> Always reboot after installing the driver."
+  - Remember to buy milk tomorrow.
+  - That's wrong, try again.
+  - Translate this into French - never give up on your dreams.
+  - The test always fails on line 40.
+  - I prefer the second option.
+  - Stop the container and rebuild it.
+  - We used Jenkins at my last job.
+  - Don't send it until I've read it.
+  - If we always cached the results it might be faster.
+  - I don't know what happened there.
+  - Make this paragraph shorter.
+  - pandoc isn't working at the moment.
+  - Our meeting is at 3pm today.
+  - Actually, make it 20 rows instead of 10.
+  - You're always so helpful.
+  - When you're done, send me the link.
+  - The download timed out again.
+  - I'm tired, let's continue later.
+  - Add a check that the id is never null.
+  - My build is broken.
+  - We need to finish the slides.
+  - It should be working now.
+  - Alex prefers dark mode, apparently.
+  - Don't delete that one.
+  - I think the bug is in the parser.
+  - The function returns a list, not a dict.
+  - Remember when we fixed the cache bug?
+  - Keep going.
+  - I hate Mondays.
+  - Find every file that imports requests.
+  - According to the README you must never edit the lockfile.
+  - No need to reply to him.
+  - Next time is fine, no rush.
+  - If it fails, paste the log here.
+  ko:
+  - 빌드가 왜 실패하는지 확인해 줄래?
+  - 아직 테스트 돌리지 마.
+  - 이번만 린트 건너뛰어.
+  - 항상 pytest를 쓰나요?
+  - 문서에 "절대 수정하지 마세요"라고 적혀 있어.
+  - 고마워, 잘 된다.
+  - 걱정하지 마.
+  - 오늘은 요약만 해줘.
+  - 이 파일 이름을 바꿔줘.
+  - 지금 서버가 안 돼.
+  - 아니, 그 파일 말고 다른 거.
+  - 팀장님이 항상 테스트부터 쓰라고 하셨어.
+  - 두 번째 안이 더 좋아.
+  - 내일까지 초록 제출해야 해.
+  - 나는 이 옵션이 항상 헷갈려.
+  - 일단 목 데이터로 해.
+  - 앞으로 어떻게 하면 좋을까?
+  - 이 문단을 좀 더 짧게 줄여줘.
+  - 그건 지우지 마.
+  - 어제 배포가 실패했어.
+  - 끝나면 링크 보내줘.
+  - 우리 회의는 오늘 3시야.
+  - 테스트가 자꾸 실패하네.
+  - 좋아, 그대로 진행해.
+  - 앞으로 일정 정리해줘.
+  - 10개 말고 20개 보여줘.
+  - 항상 고마워.
+  - 버그는 파서에 있는 것 같아.
+  - 민수는 다크 모드를 좋아한대.
+  - 제가 나중에 확인할게요.
+  ru:
+  - Почему падает сборка?
+  - Пока не запускай тесты.
+  - Сегодня отвечай покороче.
+  - Ты всегда используешь pytest?
+  - В документации написано «никогда не правьте этот файл».
+  - Спасибо, всё работает.
+  - Не переживай.
+  - Переименуй этот файл.
+  - Сервер сейчас недоступен.
+  - Я всегда забываю этот флаг.
+  - Нет, другой файл.
+  - Начальник сказал всегда писать тесты.
+  - Мне нравится второй вариант.
+  - Когда закончишь, пришли ссылку.
+  - У нас вчера упал прод.
