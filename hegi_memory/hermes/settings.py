@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,12 @@ class Settings:
         words = ("on", "true", "yes", "1", "approve", "enabled")
         return value is True or (isinstance(value, str) and value.strip().lower() in words)
 
-    @property
+    @cached_property
+    def skill_dirs(self) -> list[Path]:
+        """Every folder that it loads skills from, its own first, with links resolved."""
+        return [(self.home / "skills").resolve(), *self.external_skill_dirs]
+
+    @cached_property
     def external_skill_dirs(self) -> list[Path]:
         """The shared skill folders that exist."""
         given = self.get("skills.external_dirs")

@@ -24,7 +24,7 @@ def set_key(text: str, path: Sequence[str], value: object) -> str:
         return text
     edited = _spliced(text, path, wanted)
     try:
-        if yaml.safe_load(edited) == wanted:
+        if repr(yaml.safe_load(edited)) == repr(wanted):
             return edited
     except yaml.YAMLError:
         pass
