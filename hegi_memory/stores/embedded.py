@@ -1,0 +1,170 @@
+"""The default store: Markdown files in the Memory Forest layout, with no server."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+
+from hegi_memory.errors import InputError, RefusedError
+from hegi_memory.hookspecs import Setup
+from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
+from hegi_memory.stores.forest import checks, document, layout
+from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.stores.forest.reader import Reader, read, walk
+from hegi_memory.stores.journaled import JournaledStore
+from hegi_memory.util.text import digest
+
+
+class EmbeddedStore(JournaledStore):
+    operations = frozenset({"add", "replace", "merge", "remove", "revert", "adopt"})
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, "embedded")
+        self._folder = Folder(setup.home, setup.config)
+        self.root = self._folder.root
+        self._reader = Reader(setup, self.name, self.root)
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        self._folder.check()
+        return self._reader.search(query, limit)
+
+    def get(self, memory_id: str) -> Memory | None:
+        self._folder.check()
+        return self._reader.get(memory_id)
+
+    def entries(self) -> Iterator[Memory]:
+        self._folder.check()
+        return iter(self._reader.entries())
+
+    def check_targets(self, draft: Draft) -> None:
+        if draft.change.op != "adopt":
+            super().check_targets(draft)
+
+    def plan(self, draft: Draft) -> Commit:
+        self._folder.check()
+        change = draft.change
+        if change.op == "adopt":
+            edits = self._adopt(change.targets)
+        elif change.op == "merge":
+            path, before = self._content(change.targets[0])
+            after = document.with_evidence(before, draft.provenance)
+            edits = [Edit(change.targets[0].id, path, before, after)]
+        elif change.op == "remove":
+            edits = self._retire(draft, "")
+        else:
+            edits = [self._leaf(draft)]
+            if change.op == "replace":
+                edits += self._retire(draft, edits[0].id)
+        for edit in edits:
+            self._folder.file(edit.path)
+            if len((edit.after or "").encode()) > layout.FILE_BYTES:
+                raise RefusedError(f"{edit.path} would be larger than a forest allows")
+        return Commit(draft.key, edits[0].id, edits[0].path, tuple(edits))
+
+    def plan_revert(self, key: str, commit: Commit) -> Commit:
+        plan = super().plan_revert(key, commit)
+        # Someone may have linked to a leaf since it was added.
+        gone = {edit.path for edit in plan.edits if edit.after is None and edit.live}
+        edited = {edit.path for edit in plan.edits}
+        unlinked = [edit for edit in self._unlink(gone) if edit.path not in edited]
+        return Commit(key, plan.memory_id, plan.path, (*plan.edits, *unlinked))
+
+    def stored(self, edit: Edit) -> str | None:
+        self._folder.check()
+        try:
+            return read(self.root, edit.path)
+        except InputError:
+            return ""
+
+    def write(self, edits: Sequence[Edit]) -> None:
+        self._folder.apply(edits)
+
+    def validate(self, commit: Commit | None) -> list[str]:
+        return [*super().validate(commit), *checks.form(self.root, self._paths(commit))]
+
+    def audit(self, commit: Commit | None) -> list[str]:
+        return list(checks.links(self.root, self._paths(commit)))
+
+    def index(self, commit: Commit | None) -> None:
+        self._folder.check()
+        if commit and any(edit.before == edit.after for edit in commit.edits):
+            self._folder.remember()
+            self._reader.sync()
+        else:
+            self._reader.update(commit)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _paths(self, commit: Commit | None) -> list[str]:
+        """A commit answers only for the files that it made, not for faults that were there."""
+        self._folder.check()
+        if commit is None:
+            return list(walk(self.root, layout.LAYERS))
+        # An undo brings back a file as it was, which may be someone else's.
+        returned = {edit.id for edit in commit.edits if edit.after is None and not edit.live}
+        made = (edit for edit in commit.edits if edit.before is None and edit.after)
+        return [edit.path for edit in made if edit.id not in returned]
+
+    def _content(self, target: Memory) -> tuple[str, str]:
+        now = self._reader.get(target.id)
+        content = read(self.root, now.path) if now else None
+        if now is None or content is None or digest(content) != target.hash:
+            raise RefusedError(f"{target.id} has changed or gone since it was shown")
+        return now.path, content
+
+    def _leaf(self, draft: Draft) -> Edit:
+        tree = layout.tree_name(draft.change.project)
+        # Names that differ only by case collide, so join a tree that is already there.
+        trees = os.listdir(self.root / layout.STM) if (self.root / layout.STM).is_dir() else []
+        tree = next((name for name in sorted(trees) if name.casefold() == tree), tree)
+        for attempt in itertools.count():
+            memory_id = layout.new_id(f"{draft.key}/{attempt}")
+            path = layout.leaf_path(tree, draft.change, memory_id)
+            if not (self._reader.has_seen(memory_id) or os.path.lexists(self.root / path)):
+                break
+        return Edit(memory_id, path, None, document.render(path, draft))
+
+    def _retire(self, draft: Draft, successor: str) -> list[Edit]:
+        edits = []
+        for target in draft.change.targets:
+            path, content = self._content(target)
+            if not path.startswith(layout.STM):
+                raise RefusedError(f"other memories hang from {path}; edit that file by hand")
+            folder = "/".join([layout.ARCHIVE, *path.split("/")[1:-1][:2]])
+            names = (f"{folder}/{target.id}{f'-{n}' if n else ''}.md" for n in itertools.count())
+            place = next(name for name in names if not os.path.lexists(self.root / name))
+            history = document.archived(content, draft.provenance, successor)
+            edits += [
+                Edit(target.id, path, content, None),
+                Edit(target.id, place, None, history, live=False),
+            ]
+        return edits + self._unlink({edit.path for edit in edits if edit.live})
+
+    def _unlink(self, gone: set[str]) -> list[Edit]:
+        """We never link down to a leaf, but in other people's forests its neighbours do."""
+        edits = []
+        for path in sorted(walk(self.root, (layout.MTM, layout.DAILY))) if gone else ():
+            try:
+                before = read(self.root, path) or ""
+            except InputError:
+                continue
+            if gone.intersection(document.links(path, before)):
+                after = document.without_links(path, before, gone)
+                live = path.startswith(layout.MTM) and document.parse(path, after) is not None
+                edits.append(Edit(layout.id_of(path), path, before, after, live))
+        return edits
+
+    def _adopt(self, targets: Sequence[Memory]) -> list[Edit]:
+        present = {memory.id for memory in self._reader.entries()}
+        edits = []
+        for target in targets:
+            if target.hash:
+                path, content = self._content(target)
+                edits.append(Edit(target.id, path, content, content))
+            elif target.id in present:
+                raise RefusedError(f"{target.id} was shown as deleted, but it is back")
+            else:
+                # The file may be there still, emptied of its claim.
+                left = self.stored(Edit(target.id, target.path, None, None))
+                edits.append(Edit(target.id, target.path, left, left, live=left is None))
+        return edits

@@ -1,0 +1,1 @@
+"""The Memory Forest file format, which three stores share."""
