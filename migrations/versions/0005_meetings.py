@@ -17,7 +17,9 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), server_default="", nullable=False),
         sa.Column("started_at", sa.Float(), nullable=False),
         sa.Column("ended_at", sa.Float(), nullable=False),
+        sa.Column("messages", sa.Integer(), server_default="0", nullable=False),
         sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("closed", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("report_id", sa.Text(), nullable=True),
         sa.CheckConstraint(
             "state IN ('skipped', 'analyzing', 'reported', 'failed')",
@@ -25,3 +27,4 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("meetings_by_end", "meetings", ["ended_at"], unique=False)

@@ -1,25 +1,29 @@
 """The durable buffer of messages."""
 
-from sqlalchemy import Column, Float, Index, Integer, Table, Text
+from sqlalchemy import CheckConstraint, Column, Float, Index, Integer, Table, Text
 
-from hegi_memory.db.tables.columns import metadata, one_of, required, text_column
+from hegi_memory.db.tables.columns import Json, metadata, required, text_column
 
 messages = Table(
     "messages",
     metadata,
     Column("id", Integer, primary_key=True),
+    required("at", Float),
     required("source", Text),
     required("source_id", Text),
     required("chat_id", Text),
-    text_column("thread_id"),
     required("role", Text),
     required("speaker", Text),
-    text_column("speaker_id"),
-    text_column("platform_id"),
     required("text", Text),
-    required("at", Float),
+    text_column("speaker_id"),
+    text_column("thread_id"),
+    text_column("platform_id"),
+    text_column("quoted"),  # the start of the message that it replies to
+    Column("copies", Json),  # by each other source that holds it: [its id there, its time there]
     Column("meeting_id", Text),  # set when it is consumed
-    one_of("messages", "role", ["person", "agent"]),
+    # Not `one_of`: SQLite builds an IN list anew for every row, and a first read has millions.
+    CheckConstraint("role = 'person' OR role = 'agent'", name="messages_role_is_known"),
+    Index("messages_by_time", "at"),
     Index("messages_by_meeting", "meeting_id", "at"),
     sqlite_autoincrement=True,
 )

@@ -1,8 +1,8 @@
 """Meetings, and episodes of talk that were not one."""
 
-from sqlalchemy import Column, Float, Table, Text
+from sqlalchemy import Column, Float, Index, Table, Text
 
-from hegi_memory.db.tables.columns import count, metadata, one_of, required, text_column
+from hegi_memory.db.tables.columns import count, flag, metadata, one_of, required, text_column
 
 meetings = Table(
     "meetings",
@@ -11,10 +11,13 @@ meetings = Table(
     required("chat_id", Text),
     text_column("thread_id"),
     required("state", Text),
-    text_column("reason"),  # why it was skipped
+    text_column("reason"),  # why it was skipped, or why its analysis failed
     required("started_at", Float),
     required("ended_at", Float),
-    count("revision"),
+    count("messages"),  # it outlives their pruning
+    count("revision"),  # how often it was sent to analysis
+    flag("closed"),  # later talk never revises it
     Column("report_id", Text),
     one_of("meetings", "state", ["skipped", "analyzing", "reported", "failed"]),
+    Index("meetings_by_end", "ended_at"),
 )

@@ -1,0 +1,184 @@
+"""Opens a Hermes `state.db` to read it. Standard library only.
+
+The file is never touched except through SQLite: closing any other descriptor of it would drop
+the locks of a gateway in this process.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hegi_memory.errors import InputError
+from hegi_memory.model.sources import Group
+
+BUSY_SECONDS = 1.0
+_REQUIRED = {
+    "sessions": {"id", "source"},
+    "messages": {"id", "session_id", "role", "content", "timestamp"},
+}
+_OPTIONAL = (
+    *("chat_id", "chat_type", "display_name", "thread_id", "user_id"),
+    *("session_key", "origin_json", "parent_session_id"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    source: str
+    """`telegram`, `cli`, `cron` and so on."""
+    chat_id: str = ""
+    chat_type: str = ""
+    chat_name: str = ""
+    thread_id: str = ""
+    user_id: str = ""
+    user_name: str = ""
+    shared: bool = True
+    """Whether several people may speak in it, so that each row names its own speaker."""
+    profile: str = ""
+    """Set when one gateway serves several profiles, except for its own."""
+    parent: str = ""
+
+    @property
+    def is_group(self) -> bool:
+        return self.source == "telegram" and self.chat_id.startswith("-")
+
+
+class StateDb:
+    """One consistent view of the database."""
+
+    def __init__(self, conn: sqlite3.Connection, path: Path) -> None:
+        self.conn = conn
+        self.path = path
+        self.columns = {
+            table: {row[1] for row in conn.execute(f"PRAGMA table_info({table})")}
+            for table in _REQUIRED
+        }
+        for table, needed in _REQUIRED.items():
+            if missing := sorted(needed - self.columns[table]):
+                lack = (
+                    f"column `{table}.{missing[0]}`" if self.columns[table] else f"`{table}` table"
+                )
+                raise InputError(f"{path}: not a Hermes state.db (it has no {lack})")
+
+    def column(self, table: str, name: str, default: str = "NULL") -> str:
+        """SQL for a column that not every Hermes version has."""
+        return f"{table}.{name}" if name in self.columns[table] else default
+
+    @property
+    def not_undone(self) -> str:
+        """SQL that holds for a row of `messages` unless `/undo` took it back."""
+        active = self.column("messages", "active", "1")
+        return f"({active} IS NOT 0 OR {self.column('messages', 'compacted', '0')} IS 1)"
+
+    def sessions(self, where: str = "1", *values: object) -> dict[str, Session]:
+        """The sessions for which the SQL `where` holds, by id."""
+        optional = ", ".join(self.column("sessions", name) for name in _OPTIONAL)
+        query = f"SELECT id, source, {optional} FROM sessions WHERE {where}"
+        rows = self.conn.execute(query, values).fetchall()
+        found = [_session(*("" if value is None else str(value) for value in row)) for row in rows]
+        return {session.id: self._placed(session) for session in found}
+
+    def groups(self) -> list[Group]:
+        """Its Telegram groups, the busiest first. Copies are counted too."""
+        counts = self.conn.execute(
+            "SELECT session_id, count(*) FROM messages "
+            f"WHERE role IN ('user', 'assistant') AND {self.not_undone} GROUP BY session_id"
+        )
+        sessions = self.sessions()
+        groups: dict[str, Group] = {}
+        for session_id, count in counts.fetchall():
+            session = sessions.get(session_id)
+            if session and session.is_group:
+                known = groups.get(session.chat_id, Group(session.chat_id, "", 0))
+                name = session.chat_name or known.name
+                groups[session.chat_id] = Group(session.chat_id, name, known.messages + count)
+        return sorted(groups.values(), key=lambda group: -group.messages)
+
+    def _placed(self, session: Session) -> Session:
+        """A session that compression split off may name no chat; it is in its parent's."""
+        chat_id = self.column("sessions", "chat_id")
+        parent_id = self.column("sessions", "parent_session_id")
+        if session.source != "telegram" or session.chat_id or not session.parent:
+            return session
+        lineage = (
+            "id IN (WITH RECURSIVE line(id) AS (SELECT ? UNION "
+            f"SELECT {parent_id} FROM sessions JOIN line USING (id) WHERE {chat_id} IS NULL) "
+            f"SELECT id FROM line) AND {chat_id} != ''"
+        )
+        for ancestor in self.sessions(lineage, session.parent).values():
+            return replace(ancestor, id=session.id, parent=session.parent)
+        return session
+
+
+@contextmanager
+def open_state(path: Path, *, traceless: bool = False) -> Iterator[StateDb]:
+    """Whatever is wrong with the file, now or inside the block, is a one-line `InputError`.
+
+    With `traceless`, no `-wal` or `-shm` file is left beside a database that had none.
+    """
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+        with closing(_connect(path.resolve(), traceless)) as conn:
+            # One badly encoded row must not hide all those after it.
+            conn.text_factory = lambda data: data.decode("utf-8", "replace")
+            conn.execute("PRAGMA query_only = ON")
+            conn.execute("BEGIN")
+            yield StateDb(conn, path)
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {_explain(error)}") from None
+    except PermissionError:
+        raise InputError(f"{path}: permission denied") from None
+
+
+def _connect(path: Path, traceless: bool) -> sqlite3.Connection:
+    in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
+    mode = "ro"
+    if not in_use and not os.access(path.parent, os.W_OK):
+        mode = "ro&immutable=1"  # SQLite could not make the files that a WAL reader needs
+    elif not in_use and traceless:
+        # Only a connection that could write removes those files as it closes.
+        mode = "rw" if os.access(path, os.W_OK) else "ro&immutable=1"
+    uri = f"{path.as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
+
+
+def _explain(error: sqlite3.Error) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
+        return "the database is locked by another process"
+    if code == sqlite3.SQLITE_NOTADB:
+        return "not a SQLite database, or corrupt from its first bytes"
+    if code == sqlite3.SQLITE_CORRUPT:
+        return "the database is corrupt; restore it, or try `hermes sessions repair`"
+    if code == sqlite3.SQLITE_CANTOPEN:
+        return "cannot be opened; check its permissions"
+    return f"cannot be read ({error})"
+
+
+def _session(*row: str) -> Session:
+    session_id, source, chat_id, chat_type, name, thread_id, user_id, key, origin_json, parent = row
+    try:
+        origin = dict(json.loads(origin_json or "{}"))
+    except (ValueError, TypeError, RecursionError):
+        origin = {}
+    profile = key.split(":")[1] if key.startswith("agent:") else "main"
+    private = chat_type == "dm" or (source != "telegram" and not chat_type)
+    return Session(
+        id=session_id,
+        source=source,
+        chat_id=chat_id or str(origin.get("chat_id") or ""),
+        chat_type=chat_type,
+        chat_name=str(origin.get("chat_name") or name),
+        thread_id=thread_id,
+        user_id=user_id,
+        user_name=str(origin.get("user_name") or ""),
+        shared=not (private or (user_id and key.endswith(f":{user_id}"))),
+        profile="" if profile == "main" else profile,
+        parent=parent,
+    )

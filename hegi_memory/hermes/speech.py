@@ -1,0 +1,114 @@
+"""Tells what somebody said from what Hermes wrote around it. Standard library only."""
+
+import json
+import re
+from typing import NamedTuple
+
+from hegi_memory.hermes.conversations import Session
+
+
+class Speech(NamedTuple):
+    text: str
+    speaker: str = ""
+    speaker_id: str = ""
+    quoted: str = ""
+    """The start of the message that it replies to."""
+
+
+_JSON = "\x00json:"
+_SUMMARY = re.compile(
+    r"\[(?:CONTEXT (?:COMPACTION|SUMMARY)|PRIOR CONTEXT|Your active task list"
+    r"|(?:Recent|Session Arc|Durable|Depth-\d+) Summary\b)"
+)
+_MACHINE = re.compile(
+    r"\[(?:System: |SYSTEM: |IMPORTANT: |ASYNC DELEGATION|Continuing toward|Cron delivery: "
+    r"|Delivered from |Session was just handed off)"
+    r"|You've reached the maximum number of tool-calling|You just executed tool calls but"
+)
+_UNSENT = re.compile(r"\W{0,2}(?:NO[_ ]REPLY|SILENT|\(empty\))\W{0,2}\Z|Operation interrupted[:. ]")
+_REPLY = re.compile(r'\[Replying to(?: your previous message)?: "(.{0,600}?)"\]\n\n', re.DOTALL)
+_LABELLED_REPLY = re.compile(_REPLY.pattern + r"(?=\[[^\n]{1,130}\|\w+\]\n)", re.DOTALL)
+_LABEL = re.compile(r"\[([^\n]{1,130}?)\|(-?\d+|unknown)\](?:\n|\Z)")
+_NAME = re.compile(r"\[([^\n\]]{1,130})\] ")
+_NOTICE = re.compile(
+    r"^\[(?:The user (?:sent|attached|attempted|shared)|User (?:sent|attached)|System note: "
+    r"|If you need a closer look|You can (?:also )?examine|Note: model was just|Voice input "
+    r"|Voice channel now|Triggering message id|Observed Telegram attachment|Replied-to |Image attached"
+    r"|Attached image|screenshot(?=\])|(?:image|video|audio|document) '[^\n]{0,300}' saved at"
+    r"|(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"
+    r"(?:[^\n\]]*+\]|(?s:.*?)(?:\]$|\Z))\s*",
+    re.MULTILINE,
+)
+_FILE = re.compile(r"\[Content of [^\n]{1,300}\]:\n")
+_INJECTED = re.compile(
+    r"<(memory-context|think|REASONING_SCRATCHPAD)>.*?(?:</\1>|\Z)"
+    r"|\n--- (?:Attached Context|Context Warnings) ---\n.*",
+    re.DOTALL,
+)
+
+
+def text_of(content: object) -> str:
+    """A row's content as text. Of a list of parts, only the text parts count."""
+    if isinstance(content, bytes):
+        content = content.decode("utf-8", "replace")
+    if not isinstance(content, str):
+        return "" if content is None else str(content)
+    if not content.startswith(_JSON):
+        return content
+    try:
+        value = json.loads(content[len(_JSON) :])
+    except (ValueError, RecursionError):
+        return ""
+    parts = value if isinstance(value, list) else [value]
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def is_summary(text: str) -> bool:
+    """Whether compaction wrote this. It is stored under a person's role or the agent's."""
+    return bool(_SUMMARY.match(text.lstrip()))
+
+
+def agent_speech(content: object) -> str:
+    """What an `assistant` row said to the chat; empty if nothing."""
+    text = _without_injections(text_of(content)).strip()
+    if text[:1] == "[" and (_SUMMARY.match(text) or _MACHINE.match(text)):
+        return ""
+    return "" if _UNSENT.match(text) else text
+
+
+def person_speech(content: object, session: Session) -> Speech | None:
+    """What the person in a `user` row said, and who they are; None if nobody said anything."""
+    text = _without_injections(text_of(content)).lstrip()
+    if _SUMMARY.match(text) or _MACHINE.match(text):
+        return None
+    quoted = ""
+    name, user_id = session.user_name, session.user_id
+    if text[:1] == "[":
+        text = _without_leading_notices(text)
+        if reply := _LABELLED_REPLY.match(text) or _REPLY.match(text):
+            quoted, text = reply[1], _without_leading_notices(text[reply.end() :])
+        # In one person's own session, a label with another id is only something they typed.
+        if (label := _LABEL.match(text)) and (session.shared or label[2] == user_id):
+            name, user_id, text = label[1], label[2].replace("unknown", ""), text[label.end() :]
+        elif session.shared and (label := _NAME.match(text)):
+            name, user_id = label[1], user_id if label[1] == name else ""
+            text = text[label.end() :]
+    if "[" in text:
+        # A file's text runs into its caption with nothing between, so neither is taken.
+        text = "" if _FILE.match(text) or is_summary(text) else _NOTICE.sub("", text)
+    if text.startswith("[") and _MACHINE.match(text):
+        return None
+    text = text.strip()
+    return Speech(text, name, user_id, quoted) if text else None
+
+
+def _without_injections(text: str) -> str:
+    return _INJECTED.sub("", text) if "<" in text or "\n--- " in text else text
+
+
+def _without_leading_notices(text: str) -> str:
+    position = 0
+    while notice := _NOTICE.match(text, position):
+        position = notice.end()
+    return text[position:]

@@ -1,0 +1,65 @@
+"""Reading meetings and their messages, and recording how an analysis ended."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, select, update
+
+from hegi_memory.db.tables.buffer import messages
+from hegi_memory.db.tables.meetings import meetings
+from hegi_memory.model.messages import Message
+
+State = Literal["skipped", "analyzing", "reported", "failed"]
+MESSAGE_COLUMNS = [messages.c[name] for name in Message.__dataclass_fields__]
+
+
+@dataclass(frozen=True, slots=True)
+class Meeting:
+    id: str
+    chat_id: str
+    thread_id: str
+    state: State
+    reason: str
+    started_at: float
+    ended_at: float
+    messages: int
+    revision: int
+    closed: bool
+    report_id: str | None
+
+
+def get(conn: Connection, meeting_id: str) -> Meeting | None:
+    row = conn.execute(select(meetings).where(meetings.c.id == meeting_id)).first()
+    return None if row is None else Meeting(**row._asdict())
+
+
+def find(
+    conn: Connection, states: Collection[State] | None = None, *, ended_since: float = 0
+) -> list[Meeting]:
+    """Oldest first."""
+    query = select(meetings).where(meetings.c.ended_at >= ended_since)
+    if states is not None:
+        query = query.where(meetings.c.state.in_(states))
+    found = [Meeting(**row._asdict()) for row in conn.execute(query)]
+    return sorted(found, key=lambda meeting: (meeting.started_at, meeting.id))
+
+
+def messages_of(conn: Connection, meeting_id: str) -> list[Message]:
+    """In the order spoken. They do not change while the meeting is `analyzing` or `failed`."""
+    query = select(*MESSAGE_COLUMNS).where(messages.c.meeting_id == meeting_id)
+    return [Message(*row) for row in conn.execute(query.order_by(messages.c.at, messages.c.id))]
+
+
+def mark_reported(conn: Connection, meeting_id: str, report_id: str) -> None:
+    _finish(conn, meeting_id, state="reported", reason="", report_id=report_id)
+
+
+def mark_failed(conn: Connection, meeting_id: str, reason: str) -> None:
+    _finish(conn, meeting_id, state="failed", reason=reason)
+
+
+def _finish(conn: Connection, meeting_id: str, **values: str) -> None:
+    """A failed one can finish too: its dead letter may be retried."""
+    in_hand = (meetings.c.id == meeting_id, meetings.c.state.in_(("analyzing", "failed")))
+    conn.execute(update(meetings).where(*in_hand).values(**values))
