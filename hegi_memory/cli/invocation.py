@@ -24,6 +24,7 @@ class Invocation:
     args: argparse.Namespace
     home: Home
     host: Host
+    has_emitted: bool = False
 
     @property
     def json(self) -> bool:
@@ -48,6 +49,7 @@ class Invocation:
 
     def emit(self, value: object) -> None:
         """The command's result, if JSON was asked for."""
+        self.has_emitted = True
         if self.json:
             unicode = (sys.stdout.encoding or "").lower().startswith("utf")
             print(json.dumps(value, ensure_ascii=not unicode, indent=2, default=str))

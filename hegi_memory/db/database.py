@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, QueuePool, create_engine
 
+from hegi_memory.db.tables import declared
 from hegi_memory.util.files import private_file
 
 BUSY_SECONDS = 5
@@ -86,3 +88,21 @@ def _use_wal(conn: sqlite3.Connection) -> str:
         conn.execute("PRAGMA journal_mode = DELETE")
         mode = str(error)
     return "" if mode == "wal" else f"WAL is not available ({mode}); using a rollback journal"
+
+
+class EmptyDatabase(Database):
+    """What a command reads in a home that has no state yet. It lives outside that home."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="hegi-")
+        path = Path(self._folder.name) / "state.db"
+        scratch = create_engine("sqlite://", creator=partial(_connect, path, "rwc"))
+        with scratch.begin() as conn:
+            conn.exec_driver_sql("BEGIN")
+            declared().create_all(conn)
+        scratch.dispose()
+        super().__init__(path, readonly=True)
+
+    def close(self) -> None:
+        super().close()
+        self._folder.cleanup()

@@ -20,6 +20,8 @@ class Workflow(Generic[Context]):
     run: Callable[[Context, Run], Any]
     on_request: Priority | None = None
     """The priority with which a command may ask for this job; None if no command may."""
+    attempts: int = 8
+    """Failures in a row, with no step finished between them, that make a dead letter."""
     on_dead: Callable[[Context, Connection, Job], bool | None] | None = None
     """Called as the job becomes a dead letter. True means that it told the person itself."""
     on_discard: Callable[[Context, Connection, Job], None] | None = None

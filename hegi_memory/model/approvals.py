@@ -1,11 +1,19 @@
 """What a person asked for, and what they approved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hegi_memory.model.memory import Change, Memory
+from hegi_memory.model.proposals import Destination, Verdict
 
 Action = Literal["remember", "draft", "merge", "replace", "keep_both", "reject", "undo"]
+
+ANSWERS: dict[Verdict | None, tuple[Action, ...]] = {
+    "duplicate": ("merge",),
+    "conflict": ("replace", "keep_both"),
+    "ambiguous": ("merge", "replace", "keep_both"),
+}
+"""What a person can answer when the gate stops a proposal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +43,16 @@ class Reply:
     replied_id: str = ""
     """The bot's message that it answers, or that carries the button."""
     replied_text: str = ""
-    edited: bool = False
+    sent_at: float = 0
+    """By Telegram's clock. It tells two bots' copies of one message from two messages."""
+    flaw: Literal["", "edited", "quoted"] = ""
+    """Why it cannot approve, though an approver sent it."""
     merged: bool = False
     """Hermes joined later messages to it, and those were not read."""
+    report: str = ""
+    """The report that it is about, where neither its text nor a footer says."""
+    proposal: str = ""
+    """In the terminal: the one proposal that it is about."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +60,12 @@ class Shown:
     """A proposal as one message showed it."""
 
     hash: str
+    verdict: Verdict | None = None
     neighbours: tuple[Memory, ...] = ()
+    changes: tuple[Change, ...] = ()
+    """In a stop: what was stopped, which own wording or an earlier answer may have altered."""
+    acknowledged: tuple[Memory, ...] = ()
+    """In a stop: the neighbours that earlier answers have dealt with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +74,7 @@ class Approval:
 
     proposal: str
     report: str
+    number: int
     action: Action
     approved_by: str
     approved_at: float
@@ -62,6 +83,6 @@ class Approval:
     changes: tuple[Change, ...] = ()
     acknowledged: tuple[Memory, ...] = ()
     """The neighbours that the person saw and answered for."""
-    chat_id: str = ""
-    thread_id: str = ""
-    message_id: str = ""
+    destination: Destination = field(default_factory=Destination)
+    """Where its outcome is told."""
+    reply_to: str = ""

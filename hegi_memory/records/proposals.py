@@ -59,6 +59,13 @@ def set_finding(conn: Connection, proposal_id: str, finding: Finding) -> None:
     conn.execute(changed.values(finding=codec.dump(finding)))
 
 
+def set_committed(conn: Connection, proposal: Proposal, changes: Sequence[Change]) -> None:
+    """From here on a proposal reads as what was written: own wording and answers included."""
+    candidate = replace(proposal.candidate, change=changes[-1], first=tuple(changes[:-1]))
+    changed = update(proposals).where(proposals.c.id == proposal.id)
+    conn.execute(changed.values(state="committed", stop_reason="", candidate=codec.dump(candidate)))
+
+
 def get_report(conn: Connection, report_id: str) -> Report | None:
     body = conn.scalar(select(reports.c.body).where(reports.c.id == report_id))
     return None if body is None else codec.load(Report, body)

@@ -80,6 +80,7 @@ def upgrade() -> None:
         sa.Column("reply_to", sa.Text(), server_default="", nullable=False),
         sa.Column("language", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("buttons", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shows", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),

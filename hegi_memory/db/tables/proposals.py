@@ -76,6 +76,7 @@ deliveries = Table(
     text_column("reply_to"),
     required("language", Text),
     required("text", Text),
+    required("buttons", Json),
     required("shows", Json),  # by proposal id: its hash, and the neighbours shown with it
     required("state", Text),
     required("created_at", Float),

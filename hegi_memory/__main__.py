@@ -1,0 +1,3 @@
+from hegi_memory.cli.main import main
+
+raise SystemExit(main())

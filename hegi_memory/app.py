@@ -1,0 +1,268 @@
+"""Builds the parts from the configuration and the host."""
+
+import importlib
+import importlib.util
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import pluggy
+from sqlalchemy import Connection, select
+
+from hegi_memory import hookspecs
+from hegi_memory.approve.intake import Intake
+from hegi_memory.commit import workflow as commit
+from hegi_memory.config import Config, load_config
+from hegi_memory.db import migrate
+from hegi_memory.db.database import Database, EmptyDatabase
+from hegi_memory.db.tables.proposals import delivered, deliveries
+from hegi_memory.errors import HegiError, PermanentError
+from hegi_memory.hermes import policy
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+from hegi_memory.jobs import queue
+from hegi_memory.jobs.queue import Priority
+from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Service, Workflow
+from hegi_memory.jobs.worker import Worker
+from hegi_memory.propose import offer
+from hegi_memory.records import chats, dead_letters, problems
+from hegi_memory.report import deliver
+from hegi_memory.report import workflow as report
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.log import open_log
+
+# Modules of hooks, registered as another package's would be.
+_BUILT_IN = (
+    "collect.sources",
+    "propose.meetings.service",
+    "propose.lessons.service",
+    "propose.upkeep.service",
+    "propose.adopt",
+    "stores.forests",
+    "stores.profile.builtin",
+    "channels.builtin",
+)
+# Modules with a `SERVICE`. Duties run in this order, and the proposers' after the first.
+_SERVICES = (
+    "collect.service",
+    "report.nas",
+    "report.reminders",
+    "approve.second_bot",
+    "approve.missed",
+    "recall.service",
+    "ops.fleet.service",
+    "ops.purge",
+    "ops.legacy.service",
+    "ops.maintenance",
+)
+
+
+def _present(names: tuple[str, ...]) -> list[Any]:
+    found = []
+    for name in names:
+        try:
+            found.append(importlib.import_module(f"hegi_memory.{name}"))
+        except Exception as error:  # TEMPORARY while the parts land
+            if not (
+                isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name)[12:])
+            ):
+                import sys
+
+                print(f"app: {name} does not import: {error!r}", file=sys.stderr)
+    return found
+
+
+@cache
+def extensions() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("hegi_memory")
+    manager.add_hookspecs(hookspecs)
+    for module in _present(_BUILT_IN):
+        manager.register(module)
+    try:
+        manager.load_setuptools_entrypoints("hegi_memory")
+    except Exception as error:
+        raise HegiError(f"an extension failed to load: {describe(error)}") from error
+    return manager
+
+
+def open_runtime(
+    home: Home,
+    host: Host | None = None,
+    *,
+    config: Config | None = None,
+    readonly: bool = False,
+    clock: Callable[[], float] = time.time,
+) -> Runtime:
+    """To write, hold `daemon.lock`. Reading a home that has no state yet creates none."""
+    config = config or load_config(home)
+    hook = extensions().hook
+    return Runtime(
+        home=home,
+        config=config,
+        store_factories=_by_name(hook.hegi_stores(), "store"),
+        channel_factories=_by_name(hook.hegi_channels(), "channel"),
+        find_sources=lambda setup: _in_order(hook.hegi_sources(setup=setup)),
+        db=_open_database(home, readonly),
+        log=open_log(None if readonly else home.log),
+        host=host or Host(),
+        clock=clock,
+    )
+
+
+class App:
+    """The worker with its inbox. Only the holder of `daemon.lock` may build one."""
+
+    def __init__(self, rt: Runtime) -> None:
+        self.rt = rt
+        own = Service[Runtime](
+            workflows=(
+                commit.WORKFLOW,
+                report.WORKFLOW,
+                deliver.WORKFLOW,
+                offer.WORKFLOW,
+                Workflow("poll", self._poll_job, on_request=Priority.REPORT),
+                Workflow("dead-letter", self._settle_dead_letter, on_request=Priority.APPROVAL),
+            )
+        )
+        built_in = [module.SERVICE for module in _present(_SERVICES)]
+        proposers = _in_order(extensions().hook.hegi_proposers())
+        self.services: list[Service[Runtime]] = [own, *built_in[:1], *proposers, *built_in[1:]]
+        self.worker = Worker(
+            rt,
+            self.services,
+            on_dead=dead_letters.tell,
+            on_trouble=problems.report,
+            is_called_away=lambda: self.intake.has_news(),
+        )
+        self.intake = Intake(rt, self.worker.workflows)
+        self._inbox_error: str | None = "not read yet"
+        self._aliases: dict[str, str] = {}
+
+    def start(self) -> None:
+        self.worker.recover()
+        problems.report(self.rt, "journal", self.rt.db.warning or None)
+        self.publish_policy()
+
+    def step(self) -> bool:
+        """Take what is in the inbox, then run one job. False means that there was nothing to do."""
+        took, error = False, None
+        try:
+            took = self.intake.take_all()
+        except sqlite3.Error as failure:
+            error = f"{self.rt.home.inbox} cannot be read: {failure}"
+        if error != self._inbox_error:
+            problems.report(self.rt, "inbox", error)
+            self._inbox_error = error
+        ran = self.worker.run_next()
+        with self.rt.db.read() as conn:
+            aliases = chats.aliases(conn)
+        if aliases != self._aliases:
+            self.publish_policy()
+        return ran or took
+
+    def drain(self) -> None:
+        while self.step():
+            pass
+
+    def run_once(self) -> None:
+        """Read the sources to their end, and do all that is due."""
+        while self.worker.poll():
+            pass
+        self.drain()
+
+    def publish_policy(self) -> None:
+        with self.rt.db.read() as conn:
+            policy.publish(self.rt.home, policy_of(self.rt.config, conn))
+            self._aliases = chats.aliases(conn)
+
+    def close(self) -> None:
+        self.intake.inbox.close()
+        self.rt.close()
+
+    def _poll_job(self, rt: Runtime, run: Run) -> None:
+        while self.worker.poll():
+            pass
+
+    def _settle_dead_letter(self, rt: Runtime, run: Run) -> object:
+        def settle(conn: Connection) -> bool:
+            job = queue.get(conn, run.payload["id"])
+            if job is None or job.state != "dead":
+                return False
+            if run.payload["action"] == "retry":
+                return queue.revive(conn, job.id, rt.clock(), run.job.request)
+            workflow = self.worker.workflows.get(job.kind)
+            if workflow and workflow.on_discard:
+                workflow.on_discard(rt, conn, job)
+            return queue.move(conn, job.id, "dead", "discarded", rt.clock())
+
+        return run.transaction("settle", settle)
+
+
+@contextmanager
+def open_worker(
+    home: Home,
+    host: Host | None = None,
+    *,
+    config: Config | None = None,
+    clock: Callable[[], float] = time.time,
+) -> Iterator[App]:
+    """A started worker. The caller holds `daemon.lock`, or has the home to itself."""
+    rt = open_runtime(home, host, config=config, clock=clock)
+    try:
+        app = App(rt)
+    except BaseException:
+        rt.close()
+        raise
+    try:
+        app.start()
+        yield app
+    finally:
+        app.close()
+
+
+def policy_of(config: Config, conn: Connection | None = None) -> policy.Policy:
+    """Without the database it lacks only what was learnt from Telegram and from HEGI's data."""
+    group = config.telegram.chat_id
+    unmarked = (
+        select(delivered.c.message_id, deliveries.c.report_id)
+        .join(deliveries)
+        .where(deliveries.c.kind == "legacy")
+    )
+    return policy.Policy(
+        enabled=config.enabled,
+        groups=chats.all_ids(conn, group) if conn else [group] if group else [],
+        approvers=list(config.approvers) if config.uses_telegram else [],
+        curator=str(config.recall.home or ""),
+        unmarked={row.message_id: row.report_id for row in conn.execute(unmarked)} if conn else {},
+        settings=config.model_dump(mode="json", by_alias=True),
+    )
+
+
+def _open_database(home: Home, readonly: bool) -> Database:
+    is_new = migrate.require_usable(home.state) == "empty"
+    if readonly:
+        return EmptyDatabase() if is_new else Database(home.state, readonly=True)
+    db = Database(home.state)
+    if is_new:
+        with db.write() as conn:
+            migrate.upgrade(conn)
+    return db
+
+
+def _in_order(results: list[Any]) -> list[Any]:
+    """pluggy answers last registered first."""
+    return [item for result in reversed(results) for item in result]
+
+
+def _by_name(results: list[Any], what: str) -> dict[str, Any]:
+    factories: dict[str, Any] = {}
+    for result in results:
+        for name, factory in result.items():
+            if factories.setdefault(name, factory) is not factory:
+                raise PermanentError(f"two packages both provide a {what} named `{name}`")
+    return factories

@@ -1,0 +1,245 @@
+"""Applies one authenticated command to the proposals that it covers."""
+
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from hegi_memory import limits
+from hegi_memory.approve import answers
+from hegi_memory.approve.answers import DeclinedError
+from hegi_memory.approve.locate import Subject
+from hegi_memory.hermes import profiles
+from hegi_memory.jobs import queue
+from hegi_memory.model import audience
+from hegi_memory.model.approvals import ANSWERS, Approval, Command, Reply, Shown
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
+from hegi_memory.records import approvals, cards, filing, proposals
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import clean, one_line
+
+
+class NotYetError(Exception):
+    """An earlier command on the same proposal is still being carried out."""
+
+
+@dataclass
+class Decision:
+    rt: Runtime
+    conn: Connection
+    key: str
+    reply: Reply
+    command: Command
+    subject: Subject
+    destination: Destination
+    """Where the outcome is told."""
+    accepted: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+
+    def apply(self) -> None:
+        language = self.subject.report.language
+        chosen = self._chosen()
+        for proposal in chosen:
+            job = approvals.latest_job(self.conn, proposal.id)
+            if job and job.state in ("queued", "running"):
+                raise NotYetError
+        declined = []
+        for proposal in chosen:
+            try:
+                self._apply_to(proposal)
+                self.accepted.append(proposal.id)
+            except DeclinedError as error:
+                is_settled = error.phrase in (
+                    answers.STATES["committed"],
+                    answers.STATES["rejected"],
+                )
+                declined.append((error.line(language), is_settled))
+        # "All" means all that is left, so what was settled earlier needs no mention.
+        quiet = bool(self.accepted) and not self.command.numbers
+        self.lines += [line for line, is_settled in declined if not (quiet and is_settled)]
+
+    def _chosen(self) -> list[Proposal]:
+        command, answered = self.command, self.subject.answered
+        listed = proposals.of_report(self.conn, self.subject.report.id)
+        by_number = {proposal.number: proposal for proposal in listed}
+        one = self.reply.proposal or (answered and answered.proposal_id)
+        if one:
+            listed = [p for p in listed if p.id == one] or [proposals.require(self.conn, one)]
+            by_number[listed[0].number] = listed[0]
+        if missing := [number for number in command.numbers if number not in by_number]:
+            raise DeclinedError(answers.NO_NUMBER, number=missing[0])
+        chosen = [by_number[number] for number in command.numbers] or [
+            proposal for proposal in listed if proposal.stop_reason != "repeat"
+        ]
+        if not chosen:
+            return [self._from_own_wording(len(listed) + 1)]
+        if command.wording and len(chosen) > 1:
+            raise DeclinedError(answers.WHICH_ONE, number=chosen[0].number)
+        is_plain = len(chosen) == 1 and self.reply.via == "terminal"
+        if command.action == "undo" and not (one or command.numbers or is_plain):
+            raise DeclinedError(answers.WHICH_UNDO, number=chosen[0].number)
+        return chosen
+
+    def _apply_to(self, proposal: Proposal) -> None:
+        action, number = self.command.action, proposal.number
+        if approvals.is_open(self.conn, proposal.id):
+            self._resume(proposal)
+        elif action == "undo":
+            self._undo(proposal)
+        elif proposal.state not in OPEN_STATES:
+            raise DeclinedError(answers.STATES[proposal.state], number=number)
+        elif action == "reject":
+            self._shown(proposal)
+            proposals.move(self.conn, proposal.id, OPEN_STATES, "rejected")
+            approvals.record(self.conn, self._approval(proposal, ()), "rejected")
+            self.lines.append(answers.REJECTED(self.subject.report.language, number=number))
+        else:
+            shown = self._shown(proposal)
+            *first, change = shown.changes or proposal.candidate.changes
+            change, acknowledged = self._answered(proposal, self._reworded(proposal, change), shown)
+            others = self._other_profiles(proposal, change)
+            changes = (change,) if change.op == "merge" else (*first, change)
+            self._start(proposal, changes, acknowledged)
+            for store in others:
+                copy = replace(proposal.candidate, change=replace(change, store=store), first=())
+                copy_id = filing.add_proposal(self.conn, self.subject.report, number, copy)
+                self._start(proposals.require(self.conn, copy_id), copy.changes)
+
+    def _shown(self, proposal: Proposal) -> Shown:
+        """The showing that the command refers to: it covers that text and those neighbours."""
+        showings = self.subject.showings(proposal)
+        for row, shown in showings:
+            if row is self.subject.answered and row.kind in ("stop", "draft"):
+                return shown
+        if showings and self.command.action in ANSWERS["ambiguous"]:
+            return showings[-1][1]
+        is_own = proposal.candidate.evidence == (self._as_evidence(),)
+        if any(row.kind != "stop" for row, _ in showings) or self.reply.via == "terminal" or is_own:
+            return Shown(proposal.hash)
+        raise DeclinedError(answers.NOT_SHOWN, number=proposal.number)
+
+    def _answered(
+        self, proposal: Proposal, change: Change, shown: Shown
+    ) -> tuple[Change, tuple[Memory, ...]]:
+        """The change once `merge`, `replace` or `keep both` has been applied to it."""
+        action, language = self.command.action, self.subject.report.language
+        if action in ("remember", "draft"):
+            return change, () if self.command.wording else shown.acknowledged
+        found = Finding(shown.verdict or "novel", shown.neighbours)
+        offered = cards.answers(self.rt, change, found)
+        if action not in offered:
+            values = {"number": proposal.number, "word": cards.command(action, language)}
+            if shown.neighbours and action in ANSWERS.get(shown.verdict, ()):
+                raise DeclinedError(answers.CANNOT, store=change.store.name, **values)
+            fitting = [cards.command(a, language) for a in (*(offered or ["remember"]), "reject")]
+            raise DeclinedError(answers.NO_SUCH_ANSWER, answers=" · ".join(fitting), **values)
+        closest = shown.neighbours[0]
+        if action == "merge":
+            change = replace(change, op="merge", targets=(closest,))
+        elif action == "replace":
+            earlier = change.targets if change.op == "replace" else ()
+            change = replace(change, op="replace", targets=(*earlier, closest))
+        elif change.op == "add":
+            change = replace(change, targets=(*change.targets, *shown.neighbours))
+        return change, (*shown.acknowledged, *shown.neighbours)
+
+    def _reworded(self, proposal: Proposal, change: Change) -> Change:
+        if not self.command.wording:
+            return change
+        if change.op not in ("add", "replace"):
+            raise DeclinedError(answers.NO_WORDING, number=proposal.number)
+        wording, seen_by = self._wording(), change.audience
+        # Words typed in private stay private, even when they reword the group's decision.
+        if self.reply.chat_id == self.reply.user_id != "" and seen_by.startswith("group:"):
+            seen_by = audience.private(self.reply.user_id)
+        title = change.title if change.store.profile else one_line(wording, 60)
+        return replace(change, text=wording, title=title, audience=seen_by)
+
+    def _wording(self) -> str:
+        wording = clean(self.command.wording)
+        if not 0 < len(wording) <= limits.WORDING_CHARS:
+            raise DeclinedError(answers.TOO_LONG, limit=limits.WORDING_CHARS)
+        if filing.safe(wording) != wording:
+            raise DeclinedError(answers.HAS_SECRET)
+        return wording
+
+    def _from_own_wording(self, number: int) -> Proposal:
+        """`remember: TEXT` on a report that proposed nothing."""
+        if not self.command.wording:
+            raise DeclinedError(answers.NO_PROPOSALS)
+        report, config = self.subject.report, self.rt.config
+        chat = report.destination.chat_id or (report.minutes and config.telegram.chat_id) or ""
+        change = Change(
+            self.rt.forest,
+            "add",
+            self._wording(),
+            date=report.date,
+            project=config.memory.default_project,
+            audience=audience.of_chat(chat),
+        )
+        candidate = Candidate("decision", change, (self._as_evidence(),))
+        proposal_id = filing.add_proposal(self.conn, report, number, candidate)
+        filing.list_in_report(self.conn, report.id, number, proposal_id)
+        return proposals.require(self.conn, proposal_id)
+
+    def _as_evidence(self) -> Evidence:
+        reply = self.reply
+        quote = clean(self.command.wording)
+        return Evidence(
+            reply.via, reply.message_id or self.key, quote, reply.user_id, reply.arrived_at
+        )
+
+    def _other_profiles(self, proposal: Proposal, change: Change) -> list[StoreRef]:
+        if not self.command.everywhere:
+            return []
+        if not change.store.profile or change.op != "add":
+            if self.command.numbers:
+                raise DeclinedError(answers.NOT_PER_PROFILE, number=proposal.number)
+            return []
+        homes = (str(p.home) for p in profiles.under(profiles.root_of(self.rt.home.root)))
+        return [StoreRef(change.store.name, home) for home in homes if home != change.store.profile]
+
+    def _undo(self, proposal: Proposal) -> None:
+        if proposal.state != "committed":
+            raise DeclinedError(answers.NOTHING_TO_UNDO, number=proposal.number)
+        changes = approvals.reverts(self.conn, proposal.id)
+        if not changes:
+            raise DeclinedError(answers.NOT_UNDOABLE, number=proposal.number)
+        approvals.start(self.rt, self.conn, self._approval(proposal, tuple(changes)))
+
+    def _resume(self, proposal: Proposal) -> None:
+        """Saying it again retries a commit that failed, unless nobody knows what it did."""
+        job = approvals.latest_job(self.conn, proposal.id)
+        if job is None or job.state != "dead":
+            raise DeclinedError(answers.STATES["approved"], number=proposal.number)
+        earlier, _ = approvals.get(self.conn, job.payload["approval"])
+        wording = clean(self.command.wording) or proposal.change.text
+        same = self.command.action == earlier.action and (
+            earlier.action != "remember" or wording == earlier.changes[-1].text
+        )
+        if job.in_doubt or not same:
+            raise DeclinedError(answers.STUCK, number=proposal.number)
+        queue.revive(self.conn, job.id, self.rt.clock(), self.key)
+
+    def _start(
+        self, proposal: Proposal, changes: tuple[Change, ...], acknowledged: tuple[Memory, ...] = ()
+    ) -> None:
+        if proposals.move(self.conn, proposal.id, OPEN_STATES, "approved"):
+            approval = replace(self._approval(proposal, changes), acknowledged=acknowledged)
+            approvals.start(self.rt, self.conn, approval)
+
+    def _approval(self, proposal: Proposal, changes: tuple[Change, ...]) -> Approval:
+        reply = self.reply
+        return Approval(
+            proposal=proposal.id,
+            report=self.subject.report.id,
+            number=proposal.number,
+            action=self.command.action,
+            approved_by=reply.user_id or "terminal",
+            approved_at=reply.arrived_at,
+            request=self.key,
+            changes=changes,
+            destination=self.destination,
+            reply_to=reply.message_id if self.destination.chat_id == reply.chat_id else "",
+        )

@@ -1,0 +1,105 @@
+"""Turns one reply from the inbox into approvals, or into a one-line answer."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hegi_memory.approve import answers
+from hegi_memory.approve.answers import DeclinedError
+from hegi_memory.approve.decide import Decision
+from hegi_memory.approve.locate import is_from_an_approver, locate
+from hegi_memory.db import requests
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import Reply
+from hegi_memory.model.phrases import Language
+from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
+from hegi_memory.records import notices, proposals
+from hegi_memory.records.notices import Page
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import digest
+
+
+def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, Any]:
+    """Returns the request's outcome: the proposals that it acted on, and what was declined."""
+    if reply.via != "terminal":
+        if not is_from_an_approver(rt, conn, reply):
+            rt.log.warning("a reply from outside the allowlist was ignored", key=key)
+            return {"accepted": [], "answer": ""}
+        if _came_through_another_bot(rt, conn, reply):
+            return {"accepted": [], "answer": ""}
+    command = commands.parse(reply.text)
+    named = commands.report_in(reply.replied_text) or reply.report or (command and command.report)
+    report = proposals.get_report(conn, named or "")
+    language = report.language if report else notices.usual_language(rt, conn)
+    accepted: list[str] = []
+    try:
+        with conn.begin_nested():
+            decision = _decide(rt, conn, key, reply)
+        accepted, lines = decision.accepted, decision.lines
+    except DeclinedError as error:
+        lines = [] if _is_mere_thanks(conn, reply, report) else [error.line(language)]
+    if reply.merged:
+        lines.append(answers.MERGED(language))
+    if lines:
+        _answer(rt, conn, key, reply, " ".join(lines), language)
+    return {"accepted": accepted, "answer": " ".join(lines)}
+
+
+def _decide(rt: Runtime, conn: Connection, key: str, reply: Reply) -> Decision:
+    command = commands.parse(reply.text)
+    if reply.via == "terminal" and not rt.config.terminal_may_approve:
+        raise DeclinedError(answers.TERMINAL_OFF)
+    if reply.flaw:
+        raise DeclinedError(answers.FLAWS[reply.flaw])
+    if command is None:
+        raise DeclinedError(answers.NEAR_MISS)
+    if not rt.config.memory.enabled:
+        raise DeclinedError(answers.MEMORY_OFF)
+    subject = locate(rt, conn, reply, command)
+    destination = _origin(reply)
+    # A private report that is named in the group is still answered in private.
+    if reply.via != "terminal" and subject.report.destination.chat_id == reply.user_id:
+        destination = subject.report.destination
+    decision = Decision(rt, conn, key, reply, command, subject, destination)
+    decision.apply()
+    return decision
+
+
+def _came_through_another_bot(rt: Runtime, conn: Connection, reply: Reply) -> bool:
+    """With a second bot, both can hear one message. It is carried out, and answered, once."""
+    if reply.via != "telegram":
+        return False
+    said = digest(f"{reply.text}\0{reply.replied_text}")[:16]
+    twin = f"heard:{reply.chat_id}:{reply.user_id}:{reply.sent_at:.0f}:{said}"
+    first = requests.outcome(conn, twin)
+    if first is None:
+        requests.record(conn, twin, {"bot": reply.bot_id}, rt.clock())
+    return first is not None and first["bot"] != reply.bot_id
+
+
+def _is_mere_thanks(conn: Connection, reply: Reply, report: Report | None) -> bool:
+    """An "ok" when nothing waits needs no hint."""
+    if reply.via == "terminal" or report is None or not commands.is_assent(reply.text):
+        return False
+    return not any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
+
+
+def _origin(reply: Reply) -> Destination:
+    if reply.via == "terminal":
+        return Destination()
+    return Destination("telegram", reply.chat_id, reply.thread_id)
+
+
+def _answer(
+    rt: Runtime, conn: Connection, key: str, reply: Reply, line: str, language: Language
+) -> None:
+    notices.notify(
+        rt,
+        conn,
+        Page(line),
+        kind="answer",
+        destination=_origin(reply),
+        language=language,
+        request=key,
+        reply_to=reply.message_id,
+    )

@@ -1,0 +1,101 @@
+"""The first check of a Telegram message. It reads only the message as Telegram sent it."""
+
+import time
+from typing import Any, Literal
+
+from hegi_memory.hermes.policy import Policy
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import Reply
+
+_QUOTING = ("blockquote", "expandable_blockquote", "strikethrough", "pre", "code")
+
+
+def may_be_command(message: Any) -> bool:
+    """The cheap test that lets ordinary talk pass with no I/O."""
+    text = getattr(message, "text", None)
+    if not isinstance(text, str):
+        return False
+    if not (_replied_to(message) or commands.REPORT_ID.search(text)):
+        return False
+    return commands.parse(text) is not None or commands.is_near_miss(text)
+
+
+def is_about_a_report(message: Any, policy: Policy) -> bool:
+    """Whether it replies to a report or names one. Only then is a command ours."""
+    replied = _replied_to(message)
+    return bool(
+        commands.REPORT_ID.search(message.text)
+        or (replied and commands.report_in(replied.text or ""))
+        or _unmarked_report(message, policy)
+    )
+
+
+def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Reply | None:
+    """The inbox row for a command that an approver wrote in person, in a chat that counts.
+
+    With no policy yet, who wrote it and where is left to the worker, which always checks.
+    """
+    user = message.from_user
+    if user is None or user.is_bot or message.sender_chat or message.forward_origin:
+        return None
+    if message.via_bot or not message.message_id:
+        return None
+    if policy and not policy.accepts(str(user.id), str(message.chat.id)):
+        return None
+    replied = _replied_to(message)
+    return Reply(
+        text=message.text,
+        arrived_at=time.time(),
+        user_id=str(user.id),
+        bot_id=_bot_id(message),
+        chat_id=str(message.chat.id),
+        thread_id=str(message.message_thread_id) if message.is_topic_message else "",
+        message_id=str(message.message_id),
+        replied_id=str(replied.message_id) if replied else "",
+        replied_text=(replied.text or "") if replied else "",
+        sent_at=message.date.timestamp() if message.date else 0,
+        flaw=_flaw(message),
+        merged=merged,
+        report=_unmarked_report(message, policy) if policy else "",
+    )
+
+
+def key_of(reply: Reply) -> str:
+    """In a basic group each bot numbers the messages itself."""
+    return f"telegram:{reply.bot_id}:{reply.chat_id}:{reply.message_id}"
+
+
+def _replied_to(message: Any) -> Any:
+    """In a forum, a message that answers nothing is shown as answering the topic's root."""
+    replied = getattr(message, "reply_to_message", None)
+    if replied is None or replied.forum_topic_created:
+        return None
+    if message.is_topic_message and replied.message_id == message.message_thread_id:
+        return None
+    return replied
+
+
+def _unmarked_report(message: Any, policy: Policy) -> str:
+    replied = _replied_to(message)
+    if replied and str(message.chat.id) in policy.groups:
+        return policy.unmarked.get(str(replied.message_id), "")
+    return ""
+
+
+def _flaw(message: Any) -> Literal["", "edited", "quoted"]:
+    if message.edit_date:
+        return "edited"
+    command = message.text.partition(":")[0]
+    for entity in message.entities or ():
+        # A report id pasted as code is harmless, and so is formatting inside own wording.
+        quoting = entity.type in _QUOTING and entity.offset < len(command)
+        if quoting and not commands.REPORT_ID.fullmatch(message.parse_entity(entity)):
+            return "quoted"
+    return ""
+
+
+def _bot_id(message: Any) -> str:
+    try:
+        return str(message.get_bot().id)
+    except RuntimeError:
+        return ""

@@ -1,0 +1,51 @@
+"""Runs a command, and turns its failure into one clear line and an exit status."""
+
+import argparse
+import importlib
+import io
+import os
+import sqlite3
+import sys
+from collections.abc import Sequence
+
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.parser import build
+from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+from hegi_memory.jobs.retry import describe
+from hegi_memory.util.secrets import redact
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run(build().parse_args(argv), Host())
+
+
+def run(args: argparse.Namespace, host: Host) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console that lacks Hangul
+    inv = Invocation(args, Home.resolve(args.runtime_home), host)
+    module, _, function = args.hegi_handler.partition(":")
+    try:
+        return int(getattr(importlib.import_module(f"hegi_memory.cli.{module}"), function)(inv))
+    except HegiError as error:
+        return _fail(inv, redact(str(error)), 2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        return _fail(inv, f"{error}; `hermes hegi doctor` prints the command that installs it", 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return _fail(inv, "interrupted; what was already asked for stays queued", 130)
+    except Exception as error:
+        if not isinstance(getattr(error, "orig", error), OSError | sqlite3.Error):
+            raise
+        return _fail(inv, describe(error), 1)
+
+
+def _fail(inv: Invocation, message: str, status: int) -> int:
+    inv.warn(f"hegi: {message}")
+    if not inv.has_emitted:
+        inv.emit({"ok": False, "error": message})
+    return status

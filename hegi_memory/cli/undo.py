@@ -1,0 +1,43 @@
+"""`hegi undo`."""
+
+from sqlalchemy import Connection
+
+from hegi_memory.cli import session
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.proposals import as_json
+from hegi_memory.errors import HegiError, InputError
+from hegi_memory.model.proposals import Candidate, Proposal
+from hegi_memory.records import approvals, ledger, proposals
+
+
+def undo(inv: Invocation) -> int:
+    with session.reading(inv) as rt, rt.db.read() as conn:
+        proposal = _last_change(conn, inv.args.id)
+        changes = approvals.reverts(conn, proposal.id)
+        may_approve = rt.config.terminal_may_approve
+    if not changes:
+        raise HegiError(f"{inv.args.id} was adopted or purged, and that cannot be undone")
+    if may_approve:
+        session.answer(inv, proposal.report, "undo", proposal.id)
+        with session.reading(inv) as rt, rt.db.read() as conn:
+            ended = [proposals.require(conn, proposal.id)]
+        ok = ended[0].state == "undone"
+    else:
+        candidate = Candidate("edit", changes[-1], first=tuple(changes[:-1]), gated=False)
+        ended, ok = session.offer(inv, f"Undo {inv.args.id}", [candidate]), True
+    inv.emit({"ok": ok, "proposals": [as_json(proposal) for proposal in ended]})
+    return 0 if ok else 1
+
+
+def _last_change(conn: Connection, name: str) -> Proposal:
+    """The newest proposal on this memory that still stands."""
+    entries = ledger.entries(conn, memory_id=name) or ledger.entries(conn, proposal_id=name)
+    if not entries:
+        raise InputError(
+            f"the ledger has no memory or proposal {name}; `hegi recall` shows the ids"
+        )
+    for entry in reversed(entries):
+        proposal = proposals.get(conn, entry.proposal_id)
+        if proposal and proposal.state == "committed" and entry.op != "revert":
+            return proposal
+    raise HegiError(f"{name} is already undone")

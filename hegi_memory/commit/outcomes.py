@@ -1,0 +1,147 @@
+"""Tells the approver how their approval ended: a receipt, or a stop and its reason."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from hegi_memory.jobs.queue import Job
+from hegi_memory.model.approvals import Approval, Shown
+from hegi_memory.model.memory import Commit
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.proposals import Finding, Proposal
+from hegi_memory.records import cards, findings, notices, proposals
+from hegi_memory.records.notices import Page
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import one_line
+
+_RECEIPTS = {
+    "add": Phrase("Remembered {number} as {memory}", "{number}번을 {memory}(으)로 기억했습니다"),
+    "replace": Phrase(
+        "Remembered {number} as {memory}, in place of {targets}",
+        "{number}번을 {memory}(으)로 기억했습니다. {targets}을(를) 대신합니다",
+    ),
+    "merge": Phrase(
+        "Added the evidence for {number} to {memory}", "{number}번의 근거를 {memory}에 더했습니다"
+    ),
+    "remove": Phrase("Removed {targets}", "{targets}을(를) 지웠습니다"),
+    "revert": Phrase("Undone: {memory}", "되돌렸습니다: {memory}"),
+    "adopt": Phrase("Accepted as it is now", "현재 상태로 인정했습니다"),
+}
+_CHECKED = Phrase("Checked, indexed and backed up.", "검증, 색인, 백업을 마쳤습니다.")
+_UNDO = Phrase("To take it back, reply: undo", "취소하려면 답장하세요: 되돌려")
+_PRIVATE = Phrase(
+    "You worded it in private, so it will not be recalled in the group.",
+    "개인 대화에서 고친 문장이어서 그룹에서는 떠올리지 않습니다.",
+)
+_DRAFTED = Phrase(
+    "Drafted and checked, not kept yet. To keep it, reply: remember",
+    "초안을 만들어 검증했고, 아직 저장하지 않았습니다. 저장하려면 답장하세요: 기억해",
+)
+_STOPPED = Phrase("Stopped: nothing was changed.", "멈췄습니다. 아무것도 바꾸지 않았습니다.")
+_STOPPED_PARTWAY = Phrase(
+    "Stopped after {count} of its changes; those stand.",
+    "변경 {count}건을 마친 뒤 멈췄습니다. 그 변경은 유지됩니다.",
+)
+_FAILED = Phrase(
+    "Proposal {number} was not carried out: {step} failed ({error}). Once that is mended, "
+    "send the same reply again, or run: hegi dead-letters retry {job}",
+    "{number}번을 처리하지 못했습니다. {step} 단계 오류({error}). 고친 뒤 같은 답장을 다시 보내거나 "
+    "실행하세요: hegi dead-letters retry {job}",
+)
+_IN_DOUBT = Phrase(
+    "It is not known whether proposal {number} reached the store ({error}). "
+    "It will not be written again on a guess. See: hegi dead-letters",
+    "{number}번이 저장소에 기록됐는지 알 수 없습니다({error}). 짐작으로 다시 쓰지 않습니다. "
+    "확인하세요: hegi dead-letters",
+)
+_UNFINISHED = Phrase(
+    "Proposal {number} is in the store, but {step} failed afterwards ({error}). "
+    "Once that is mended, run: hegi dead-letters retry {job}",
+    "{number}번은 저장했지만 그 뒤 {step} 단계가 실패했습니다({error}). "
+    "고친 뒤 실행하세요: hegi dead-letters retry {job}",
+)
+_WAITING = Phrase(
+    "Proposal {number} has your reply, but must wait: {error}",
+    "{number}번에 대한 답장은 받았지만 기다려야 합니다: {error}",
+)
+
+
+class Teller:
+    def __init__(self, rt: Runtime, conn: Connection, approval: Approval, job: Job) -> None:
+        self._rt, self._conn, self._approval, self._job = rt, conn, approval, job
+        self._language = proposals.require_report(conn, approval.report).language
+
+    def receipt(self, proposal: Proposal, commit: Commit, *, can_undo: bool) -> None:
+        change, language = self._approval.changes[-1], self._language
+        targets = ", ".join(target.id for target in change.targets)
+        values = {"number": self._approval.number, "memory": commit.memory_id, "targets": targets}
+        text = change.targets[0].text if change.op in ("merge", "remove") else change.text
+        lines = [f"✓ {_RECEIPTS[change.op](language, **values)}", one_line(text, 600)]
+        lines.append(f"[{cards.store_name(change.store)}] {_CHECKED(language)}")
+        report = proposals.require_report(self._conn, proposal.report)
+        if report.minutes and change.audience.startswith("private:") and change.op != "revert":
+            lines.append(_PRIVATE(language))
+        if not can_undo:
+            self._send("receipt", Page("\n".join(lines)))
+        else:
+            undo = [[cards.button("undo", language)]]
+            self._send("receipt", Page("\n".join([*lines, _UNDO(language)]), buttons=undo))
+
+    def drafted(self, proposal: Proposal) -> None:
+        self._show("draft", _DRAFTED(self._language), proposal, Finding("novel"), [])
+
+    def stopped_by_gate(self, proposal: Proposal, found: Finding) -> None:
+        approval, change = self._approval, self._approval.changes[-1]
+        found = findings.as_seen_from(
+            self._rt, self._conn, found, change.store, approval.destination
+        )
+        offered = cards.answers(self._rt, change, found)
+        why = cards.finding(found, offered, self._language, approval.number, approval.report)
+        buttons = [[cards.button(action, self._language) for action in (*offered, "reject")]]
+        self._show("stop", _STOPPED(self._language), proposal, found, why, buttons)
+
+    def refused(self, proposal: Proposal, reason: str, made: int) -> None:
+        heading = (_STOPPED_PARTWAY if made else _STOPPED)(self._language, count=made)
+        self._show("stop", heading, proposal, Finding("novel"), [reason])
+
+    def failed(self, *, is_written: bool) -> None:
+        job = self._job
+        phrase = _IN_DOUBT if job.in_doubt else _UNFINISHED if is_written else _FAILED
+        values = {"number": self._approval.number, "step": job.step, "error": job.error}
+        self._send("alert", Page(phrase(self._language, job=job.id, **values)))
+
+    def waiting(self, error: str) -> None:
+        text = _WAITING(self._language, number=self._approval.number, error=error)
+        self._send("alert", Page(text), key=f"waiting:{self._job.id}")
+
+    def _show(
+        self,
+        kind: str,
+        heading: str,
+        proposal: Proposal,
+        found: Finding,
+        below: list[str],
+        buttons: list[list[tuple[str, str]]] | None = None,
+    ) -> None:
+        approval = self._approval
+        card = cards.proposal(approval.number, approval.changes, self._language, below)
+        shown = Shown(proposal.hash, found.verdict, found.neighbours)
+        shown = replace(shown, changes=approval.changes, acknowledged=approval.acknowledged)
+        shows = {} if approval.action == "undo" else {proposal.id: shown}
+        self._send(kind, Page(f"{heading}\n\n{card}", shows, buttons or ()))
+
+    def _send(self, kind: str, page: Page, key: str | None = None) -> None:
+        approval = self._approval
+        notices.notify(
+            self._rt,
+            self._conn,
+            page,
+            kind=kind,
+            destination=approval.destination,
+            language=self._language,
+            key=key,
+            report=approval.report,
+            proposal=approval.proposal,
+            request=self._job.request,
+            reply_to=approval.reply_to,
+        )

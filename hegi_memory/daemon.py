@@ -1,0 +1,120 @@
+"""The worker's life in a gateway: it waits for a configuration and the lock, then works."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+from hegi_memory.app import App, open_worker, policy_of
+from hegi_memory.config import Config, load_config
+from hegi_memory.errors import ConfigError
+from hegi_memory.hermes import policy
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
+from hegi_memory.jobs.retry import describe
+from hegi_memory.records import problems
+from hegi_memory.util.files import stamp
+from hegi_memory.util.locks import FileLock
+from hegi_memory.util.log import open_log
+
+# How soon it notices a command's request, a changed configuration or a job that has come due.
+_TICK_SECONDS = 0.5
+_RESTART_SECONDS = 2
+
+
+class Daemon:
+    def __init__(self, home: Home, host: Host, wake: threading.Event) -> None:
+        self.stop = threading.Event()
+        self._home, self._host, self._wake = home, host, wake
+        self._log = open_log(home.log)
+        self._config: Config | None = None
+        self._config_stamp: object = None
+        self._config_error: str | None = None
+        self._failure = ""
+        self._last_beat: tuple[float, object] = (0, None)
+
+    def run(self) -> None:
+        """Returns only once `stop` is set."""
+        while not self.stop.is_set():
+            try:
+                self._try_to_work()
+                self.stop.wait(_TICK_SECONDS)
+            except BaseException as error:
+                if describe(error) != self._failure:
+                    self._log.error("the worker stopped, and will try again", exc_info=error)
+                self._failure = describe(error)
+                self._beat(running=False, detail=self._failure)
+                self.stop.wait(_RESTART_SECONDS)
+
+    def _try_to_work(self) -> None:
+        self._reload()
+        config = self._config
+        if config is None:
+            if self._config_error:
+                self._beat(running=False, detail=self._config_error)
+            return
+        if not config.enabled or config.recall.home:
+            policy.publish(self._home, policy_of(config))
+            return
+        lock = FileLock(self._home.lock)
+        if policy.current(self._home) is None:
+            policy.publish(self._home, policy_of(config))
+        if not lock.acquire():
+            return
+        with ExitStack() as stack:
+            stack.callback(lock.release)
+            app = stack.enter_context(open_worker(self._home, self._host, config=config))
+            app.rt.wake = self._wake.set
+            for service in app.services:
+                if service.background and (stop := service.background(app.rt)):
+                    stack.callback(stop)
+            self._work(app)
+            self._beat(running=False)
+
+    def _work(self, app: App) -> None:
+        """Until the configuration changes."""
+        next_poll, told = 0.0, self._config_error
+        problems.report(app.rt, "config", told)
+        if self._failure:
+            problems.tell_once(app.rt, "worker", self._failure)
+            self._failure = ""
+        while not self.stop.is_set() and self._config is app.rt.config:
+            self._beat(running=True, detail=self._config_error or "")
+            self._wake.clear()
+            busy = app.step()
+            if time.monotonic() >= next_poll:
+                more = app.worker.poll()
+                next_poll = 0 if more else time.monotonic() + app.rt.config.daemon.poll_seconds
+            elif not busy:
+                self._wake.wait(min(_TICK_SECONDS, max(0, next_poll - time.monotonic())))
+            self._reload()
+            if self._config_error != told:
+                told = self._config_error
+                problems.report(app.rt, "config", told)
+
+    def _reload(self) -> None:
+        """A wrong or vanished file leaves the last good configuration in force."""
+        found = stamp(self._home.config)
+        if found == self._config_stamp:
+            return
+        self._config_stamp = found
+        try:
+            if found is None:
+                raise ConfigError(f"{self._home.config} is gone")
+            config = load_config(self._home)
+            if stamp(self._home.config) != found:
+                return  # still being written; the next tick reads it again
+        except ConfigError as error:
+            kept = " (the last good configuration stays in force)" if self._config else ""
+            self._config_error = describe(error) + kept
+            self._log.error("wrong configuration", error=self._config_error)
+        else:
+            self._config_error = None
+            if config != self._config:
+                self._config = config
+
+    def _beat(self, *, running: bool, detail: str = "") -> None:
+        then, said = self._last_beat
+        if said != (running, detail) or time.monotonic() - then > heartbeat.EVERY_SECONDS:
+            heartbeat.beat(self._home, running=running, detail=detail, in_gateway=True)
+            self._last_beat = time.monotonic(), (running, detail)

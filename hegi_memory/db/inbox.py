@@ -1,0 +1,82 @@
+"""`inbox.db`: replies and requests on their way to the worker.
+
+It is a file of its own, so that the hook never waits behind the worker's writes, and it uses only
+the standard library, so that it works before the worker has loaded and during an upgrade.
+"""
+
+import json
+import sqlite3
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.util.files import private_file, stamp
+
+_TABLE = """CREATE TABLE IF NOT EXISTS inbox (
+    seq INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, body TEXT NOT NULL
+)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    key: str
+    kind: str
+    body: str
+    """JSON."""
+
+
+class Inbox:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._conn: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    def put(self, key: str, kind: str, body: dict[str, Any]) -> None:
+        """Durable once it returns. The same key again adds nothing."""
+        self._execute(
+            "INSERT OR IGNORE INTO inbox (key, kind, body) VALUES (?, ?, ?)",
+            (key, kind, json.dumps(body)),
+        )
+
+    def letters(self) -> list[Letter]:
+        """In the order of arrival."""
+        if not self.path.exists():
+            return []
+        return [
+            Letter(*row) for row in self._execute("SELECT key, kind, body FROM inbox ORDER BY seq")
+        ]
+
+    def remove(self, key: str) -> None:
+        self._execute("DELETE FROM inbox WHERE key = ?", (key,))
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _execute(self, statement: str, values: tuple[str, ...] = ()) -> list[Any]:
+        with self._lock:
+            found = stamp(self.path)
+            if self._conn is None or found is None or found[2] != self._inode:
+                self._disconnect()
+                self._conn = self._connect()
+            return self._conn.execute(statement, values).fetchall()
+
+    def _connect(self) -> sqlite3.Connection:
+        self._inode = private_file(self.path).stat().st_ino
+        conn = sqlite3.connect(self.path, timeout=2, isolation_level=None, check_same_thread=False)
+        try:
+            # Not WAL: several processes write here, and older SQLite has a WAL bug with that.
+            conn.execute("PRAGMA journal_mode = TRUNCATE")
+            conn.execute("PRAGMA secure_delete = ON")
+            conn.execute(_TABLE)
+        except BaseException:
+            conn.close()
+            raise
+        return conn
+
+    def _disconnect(self) -> None:
+        if self._conn is not None:
+            self._conn.close()
+            self._conn = None

@@ -1,0 +1,200 @@
+"""Runs jobs and duties, one at a time, and survives whatever they raise."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, Protocol, TypeVar
+
+from sqlalchemy import Connection, select, update
+
+from hegi_memory.db.database import Database
+from hegi_memory.db.tables.queue import job_steps, jobs
+from hegi_memory.errors import (
+    HegiError,
+    InDoubtError,
+    InputError,
+    PermanentError,
+    RetryLaterError,
+    UnavailableError,
+)
+from hegi_memory.jobs import queue, retry
+from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.jobs.run import Preempted, Run
+from hegi_memory.jobs.service import Duty, Service, Workflow
+
+
+class Context(Protocol):
+    db: Database
+    log: Any
+    clock: Callable[[], float]
+
+
+C = TypeVar("C", bound=Context)
+
+
+class Worker(Generic[C]):
+    def __init__(
+        self,
+        context: C,
+        services: Iterable[Service[C]],
+        *,
+        on_dead: Callable[[C, Connection, Job], None],
+        on_trouble: Callable[[C, str, str | None], None],
+        is_called_away: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`on_trouble` gets the name of what ran and its error, or None once it works again."""
+        self.context = context
+        self.workflows: dict[str, Workflow[C]] = {}
+        self.duties: list[Duty[C]] = []
+        self._on_dead = on_dead
+        self._on_trouble = on_trouble
+        self._is_called_away = is_called_away
+        self._in_hand: int | None = None
+        for service in services:
+            self.duties += service.duties
+            for workflow in service.workflows:
+                if self.workflows.setdefault(workflow.kind, workflow) is not workflow:
+                    raise HegiError(f"an extension tries to replace the `{workflow.kind}` job")
+
+    def recover(self) -> None:
+        """On taking over: a job that is still marked as running died with its process."""
+        now = self.context.clock()
+        with self.context.db.write() as conn:
+            # This process may have the means that the last one lacked, or a mended cause.
+            retryable = (jobs.c.state == "waiting") | (jobs.c.attempts > 0)
+            conn.execute(update(jobs).where(retryable, jobs.c.run_after > 0).values(run_after=0))
+            orphans = queue.find(conn, ["running"])
+        for job in orphans:
+            if job.crashes + 1 < retry.CRASHES:
+                with self.context.db.write() as conn:
+                    queue.move(conn, job.id, "running", "queued", now, crashes=job.crashes + 1)
+            else:
+                error = f"the process died {retry.CRASHES} times while it ran this step"
+                self._bury(job, self._next_step(job), error)
+
+    def poll(self) -> bool:
+        """Do each duty once. True means that one has more to do."""
+        self._undo_clock_jump()
+        more = False
+        for duty in self.duties:
+            try:
+                more |= bool(duty.run(self.context))
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                self.context.log.error("duty failed", duty=duty.name, exc_info=error)
+                self._on_trouble(self.context, duty.name, retry.describe(error))
+            else:
+                self._on_trouble(self.context, duty.name, None)
+        return more
+
+    def run_next(self) -> bool:
+        """Run the most urgent job that is due, until it ends or yields. False if there is none."""
+        with self.context.db.read() as conn:
+            job = queue.next_due(conn, self.context.clock())
+        if self._in_hand is not None:
+            # Its outcome could not be written, as on a full disk. That was no crash.
+            self._move(self._in_hand, "queued")
+            self._in_hand = None
+            return True
+        if job is None:
+            return False
+        with self.context.db.write() as conn:
+            queue.move(conn, job.id, job.state, "running", self.context.clock())
+        self._in_hand = job.id
+        self._attempt(job)
+        self._in_hand = None
+        return True
+
+    def _attempt(self, job: Job) -> None:
+        run = Run(self.context.db, job, self.context.clock, lambda: self._should_yield(job))
+        try:
+            if job.kind not in self.workflows:
+                raise UnavailableError(f"nothing installed runs `{job.kind}` jobs")
+            result = self.workflows[job.kind].run(self.context, run)
+            self._move(job.id, "done", result=result, error="", step="")
+        except Preempted:
+            self._move(job.id, "queued")
+        except KeyboardInterrupt:
+            self._move(job.id, "queued")
+            raise
+        except BaseException as error:
+            self._fail(job, run, error)
+        else:
+            self._log(job).info("job done")
+
+    def _fail(self, job: Job, run: Run, error: BaseException) -> None:
+        now, text = self.context.clock(), retry.describe(error)
+        step = run.current or "start"
+        blame = {"step": step, "error": text}
+        if isinstance(error, UnavailableError):
+            self._move(job.id, "waiting", run_after=now + retry.UNAVAILABLE_SECONDS, **blame)
+            if text != job.error:
+                self._log(job).warning("job waits", **blame)
+            return
+        if isinstance(error, RetryLaterError):
+            wait = min(error.seconds, retry.LONGEST_WAIT)
+            self._move(job.id, "queued", run_after=now + wait, attempts=0, step=step, error="")
+            return
+        trace = None if isinstance(error, HegiError) else error
+        self._log(job).error("step failed", **blame, exc_info=trace)
+        with self.context.db.read() as conn:
+            attempts = conn.execute(select(jobs.c.attempts).filter_by(id=job.id)).scalar_one() + 1
+        final = isinstance(error, PermanentError | InDoubtError | InputError)
+        if final or attempts >= self.workflows[job.kind].attempts:
+            self._bury(job, step, text, in_doubt=isinstance(error, InDoubtError))
+        else:
+            wait = retry.backoff(attempts)
+            self._move(job.id, "queued", run_after=now + wait, attempts=attempts, **blame)
+
+    def _bury(self, job: Job, step: str, error: str, *, in_doubt: bool = False) -> None:
+        """Make a dead letter, and in the same transaction the message that tells of it."""
+        with self.context.db.write() as conn:
+            intents = select(job_steps.c.name).filter_by(job_id=job.id, state="intent")
+            in_doubt = in_doubt or conn.scalar(intents) is not None
+            blame = {"step": step, "error": error, "in_doubt": in_doubt}
+            queue.move(conn, job.id, "running", "dead", self.context.clock(), **blame)
+            dead = queue.get(conn, job.id) or job
+            if not self._told_by_workflow(conn, dead):
+                self._on_dead(self.context, conn, dead)
+        self._log(job).error("dead letter", **blame)
+
+    def _told_by_workflow(self, conn: Connection, job: Job) -> bool:
+        workflow = self.workflows.get(job.kind)
+        try:
+            with conn.begin_nested():
+                return bool(
+                    workflow and workflow.on_dead and workflow.on_dead(self.context, conn, job)
+                )
+        except Exception as error:
+            self._log(job).error("on_dead failed", exc_info=error)
+            return False
+
+    def _should_yield(self, job: Job) -> bool:
+        if job.priority == Priority.APPROVAL:
+            return False
+        if self._is_called_away():
+            return True
+        with self.context.db.read() as conn:
+            rival = queue.next_due(conn, self.context.clock())
+        return rival is not None and rival.priority == Priority.APPROVAL
+
+    def _next_step(self, job: Job) -> str:
+        """A crash leaves no name behind, only the steps before it."""
+        with self.context.db.read() as conn:
+            steps = select(job_steps).filter_by(job_id=job.id).order_by(job_steps.c.at)
+            rows = conn.execute(steps).all()
+        begun = [str(row.name) for row in rows if row.state == "intent"]
+        return begun[0] if begun else f"after {rows[-1].name}" if rows else "start"
+
+    def _undo_clock_jump(self) -> None:
+        """No wait is longer than `LONGEST_WAIT`, unless the clock has gone back since."""
+        limit = self.context.clock() + retry.LONGEST_WAIT
+        late = (jobs.c.state.in_(queue.UNFINISHED), jobs.c.run_after > limit)
+        with self.context.db.write() as conn:
+            conn.execute(update(jobs).where(*late).values(run_after=0))
+
+    def _move(self, job_id: int, state: str, **values: object) -> None:
+        with self.context.db.write() as conn:
+            queue.move(conn, job_id, "running", state, self.context.clock(), **values)
+
+    def _log(self, job: Job) -> Any:
+        return self.context.log.bind(job=job.id, kind=job.kind, report=job.payload.get("report"))

@@ -1,0 +1,35 @@
+"""The `offer` job: files what a command proposes."""
+
+from hegi_memory.jobs.queue import Priority
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Workflow
+from hegi_memory.model.proposals import Candidate, Destination
+from hegi_memory.records import destinations, filing, notices
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
+
+
+def _offer(rt: Runtime, run: Run) -> object:
+    config = rt.config
+    return run.transaction(
+        "file",
+        lambda conn: (
+            filing.file_report(
+                rt,
+                conn,
+                kind="command",
+                title=run.payload["title"],
+                candidates=[codec.load(Candidate, item) for item in run.payload["candidates"]],
+                destination=(
+                    Destination()
+                    if config.terminal_may_approve
+                    else destinations.for_approver(config)
+                ),
+                language=notices.usual_language(rt, conn),
+                request=run.job.request,
+            ).id
+        ),
+    )
+
+
+WORKFLOW = Workflow("offer", _offer, on_request=Priority.REPORT)

@@ -1,0 +1,85 @@
+"""Approvals, and the commit job that each one gets."""
+
+from typing import Literal
+
+from sqlalchemy import Connection, insert, select, update
+
+from hegi_memory.db.tables.ledger import approvals
+from hegi_memory.jobs import queue
+from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.model.approvals import Approval
+from hegi_memory.model.memory import Change
+from hegi_memory.records import ledger, proposals
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
+
+Outcome = Literal["committed", "drafted", "stopped", "rejected"]
+
+
+def record(conn: Connection, approval: Approval, outcome: Outcome | None = None) -> int:
+    columns = {name: getattr(approval, name) for name in ("request", "action", "approved_by")}
+    row = {**columns, "proposal_id": approval.proposal, "approved_at": approval.approved_at}
+    result = conn.execute(
+        insert(approvals), {**row, "body": codec.dump(approval), "outcome": outcome}
+    )
+    return result.lastrowid
+
+
+def start(rt: Runtime, conn: Connection, approval: Approval) -> None:
+    """Record an authenticated approval together with its job."""
+    number = record(conn, approval)
+    queue.enqueue(
+        conn,
+        "commit",
+        {"approval": number, "report": approval.report, "engine": rt.engine},
+        now=rt.clock(),
+        priority=Priority.APPROVAL,
+        key=f"commit:{number}",
+        request=approval.request,
+    )
+
+
+def get(conn: Connection, number: int) -> tuple[Approval, Outcome | None]:
+    row = conn.execute(select(approvals).where(approvals.c.id == number)).one()
+    return codec.load(Approval, row.body), row.outcome
+
+
+def close(conn: Connection, number: int, outcome: Outcome) -> bool:
+    """False means that it already had an outcome."""
+    still_open = update(approvals).where(approvals.c.id == number, approvals.c.outcome.is_(None))
+    return bool(conn.execute(still_open.values(outcome=outcome)).rowcount)
+
+
+def latest_job(conn: Connection, proposal_id: str) -> Job | None:
+    newest = (
+        select(approvals.c.id).filter_by(proposal_id=proposal_id).order_by(approvals.c.id.desc())
+    )
+    return queue.by_key(conn, f"commit:{conn.scalar(newest.limit(1))}")
+
+
+def is_open(conn: Connection, proposal_id: str) -> bool:
+    waiting = select(approvals.c.id).filter_by(proposal_id=proposal_id, outcome=None)
+    return conn.scalar(waiting) is not None
+
+
+def key_of(proposal_id: str, change: Change) -> str:
+    """The idempotency key: the same change of the same proposal can be made only once."""
+    return f"{proposal_id}-{proposals.hash_of([change])[:16]}"
+
+
+def reverts(conn: Connection, proposal_id: str) -> list[Change]:
+    """The changes that take a committed proposal back, last first; none if it cannot be."""
+    records = [entry.record for entry in ledger.entries(conn, proposal_id=proposal_id)]
+    changes = []
+    for made in reversed(records):
+        if made is None or made.draft.change.op == "adopt":
+            return []
+        was = made.draft.change
+        if was.op != "revert":
+            text = was.text or "\n".join(target.text for target in was.targets)
+            changes.append(
+                Change(
+                    was.store, "revert", text, was.title, audience=was.audience, reverts=made.commit
+                )
+            )
+    return changes

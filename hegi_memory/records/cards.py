@@ -1,0 +1,151 @@
+"""How a proposal, and what the gate found for it, is put into words."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+from hegi_memory.errors import HegiError
+from hegi_memory.model.approvals import ANSWERS, Action
+from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import Finding
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import one_line
+
+_WORDS: dict[Action, Phrase] = {
+    "remember": Phrase("remember", "기억해"),
+    "draft": Phrase("draft", "초안 만들어"),
+    "merge": Phrase("merge", "기존 기억에 합쳐"),
+    "replace": Phrase("replace", "교체해"),
+    "keep_both": Phrase("keep both", "둘 다 기억해"),
+    "reject": Phrase("reject", "기억하지 마"),
+    "undo": Phrase("undo", "되돌려"),
+}
+_NEEDS: dict[Action, Operation] = {"merge": "merge", "replace": "replace", "keep_both": "add"}
+_OPERATIONS: dict[Operation, Phrase] = {
+    "replace": Phrase("Replaces", "교체 대상"),
+    "merge": Phrase("Adds evidence to", "근거를 더할 기억"),
+    "remove": Phrase("Remove", "삭제"),
+    "revert": Phrase("Undo", "되돌리기"),
+    "adopt": Phrase("Accept as it is now", "현재 상태로 인정"),
+}
+_VERDICTS = {
+    "novel": Phrase("New: nothing kept says this.", "새 내용: 같은 기억이 없습니다."),
+    "duplicate": Phrase("Already kept:", "이미 기억하고 있습니다:"),
+    "conflict": Phrase("Contradicts what is kept:", "기존 기억과 어긋납니다:"),
+    "ambiguous": Phrase("Close to what is kept:", "기존 기억과 비슷합니다:"),
+    "low_recall": Phrase(
+        "The search cannot be trusted now, so this may not be new:",
+        "지금은 검색을 믿을 수 없어 새 내용인지 알 수 없습니다:",
+    ),
+    "no_memory": Phrase("Nothing durable here.", "오래 기억할 내용이 없습니다."),
+}
+_HIDDEN = Phrase(
+    "a memory that cannot be shown in this chat. To see it, send the bot this privately: {command}",
+    "이 대화방에는 보여 드릴 수 없는 기억입니다. 보시려면 봇에게 개인 메시지로 보내세요: {command}",
+)
+_ANSWER = Phrase("Reply: {answers}", "답장: {answers}")
+_FIRST_ONLY = Phrase("(acts on {memory})", "({memory}에 적용)")
+_BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
+_MORE = Phrase("…and {count} more", "…외 {count}개")
+_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+_LISTED = 10
+
+
+def command(action: Action, language: Language, number: int | None = None) -> str:
+    """The reply as a person types it."""
+    word = _WORDS[action](language)
+    if number is None:
+        return word
+    return f"{number}번 {word}" if language == "ko" else f"{word} {number}"
+
+
+def button(action: Action, language: Language, number: int | None = None) -> tuple[str, str]:
+    return command(action, language, number).capitalize(), command(action, "en", number)
+
+
+def proposal(
+    number: int, changes: Sequence[Change], language: Language, below: Sequence[str] = ()
+) -> str:
+    """Every change in full. Only the number starts a line, so no text can pose as a proposal."""
+    *first, main = changes
+    lines = _change(main, language)
+    if first:
+        lines.append(_BEFORE(language))
+        lines += [f"• {_indented(_change(change, language), 2)}" for change in first]
+    return f"{number}. {_indented([*lines, *below], 3)}"
+
+
+def finding(
+    found: Finding,
+    offered: Sequence[Action],
+    language: Language,
+    number: int,
+    report: str,
+) -> list[str]:
+    """What the search found, and the answers that will work."""
+    lines = [_VERDICTS[found.verdict](language)]
+    if found.verdict in ANSWERS and not found.neighbours:
+        privately = f"{command('remember', language, number)} {report}"
+        return [f"{lines[0]} {_HIDDEN(language, command=privately)}"]
+    lines += [f"• {_indented([_memory(memory)], 2)}" for memory in found.neighbours]
+    if found.reason and found.verdict != "novel":
+        lines.append(f"({one_line(found.reason)})")
+    if found.verdict != "novel":
+        again: list[Action] = ["remember"] if found.verdict == "low_recall" else []
+        words = [command(action, language, number) for action in (*again, *offered, "reject")]
+        lines.append(_ANSWER(language, answers=" · ".join(words)))
+    if len(found.neighbours) > 1 and {"merge", "replace"} & set(offered):
+        lines[-1] += " " + _FIRST_ONLY(language, memory=found.neighbours[0].id)
+    return lines
+
+
+def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
+    """The answers that fit the verdict, and that this store can carry out."""
+    try:
+        operations = rt.store(change.store).operations
+    except HegiError:
+        return []
+    fitting = ANSWERS.get(found.verdict, ()) if found.neighbours else ()
+    return [a for a in fitting if _NEEDS[a] in operations and (a != "merge" or change.op == "add")]
+
+
+def store_name(store: StoreRef) -> str:
+    name = _FILES.get(store.name, store.name)
+    return f"{name} ({Path(store.profile).name})" if store.profile else name
+
+
+def _change(change: Change, language: Language) -> list[str]:
+    label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
+    if change.op == "add":
+        lines = [change.text]
+    elif change.op == "revert":
+        lines = [f"{label}: {change.text}"]
+    elif change.op == "replace" and _is_document(change):
+        lines = [change.title or change.targets[0].id, *_diff(change.targets[0].text, change.text)]
+    else:
+        named = [_memory(target) for target in change.targets]
+        if change.op == "adopt" and len(named) > _LISTED:
+            named[_LISTED:] = [_MORE(language, count=len(named) - _LISTED)]
+        says_more = change.text and all(change.text != target.text for target in change.targets)
+        lines = [change.text] if says_more else []
+        lines += [f"{label}: {target}" for target in named]
+    place = store_name(change.store) if change.store.profile else change.project
+    details = " · ".join(filter(None, (change.date, place)))
+    return [*lines, f"[{details}]"] if details else lines
+
+
+def _is_document(change: Change) -> bool:
+    return len(change.targets) == 1 and change.targets[0].text.count("\n") > 3
+
+
+def _diff(old: str, new: str) -> list[str]:
+    return list(difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm=""))[2:]
+
+
+def _memory(memory: Memory) -> str:
+    return f"{memory.text} ({', '.join(filter(None, (memory.id, memory.date)))})".lstrip()
+
+
+def _indented(lines: Sequence[str], width: int) -> str:
+    return "\n".join(lines).replace("\n", "\n" + " " * width)

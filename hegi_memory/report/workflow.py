@@ -1,0 +1,70 @@
+"""The `report` job: search for each proposal, archive, and hand the parts over to be sent."""
+
+from functools import partial
+
+from sqlalchemy import Connection, select
+
+from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Workflow
+from hegi_memory.model.proposals import OPEN_STATES, Finding, Proposal, Report
+from hegi_memory.records import findings, notices, proposals
+from hegi_memory.report.pages import pages
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
+
+
+def _report(rt: Runtime, run: Run) -> dict[str, object]:
+    with rt.db.read() as conn:
+        report = proposals.require_report(conn, run.payload["report"])
+        listed = proposals.of_report(conn, report.id)
+    for proposal in listed:
+        if proposal.candidate.gated:
+            search = partial(_search, rt, proposal, run.payload["engine"])
+            run.step(f"search-{proposal.number}", search, partial(_keep_finding, proposal))
+    paths = run.step("archive", lambda: _archive(rt, report))
+    run.transaction("post", lambda conn: _post(rt, conn, report, run.job.request))
+    return {"report": report.id, "archive": paths}
+
+
+def _search(rt: Runtime, proposal: Proposal, engine: str) -> object:
+    return codec.dump(findings.examine(rt, proposal.change, engine, proposal.report))
+
+
+def _keep_finding(proposal: Proposal, conn: Connection, result: object) -> None:
+    finding = codec.load(Finding, result)
+    if finding.verdict == "duplicate" and _was_told(conn, proposal, finding):
+        proposals.move(conn, proposal.id, ["pending"], "superseded", "repeat")
+    proposals.set_finding(conn, proposal.id, finding)
+
+
+def _was_told(conn: Connection, proposal: Proposal, finding: Finding) -> bool:
+    """Whether an earlier report already showed a repeat of the same memory."""
+    earlier = select(table.c.id).where(
+        table.c.report_id != proposal.report,
+        table.c.state != "superseded",
+        table.c.finding["verdict"].as_string() == "duplicate",
+        table.c.finding[("neighbours", 0, "id")].as_string() == finding.neighbours[0].id,
+    )
+    return conn.scalar(earlier.where(table.c.id != proposal.id).limit(1)) is not None
+
+
+def _archive(rt: Runtime, report: Report) -> list[str]:
+    from hegi_memory.report.archive import write
+
+    with rt.db.read() as conn:
+        listed = proposals.of_report(conn, report.id)
+    return write(rt, report, listed)
+
+
+def _post(rt: Runtime, conn: Connection, report: Report, request: str | None) -> None:
+    listed = proposals.of_report(conn, report.id)
+    shown = [proposal for proposal in listed if proposal.state in OPEN_STATES]
+    if shown or report.minutes or (report.intro and not listed):
+        repeats = sum(proposal.stop_reason == "repeat" for proposal in listed)
+        parts = pages(rt, conn, report, shown, repeats)
+        about = {"report_id": report.id}
+        notices.post(rt, conn, parts, "part", report.destination, report.language, request, about)
+
+
+WORKFLOW = Workflow("report", _report)
