@@ -26,14 +26,14 @@ def read(home: Home) -> dict[str, Any]:
     """`{running, pid, gateway, detail}`."""
     try:
         record = json.loads(home.heartbeat.read_bytes())
-        if abs(time.time() - record["at"]) < _STALE_SECONDS and _is_alive(record["pid"]):
+        if abs(time.time() - record["at"]) < _STALE_SECONDS and is_alive(record["pid"]):
             return {name: record[name] for name in ("running", "pid", "gateway", "detail")}
     except (OSError, ValueError, KeyError, TypeError):
         pass
     return {"running": False, "pid": None, "gateway": False, "detail": ""}
 
 
-def _is_alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     if sys.platform != "win32":  # where signal 0 would interrupt the process
         try:
             os.kill(pid, 0)

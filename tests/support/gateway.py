@@ -16,6 +16,8 @@ from support.bot_api import GROUP, PROFESSOR, STUDENT, BotApi
 from support.loopback import PATIENCE, eventually
 from support.model_server import ModelServer
 
+STAND_INS = str(Path(__file__).with_name("bin"))
+
 
 def merged(base, changes):
     result = dict(base)
@@ -172,7 +174,7 @@ class Hermes:
         return {
             "HERMES_HOME": str(self.home),
             "HOME": str(self.scratch),
-            "PATH": os.pathsep.join([str(Path(self.python).parent), os.defpath]),
+            "PATH": os.pathsep.join([str(Path(self.python).parent), STAND_INS, os.defpath]),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "PYTHONUNBUFFERED": "1",
