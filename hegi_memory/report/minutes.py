@@ -1,0 +1,164 @@
+"""Puts minutes into words: an outline, which the chat and the archive each lay out."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hegi_memory.model.minutes import ActionItem, Minutes, Point
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import Report
+from hegi_memory.util import codec
+from hegi_memory.util.text import one_line
+
+_TYPES = {
+    "research_meeting": Phrase("Research meeting", "연구 회의"),
+    "operational_incident": Phrase("Operational incident", "운영 장애"),
+    "mixed": Phrase("Research meeting with an incident", "연구 회의 및 운영 장애"),
+    "other": Phrase("Conversation", "대화"),
+}
+_HEADINGS = {
+    "warnings": Phrase("Note", "참고"),
+    "background": Phrase("Background", "배경"),
+    "agenda": Phrase("Agenda", "안건"),
+    "professor_positions": Phrase("The professor's position", "교수 의견"),
+    "discussion_flow": Phrase("Discussion", "논의 흐름"),
+    "agent_positions": Phrase("What the agents argued", "에이전트 의견"),
+    "agent_activity_log": Phrase("What the agents did", "에이전트 활동"),
+    "new_concepts": Phrase("New concepts", "새 개념"),
+    "evidence_and_sources": Phrase("Evidence and sources", "근거와 출처"),
+    "agreements": Phrase("Agreed", "합의 사항"),
+    "temporal_conflicts": Phrase("Changed during the meeting", "회의 중 바뀐 내용"),
+    "disagreements": Phrase("Disagreements", "이견"),
+    "unresolved_questions": Phrase("Open questions", "미해결 질문"),
+    "research_direction": Phrase("Research direction", "연구 방향"),
+    "action_items": Phrase("Action items", "할 일"),
+    "open_action_items": Phrase("Still open from earlier meetings", "지난 회의에서 남은 할 일"),
+}
+_PARTS = (
+    ("background", "agenda", "professor_positions", "warnings"),
+    (
+        "discussion_flow",
+        "agent_positions",
+        "agent_activity_log",
+        "new_concepts",
+        "evidence_and_sources",
+    ),
+    (
+        "agreements",
+        "temporal_conflicts",
+        "disagreements",
+        "unresolved_questions",
+        "research_direction",
+        "action_items",
+        "open_action_items",
+    ),
+)
+_ALWAYS = ("agenda", "discussion_flow", "agreements", "action_items")
+_SIGNED = ("discussion_flow", "agent_positions", "agent_activity_log")
+_NONE = Phrase("None recorded.", "기록된 내용이 없습니다.")
+_MESSAGES = Phrase("{count} messages", "메시지 {count}개")
+_REVISION = Phrase(
+    "Revision {number}: it replaces the earlier report.",
+    "수정본 {number}: 이전 보고서를 대신합니다.",
+)
+_MORE = Phrase("…and {count} more: hegi meetings {id}", "…외 {count}개: hegi meetings {id}")
+_NOBODY = Phrase("Unassigned", "담당 미정")
+_DUE = Phrase("due {day}", "기한 {day}")
+_MARKS = {
+    "overdue": Phrase("OVERDUE", "기한 지남"),
+    "high": Phrase("urgent", "긴급"),
+    "updated": Phrase("updated", "변경"),
+    "done": Phrase("done", "완료"),
+    "cancelled": Phrase("cancelled", "취소"),
+}
+# A chat takes twenty messages a minute. What was agreed or assigned is never shortened.
+_MOST_IN_CHAT = 15
+
+
+class Section(NamedTuple):
+    name: str
+    heading: str
+    lines: list[str]
+
+
+def sections(report: Report, *, whole: bool = False) -> list[str]:
+    """The first three parts of a meeting's report, as plain text."""
+    minutes, language = codec.load(Minutes, report.minutes), report.language
+    parts = [
+        [_plain(section, minutes, language, whole) for section in part]
+        for part in outline(minutes, language)
+    ]
+    parts[0].insert(0, "\n".join([one_line(minutes.title), *particulars(report, minutes)]))
+    return ["\n\n".join(part) for part in parts]
+
+
+def particulars(report: Report, minutes: Minutes) -> list[str]:
+    """The lines under the title."""
+    language, start, end = report.language, minutes.started_at, minutes.ended_at
+    until = end[11:16] if end[:10] == start[:10] else f"{end[:10]} {end[11:16]}"
+    when = f"{start[:10]} {start[11:16]}–{until}" if start else report.date
+    count = _MESSAGES(language, count=minutes.message_count)
+    lines = [
+        " · ".join((_TYPES[minutes.meeting_type](language), when, count, minutes.meeting_id)),
+        one_line(", ".join(minutes.participants), 400),
+        _REVISION(language, number=report.revision) if report.revision > 1 else "",
+    ]
+    return [line for line in lines if line]
+
+
+def outline(minutes: Minutes, language: Language) -> list[list[Section]]:
+    """Each entry is one line, so that nobody's words can pose as a heading or a footer."""
+    return [
+        [
+            Section(name, _HEADINGS[name](language), [*map(one_line, lines)] or [_NONE(language)])
+            for name in names
+            if (lines := _lines(minutes, name, language)) or name in _ALWAYS
+        ]
+        for names in _PARTS
+    ]
+
+
+def _lines(minutes: Minutes, name: str, language: Language) -> list[str]:
+    if name == "warnings":
+        return list(minutes.warnings)
+    if name == "background":
+        text = minutes.background
+        return [text + _cites(minutes.background_message_ids)] if text else []
+    if name.endswith("action_items"):
+        is_earlier = name == "open_action_items"
+        return [_action(item, minutes, language, is_earlier) for item in getattr(minutes, name)]
+    points: Sequence[Point] = getattr(minutes, name)
+    return [
+        (f"{point.speaker}: " if name in _SIGNED and point.speaker else "")
+        + point.text
+        + _cites(point.source_message_ids)
+        for point in points
+    ]
+
+
+def _action(item: ActionItem, minutes: Minutes, language: Language, is_earlier: bool) -> str:
+    is_changed = not is_earlier and item.meeting_id not in ("", minutes.meeting_id)
+    marks = {
+        "overdue": item.is_overdue(minutes.ended_at[:10]),
+        "high": item.priority == "high" and item.status == "open",
+        "updated": is_changed and item.status == "open",
+        item.status: item.status != "open",
+    }
+    details = [_DUE(language, day=item.deadline)] if item.deadline else []
+    details += [_MARKS[mark](language) for mark, holds in marks.items() if holds]
+    line = (
+        f"{item.owner or _NOBODY(language)}: {item.title} ({', '.join([*details, item.action_id])})"
+    )
+    return line if is_earlier else line + _cites(item.source_message_ids)
+
+
+def _cites(ids: Iterable[int]) -> str:
+    listed = ", ".join(f"m{number}" for number in ids)
+    return f" [{listed}]" if listed else ""
+
+
+def _plain(section: Section, minutes: Minutes, language: Language, whole: bool) -> str:
+    lines = [f"• {line}" for line in section.lines]
+    left = len(lines) - _MOST_IN_CHAT
+    if left > 1 and not whole and section.name not in ("agreements", "action_items"):
+        lines[_MOST_IN_CHAT:] = [_MORE(language, count=left, id=minutes.meeting_id)]
+    return "\n".join([section.heading, *lines])
