@@ -75,7 +75,7 @@ class Index:
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best matches, best first. Any text is a valid query."""
-        return self._use(lambda: ranking.rank(self._open(), query, limit))
+        return self._use(lambda: ranking.rank(self._open(), query, limit, ranking.Nearest()))
 
     def get(self, memory_id: str) -> Memory | None:
         return next(iter(self._select("WHERE id = ?", memory_id)), None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from hegi_memory.util.files import private_file
 
 # Raise it when the tables or `terms` change.
-VERSION = 1
+VERSION = 2
 
 _TABLES = f"""
 BEGIN;

@@ -6,6 +6,8 @@ import threading
 import unicodedata
 from functools import cache, lru_cache
 
+from hegi_memory.search.lexicon import ENDINGS, IRREGULAR, LIGHT, STOP
+
 _CJK = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f"
 # `\w` leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTER = f"(?:[^\\W_{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
@@ -14,12 +16,7 @@ _JOINT = re.compile("[-_./:]")
 _CLITIC = re.compile(r"(?<=[a-z])['\u2019](?:s|d|m|ll|re|ve)\b|n['\u2019]t\b")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 
-_STOP_WORDS = """a about after all also am an and any are as at be been before being both but by ca
-can could did do does doing for from had has have having he her hers him his how i if in into is it
-its just me my no nor not of on or our ours shall she should so some such than that the their theirs
-them then there these they this those to too us very was we were what when where which while who
-whom whose why will with wo would you your yours"""
-_STOP = frozenset(_STOP_WORDS.split())
+_ENDING = re.compile(f"(?:{'|'.join(ENDINGS)})$")
 
 
 def fold(text: str) -> str:
@@ -41,14 +38,34 @@ def terms(text: str) -> list[str]:
 
 
 def _of_run(run: str) -> list[str]:
-    # The first character alone finds a one-syllable noun under its particle.
-    return [run[0], *(run[at : at + 2] for at in range(len(run) - 1))]
+    stem = _ENDING.sub("", run) if len(run) < 30 else run
+    # One syllable before an ending may be half of a noun, so the pair stays.
+    stem = run[:2] if len(stem) == 1 else stem
+    # A character alone finds a word of one: the first in Korean, any where words have no spaces.
+    alone = [c for at, c in enumerate(stem) if not at or "\u3400" <= c <= "\u9fff"]
+    return [*alone, *(stem[at : at + 2] for at in range(len(stem) - 1))]
+
+
+@cache
+def _light() -> frozenset[str]:
+    return frozenset(terms(LIGHT))
+
+
+def substance(term: str) -> float:
+    """How much a term can say about a topic, whatever the store holds."""
+    if term in _light():
+        return 0.3
+    return 0.6 if len(term) == 1 else 1
+
+
+def is_cjk(term: str) -> bool:
+    return term[0] >= "\u3005"
 
 
 @lru_cache(maxsize=20_000)
 def _of_word(word: str) -> tuple[str, ...]:
     parts = _JOINT.split(word)
-    stems = [_stem(part) for part in parts if part not in _STOP]
+    stems = [_stem(IRREGULAR.get(part, part)) for part in parts if part not in STOP]
     return (*stems, "_".join(parts)) if len(parts) > 1 else tuple(stems)
 
 

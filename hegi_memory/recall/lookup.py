@@ -1,0 +1,39 @@
+"""Recall for a command: every store as it is now, whatever state its index is in."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from hegi_memory.db.tables.ledger import memories
+from hegi_memory.model import audience
+from hegi_memory.model.memory import StoreRef
+from hegi_memory.recall import approved, relevance
+from hegi_memory.recall.viewer import Recalled, Viewer
+from hegi_memory.records import chats
+from hegi_memory.runtime import Runtime
+
+
+def find(
+    rt: Runtime, query: str, limit: int = 5, places: Sequence[str] = (audience.TERMINAL,)
+) -> list[Recalled]:
+    """The approved memories that answer `query`, best first."""
+    viewer, found = viewer_at(rt, places), list[Recalled]()
+    with approved.reading(rt.home) as ledger:
+        for ref in _stores(rt):
+            store = rt.store(ref)
+            hits = filter(relevance.answers, store.search(query, max(limit, relevance.DEPTH)))
+            found += viewer.admit(hits, ref, ledger, shared=store.shared and ref == rt.forest)
+    return sorted(found, key=lambda item: -item.score)[:limit]
+
+
+def viewer_at(rt: Runtime, places: Sequence[str]) -> Viewer:
+    with rt.db.read() as conn:
+        return Viewer(places, rt.config.approvers, chats.all_ids(conn, rt.config.telegram.chat_id))
+
+
+def _stores(rt: Runtime) -> list[StoreRef]:
+    """The main store, and each store of a profile that holds an approved lesson."""
+    used = select(memories.c.store, memories.c.profile).distinct()
+    with rt.db.read() as conn:
+        rows = conn.execute(used.where(memories.c.live, memories.c.profile != ""))
+        return [rt.forest, *(StoreRef(*row) for row in rows)]

@@ -1,0 +1,80 @@
+"""Which search results a reader may be given: approved, unchanged, and for their eyes."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from hegi_memory.model import audience
+from hegi_memory.model.memory import Hit, Memory, StoreRef
+from hegi_memory.recall.approved import Approved
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """An external forest's own entry has no approver."""
+
+    memory: Memory
+    store: StoreRef
+    score: float
+    approved_by: str | None = None
+    approved_at: float | None = None
+
+    @property
+    def date(self) -> str:
+        """The day it was said, or failing that the day it was approved."""
+        return self.memory.date or (self._approved() or "")[:10]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.memory.id,
+            "text": self.memory.text,
+            "path": self.memory.path,
+            "score": round(self.score, 4),
+            "approved_by": self.approved_by,
+            "approved_at": self._approved(),
+            "date": self.date,
+            "project": self.memory.project,
+            "store": self.store.name,
+            "external": self.approved_by is None,
+        }
+
+    def _approved(self) -> str | None:
+        return None if self.approved_at is None else timestamp(self.approved_at)
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True)
+class Viewer:
+    places: Sequence[str]
+    """Everywhere the answer will appear. Empty if that is not known."""
+    approvers: Collection[str] = ()
+    groups: Sequence[str] = ()
+    """The ids that the configured group has had."""
+
+    def may_see(self, intended: str) -> bool:
+        return bool(self.places) and all(
+            audience.may_see(self._current(intended), self._current(place), self.approvers)
+            for place in self.places
+        )
+
+    def admit(
+        self, hits: Iterable[Hit], store: StoreRef, ledger: Approved, *, shared: bool
+    ) -> Iterator[Recalled]:
+        """In a `shared` store, what others wrote is the user's own, and is for the group."""
+        for hit in hits:
+            row = ledger.standing(store, hit.memory.id)
+            if row is None:
+                if shared and self.may_see(audience.of_chat(next(iter(self.groups), ""))):
+                    yield Recalled(hit.memory, store, hit.score)
+            elif row.live and self.may_see(row.audience):
+                if row.hash == hit.memory.hash:
+                    yield Recalled(hit.memory, store, hit.score, row.approved_by, row.approved_at)
+                elif shared:
+                    yield Recalled(hit.memory, store, hit.score)
+
+    def _current(self, place: str) -> str:
+        is_ours = place in map(audience.group, self.groups)
+        return audience.group(self.groups[0]) if is_ours else place
