@@ -1,0 +1,1 @@
+"""Finds what a session can teach: corrections, workarounds, fixed errors and procedures."""

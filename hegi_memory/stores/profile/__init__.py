@@ -1,0 +1,1 @@
+"""The stores that each Hermes profile has, and that its live agent writes to as well."""

@@ -1,0 +1,104 @@
+"""What the stores of a profile have in common."""
+
+import stat
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+from hegi_memory.errors import RefusedError
+from hegi_memory.hermes import memory_files, threats
+from hegi_memory.hookspecs import Setup
+from hegi_memory.model.memory import Change, Commit, Draft, Edit, Hit, Memory, Operation
+from hegi_memory.search.opening import search_among
+from hegi_memory.stores.journaled import JournaledStore
+from hegi_memory.stores.profile import snapshots
+from hegi_memory.util.files import private_dir, sync_dir, write_atomic
+from hegi_memory.util.text import clean, digest
+
+
+class ProfileStore(JournaledStore):
+    """Small enough to be read afresh for every call, so another writer is never missed."""
+
+    operations: frozenset[Operation] = frozenset({"add", "replace", "merge", "remove", "revert"})
+    shared = True
+
+    def __init__(self, setup: Setup, name: str) -> None:
+        super().__init__(setup, name)
+        self.profile = Path(setup.profile) if setup.profile else setup.home.root
+
+    @abstractmethod
+    def edits_for(self, change: Change) -> list[Edit]:
+        """The entry that the change is about comes first."""
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        return search_among(self.entries(), query, limit)
+
+    def plan(self, draft: Draft) -> Commit:
+        change = draft.change
+        if not self.profile.is_dir():
+            raise RefusedError(f"the profile {self.profile} no longer exists")
+        if (staged := change.fields.get("requires_file")) and not Path(staged).exists():
+            raise RefusedError("this write was already settled in Hermes")
+        if change.op in ("add", "replace") and (harm := threats.attack_in(change.text)):
+            raise RefusedError(f"this text {harm}, so it is not written where an agent reads it")
+        if change.op != "add" and not change.targets:
+            raise RefusedError(f"nothing was named to {change.op}")
+        edits = self.edits_for(change)
+        return Commit(draft.key, edits[0].id, edits[0].path, tuple(edits))
+
+    def save(self, path: Path, text: str) -> None:
+        """Replace a file, keeping a snapshot, its permissions, and a link that leads to it."""
+        mode = 0o600
+        if path.exists():
+            mode = stat.S_IMODE(path.stat().st_mode)
+            snapshots.take(self.profile, path)
+        private_dir(path.parent)
+        write_atomic(path.resolve(), text, mode=mode)
+
+
+class FilePerEntryStore(ProfileStore):
+    """An entry is a whole file below `root`."""
+
+    @property
+    @abstractmethod
+    def root(self) -> Path: ...
+
+    def stored(self, edit: Edit) -> str | None:
+        return saved_text(Path(edit.path))
+
+    def write(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            path = Path(edit.path)
+            if edit.after is not None:
+                self.save(path, edit.after)
+                continue
+            snapshots.take(self.profile, path)
+            path.unlink()
+            folder = path.parent
+            while folder != self.root and not folder.is_symlink() and not any(folder.iterdir()):
+                folder.rmdir()
+                folder = folder.parent
+            sync_dir(folder)
+
+    def rewrite(self, memory_id: str, path: Path, change: Change) -> Edit:
+        """The edit that the change makes to one file. A file with CRLF keeps it."""
+        before = saved_text(path)
+        if change.op == "add" and before is not None:
+            raise RefusedError(f"{path} has been created since this was proposed")
+        after = change.text.strip() + "\n"
+        if before and "\r\n" in before:
+            after = after.replace("\n", "\r\n")
+        outcome = {"remove": None, "merge": before}.get(change.op, after)
+        return Edit(memory_id, str(path), before, outcome)
+
+
+def saved_text(path: Path) -> str | None:
+    saved = memory_files.read_saved(path)
+    return None if saved is None else saved[0]
+
+
+def file_memory(memory_id: str, path: Path) -> Memory | None:
+    text = saved_text(path)
+    if text is None:
+        return None
+    return Memory(memory_id, clean(text), digest(text), str(path), title=memory_id)
