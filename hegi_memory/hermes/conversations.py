@@ -144,6 +144,8 @@ def _connect(path: Path, traceless: bool) -> sqlite3.Connection:
     elif not in_use and traceless:
         # Only a connection that could write removes those files as it closes.
         mode = "rw" if os.access(path, os.W_OK) else "ro&immutable=1"
+    elif traceless and Path(f"{path}-shm").exists():
+        mode = "ro&readonly_shm=1"  # an ordinary reader writes to that file
     uri = f"{path.as_uri()}?mode={mode}"
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
