@@ -30,6 +30,11 @@ class Staged:
     notes: dict[str, Any] = field(default_factory=dict)
     """What a store has sent to another program, or heard from it."""
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the store may hold this change, so that forgetting it could double it."""
+        return self.plan is not None or "sent" in self.notes
+
 
 class Drafts:
     def __init__(self, folder: Path) -> None:
@@ -38,9 +43,10 @@ class Drafts:
     def stage(self, draft: Draft) -> Staged:
         """Keep the draft. One whose commit has begun stays as it is."""
         known = self.get(draft.key)
-        if known and (known.plan or known.draft == draft):
+        if known and (known.has_begun or known.draft == draft):
             return known
-        return self.save(Staged(draft))
+        same_change = known and known.draft.change == draft.change
+        return self.save(Staged(draft, notes=known.notes if known and same_change else {}))
 
     def get(self, key: str) -> Staged | None:
         path = self._path(key)
@@ -80,12 +86,17 @@ class Drafts:
         """Drop the draft of a commit that the ledger has by now; for None, the abandoned ones."""
         if commit:
             self._path(commit.key).unlink(missing_ok=True)
+            self.beside(commit.key).unlink(missing_ok=True)
             return
         for path in self.folder.glob("*"):
             if path.is_file() and path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                staged = self.get(path.stem) if path.suffix == ".json" else None
-                if not (staged and staged.plan):
+                staged = None if path.name.startswith(".") else self.get(path.stem)
+                if not (staged and staged.has_begun):
                     path.unlink()
+
+    def beside(self, key: str) -> Path:
+        """A second file, which lasts as long as the draft."""
+        return self._path(key).with_suffix(".reply")
 
     def _path(self, key: str) -> Path:
         if not re.fullmatch(r"[A-Za-z0-9-]{1,200}", key):

@@ -11,7 +11,6 @@ from hegi_memory.stores.forest import checks, document, layout
 from hegi_memory.stores.forest.folder import Folder
 from hegi_memory.stores.forest.reader import Reader, read, walk
 from hegi_memory.stores.journaled import JournaledStore
-from hegi_memory.util.text import digest
 
 
 class EmbeddedStore(JournaledStore):
@@ -45,13 +44,13 @@ class EmbeddedStore(JournaledStore):
         if change.op == "adopt":
             edits = self._adopt(change.targets)
         elif change.op == "merge":
-            path, before = self._content(change.targets[0])
+            path, before = self._reader.unchanged(change.targets[0])
             after = document.with_evidence(before, draft.provenance)
             edits = [Edit(change.targets[0].id, path, before, after)]
         elif change.op == "remove":
             edits = self._retire(draft, "")
         else:
-            edits = [self._leaf(draft)]
+            edits = [self._reader.new_leaf(draft)]
             if change.op == "replace":
                 edits += self._retire(draft, edits[0].id)
         for edit in edits:
@@ -105,29 +104,10 @@ class EmbeddedStore(JournaledStore):
         made = (edit for edit in commit.edits if edit.before is None and edit.after)
         return [edit.path for edit in made if edit.id not in returned]
 
-    def _content(self, target: Memory) -> tuple[str, str]:
-        now = self._reader.get(target.id)
-        content = read(self.root, now.path) if now else None
-        if now is None or content is None or digest(content) != target.hash:
-            raise RefusedError(f"{target.id} has changed or gone since it was shown")
-        return now.path, content
-
-    def _leaf(self, draft: Draft) -> Edit:
-        tree = layout.tree_name(draft.change.project)
-        # Names that differ only by case collide, so join a tree that is already there.
-        trees = os.listdir(self.root / layout.STM) if (self.root / layout.STM).is_dir() else []
-        tree = next((name for name in sorted(trees) if name.casefold() == tree), tree)
-        for attempt in itertools.count():
-            memory_id = layout.new_id(f"{draft.key}/{attempt}")
-            path = layout.leaf_path(tree, draft.change, memory_id)
-            if not (self._reader.has_seen(memory_id) or os.path.lexists(self.root / path)):
-                break
-        return Edit(memory_id, path, None, document.render(path, draft))
-
     def _retire(self, draft: Draft, successor: str) -> list[Edit]:
         edits = []
         for target in draft.change.targets:
-            path, content = self._content(target)
+            path, content = self._reader.unchanged(target)
             if not path.startswith(layout.STM):
                 raise RefusedError(f"other memories hang from {path}; edit that file by hand")
             folder = "/".join([layout.ARCHIVE, *path.split("/")[1:-1][:2]])
@@ -159,7 +139,7 @@ class EmbeddedStore(JournaledStore):
         edits = []
         for target in targets:
             if target.hash:
-                path, content = self._content(target)
+                path, content = self._reader.unchanged(target)
                 edits.append(Edit(target.id, path, content, content))
             elif target.id in present:
                 raise RefusedError(f"{target.id} was shown as deleted, but it is back")

@@ -45,6 +45,11 @@ class FileLock:
                 self._handle = handle
                 return True
 
+    def fileno(self) -> int:
+        """A child process that inherits this keeps the lock until it ends."""
+        assert self._handle is not None
+        return self._handle
+
     def release(self) -> None:
         if self._handle is not None:
             os.close(self._handle)

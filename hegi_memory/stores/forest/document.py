@@ -27,7 +27,7 @@ def escape(text: str) -> str:
     return re.sub(r"\[(?=\\*\[)|<(?=\\*!--)", r"\g<0>\\", text)
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     return re.sub(r"(\[)\\(?=\\*\[)|(<)\\(?=\\*!--)", r"\1\2", text) if "\\" in text else text
 
 
@@ -48,10 +48,10 @@ def parse(path: str, content: str) -> Memory | None:
     folders = path.split("/")[1:-1]
     return Memory(
         id=layout.id_of(path),
-        text=_unescape(claim),
+        text=unescape(claim),
         hash=digest(content),
         path=path,
-        title=_unescape(title[1].strip()) if title else posixpath.basename(path)[:-3],
+        title=unescape(title[1].strip()) if title else posixpath.basename(path)[:-3],
         date=fields.get("date", ""),
         project=fields.get("project", folders[0] if folders else ""),
     )

@@ -1,20 +1,23 @@
 """A forest's files as they are now, and our index over them."""
 
+import itertools
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hegi_memory.errors import InputError, TransientError
+from hegi_memory.errors import InputError, RefusedError, TransientError
 from hegi_memory.hookspecs import Setup
-from hegi_memory.model.memory import Commit, Hit, Memory
+from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
 from hegi_memory.search.opening import open_index
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.util.files import stamp
+from hegi_memory.util.text import digest
 from hegi_memory.util.textfile import read_text
 
 Stamps = dict[str, tuple[int, int, int]]
+Parse = Callable[[str, str], Memory | None]
 
 # A name in another encoding cannot be stored or shown.
 _UNDECODED = re.compile("[\ud800-\udfff]")
@@ -66,8 +69,9 @@ def read(root: Path, path: str) -> str | None:
 
 
 class Reader:
-    def __init__(self, setup: Setup, store: str, root: Path) -> None:
+    def __init__(self, setup: Setup, store: str, root: Path, parse: Parse = document.parse) -> None:
         self.root = root
+        self._parse = parse
         self._index = open_index(setup, store, root=root)
 
     def search(self, query: str, limit: int) -> list[Hit]:
@@ -86,8 +90,32 @@ class Reader:
         self.sync()
         return self._index.get(memory_id)
 
-    def has_seen(self, memory_id: str) -> bool:
-        return self._index.get(memory_id) is not None
+    def unchanged(self, target: Memory) -> tuple[str, str]:
+        """The path and content of a memory, which must be as it was shown."""
+        now = self.get(target.id)
+        content = read(self.root, now.path) if now else None
+        if now is None or content is None or digest(content) != target.hash:
+            raise RefusedError(f"{target.id} has changed or gone since it was shown")
+        return now.path, content
+
+    def new_leaf(self, draft: Draft, *, ascii_only: bool = False) -> Edit:
+        """The draft as a file under an unused name. Neither its title nor its text is in that."""
+        tree = layout.tree_name(draft.change.project, ascii_only=ascii_only)
+        # Names that differ only by case collide, so join a tree that is already there.
+        taken = [
+            name.removesuffix("_LTM.md")
+            for layer in (layout.LTM, layout.MTM, layout.STM)
+            if (self.root / layer).is_dir()
+            for name in sorted(os.listdir(self.root / layer))
+        ]
+        alike = next((name for name in taken if name.casefold() == tree), tree)
+        tree = f"{tree}-hegi" if ascii_only and alike != tree else alike
+        for attempt in itertools.count():
+            memory_id = layout.new_id(f"{draft.key}/{attempt}")
+            path = layout.leaf_path(tree, draft.change, memory_id)
+            if not (self._index.get(memory_id) or os.path.lexists(self.root / path)):
+                break
+        return Edit(memory_id, path, None, document.render(path, draft))
 
     def sync(self) -> None:
         self._index.sync(walk(self.root, layout.LIVE), self._load)
@@ -112,5 +140,5 @@ class Reader:
             content = read(self.root, path)
         except InputError:
             return []
-        memory = document.parse(path, content) if content else None
+        memory = self._parse(path, content) if content else None
         return [memory] if memory else []

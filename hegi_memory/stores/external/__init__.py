@@ -1,0 +1,1 @@
+"""The stores over a Memory Forest that the user already runs."""

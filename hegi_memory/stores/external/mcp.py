@@ -1,0 +1,253 @@
+"""`memory.store: mcp`. MCP servers search and draft, and an approval command commits."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.errors import InDoubtError, RefusedError, TransientError
+from hegi_memory.hookspecs import Setup
+from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
+from hegi_memory.search.opening import search_among
+from hegi_memory.stores.drafts import Staged
+from hegi_memory.stores.external.approval_command import ApprovalCommand, written_path
+from hegi_memory.stores.external.base import ExternalForest
+from hegi_memory.stores.external.program import Finished, Program
+from hegi_memory.stores.external.tools import NotSentError, Tools
+from hegi_memory.stores.forest import document, layout
+from hegi_memory.stores.forest.reader import walk
+from hegi_memory.util.crashpoints import crashpoint
+from hegi_memory.util.files import private_dir, write_atomic
+from hegi_memory.util.text import clean, digest, one_line
+
+# File times are coarse, and a network drive has its own clock.
+_CLOCK_SLACK = 600
+_QUERY_WORDS = 24
+_ROW_TEXT = ("body", "content", "text", "current_judgment", "summary", "snippet", "title")
+
+
+class McpStore(ExternalForest):
+    """The server has no idempotency key, so each call is noted before it is made.
+
+    asked      when the draft was asked for
+    id         the server's name for it
+    sent       when it was approved: a commit can have happened only after that
+    """
+
+    operations: frozenset[Operation] = frozenset({"add"})
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, "mcp")
+        self._tools = Tools(setup)
+        self._claims = setup.home.data / "claims"
+        queue = self._settings.queue_root
+        variables = {"MEMORY_FOREST_QUEUE_ROOT": str(queue)} if queue else {}
+        program = self._program("cli", self._settings.cli, **variables)
+        self._approval = ApprovalCommand(program, queue, self._lock)
+
+    @property
+    def programs(self) -> list[Program]:
+        return [self._approval.program, *super().programs]
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        """The server's search may need every word to match, so our index searches as well."""
+        rows = self._tools.search(" ".join(query.split()[:_QUERY_WORDS]), min(limit, 100))
+        hits = super().search(query, limit)
+        found = {hit.memory.id for hit in hits}
+        theirs = {memory.id: memory for row in rows if (memory := self._memory_in(row))}
+        if theirs.keys() <= found:
+            return hits
+        # Scores from two indexes do not compare, so rank them all together.
+        return search_among([*theirs.values(), *(hit.memory for hit in hits)], query, limit)
+
+    def draft(self, draft: Draft) -> str:
+        self._tools.require_gateway()
+        if draft.change.audience.startswith("private:") and self._setup.config.telegram.chat_id:
+            raise RefusedError(
+                "the group's agents can search this forest themselves, so it cannot keep a "
+                "memory private; approve it in the group instead"
+            )
+        staged = self._stage(draft)
+        if "id" not in staged.notes:
+            draft_id = self._earlier_draft(staged) or self._new_draft(staged)
+            self.drafts.save(replace(staged, notes={"id": draft_id}))
+        return draft.key
+
+    def read_draft(self, draft_id: str) -> str:
+        return document.unescape(self._approval.show(self._remote_id(draft_id)).text)
+
+    def approve(self, draft_id: str, note: str) -> None:
+        staged, remote_id = self.drafts.require(draft_id), self._remote_id(draft_id)
+        if staged.approved:
+            return
+        self.drafts.save(replace(staged, notes={"sent": time.time(), **staged.notes}))
+        self._approval.wait()
+        status = self._approval.show(remote_id).status
+        if status == "rejected":
+            raise RefusedError(f"draft {remote_id} was rejected in the forest's own queue")
+        if status not in ("approved", "committed"):
+            self._approval.approve(remote_id, note)
+        crashpoint("mcp.approve.after")
+        self.drafts.approve(draft_id)
+
+    def commit(self, draft_id: str) -> Commit:
+        staged = self.drafts.approved(draft_id)
+        if earlier := self.find(draft_id):
+            return earlier
+        crashpoint("mcp.commit.before")
+        path = self._approval.commit(staged.notes["id"], self.drafts.beside(draft_id))
+        crashpoint("mcp.commit.after")
+        return self._committed(staged, path)
+
+    def find(self, key: str) -> Commit | None:
+        staged = self.drafts.get(key)
+        if staged is None or staged.done or "sent" not in staged.notes:
+            return staged.plan if staged else None
+        self._approval.wait()
+        kept = self.drafts.beside(key)
+        answered = written_path(Finished(0, kept.read_bytes()).reply) if kept.exists() else ""
+        path = answered or self._earlier_commit(staged)
+        return self._committed(staged, path) if path else None
+
+    def validate(self, commit: Commit | None) -> list[str]:
+        unproven = [
+            f"the approval command wrote {edit.path}, but in {self.root} "
+            "(`memory.approval.forest_root`) no such file holds the approved text"
+            for edit in (commit.edits if commit else ())
+            if not self._claim_file(self._stored(edit.path) or "").exists()
+        ]
+        return unproven + super().validate(commit)
+
+    def index(self, commit: Commit | None) -> None:
+        super().index(commit)
+        self.command.index()
+
+    def _remote_id(self, key: str) -> str:
+        remote_id: str | None = self.drafts.require(key).notes.get("id")
+        if remote_id is None:
+            raise RefusedError(f"draft {key} never reached the server")
+        return remote_id
+
+    def _new_draft(self, staged: Staged) -> str:
+        self.drafts.save(replace(staged, notes={"asked": time.time()}))
+        crashpoint("mcp.draft.before")
+        try:
+            draft_id = self._tools.create_draft(_fields(staged.draft))
+        except NotSentError:
+            self.drafts.save(replace(staged, notes={}))
+            raise
+        crashpoint("mcp.draft.after")
+        return draft_id
+
+    def _earlier_draft(self, staged: Staged) -> str:
+        if "asked" not in staged.notes:
+            return ""
+        mark = _mark(staged.draft)
+        found = self._approval.look_up(mark, staged.notes["asked"] - _CLOCK_SLACK)
+        if found is None:
+            # A draft that nobody approves is no memory, so a person's retry may make another.
+            self.drafts.save(replace(staged, notes={}))
+            raise InDoubtError(
+                f"the server may hold a draft that mentions {mark}, and it cannot be looked up in "
+                "`memory.approval.queue_root`. Nothing is committed: reject any such draft, then "
+                "retry"
+            )
+        return found
+
+    def _earlier_commit(self, staged: Staged) -> str:
+        """Its path; empty only if the queue and the forest agree that there was none."""
+        shown = self._approval.show(staged.notes["id"])
+        if shown.written:
+            return shown.written
+        self.require_forest()
+        since, mark = (staged.notes["sent"] - _CLOCK_SLACK) * 1e9, _mark(staged.draft)
+        stamps = walk(self.root, layout.LIVE)
+        recent = {path: self._stored(path) or "" for path in stamps if stamps[path][0] >= since}
+        beside = {target.path for target in staged.draft.change.targets}
+        alike = [p for p, content in recent.items() if p not in beside and _says(content, staged)]
+        marked = [path for path, content in recent.items() if mark in content]
+        if len(marked) == 1 or (len(alike) == 1 and shown.status == "committed"):
+            return (marked or alike)[0]
+        # Until `commit` has been called, a file with the same words is someone else's.
+        was_called = self.drafts.beside(staged.draft.key).exists()
+        is_absent = not (marked or alike) and shown.status == "approved"
+        if is_absent or not (was_called or marked or shown.status == "committed"):
+            return ""
+        raise InDoubtError(
+            f"draft {staged.notes['id']} is `{shown.status}`, and neither the queue nor the forest "
+            f"proves a commit or rules one out. Look in {(alike or [self.root])[0]}: if the memory "
+            "is there, discard this; if it is not, make the draft `approved` again and retry"
+        )
+
+    def _committed(self, staged: Staged, reported: str) -> Commit:
+        path, change = self._inside(reported) or reported, staged.draft.change
+        content = self._stored(path) if self._inside(path) else None
+        if content and _says(content, staged):
+            # The server's template wraps the claim, and only we know where it starts and ends.
+            claim = {"text": change.text, "date": change.date, "project": change.project}
+            private_dir(self._claims)
+            write_atomic(self._claim_file(content), json.dumps(claim, ensure_ascii=False))
+        edit = Edit(layout.id_of(path), path, None, content or change.text)
+        commit = Commit(staged.draft.key, edit.id, path, (edit,))
+        self.drafts.save(replace(staged, plan=commit, done=True))
+        return commit
+
+    def _parse(self, path: str, content: str) -> Memory | None:
+        memory = document.parse(path, content)
+        try:
+            return memory and replace(memory, **json.loads(self._claim_file(content).read_bytes()))
+        except (OSError, ValueError):
+            return memory
+
+    def _stored(self, path: str) -> str | None:
+        return super()._stored(path) if self._inside(path) else None
+
+    def _claim_file(self, content: str) -> Path:
+        return self._claims / f"{digest(content)}.json"
+
+    def _inside(self, path: str) -> str:
+        """The path from the forest's root; empty if it leads elsewhere."""
+        file = (self.root / path.replace("\0", "")).resolve()
+        return file.relative_to(self.root).as_posix() if self.root in file.parents else ""
+
+    def _memory_in(self, row: dict[str, Any]) -> Memory | None:
+        route = row.get("route")
+        named = (route if isinstance(route, dict) else row).get("path")
+        path = self._inside(named) if isinstance(named, str) else ""
+        if path and (content := self._stored(path)):
+            return self._parse(path, content) if path.startswith(layout.LIVE) else None
+        text = next((row[key] for key in _ROW_TEXT if row.get(key)), None)
+        if not isinstance(text, str):
+            raise TransientError("the search answered with a row that has no text and no file")
+        name = str(named or row.get("memory_id") or row.get("id") or digest(text))
+        return document.parse(f"{layout.STM}/{clean(name).removesuffix('.md')}.md", clean(text))
+
+
+def _mark(draft: Draft) -> str:
+    return f"hegi:{draft.key}"
+
+
+def _says(content: str, staged: Staged) -> bool:
+    """Whether a file holds the claim, however its template has quoted or wrapped the lines."""
+    claim = document.escape(staged.draft.change.text)
+    return all(one_line(line) in one_line(content) for line in claim.split("\n"))
+
+
+def _fields(draft: Draft) -> dict[str, Any]:
+    """Text is escaped: one stray `[[link]]` would make the whole forest fail its audit."""
+    change, why = draft.change, draft.provenance
+    return {
+        "project": change.project,
+        "title": document.escape(one_line(clean(change.title) or change.text, 80)),
+        "observed_facts": [document.escape(one_line(item.quote)) for item in why.evidence],
+        "current_judgment": document.escape(change.text),
+        "status": "active",
+        "unresolved_risks": [],
+        "sources": [
+            _mark(draft),
+            *(document.escape(f"{item.source} {item.message_id}") for item in why.evidence),
+        ],
+        "conversation_id": why.subject or why.report,
+        "rationale": f"Said on {change.date or 'an unknown day'}; approved by {why.approved_by}.",
+    }
