@@ -77,6 +77,8 @@ class Episode(Section):
     """A shorter episode is skipped."""
     maximum_messages: Count = 10000
     """A meeting ends at this size at the latest, and the talk goes on in the next."""
+    longest_minutes: Positive = 180
+    """Talk that goes on for longer is cut into meetings, at its longest pauses."""
     timestamp_bucket_seconds: NotNegative = 3
     """How far apart two agents' copies of one message may be stamped."""
     initial_lookback_minutes: NotNegative = 240

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hegi_memory.model.messages import Role
@@ -67,3 +68,8 @@ class Source(Protocol):
         Giving a message twice is harmless, and its secrets are removed later. Raise `InputError`
         with one line that names the cause: the cursor stays, and the other sources go on.
         """
+
+
+def is_export(path: Path) -> bool:
+    """Whether a configured path is a Telegram export, and not an agent's database."""
+    return path.suffix.lower() in (".json", ".txt", ".html")

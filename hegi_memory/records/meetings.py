@@ -4,13 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
+from hegi_memory.db import marks
 from hegi_memory.db.tables.buffer import messages
 from hegi_memory.db.tables.meetings import meetings
 from hegi_memory.model.messages import Message
 
 State = Literal["skipped", "analyzing", "reported", "failed"]
+_COLLECTING = "collecting"
 MESSAGE_COLUMNS = [messages.c[name] for name in Message.__dataclass_fields__]
 
 
@@ -27,6 +29,8 @@ class Meeting:
     revision: int
     closed: bool
     report_id: str | None
+    consumed_at: float | None = None
+    """When it last took messages. None once they are pruned."""
 
 
 def get(conn: Connection, meeting_id: str) -> Meeting | None:
@@ -49,6 +53,22 @@ def messages_of(conn: Connection, meeting_id: str) -> list[Message]:
     """In the order spoken. They do not change while the meeting is `analyzing` or `failed`."""
     query = select(*MESSAGE_COLUMNS).where(messages.c.meeting_id == meeting_id)
     return [Message(*row) for row in conn.execute(query.order_by(messages.c.at, messages.c.id))]
+
+
+def has_id(ids: Collection[int]) -> ColumnElement[bool]:
+    """A condition on messages. One JSON value, since SQLite limits the number of parameters."""
+    listed = func.json_each(str(list(ids))).table_valued("value")
+    return messages.c.id.in_(select(listed.c.value))
+
+
+def is_collecting(conn: Connection) -> bool:
+    """Whether the sources are half read, so that a silence in the buffer may be no real one."""
+    return bool(marks.get(conn, _COLLECTING))
+
+
+def set_collecting(conn: Connection, collecting: bool) -> None:
+    if collecting != is_collecting(conn):
+        marks.put(conn, _COLLECTING, collecting)
 
 
 def mark_reported(conn: Connection, meeting_id: str, report_id: str) -> None:

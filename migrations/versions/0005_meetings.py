@@ -21,10 +21,12 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
         sa.Column("closed", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("report_id", sa.Text(), nullable=True),
+        sa.Column("consumed_at", sa.Float(), nullable=True),
         sa.CheckConstraint(
             "state IN ('skipped', 'analyzing', 'reported', 'failed')",
             name="meetings_state_is_known",
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("meetings_by_consumption", "meetings", ["consumed_at"], unique=False)
     op.create_index("meetings_by_end", "meetings", ["ended_at"], unique=False)

@@ -19,7 +19,7 @@ messages = Table(
     text_column("thread_id"),
     text_column("platform_id"),
     text_column("quoted"),  # the start of the message that it replies to
-    Column("copies", Json),  # by each other source that holds it: [its id there, its time there]
+    Column("copies", Json),  # by each other source that holds it: [id, time, Telegram's id] there
     Column("meeting_id", Text),  # set when it is consumed
     # Not `one_of`: SQLite builds an IN list anew for every row, and a first read has millions.
     CheckConstraint("role = 'person' OR role = 'agent'", name="messages_role_is_known"),

@@ -18,6 +18,8 @@ meetings = Table(
     count("revision"),  # how often it was sent to analysis
     flag("closed"),  # later talk never revises it
     Column("report_id", Text),
+    Column("consumed_at", Float),  # when it last took messages; NULL once they are pruned
     one_of("meetings", "state", ["skipped", "analyzing", "reported", "failed"]),
     Index("meetings_by_end", "ended_at"),
+    Index("meetings_by_consumption", "consumed_at"),
 )

@@ -1,0 +1,136 @@
+"""One pass over all sources, merged by time so that the copies of a message arrive together."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hegi_memory import limits
+from hegi_memory.collect import buffer, prune
+from hegi_memory.collect.admit import admit
+from hegi_memory.db import marks
+from hegi_memory.errors import HegiError
+from hegi_memory.jobs.retry import describe
+from hegi_memory.model.sources import Said, Scope, Source
+from hegi_memory.records import chats, meetings, problems
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.crashpoints import crashpoint
+
+BATCH = 4000
+_SOURCE, _OVERSIZED = "source:", "oversized-message"
+_NO_CHAT = "agents are configured, but no group: set `telegram.chat_id`, or run `hegi setup`"
+_AT = attrgetter("at")
+
+
+@dataclass
+class _Feed:
+    source: Source
+    saved: dict[str, Any] | None
+    mark: dict[str, Any]
+    """Where it will stand once `waiting` is stored."""
+    waiting: list[Said] = field(default_factory=list)
+    withdrawn: list[Said] = field(default_factory=list)
+    more: bool = True
+    trouble: str | None = None
+
+
+class Sweep:
+    """It holds no `Runtime`, so that one which is left unfinished goes with its database."""
+
+    def __init__(self, rt: Runtime) -> None:
+        group = rt.config.telegram.chat_id
+        self._oversized: list[Said] = []
+        with rt.db.read() as conn:
+            self._chats = sorted(chats.all_ids(conn, group))
+            self._floor = prune.floor(conn)
+            self._feeds = [self._feed(rt, conn, source) for source in rt.sources() if group]
+
+    def advance(self, rt: Runtime) -> bool:
+        """Store the oldest messages that are left. False means that all sources are read."""
+        for feed in self._feeds:
+            if feed.more and not feed.waiting:
+                self._fill(rt, feed)
+        batch = self._oldest()
+        more = any(feed.more or feed.waiting for feed in self._feeds)
+        bucket = rt.config.episode.timestamp_bucket_seconds
+        crashpoint("collect.store.before")
+        with rt.db.write() as conn:
+            for feed in self._feeds:
+                if feed.withdrawn:
+                    buffer.withdraw(conn, feed.withdrawn, bucket)
+                    feed.withdrawn = []
+            buffer.store(conn, batch, bucket)
+            crashpoint("collect.store.after")
+            for feed in self._feeds:
+                if not feed.waiting and feed.mark != feed.saved:
+                    marks.put(conn, _SOURCE + feed.source.name, feed.mark)
+                    feed.saved = feed.mark
+            meetings.set_collecting(conn, more)
+            self._tell(rt, conn, is_done=not more)
+        crashpoint("collect.store.recorded")
+        return more
+
+    def _feed(self, rt: Runtime, conn: Connection, source: Source) -> _Feed:
+        saved = marks.get(conn, _SOURCE + source.name)
+        since = rt.clock() - rt.config.episode.initial_lookback_minutes * 60
+        mark = {"chats": self._chats, "since": max(since, 0), "cursor": None, "hushed": []}
+        if saved and saved["chats"] == self._chats:
+            mark = saved
+        elif saved and set(saved["chats"]) & set(self._chats):
+            # The group became a supergroup, and rows under its new id were passed over until now.
+            mark["since"] = saved["since"]
+        return _Feed(source, saved, mark)
+
+    def _fill(self, rt: Runtime, feed: _Feed) -> None:
+        since = max(feed.mark["since"], self._floor)
+        try:
+            scope = Scope(frozenset(self._chats), since)
+            batch = feed.source.read(feed.mark["cursor"], scope, BATCH)
+            admitted = admit(batch.messages, since, rt.config.approvers, feed.mark["hushed"])
+        except Exception as error:
+            if not isinstance(error, HegiError):
+                rt.log.error("source failed", source=feed.source.name, exc_info=error)
+            feed.more, feed.trouble = False, f"{feed.source.name}: {describe(error)}"
+            return
+        feed.waiting, feed.withdrawn = sorted(admitted.messages, key=_AT), list(batch.withdrawn)
+        feed.mark = {**feed.mark, "cursor": batch.cursor, "hushed": admitted.hushed}
+        feed.more = batch.more
+        self._oversized += admitted.oversized
+
+    def _oldest(self) -> list[Said]:
+        """All up to the time that every source has been read to."""
+        ends = [
+            feed.waiting[min(BATCH, len(feed.waiting)) - 1].at
+            for feed in self._feeds
+            if feed.waiting and (feed.more or len(feed.waiting) > BATCH)
+        ]
+        horizon, batch = min(ends, default=float("inf")), []
+        for feed in self._feeds:
+            count = bisect_right(feed.waiting, horizon, key=_AT)
+            batch += feed.waiting[:count]
+            del feed.waiting[:count]
+        return sorted(batch, key=_AT)
+
+    def _tell(self, rt: Runtime, conn: Connection, *, is_done: bool) -> None:
+        for said in self._oversized:
+            detail = (
+                f"{said.source}: message {said.source_id} was left out: {len(said.text):,} "
+                f"characters is over the limit of {limits.MESSAGE_CHARS:,}"
+            )
+            problems.note(rt, conn, _OVERSIZED, detail)
+            marks.put(conn, _OVERSIZED, rt.clock())
+        self._oversized = []
+        if not is_done:
+            return
+        troubles = {_SOURCE + feed.source.name: feed.trouble for feed in self._feeds}
+        if rt.config.agents and not self._chats:
+            troubles[_SOURCE] = _NO_CHAT
+        for name in problems.current(conn):
+            is_mended = name.startswith(_SOURCE) and not troubles.get(name)
+            if is_mended or (name == _OVERSIZED and marks.is_due(conn, name, 86400, rt.clock())):
+                problems.clear(conn, name)
+        for name, trouble in troubles.items():
+            if trouble:
+                problems.note(rt, conn, name, trouble)
