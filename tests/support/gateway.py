@@ -89,11 +89,11 @@ class Hermes:
         """The JSON that `hegi ARGS --json` prints."""
         return json.loads(self.run(*args, "--json", program="hegi", check=True).stdout)
 
-    def start(self, wait=True):
+    def start(self, wait=True, verb="run"):
         polls = self.bot.polls
         with (self.scratch / "gateway.out").open("ab") as output:
             self.process = subprocess.Popen(
-                self._command("hermes", "gateway", "run"),
+                self._command("hermes", "gateway", verb),
                 env=self.env,
                 cwd=self.scratch,
                 stdin=subprocess.DEVNULL,
