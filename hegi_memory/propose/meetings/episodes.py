@@ -173,7 +173,7 @@ def _why_not(config: Config, count: int, agents: set[str]) -> str:
     """Why an episode is no meeting; empty if it is one."""
     settings = config.episode
     if count < settings.minimum_messages:
-        return f"only {count} of the {settings.minimum_messages} messages that `minimum_messages` asks for"
+        return f"{count} message(s), and `minimum_messages` asks for {settings.minimum_messages}"
     configured = (
         sum(not is_export(agent.db_path) for agent in config.agents) if config.agents else 1
     )

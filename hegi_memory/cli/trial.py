@@ -1,0 +1,259 @@
+"""`hegi try`: a conversation goes through the real queue, worker and store in a throwaway home."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+from sqlalchemy import func, select
+
+from hegi_memory.app import open_worker
+from hegi_memory.approve.answers import NEAR_MISS
+from hegi_memory.cli import session
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.trial_view import View
+from hegi_memory.collect.service import collect
+from hegi_memory.config.loader import parse_config
+from hegi_memory.db.tables.buffer import messages
+from hegi_memory.db.tables.proposals import deliveries
+from hegi_memory.db.tables.queue import job_steps
+from hegi_memory.errors import ConfigError, InputError
+from hegi_memory.home import Home
+from hegi_memory.jobs import queue
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import Reply
+from hegi_memory.model.proposals import OPEN_STATES, Report
+from hegi_memory.model.sources import Group
+from hegi_memory.ops.trial import inputs, professor, sample
+from hegi_memory.propose.meetings import episodes
+from hegi_memory.propose.meetings.service import consume
+from hegi_memory.recall import lookup
+from hegi_memory.records import ledger, meetings, problems, proposals
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.files import private_dir, write_atomic
+
+_ALL_OF_TIME_MINUTES = 100 * 366 * 24 * 60
+_MOST_SHOWN = 3
+
+
+def run(inv: Invocation) -> int:
+    args, view = inv.args, View(inv)
+    if args.reply is not None and commands.parse(args.reply) is None:
+        raise InputError(f"--reply: {NEAR_MISS('en')}")
+    if args.meetings < 1:
+        raise InputError("--meetings must be 1 or more")
+    paths = [Path(path).expanduser() for path in args.paths]
+    with inv.progress("Looking at the input"):
+        found = inputs.find(paths) if paths else None
+    group = found and found.group(args.chat_id)
+    analysis = _analysis(inv)
+    with _home(args.keep) as home:
+        if found is None:
+            found = inputs.find(sample.write(home.root / "sample", time.time()))
+            group = found.group(args.chat_id)
+        trial = _Trial(replace(inv, home=home), view, found, group, analysis)
+        result = trial.run()
+    view.closing(home.root if args.keep else None, has_input=bool(paths))
+    inv.emit(result)
+    return 0 if result["ok"] else 1
+
+
+class _Trial:
+    def __init__(
+        self,
+        inv: Invocation,
+        view: View,
+        found: inputs.Inputs,
+        group: Group | None,
+        analysis: dict[str, Any],
+    ) -> None:
+        self.inv, self.view, self.found, self.group = inv, view, found, group
+        agents = found.holding(group).items()
+        self.settings: dict[str, Any] = {
+            "timezone": found.config.timezone,
+            "language": found.config.language,
+            "telegram": {"enabled": False, "chat_id": group.chat_id if group else ""},
+            "agents": [{"name": name, "db_path": str(path)} for name, path in agents],
+            "episode": {
+                "initial_lookback_minutes": _ALL_OF_TIME_MINUTES,
+                "minimum_agents": 0,
+                "minimum_messages": 1,
+            },
+            "analysis": analysis,
+            "memory": {"default_project": found.config.memory.default_project},
+        }
+
+    def run(self) -> dict[str, Any]:
+        count = self._collect()
+        reports = self._propose()
+        meetings_ = [report for report in reports if report.kind == "meeting"]
+        for report in reports:
+            self._present(report, is_main=report is (meetings_ or reports)[-1])
+        with session.reading(self.inv) as rt:
+            memories = self._show_memories(rt)
+            with rt.db.read() as conn:
+                filed = proposals.find(conn)
+                unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
+                troubles = [*self.found.troubles, *problems.current(conn).values()]
+        failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
+        for line in (*troubles[len(self.found.troubles) :], *failures):
+            self.inv.warn(f"hegi: {line}")
+        if not (reports or failures):
+            self.view.note("Nothing to report: no meeting, and no lesson.")
+        return {
+            "ok": not failures,
+            "chat_id": self.group and self.group.chat_id,
+            "professor": next(iter(self.settings["memory"].get("professor_user_ids", ())), None),
+            "messages": count,
+            "meetings": len(meetings_),
+            "proposals": [as_json(proposal) for proposal in filed],
+            "memories": memories,
+            "problems": [*troubles, *failures],
+        }
+
+    def _collect(self) -> int:
+        for line in self.found.troubles:
+            self.inv.warn(f"hegi: {line}")
+        self._configure()
+        with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Reading"):
+            while collect(app.rt):
+                pass
+            with app.rt.db.read() as conn:
+                count = conn.scalar(select(func.count()).select_from(messages)) or 0
+                given, known = self.inv.args.professor_user_id, self.found.config.approvers
+                chosen = professor.choose(conn, given, known)
+            engine = app.rt.engine
+        self.settings["memory"]["professor_user_ids"] = [chosen.user_id] if chosen else []
+        self._configure()
+        self.view.opening(self.found, self.group, count, chosen, engine)
+        return count
+
+    def _configure(self) -> None:
+        try:
+            parse_config(self.settings, self.inv.home)
+        except ConfigError as error:
+            raise InputError(str(error).removeprefix(f"{self.inv.home.config}: ")) from None
+        text = yaml.safe_dump(self.settings, allow_unicode=True, sort_keys=False)
+        write_atomic(self.inv.home.config, text)
+
+    def _propose(self) -> list[Report]:
+        from hegi_memory.propose.lessons.service import trial
+
+        with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
+            passed_over = self._end_meetings(app.rt)
+            app.drain()
+            digests = trial(app.rt, self.found.databases)
+            app.drain()
+            with app.rt.db.read() as conn:
+                held = [meeting.report_id or "" for meeting in meetings.find(conn, ["reported"])]
+                reports = [proposals.require_report(conn, name) for name in (*held, *digests)]
+        if passed_over:
+            self.view.note(f"Left out {passed_over} older or shorter; --meetings N takes more.")
+        return reports
+
+    def _end_meetings(self, rt: Runtime) -> int:
+        """Analyse only the latest, those of a usual size first. Returns how many were left out."""
+        with rt.db.write() as conn:
+            while ended := episodes.due(conn, rt.config, math.inf):
+                for episode in ended:
+                    skipped = replace(episode.meeting, state="skipped", revision=0)
+                    reason = "`hegi try` analyses only the latest"
+                    consume(rt, conn, replace(episode, meeting=replace(skipped, reason=reason)))
+            held = meetings.find(conn)
+            usual = self.found.config.episode.minimum_messages
+            chosen = ([m for m in held if m.messages >= usual] or held)[-self.inv.args.meetings :]
+            for meeting in chosen:
+                meeting = replace(meeting, state="analyzing", reason="", revision=1)
+                consume(rt, conn, episodes.Episode(meeting, ()))
+        return len(held) - len(chosen)
+
+    def _present(self, report: Report, *, is_main: bool) -> None:
+        parts = select(deliveries.c.text).filter_by(report_id=report.id, kind="part")
+        with session.reading(self.inv) as rt, rt.db.read() as conn:
+            texts = list(conn.scalars(parts.order_by(deliveries.c.id)))
+        self.view.report(report, texts)
+        given = self.inv.args.reply
+        if given is None:
+            self._converse(report)
+            return
+        # Numbers and own wording fit one report only.
+        command = commands.parse(given)
+        is_general = command and not (command.numbers or command.wording)
+        if self._is_open(report) if is_general else is_main:
+            self.view.replied(given)
+            self._answer(report, given)
+
+    def _converse(self, report: Report) -> None:
+        while self._is_open(report) and (words := self.view.ask()):
+            if commands.parse(words):
+                self._answer(report, words)
+            else:
+                self.view.note(NEAR_MISS(report.language))
+
+    def _is_open(self, report: Report) -> bool:
+        with session.reading(self.inv) as rt, rt.db.read() as conn:
+            return any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
+
+    def _answer(self, report: Report, words: str) -> None:
+        reply = Reply(words, time.time(), "terminal", report=report.id)
+        outcome = session.submit(self.inv, "reply", asdict(reply))
+        done = select(job_steps.c.name).filter_by(state="done").order_by(job_steps.c.at)
+        with session.reading(self.inv) as rt, rt.db.read() as conn:
+            steps = [
+                list(conn.scalars(done.filter_by(job_id=job.id)))
+                for job in outcome.jobs
+                if job.kind == "commit"
+            ]
+        self.view.outcome(steps, outcome.messages)
+
+    def _show_memories(self, rt: Runtime) -> list[dict[str, Any]]:
+        with rt.db.read() as conn:
+            records = [entry.record for entry in ledger.entries(conn) if entry.record]
+        kept = [
+            (record, memory)
+            for record in records
+            if (memory := rt.store(record.draft.change.store).get(record.commit.memory_id))
+        ]
+        if kept:
+            record, memory = kept[0]
+            self.view.file(record.commit.path, record.commit.edits[0].after or "", rt.home.root)
+            query = _some_words(memory.text)
+            self.view.recalled(query, lookup.find(rt, query, _MOST_SHOWN))
+        memories = {memory.id: memory for _, memory in kept}.values()
+        return [{"id": memory.id, "text": memory.text, "path": memory.path} for memory in memories]
+
+
+def _some_words(text: str) -> str:
+    """What someone might search for: the claim's three longest words."""
+    words = list(dict.fromkeys(word.strip(".,:;!?()\"'") for word in text.split()))
+    longest = sorted(words, key=len, reverse=True)[:3]
+    return " ".join(word for word in words if word in longest)
+
+
+def _analysis(inv: Invocation) -> dict[str, Any]:
+    args = inv.args
+    if (args.model or args.api_key_env) and not (args.base_url or inv.host.llm):
+        raise InputError("--model and --api-key-env need --base-url")
+    flags = {"base_url": args.base_url, "model": args.model, "api_key_env": args.api_key_env}
+    return {key: value for key, value in flags.items() if value}
+
+
+@contextmanager
+def _home(keep: str | None) -> Iterator[Home]:
+    if keep is None:
+        with tempfile.TemporaryDirectory(prefix="hegi-try-") as folder:
+            home = Home.resolve(folder)
+            private_dir(home.data)
+            yield home
+        return
+    home = Home.resolve(keep)
+    if home.root.exists() and (not home.root.is_dir() or any(home.root.iterdir())):
+        raise InputError(f"--keep: {home.root} is in use; name a new or empty folder")
+    private_dir(home.data)
+    yield home

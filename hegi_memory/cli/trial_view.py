@@ -1,0 +1,174 @@
+"""How `hegi try` looks."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Group as Stack
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.model import commands
+from hegi_memory.model.proposals import Report
+from hegi_memory.model.sources import Group
+from hegi_memory.ops.trial.inputs import Inputs
+from hegi_memory.ops.trial.professor import Professor
+from hegi_memory.recall.viewer import Recalled
+from hegi_memory.util.text import one_line, printable
+
+_WIDEST = 100
+_FILE_LINES = 40
+_ENGINES = {
+    "rules": "rules (no model; it quotes what it recognises)",
+    "hermes": "Hermes's model",
+    "endpoint": "the model at --base-url",
+}
+_ITEM = re.compile(r"(• |\d+\. | {3})(.*)")
+_REFERENCE = r"\[m\d+(?:, m\d+)*\]|\b[amr]-[0-9a-f]{6,}\b"
+
+
+class View:
+    def __init__(self, inv: Invocation) -> None:
+        self._inv = inv
+        self._console = inv.console
+        self._console.width = min(self._console.width, _WIDEST)
+
+    def opening(
+        self,
+        found: Inputs,
+        group: Group | None,
+        count: int,
+        professor: Professor | None,
+        engine: str,
+    ) -> None:
+        self._heading("HEGI Memory", "a trial in a throwaway home; nothing is sent to any chat")
+        rows = [("Input", ", ".join(found.files) + ("" if self._inv.args.paths else " (a sample)"))]
+        if group:
+            others = len(found.groups) - 1
+            choice = f", one of {others + 1} (--chat-id picks)" if others else ""
+            name = f"{group.name} ({group.chat_id})" if group.name else group.chat_id
+            rows.append(("Chat", f"{name}{choice}: {count:,} distinct messages"))
+            who = professor and f"{professor.name} ({professor.user_id}), {professor.why}"
+            rows.append(("Professor", f"{who or 'nobody has a user id'}"))
+        else:
+            rows.append(("Chat", "no Telegram group in it, so there are only lessons to find"))
+        rows.append(("Analysis", _ENGINES[engine]))
+        self._print(_columns([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2))
+
+    def report(self, report: Report, parts: Sequence[str]) -> None:
+        """The very messages that a chat would get."""
+        if not parts:
+            return
+        what = "Minutes" if report.minutes else "Lessons"
+        self._heading(what, f"report {report.id}")
+        for number, part in enumerate(parts, 1):
+            is_last = number == len(parts)
+            panel = Panel(
+                _laid_out(_without_footer(part)),
+                box=box.ROUNDED,
+                border_style="yellow" if is_last else "dim",
+                subtitle=f"{number}/{len(parts)}" if len(parts) > 1 else None,
+                subtitle_align="right",
+            )
+            self._console.print(panel)
+
+    def ask(self) -> str | None:
+        return self._inv.ask("\nYour reply (Enter to go on) › ")
+
+    def replied(self, words: str) -> None:
+        self._console.print(Text.assemble("\nYour reply › ", _text(words, "bold")))
+
+    def outcome(self, steps: Sequence[Sequence[str]], answers: Sequence[str]) -> None:
+        """Each proposal's recorded steps, then what the chat would be told of it."""
+        for place, answer in enumerate(answers):
+            self._console.print()
+            done = steps[place] if len(steps) == len(answers) else ()
+            if done:
+                ticks = Text(" ", "dim").join(_tick(name) for name in done)
+                self._print(ticks)
+            first, _, rest = _without_footer(answer).partition("\n")
+            self._print(_text(first, "bold green" if first.startswith("✓") else "bold yellow"))
+            if rest:
+                self._print(_text(rest))
+
+    def file(self, path: str, content: str, home: Path) -> None:
+        self._heading("The memory file", path.removeprefix(f"{home}/"))
+        lines = content.strip().split("\n")
+        if len(lines) > _FILE_LINES:
+            lines[_FILE_LINES:] = [f"…and {len(lines) - _FILE_LINES} more lines"]
+        text = _text("\n".join(lines))
+        text.highlight_regex(r"(?s)\A---\n.*?\n---", "dim")
+        text.highlight_regex(r"(?m)^#.*", "bold")
+        self._console.print(Panel(text, box=box.ROUNDED, border_style="dim"))
+
+    def recalled(self, query: str, found: Sequence[Recalled]) -> None:
+        self._heading("Recall", f"hegi recall {query}")
+        for item in found:
+            self._print(_text(one_line(item.memory.text, 600), "bold"))
+            details = (item.memory.id, item.date, f"approved by {item.approved_by}")
+            self._print(_text(" · ".join(details), "dim"))
+        if not found:
+            self._print(Text("No approved memory matches."))
+
+    def note(self, line: str) -> None:
+        self._print(_text(line, "yellow"))
+
+    def closing(self, kept: Path | None, *, has_input: bool) -> None:
+        self._heading(
+            "Next", "the home was kept" if kept else "the home is gone; --keep DIR keeps it"
+        )
+        steps = [("hermes hegi setup", "use it with your gateway")]
+        if not has_input:
+            steps.insert(0, ("hegi try ~/.hermes", "your own conversations, or a Telegram export"))
+        if kept:
+            steps.insert(0, (f"hegi --runtime-home {shlex.quote(str(kept))} proposals", ""))
+        self._print(_columns([(_text(a, "cyan"), Text(b, "dim")) for a, b in steps], gap=3))
+
+    def _heading(self, title: str, detail: str) -> None:
+        self._console.print()
+        self._console.print(Text.assemble((title, "bold cyan"), "  ", _text(detail, "dim")))
+
+    def _print(self, content: RenderableType) -> None:
+        self._console.print(Padding(content, (0, 0, 0, 2), expand=False))
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style, overflow="fold")
+
+
+def _tick(step: str) -> Text:
+    return Text.assemble(("✓", "not dim green"), step.replace("_", " ") + " ")
+
+
+def _without_footer(text: str) -> str:
+    return text.rpartition("\n")[0].rstrip() if commands.report_in(text) else text
+
+
+def _laid_out(part: str) -> Stack:
+    """Headings stand out, references recede, and a long item hangs under its own first line."""
+    rows: list[RenderableType] = []
+    is_first = True
+    for line in part.split("\n"):
+        item = _ITEM.fullmatch(line)
+        is_proposal = bool(item and item[1][0].isdigit())
+        style = "bold yellow" if is_proposal else "bold" if is_first and not item else ""
+        text = _text(item[2] if item else line, style)
+        text.highlight_regex(_REFERENCE, "dim")
+        rows.append(_columns([(Text(item[1], style or "dim"), text)]) if item else text)
+        is_first = not line
+    return Stack(*rows)
+
+
+def _columns(rows: Sequence[tuple[Text, Text]], gap: int = 0) -> Table:
+    grid = Table.grid(padding=(0, gap))
+    grid.add_column(overflow="fold", min_width=None if gap else rows[0][0].cell_len)
+    grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid

@@ -1,0 +1,1 @@
+"""What `hegi try` needs: something to read, and a throwaway home to read it in."""

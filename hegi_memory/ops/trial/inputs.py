@@ -1,0 +1,99 @@
+"""Finds the conversations under the paths that a person gave, and the group to read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hegi_memory.collect.sources import source_at
+from hegi_memory.config import Config, load_config
+from hegi_memory.errors import ConfigError, InputError
+from hegi_memory.hermes import profiles
+from hegi_memory.home import Home
+from hegi_memory.model.sources import Group, is_export
+
+
+@dataclass
+class Inputs:
+    files: dict[str, Path] = field(default_factory=dict)
+    """Those that can be read, by the name that their agent will have."""
+    holds: dict[str, list[Group]] = field(default_factory=dict)
+    troubles: list[str] = field(default_factory=list)
+    config: Config = field(default_factory=Config)
+    """Of a home among the paths. It may know the professor and the time zone."""
+
+    @property
+    def databases(self) -> list[Path]:
+        return [path for path in self.files.values() if not is_export(path)]
+
+    @property
+    def groups(self) -> list[Group]:
+        """The busiest first."""
+        counts, names = Counter[str](), dict[str, str]()
+        for group in (group for held in self.holds.values() for group in held):
+            counts[group.chat_id] += group.messages
+            names[group.chat_id] = group.name or names.get(group.chat_id, "")
+        return [Group(chat_id, names[chat_id], count) for chat_id, count in counts.most_common()]
+
+    def group(self, chat_id: str | None) -> Group | None:
+        """None if there is no group at all. An export's own form of an id will do."""
+        if not chat_id:
+            return next(iter(self.groups), None)
+        given = chat_id.strip()
+        forms = {given, f"-{given}", str(-(10**12) - int(given)) if given.isdecimal() else given}
+        for group in self.groups:
+            if group.chat_id in forms:
+                return group
+        held = ", ".join(f"{group.chat_id} {group.name}".strip() for group in self.groups)
+        raise InputError(f"there is no group {given} in this input; it holds {held or 'none'}")
+
+    def holding(self, group: Group | None) -> dict[str, Path]:
+        return {
+            name: path
+            for name, path in self.files.items()
+            if group and any(held.chat_id == group.chat_id for held in self.holds[name])
+        }
+
+
+def find(paths: Sequence[Path]) -> Inputs:
+    """One that cannot be read is named in `troubles`, unless none can."""
+    found, named = Inputs(), dict[Path, str]()
+    for path in paths:
+        files = _in_folder(path) if path.is_dir() else [path]
+        if not files:
+            found.troubles.append(f"{path}: it holds no state.db and no Telegram result.json")
+        if path.is_dir() and Home(path).config.is_file():
+            try:
+                found.config = load_config(Home(path))
+            except ConfigError as error:
+                found.troubles.append(str(error))
+            named |= {agent.db_path.resolve(): agent.name for agent in found.config.agents}
+        for file in files:
+            named.setdefault(file.resolve(), _name_of(file.absolute()))
+    for file, name in named.items():
+        name = f"{name} {len(found.files) + 1}" if name in found.files else name
+        try:
+            found.holds[name] = source_at(file, name, found.config).groups()
+            found.files[name] = file
+        except InputError as error:
+            found.troubles.append(str(error))
+    if not found.files:
+        raise InputError("\n".join(found.troubles))
+    return found
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    """A Hermes home with its profiles, an export's folder, or loose databases."""
+    usual = [folder / "result.json", folder / "state.db"]
+    usual += [profile.home / "state.db" for profile in profiles.under(folder)[1:]]
+    return [path for path in usual if path.is_file()] or sorted(
+        [*folder.glob("*.db"), *folder.glob("*/state.db")]
+    )
+
+
+def _name_of(path: Path) -> str:
+    if path.name == "result.json":
+        return "export"
+    if path.name != "state.db":
+        return path.stem
+    return "Hermes" if path.parent.name in (".hermes", "") else path.parent.name
