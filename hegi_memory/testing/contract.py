@@ -60,15 +60,10 @@ class StoreContract:
         assert memory is not None
         return memory
 
-    def _on(self, store: Store, op: Operation, target: Memory, text: str = "") -> Change:
-        if op not in store.operations:
-            pytest.skip(f"this store does not offer `{op}`")
-        base = self.change(target.text)
-        return replace(base, op=op, text=text, targets=(target,))
+    def _on(self, op: Operation, target: Memory, text: str = "") -> Change:
+        return replace(self.change(target.text), op=op, text=text, targets=(target,))
 
-    def _undo(self, store: Store, commit: Commit) -> Change:
-        if "revert" not in store.operations:
-            pytest.skip("this store does not offer `revert`")
+    def _undo(self, commit: Commit) -> Change:
         return Change(self.change("").store, "revert", reverts=commit)
 
     def test_an_empty_store_finds_nothing_and_is_sound(self, store: Store) -> None:
@@ -141,42 +136,52 @@ class StoreContract:
         assert _texts(store) == [MOVED, RELEASES] and store.get(old.id) == old
 
     def test_a_replaced_memory_is_no_longer_found(self, store: Store) -> None:
-        apply(store, self._on(store, "replace", self._add(store, RELEASES), MOVED))
-        assert [hit.memory.text for hit in store.search(RELEASES, 5)] == _texts(store) == [MOVED]
+        if _if_offered(store, self._on("replace", self._add(store, RELEASES), MOVED)):
+            assert [hit.memory.text for hit in store.search(RELEASES, 5)] == [MOVED]
+            assert _texts(store) == [MOVED]
 
     def test_a_merge_keeps_the_text_and_adds_no_memory(self, store: Store) -> None:
         old = self._add(store, RELEASES)
-        commit = apply(store, self._on(store, "merge", old, "We release each Tuesday."))
-        assert commit.memory_id == old.id and _texts(store) == [RELEASES]
+        if commit := _if_offered(store, self._on("merge", old, "We release each Tuesday.")):
+            assert commit.memory_id == old.id and _texts(store) == [RELEASES]
 
     def test_a_removed_memory_is_no_longer_found(self, store: Store) -> None:
         old = self._add(store, RELEASES)
-        apply(store, self._on(store, "remove", old))
-        assert store.get(old.id) is None and store.search(RELEASES, 5) == []
+        if _if_offered(store, self._on("remove", old)):
+            assert store.get(old.id) is None and store.search(RELEASES, 5) == []
 
     @pytest.mark.parametrize("op", ["replace", "merge", "remove"])
     def test_a_changed_target_is_refused(self, store: Store, op: Operation) -> None:
         old = self._add(store, RELEASES)
-        change = self._on(store, op, replace(old, hash=digest("an earlier wording")), MOVED)
-        with pytest.raises(RefusedError):
-            apply(store, change)
-        assert list(store.entries()) == [old]
+        _assert_refused(store, self._on(op, replace(old, hash=digest("an earlier wording")), MOVED))
 
     @pytest.mark.parametrize("op", ["add", "replace", "merge", "remove"])
     def test_an_undo_brings_back_what_was_there(self, store: Store, op: Operation) -> None:
-        self._undo(store, Commit("", "", "", ()))
         old = self._add(store, RELEASES)
-        change = self.change(MOVED) if op == "add" else self._on(store, op, old, MOVED)
-        apply(store, self._undo(store, apply(store, change)))
-        assert list(store.entries()) == [old]
-        assert [hit.memory for hit in store.search(RELEASES, 5)] == [old]
+        commit = _if_offered(store, self.change(MOVED) if op == "add" else self._on(op, old, MOVED))
+        if commit and _if_offered(store, self._undo(commit)):
+            assert list(store.entries()) == [old]
+            assert [hit.memory for hit in store.search(RELEASES, 5)] == [old]
 
     def test_an_undo_is_refused_once_the_memory_has_changed(self, store: Store) -> None:
-        undo = self._undo(store, apply(store, self.change(RELEASES)))
-        apply(store, self._on(store, "replace", next(store.entries()), MOVED))
-        with pytest.raises(RefusedError):
-            apply(store, undo)
-        assert _texts(store) == [MOVED]
+        undo = self._undo(apply(store, self.change(RELEASES)))
+        if _if_offered(store, self._on("replace", next(store.entries()), MOVED)):
+            _assert_refused(store, undo)
+
+
+def _if_offered(store: Store, change: Change) -> Commit | None:
+    """Make the change. A store that does not offer its operation must refuse it, not fake it."""
+    if change.op in store.operations:
+        return apply(store, change)
+    _assert_refused(store, change)
+    return None
+
+
+def _assert_refused(store: Store, change: Change) -> None:
+    before = list(store.entries())
+    with pytest.raises(RefusedError):
+        apply(store, change)
+    assert list(store.entries()) == before
 
 
 def _texts(store: Store) -> list[str]:

@@ -86,7 +86,8 @@ class Program:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         with contextlib.ExitStack() as stack:
             held = [stack.enter_context(self.alone(lock))] if lock else []
-            source, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+            source = stack.enter_context(tempfile.TemporaryFile())
+            errors = stack.enter_context(tempfile.TemporaryFile())
             output = stack.enter_context(_private(keep) if keep else tempfile.TemporaryFile())
             source.write(given.encode())
             source.seek(0)

@@ -19,6 +19,8 @@ _TITLE = re.compile(r"\A\s*# (.*)")
 _LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 # A line that only points elsewhere, such as `Parent: [[...]]`.
 _LINK_LINE = re.compile(r"^(?:[-*] |[^\n:\[]{1,24}: )?\[\[\.\./[^\]\n]+\]\][ \t]*(?:\n|\Z)", re.M)
+# The hash of the hint that `memory-forest init` leaves in the top file. It is no memory.
+_STARTER = "2ca0b73c167b4b5b"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
@@ -38,7 +40,8 @@ def parse(path: str, content: str) -> Memory | None:
     claim = body[title.end() if title else 0 :].partition(_END_OF_CLAIM)[0]
     claim = _LINK_LINE.sub("", claim).strip()
     if not path.startswith(layout.STM):
-        if all(line.startswith("#") for line in claim.split("\n") if line.strip()):
+        said = [line for line in claim.split("\n") if line.strip() and not line.startswith("#")]
+        if all(digest(line).startswith(_STARTER) for line in said):
             return None
     elif not claim and title and _END_OF_CLAIM not in body:
         claim = title[1].strip()
