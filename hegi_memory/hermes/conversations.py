@@ -116,15 +116,17 @@ class StateDb:
 
 
 @contextmanager
-def open_state(path: Path, *, traceless: bool = False) -> Iterator[StateDb]:
+def open_state(path: Path, *, traceless: bool = False, dry: bool = False) -> Iterator[StateDb]:
     """Whatever is wrong with the file, now or inside the block, is a one-line `InputError`.
 
-    With `traceless`, no `-wal` or `-shm` file is left beside a database that had none.
+    With `traceless`, no `-wal` or `-shm` file is left beside a database that had none. `dry`
+    also leaves an existing `-shm` file as it is. Never use it in a gateway: a process shares one
+    mapping of that file, so Hermes's own connections would become read-only too.
     """
     try:
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-        with closing(_connect(path.resolve(), traceless)) as conn:
+        with closing(_connect(path.resolve(), traceless or dry, dry)) as conn:
             # One badly encoded row must not hide all those after it.
             conn.text_factory = lambda data: data.decode("utf-8", "replace")
             conn.execute("PRAGMA query_only = ON")
@@ -136,7 +138,7 @@ def open_state(path: Path, *, traceless: bool = False) -> Iterator[StateDb]:
         raise InputError(f"{path}: permission denied") from None
 
 
-def _connect(path: Path, traceless: bool) -> sqlite3.Connection:
+def _connect(path: Path, traceless: bool, dry: bool) -> sqlite3.Connection:
     in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
     mode = "ro"
     if not in_use and not os.access(path.parent, os.W_OK):
@@ -144,8 +146,8 @@ def _connect(path: Path, traceless: bool) -> sqlite3.Connection:
     elif not in_use and traceless:
         # Only a connection that could write removes those files as it closes.
         mode = "rw" if os.access(path, os.W_OK) else "ro&immutable=1"
-    elif traceless and Path(f"{path}-shm").exists():
-        mode = "ro&readonly_shm=1"  # an ordinary reader writes to that file
+    elif dry and Path(f"{path}-shm").exists():
+        mode = "ro&readonly_shm=1"
     uri = f"{path.as_uri()}?mode={mode}"
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
