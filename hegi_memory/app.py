@@ -52,6 +52,7 @@ _SERVICES = (
     "collect.service",
     "report.nas",
     "report.reminders",
+    "report.supergroup",
     "approve.second_bot",
     "approve.missed",
     "recall.service",

@@ -1,7 +1,7 @@
 """The worker's second check: which recorded message a reply answers, and what it may cover."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
@@ -10,7 +10,6 @@ from hegi_memory.approve.answers import DeclinedError
 from hegi_memory.db.tables.proposals import delivered, deliveries
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Command, Reply, Shown
-from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import Proposal, Report
 from hegi_memory.records import chats, notices, proposals
 from hegi_memory.runtime import Runtime
@@ -77,9 +76,7 @@ def _answered(conn: Connection, reply: Reply, sent: list[Row[Any]]) -> Row[Any] 
             delivered.c.message_id == reply.replied_id,
         )
     ).all()
-    text = reply.replied_text.strip()
-    for language in get_args(Language):
-        text = text.removeprefix(notices.REPEAT(language))
+    text = notices.without_repeat_mark(reply.replied_text.strip())
     by_id = (row for row in sent if row.id in recorded)
     by_text = (row for row in reversed(sent) if row.chat_id in here and row.text == text)
     return next(by_id, None) or next(by_text, None)

@@ -119,6 +119,11 @@ def room(rt: Runtime, destination: Destination) -> int:
         return 4096 - _MARGIN
 
 
+def without_repeat_mark(text: str) -> str:
+    """A message's text as it is on record, whichever copy of it this is."""
+    return text.removeprefix(REPEAT.en).removeprefix(REPEAT.ko)
+
+
 def usual_language(rt: Runtime, conn: Connection) -> Language:
     """For a message that belongs to no conversation."""
     if rt.config.language != "auto":

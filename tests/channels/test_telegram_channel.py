@@ -92,6 +92,12 @@ def test_quoted_commands_and_names_are_set_as_code_at_utf16_offsets(api, channel
     assert marked == ["/approve", "@someone", "r-0123abcd"]
 
 
+def test_a_suggested_reply_is_one_piece_of_code_so_that_a_tap_copies_its_numbers(api, channel):
+    channel.send(message("Send:\n/memory remember 2\nStart with /memory when busy."))
+
+    assert [(e["offset"], e["length"]) for e in api.sent[0]["entities"]] == [(6, 18), (36, 7)]
+
+
 def test_sends_from_several_threads_each_arrive_once(api, channel):
     for text in "abc":
         with ThreadPoolExecutor(1) as thread:

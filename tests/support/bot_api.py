@@ -97,7 +97,7 @@ class Bot:
 
     def edit(self, message, text):
         edited = {**message, "text": text, "entities": _entities(text)}
-        self.push(edited_message={**edited, "edit_date": int(time.time())})
+        self.push(edited_message={**edited, "edit_date": int(self.api.clock())})
 
     def press(self, message, label=None, sender=PROFESSOR, data=None):
         """Press the first button whose label holds `label`, and return the callback query."""
@@ -114,7 +114,8 @@ class Bot:
 
 
 class BotApi(LoopbackServer):
-    def __init__(self):
+    def __init__(self, clock=time.time):
+        self.clock = clock
         self.ids = itertools.count(1000)
         self.bots = {}
         self.calls = []
@@ -162,7 +163,7 @@ class BotApi(LoopbackServer):
 
     def message(self, sender, chat, text, reply_to=None, topic=None):
         self.chats[chat["id"]] = chat
-        message = {"message_id": next(self.ids), "date": int(time.time()), "chat": chat}
+        message = {"message_id": next(self.ids), "date": int(self.clock()), "chat": chat}
         message |= {"from": sender, "text": text, "entities": _entities(text)}
         if topic:
             message |= {"message_thread_id": topic, "is_topic_message": True}
@@ -220,6 +221,9 @@ class BotApi(LoopbackServer):
 
     def _getChatMember(self, bot, params):
         return {"status": "member", "user": bot.user}
+
+    def _getChatMemberCount(self, bot, params):
+        return 3
 
     def _getWebhookInfo(self, bot, params):
         waiting = len(bot.updates)
