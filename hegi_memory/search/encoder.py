@@ -6,22 +6,23 @@ which only the rows in use ever reach memory.
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from hegi_memory.errors import InputError
 
 Array = NDArray[Any]
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors", "1_Pooling/config.json")
+FILES = ("config.json", "1_Pooling/config.json", "model.safetensors")
+VOCABULARIES = ("sentencepiece.bpe.model", "tokenizer.json")
+"""One is enough. For a multilingual model the first takes 56 MB of memory, the second 400."""
 _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _WORDS = "embeddings.word_embeddings.weight"
-_MOST_TOKENS = 256
+_MOST_PIECES = 256
 
 
 class Encoder:
@@ -40,24 +41,26 @@ class Encoder:
         stored = _tensors(folder / "model.safetensors")
         self._words = stored.pop(_WORDS)
         self._weights = {name: _floats(tensor) for name, tensor in stored.items()}
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        self._split = _splitter(folder)
 
     def encode(self, texts: Sequence[str]) -> Array:
         """One unit vector for each text. Texts of equal length go together, so none is padded."""
-        tokens = [self._tokens(text) for text in texts]
+        split = [self.pieces(text) for text in texts]
         vectors = np.empty((len(texts), self._words.shape[1]), np.float32)
-        for length in set(map(len, tokens)):
-            places = [at for at, ids in enumerate(tokens) if len(ids) == length]
-            vectors[places] = self._forward(np.array([tokens[at] for at in places]))
-        unit: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        return unit
+        for length in set(map(len, split)):
+            places = [at for at, ids in enumerate(split) if len(ids) == length]
+            vectors[places] = self._forward(np.array([split[at] for at in places]))
+        return unit(vectors)
 
-    def _tokens(self, text: str) -> list[int]:
-        encoding = self._tokenizer.encode(text[: _MOST_TOKENS * 8])
-        ids = [
-            token for token, real in zip(encoding.ids, encoding.attention_mask, strict=True) if real
-        ]
-        return [*ids[:-1][: _MOST_TOKENS - 1], ids[-1]]
+    def pieces(self, text: str) -> list[int]:
+        """The ids of the text's word pieces, between the marks for its start and end."""
+        # A lone surrogate is not UTF-8, and a tokenizer refuses it.
+        ids = self._split(text[: _MOST_PIECES * 8].encode("utf-8", "replace").decode())
+        return [*ids[:-1][: _MOST_PIECES - 1], ids[-1]]
+
+    def piece_vectors(self, ids: Sequence[int]) -> Array:
+        """What each piece means out of context, as unit vectors."""
+        return unit(_floats(self._words[list(ids)]))
 
     def _forward(self, ids: Array) -> Array:
         count, length = ids.shape
@@ -96,6 +99,32 @@ class Encoder:
         scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         result: Array = x * scale + shift
         return result
+
+
+def unit(vectors: Array) -> Array:
+    scaled: Array = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    return scaled
+
+
+def _splitter(folder: Path) -> Callable[[str], list[int]]:
+    compact, general = (folder / name for name in VOCABULARIES)
+    if compact.is_file():
+        from sentencepiece import SentencePieceProcessor
+
+        model = SentencePieceProcessor(model_proto=compact.read_bytes())
+        # XLM-RoBERTa numbers its start 0, its end 2 and the unknown 3, and shifts the rest by one.
+        return lambda text: [0, *(piece + 1 if piece else 3 for piece in model.encode(text)), 2]
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_str(general.read_text("utf-8"))
+    if hasattr(tokenizer, "compile"):  # since 1.0
+        tokenizer = tokenizer.compile()
+
+    def split(text: str) -> list[int]:
+        found = tokenizer.encode(text)
+        return [int(i) for i, real in zip(found.ids, found.attention_mask, strict=True) if real]
+
+    return split
 
 
 def _gelu(x: Array) -> Array:

@@ -4,18 +4,23 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hegi_memory.errors import TransientError
 from hegi_memory.model.memory import Hit, Memory
-from hegi_memory.search import ranking, rows, schema
+from hegi_memory.search import models, ranking, rows, schema
 from hegi_memory.util.files import stamp as stamp_of
+
+if TYPE_CHECKING:
+    from hegi_memory.search.vectors import Vectors
 
 T = TypeVar("T")
 Load = Callable[[str], Iterable[Memory]]
 
 # Sources in one transaction. Readers get their turn in between.
 _BATCH = 1000
+# Memories to embed in one go, which takes a second or two.
+_EMBEDDED = 128
 
 
 class Index:
@@ -23,7 +28,7 @@ class Index:
 
     With no `path` nothing is written to disk. A `readonly` index reads the file if there is a
     sound one, and keeps its own changes in memory. A missing or damaged file is filled again
-    from the last `sync`, so call that before reading.
+    from the last `sync`, so call that before reading. With `model`, a search also uses embeddings.
     """
 
     def __init__(
@@ -32,10 +37,13 @@ class Index:
         *,
         readonly: bool = False,
         about: Mapping[str, str] | None = None,
+        model: str = "",
     ) -> None:
         self.path = path
         self._readonly = readonly
-        self._about = dict(about or {})
+        self._about = {**(about or {}), "model": model}
+        self._model = model
+        self._vectors: Vectors | None = None
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
@@ -57,6 +65,9 @@ class Index:
             self._use(lambda: self._write([(source, stamp, held)], []))
             if self._stamps is not None:
                 self._stamps[source] = stamp
+            # An undo passes no gate, and must not fail for want of the model.
+            if models.is_loaded(self._model):
+                self.embed_more()
 
     def remove(self, source: str) -> None:
         with self._lock:
@@ -75,7 +86,28 @@ class Index:
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best matches, best first. Any text is a valid query."""
-        return self._use(lambda: ranking.rank(self._open(), query, limit, ranking.Nearest()))
+        self.embed_more()
+
+        def rank() -> list[Hit]:
+            db = self._open()
+            is_embedded = self._model and self.about().get("model") == self._model
+            return ranking.rank(db, query, limit, self._embeddings() if is_embedded else None)
+
+        return self._use(rank)
+
+    def embed_more(self) -> bool:
+        """Embed some of the memories that words alone can find so far. False if there were none."""
+
+        def embed() -> bool:
+            db = self._open()
+            may_write = self._detached or not self._readonly
+            return may_write and self._embeddings().fill(db, _EMBEDDED)
+
+        return bool(self._model) and self._use(embed)
+
+    def about(self) -> dict[str, str]:
+        """What its writer said of it. It names no store if a `readonly` index found no sound file."""
+        return self._use(lambda: dict(self._open().execute("SELECT name, value FROM about")))
 
     def get(self, memory_id: str) -> Memory | None:
         return next(iter(self._select("WHERE id = ?", memory_id)), None)
@@ -87,7 +119,15 @@ class Index:
         with self._lock:
             if self._db:
                 self._db.close()
-            self._db = self._stamps = self._load = None
+            self._db = self._stamps = self._load = self._vectors = None
+
+    def _embeddings(self) -> "Vectors":
+        if self._vectors is None:
+            encoder = models.load(self._model)
+            from hegi_memory.search.vectors import Vectors
+
+            self._vectors = Vectors(encoder)
+        return self._vectors
 
     def _select(self, clause: str, *values: str) -> list[Memory]:
         query = f"SELECT {rows.MEMORY} FROM entries {clause}"
@@ -125,13 +165,12 @@ class Index:
         if self._db is None:
             if self._detached or self.path is None:
                 self._db = schema.in_memory()
+                rows.describe(self._db, {"model": self._model})
             elif self._readonly:
                 self._db = schema.for_reading(self.path)
             else:
                 self._db = schema.for_writing(self.path)
-                if dict(self._db.execute("SELECT name, value FROM about")) != self._about:
-                    with self._db:
-                        self._db.executemany("REPLACE INTO about VALUES (?,?)", self._about.items())
+                rows.describe(self._db, self._about)
             self._inode = self._inode_now()
         return self._db
 
@@ -161,6 +200,7 @@ class Index:
         if self._readonly and not self._detached:
             self._db, self._detached = schema.in_memory(copy_of=db), True
             db.close()
+            rows.describe(self._db, {"model": self._model})
         with self._open() as db:
             for source in gone:
                 rows.erase(db, source)

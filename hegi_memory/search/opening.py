@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hegi_memory.home import Home
 from hegi_memory.model.memory import Hit, Memory, StoreRef
+from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.util.text import digest
 
@@ -19,14 +20,14 @@ def index_file(home: Home, store: StoreRef) -> Path:
 
 
 def open_index(setup: "Setup", store: str, root: Path | None = None) -> Index:
-    """The index file of the store with this name. Recall searches every such file.
+    """The index file of the store with this name. Recall reads it in an agent's turn.
 
-    With `root`, each source is a file's path below it, stamped by `util.files.stamp`, and recall
-    leaves out a memory whose file has changed since.
+    With `root`, each memory is a file below it, and recall leaves out one that has changed since.
     """
     about = {"store": store, "profile": setup.profile, "root": str(root or "")}
     path = index_file(setup.home, StoreRef(store, setup.profile))
-    return Index(path, readonly=setup.readonly, about=about)
+    model = models.chosen(setup.config.search.model_dump(), setup.home)
+    return Index(path, readonly=setup.readonly, about=about, model=model)
 
 
 def search_among(memories: Iterable[Memory], query: str, limit: int) -> list[Hit]:

@@ -1,7 +1,7 @@
 """Memories as rows of the index."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from hegi_memory.model.memory import Memory
 from hegi_memory.search.terms import terms
@@ -13,6 +13,15 @@ MEMORY = "id, text, hash, path, title, date, project"
 def wording(text: str) -> int:
     """The same number for equal texts, so that no ranking can lose an exact repeat."""
     return int(digest(comparable(text))[:15], 16)
+
+
+def describe(db: sqlite3.Connection, about: Mapping[str, str]) -> None:
+    known = dict(db.execute("SELECT name, value FROM about"))
+    if not about.items() <= known.items():
+        with db:
+            db.executemany("REPLACE INTO about VALUES (?, ?)", about.items())
+            if known.get("model") != about["model"]:
+                db.execute("DELETE FROM vectors")
 
 
 def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Memory]) -> None:
@@ -49,3 +58,9 @@ def _delete(db: sqlite3.Connection, column: str, value: str) -> None:
         db.execute("DELETE FROM entries WHERE number = ?", (number,))
         db.execute("DELETE FROM vectors WHERE number = ?", (number,))
         db.execute("UPDATE totals SET entries = entries - 1")
+
+
+def holders(db: sqlite3.Connection, asked: Iterable[str]) -> dict[str, int]:
+    """How many memories hold each term."""
+    count = "SELECT doc FROM vocabulary WHERE term = ?"
+    return {term: (db.execute(count, (term,)).fetchone() or (0,))[0] for term in asked}
