@@ -47,6 +47,11 @@ def vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def any_of(words: str) -> str:
+    """A pattern for any one of these words."""
+    return f"(?:{'|'.join(words.split())})"
+
+
 def own_words(text: str) -> str:
     """The message without code blocks, quoted lines, and what it forwards or hands over."""
     if len(text) > _TYPED_CHARS:
@@ -76,4 +81,10 @@ def sentences(text: str) -> list[str]:
 
 def masked(sentence: str) -> str:
     """In lower case, and with a blank for each quotation, so that no rule reads inside one."""
-    return _QUOTED.sub("_", sentence).lower().replace("’", "'")
+    if not sentence.isascii() or '"' in sentence or "'" in sentence or "`" in sentence:
+        sentence = _QUOTED.sub("_", sentence).replace("’", "'")
+    return sentence.lower()
+
+
+def quotations(text: str) -> list[str]:
+    return _QUOTED.findall(text)

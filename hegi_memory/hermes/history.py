@@ -1,0 +1,159 @@
+"""Reads whole sessions of a Hermes database, tool calls included."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from hegi_memory.hermes.conversations import Session, StateDb
+from hegi_memory.hermes.speech import agent_speech, person_speech, text_of
+from hegi_memory.model import audience
+from hegi_memory.model.lessons import Call, Event, Utterance
+
+_TERMINALS = ("cli", "tui", "desktop", "acp", "local")
+_UNATTENDED = ("cron", "subagent", "curator", "webhook", "api_server", "tool", "kanban")
+# Other tools bring in the web, files and recalled memory, which teach nothing here.
+_TOOLS = ("terminal", "patch", "write_file", "skill_view")
+_OUTPUT_CHARS = 8000
+_YEAR_9999 = 253e9
+_CRON = re.compile(r"cron_(.+)_\d{8}_\d{6}")
+_LOADED_SKILL = re.compile(
+    r'\[(?:IMPORTANT|SYSTEM): The user has invoked the "([^"\n]{1,64})" skill'
+)
+
+
+class Span(NamedTuple):
+    """The rows of one session with ids from `first` to `last`, and times within these two."""
+
+    session: str
+    first: int
+    last: int
+    earliest: float
+    latest: float
+    rows: int
+
+
+def spans(db: StateDb, after: int, last: int, since: float, until: float) -> list[Span]:
+    """Each session's rows with `after` < id <= `last` and `since` <= time < `until`."""
+    # Through the index by session, SQLite would visit every row, however few are new.
+    query = (
+        "SELECT CAST(session_id AS TEXT), min(id), max(id), min(timestamp), max(timestamp), count(*) "
+        "FROM messages NOT INDEXED WHERE id > ? AND id <= ? AND timestamp >= ? AND timestamp < ? "
+        "AND session_id IS NOT NULL GROUP BY session_id"
+    )
+    rows = db.conn.execute(query, (after, last, since, min(until, _YEAR_9999)))
+    return list(map(Span._make, rows))
+
+
+def whole(session: str) -> Span:
+    return Span(session, 0, 2**63 - 1, 0, _YEAR_9999, 0)
+
+
+def newest(db: StateDb, up_to: int = 2**63 - 1) -> tuple[int, Any]:
+    """The id and time of the last row."""
+    query = "SELECT id, timestamp FROM messages WHERE id <= ? ORDER BY id DESC LIMIT 1"
+    row, at = db.conn.execute(query, (up_to,)).fetchone() or (0, 0)
+    return row, at
+
+
+def sessions_of(db: StateDb, ids: Collection[str]) -> dict[str, Session]:
+    return db.sessions("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+
+
+def cron_job(session: Session) -> str:
+    if session.source != "cron":
+        return ""
+    return found[1] if (found := _CRON.fullmatch(session.id)) else session.id
+
+
+def audience_of(session: Session) -> str:
+    """Who could read the session."""
+    if session.source != "telegram":
+        return audience.TERMINAL
+    return audience.of_chat(session.chat_id or session.user_id)
+
+
+def is_operator(session: Session, speaker_id: str, approvers: Collection[str]) -> bool:
+    """With no approver named, whoever is in a private chat is the operator."""
+    if session.source in _TERMINALS or session.source in _UNATTENDED:
+        return session.source in _TERMINALS
+    is_private = session.chat_type in ("", "dm", "private") and not session.is_group
+    if not approvers:
+        return is_private
+    return (speaker_id or (session.chat_id if is_private else "")) in approvers
+
+
+def events(db: StateDb, session: Session, span: Span, approvers: Collection[str]) -> list[Event]:
+    """What happened, in order, without what `/undo` took back or Hermes wrote around it."""
+    found: list[Event] = []
+    asked: dict[str, tuple[str, Any]] = {}
+    answered = False
+    for row, role, content, at, calls, call_id, overheard in _rows(db, span):
+        if role == "assistant":
+            if calls:
+                asked.update(_calls(calls))
+            if content and (text := agent_speech(content)):
+                found.append(Utterance(row, at, "agent", text))
+                answered = True
+        elif role == "tool":
+            if call_id in asked:
+                key = f"{session.parent or session.id}:{call_id}"
+                found.append(Call(row, at, key, *asked.pop(call_id), *_result(text_of(content))))
+        elif speech := person_speech(content, session):
+            # What the agent only overheard is meant for it if it answers the agent.
+            is_own = is_operator(session, speech.speaker_id, approvers) and (
+                answered or not overheard
+            )
+            by: Literal["operator", "other"] = "operator" if is_own else "other"
+            found.append(Utterance(row, at, by, speech.text, speech.speaker or "operator"))
+            answered = False
+        elif skill := _LOADED_SKILL.match(text_of(content)):
+            found.append(Call(row, at, "", "skill_view", {"name": skill[1]}, 0, ""))
+    return found
+
+
+def lead_up(db: StateDb, span: Span, rows: int) -> Span:
+    """The span with up to this many earlier rows of its session."""
+    query = (
+        "SELECT min(id), min(timestamp) FROM (SELECT id, timestamp FROM messages "
+        "WHERE session_id = ? AND timestamp BETWEEN 0 AND ? AND id < ? ORDER BY timestamp DESC LIMIT ?)"
+    )
+    first, at = db.conn.execute(query, (span.session, span.earliest, span.first, rows)).fetchone()
+    return span if first is None else span._replace(first=first, earliest=at)
+
+
+def _rows(db: StateDb, span: Span) -> Iterator[Any]:
+    optional = ", ".join(
+        db.column("messages", n) for n in ("tool_calls", "tool_call_id", "observed")
+    )
+    query = (
+        f"SELECT id, role, content, timestamp, {optional} FROM messages "
+        "WHERE session_id = ? AND id BETWEEN ? AND ? AND timestamp BETWEEN ? AND ? "
+        f"AND role IN ('user', 'assistant', 'tool') AND {db.not_undone} ORDER BY id"
+    )
+    return db.conn.execute(query, span[:5])
+
+
+def _calls(text: object) -> dict[str, tuple[str, Any]]:
+    calls = {}
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        for call in json.loads(text_of(text)):
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            if name in _TOOLS:
+                given = json.loads(arguments) if isinstance(arguments, str) else arguments
+                calls[str(call["id"])] = (name, dict(given))
+    return calls
+
+
+def _result(content: str) -> tuple[int, str]:
+    """The exit code and the output. Hints, recalled fixes among them, follow the JSON."""
+    try:
+        result = dict(json.JSONDecoder(strict=False).raw_decode(content.lstrip())[0])
+    except (ValueError, TypeError, RecursionError):
+        return -1, ""
+    code, error = result.get("exit_code"), result.get("error")
+    if not isinstance(code, int):
+        code = -1 if "exit_code" in result else int(bool(error) or result.get("success") is False)
+    output = "\n".join(str(part) for part in (result.get("output"), error) if part)
+    return code, output[-_OUTPUT_CHARS:]
