@@ -45,11 +45,13 @@ _BUILT_IN = (
     "propose.adopt",
     "stores.forests",
     "stores.profile.builtin",
+    "stores.history",
     "channels.builtin",
 )
 # Modules with a `SERVICE`. Duties run in this order, and the proposers' after the first.
 _SERVICES = (
     "collect.service",
+    "propose.meetings.actions",
     "report.nas",
     "report.reminders",
     "report.supergroup",
@@ -57,7 +59,7 @@ _SERVICES = (
     "approve.missed",
     "recall.service",
     "ops.fleet.service",
-    "ops.purge",
+    "ops.purge.service",
     "ops.legacy.service",
     "ops.maintenance",
 )

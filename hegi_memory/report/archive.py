@@ -31,13 +31,11 @@ def folder(rt: Runtime) -> Path:
 
 def write(rt: Runtime, report: Report, proposals: Sequence[Proposal]) -> list[str]:
     """Returns the report's files. Safe to repeat."""
-    minutes = _minutes(report, proposals)
     contents = {}
     if rt.config.archive.markdown:
-        contents[".md"] = _markdown(report, minutes, proposals)
+        contents[".md"] = _markdown(report, proposals)
     if rt.config.archive.json_:
-        document = _document(report, minutes, proposals)
-        contents[".json"] = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+        contents[".json"] = json.dumps(document(report, proposals), ensure_ascii=False, indent=2)
     stem = _stem(rt, report)
     for suffix, content in contents.items():
         path = stem.with_name(stem.name + suffix)
@@ -87,10 +85,9 @@ def _minutes(report: Report, proposals: Sequence[Proposal]) -> Minutes | None:
     return replace(minutes, memory_evaluation=evaluation)
 
 
-def _document(
-    report: Report, minutes: Minutes | None, proposals: Sequence[Proposal]
-) -> dict[str, Any]:
+def document(report: Report, proposals: Sequence[Proposal]) -> dict[str, Any]:
     """A neighbour is named but not quoted: the archive's readers may not be its audience."""
+    minutes = _minutes(report, proposals)
     return {
         **(codec.dump(minutes) if minutes else {"title": report.title}),
         "report_id": report.id,
@@ -117,8 +114,8 @@ def _document(
     }
 
 
-def _markdown(report: Report, minutes: Minutes | None, proposals: Sequence[Proposal]) -> str:
-    language = report.language
+def _markdown(report: Report, proposals: Sequence[Proposal]) -> str:
+    language, minutes = report.language, _minutes(report, proposals)
     under = particulars(report, minutes) if minutes else [report.date]
     blocks = [f"# {_text(report.title)}", _bullets([*under, report.id])]
     for part in outline(minutes, language) if minutes else ():

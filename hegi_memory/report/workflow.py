@@ -9,6 +9,7 @@ from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.proposals import OPEN_STATES, Finding, Proposal, Report
 from hegi_memory.records import findings, notices, proposals
+from hegi_memory.report import archive, nas
 from hegi_memory.report.pages import pages
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -50,11 +51,9 @@ def _was_told(conn: Connection, proposal: Proposal, finding: Finding) -> bool:
 
 
 def _archive(rt: Runtime, report: Report) -> list[str]:
-    from hegi_memory.report.archive import write
-
     with rt.db.read() as conn:
         listed = proposals.of_report(conn, report.id)
-    return write(rt, report, listed)
+    return archive.write(rt, report, listed)
 
 
 def _post(rt: Runtime, conn: Connection, report: Report, request: str | None) -> None:
@@ -65,6 +64,8 @@ def _post(rt: Runtime, conn: Connection, report: Report, request: str | None) ->
         parts = pages(rt, conn, report, shown, repeats)
         about = {"report_id": report.id}
         notices.post(rt, conn, parts, "part", report.destination, report.language, request, about)
+    if report.minutes:
+        nas.request(rt, conn, request)
 
 
 WORKFLOW = Workflow("report", _report)

@@ -1,0 +1,1 @@
+"""From the messages of a meeting to its minutes."""

@@ -1,0 +1,53 @@
+"""What a sentence does, as each language's rules report it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Move = Literal[
+    "decision",  # stated as settled
+    "ruling",  # settled if whoever may decide says it; else a suggestion
+    "rule",  # settled if the professor says it; else a remark
+    "suggestion",
+    "adoption",  # "let's do that"
+    "retraction",
+    "heading",  # "Decisions:", before a list of them
+    "task_heading",
+    "request",
+    "promise",
+    "done",
+    "cancelled",
+    "agenda",
+    "open",
+    "question",
+    "remark",
+]
+Reaction = Literal["", "noted", "assent", "objection"]
+Known = Callable[[str], str]
+"""From a word to the speaker whom it names, or ""."""
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    move: Move
+    text: str
+    """The sentence without its preamble. A suggestion is worded as it would be once accepted."""
+    owner: str = ""
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop, unless it starts with a name such as `pandas` or iOS."""
+    text = text.strip(" ,;:?!.~")
+    if re.match(r"(?:we|i|the|a|an|our|all|no|not|let's|use|it|there|from|for|each|every)\b", text):
+        text = text[0].upper() + text[1:]
+    return f"{text}." if text else ""
+
+
+def task(text: str) -> str:
+    text = text.strip(" ,;:?!.~")
+    return text[0].upper() + text[1:] if re.match(r"[a-z]+(?: |$)", text) else text

@@ -1,0 +1,119 @@
+"""Makes a decision readable on its own, from what was said just before it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hegi_memory.analysis.minutes import words
+from hegi_memory.analysis.minutes.claims import Cite
+from hegi_memory.analysis.minutes.rules.acts import pattern
+from hegi_memory.analysis.minutes.rules.utterances import Utterance
+from hegi_memory.util.text import one_line
+
+CHOOSING = words.content(
+    "use stick switch decide decided agree agreed choose chose settle adopt keep make final after "
+    "change move won 사용 씁시다 쓰기로 쓰죠 쓰는 쓰지 씁니다 쓰겠습니다 확정 채택 바꿉시다 바꾸기로 "
+    "바꾸죠 바꿉니다 바꾸겠습니다 변경 정합시다 정했습니다 진행 하지"
+)
+_POINTS_BACK = pattern(
+    r"\b(?:use|do|drop|keep|make|move|submit|send|put|with|hold|run|call|set) (?:it|them|that|those)\b(?! is)(?= (?:to|in|on|at|for|as|by|\d)|\W*$)"
+    r"|\bthe (?:former|latter|first one|second one)\b|(?<!\S)(?:그거|그것|그건|그걸|이건|이걸|거기)"
+)
+_SUBJECTS = (
+    pattern(r"^(?:for|as) ((?:[\w'-]+ ){0,4}[\w'-]+),"),
+    pattern(
+        r"\b(?:for|as) (?!now\b|a while)((?:[\w'-]+ ){0,4}?[\w'-]+)(?: instead| from now on| after all| because .*)?[.,]"
+    ),
+    pattern(
+        r"^((?:the|our|all) (?:[\w'-]+ ){0,3}?[\w'-]+) (?:will|is|are|moves|goes|must|stays)\b"
+    ),
+    pattern(
+        r"\b(?:hold|move|set|submit|schedule|switch|change|cap|limit) ((?:the|our) (?:[\w'-]+ ){0,3}?[\w'-]+) (?:to|on|at|in|for)\b"
+    ),
+    pattern(
+        r"^(?:앞으로는? )?(?!우리|저희|앞으로)((?:\S+ ){0,3}?\S+?)(?<![하쓰가되있없넣빼])[은는] "
+    ),
+)
+_OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
+_BUT = pattern(r"^(?:but|however|although|though|except|하지만|그런데|근데|다만|그래도)\b")
+_REACH = 12
+"""In messages."""
+
+
+def subject(text: str) -> str:
+    """What a decision is about, where its grammar tells: "the database", 세미나."""
+    return next((found[1] for form in _SUBJECTS if (found := form.search(text))), "")
+
+
+def needs_topic(text: str) -> bool:
+    if _POINTS_BACK.search(text):
+        return True
+    return len(words.content(text) - CHOOSING) <= 2 and not subject(text)
+
+
+def topic(utterances: Sequence[Utterance], place: int) -> tuple[str, tuple[Cite, ...]]:
+    """The question that a decision answers, or else the remark that led to it."""
+    before = [said for said in _before(utterances, place) if len(said.words) > 1]
+    asked = [said for said in before if said.is_human and said.act.move in ("question", "agenda")]
+    chosen = utterances[place].words - CHOOSING
+    on_it = [said for said in before if said.words & chosen and len(said.words - chosen) > 1]
+    for said in [*(s for s in asked if s in on_it), *asked, *on_it, *before][:1]:
+        return one_line(said.act.text if said.act.move == "agenda" else said.said, 160), (
+            said.cite,
+        )
+    return "", ()
+
+
+def with_topic(text: str, about: str) -> str:
+    if not about:
+        return text
+    return (
+        f"{about} {text}"
+        if about.endswith(("?", "."))
+        else f"{about[0].upper()}{about[1:]}: {text}"
+    )
+
+
+def spelt_out(utterances: Sequence[Utterance], place: int, text: str) -> tuple[str, list[Cite]]:
+    """ "Option B" with what it stood for."""
+    if label := _OPTION.search(text):
+        meaning = pattern(
+            rf"{re.escape(label[0])}(?: is(?: to)?| would be|[:)은는]| [—–-]) +(.+?)(?:[,;] (?:and |or |while )?(?:option|plan|approach|[A-D1-4]안)|입니다|이고|[.;]?$)"
+        )
+        for said in _before(utterances, place):
+            if found := meaning.search(said.raw):
+                return f"{text[: label.end()]} ({one_line(found[1], 160)}){text[label.end() :]}", [
+                    said.cite
+                ]
+    return text, []
+
+
+def last_statement(utterances: Sequence[Utterance], place: int) -> int | None:
+    """What "let's do that" points at when nothing was worded as a suggestion."""
+    turn = utterances[place].turn
+    near = [n for n in range(max(0, place - 8), place) if turn - utterances[n].turn <= 1]
+    stated = [
+        n
+        for n in near
+        if utterances[n].act.move in ("remark", "rule") and len(utterances[n].words) > 2
+    ]
+    is_a_task = any(utterances[n].act.move in ("request", "promise") for n in near)
+    return stated[0] if stated and not is_a_task else None
+
+
+def has_reservation(utterances: Sequence[Utterance], place: int) -> bool:
+    """ "Good idea. But we have no time." accepts nothing."""
+    after = [
+        said for said in utterances[place + 1 : place + 3] if said.turn == utterances[place].turn
+    ]
+    return any(
+        _BUT.match(said.raw)
+        or said.reaction == "objection"
+        or said.act.move in ("open", "decision", "ruling")
+        for said in after
+    )
+
+
+def _before(utterances: Sequence[Utterance], place: int) -> Iterator[Utterance]:
+    for said in reversed(utterances[max(0, place - 10 * _REACH) : place]):
+        if utterances[place].turn - said.turn <= _REACH:
+            yield said

@@ -1,0 +1,38 @@
+"""Reads a meeting without a model."""
+
+from dataclasses import replace
+
+from hegi_memory.analysis.minutes.claims import Claim, Conversation, Reading
+from hegi_memory.analysis.minutes.rules import incidents, narrative, utterances
+from hegi_memory.analysis.minutes.rules.decisions import Decisions
+from hegi_memory.analysis.minutes.rules.tasks import Tasks
+
+
+def read(talk: Conversation) -> Reading:
+    spoken = utterances.of(talk)
+    decisions, tasks = Decisions(talk, spoken), Tasks(talk, spoken)
+    taken = set()
+    for place, said in enumerate(spoken):
+        if tasks.hear(place):
+            taken.add(place)
+        elif decisions.hear(place):
+            tasks.note_deadline(said)
+            taken.add(place)
+    outcomes = [*decisions.claims(), *tasks.claims()]
+    kind = incidents.meeting_type(talk.messages, bool(outcomes))
+    if kind == "mixed":
+        outcomes = [_passing(claim) for claim in outcomes]
+    rulings = [
+        replace(claim, kind="position")
+        for claim in outcomes
+        if claim.kind == "decision" and talk.is_professor(talk.by_id[claim.cites[0].id])
+    ]
+    claims = [*narrative.claims(talk, spoken, taken), *rulings, *outcomes]
+    turns = {message.id: turn for turn, message in enumerate(talk.messages)}
+    return Reading("", kind, tuple(sorted(claims, key=lambda claim: turns[claim.cites[0].id])))
+
+
+def _passing(claim: Claim) -> Claim:
+    """In a mixed meeting, what was decided about the incident is no memory."""
+    is_passing = claim.kind == "decision" and incidents.is_operational(claim.text)
+    return replace(claim, kind="agreement") if is_passing else claim

@@ -1,0 +1,171 @@
+"""The `meeting` job: minutes from a meeting's messages, and a proposal for each decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from hegi_memory.analysis import language
+from hegi_memory.analysis.minutes import assemble, engine
+from hegi_memory.analysis.minutes.claims import Claim, Conversation, Reading
+from hegi_memory.errors import PermanentError
+from hegi_memory.jobs.queue import Job
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Workflow
+from hegi_memory.model import audience
+from hegi_memory.model.memory import Change, StoreRef
+from hegi_memory.model.messages import Evidence, Message
+from hegi_memory.model.minutes import Minutes
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.ports import Step, unrecorded
+from hegi_memory.model.proposals import Candidate, Report
+from hegi_memory.records import actions, chats, destinations, filing, meetings
+from hegi_memory.records.meetings import Meeting
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
+from hegi_memory.util.text import comparable, one_line
+
+_INCIDENT = Phrase(
+    "This was an operational incident, and an incident never becomes a memory (no_memory).",
+    "운영 장애 대응이었습니다. 장애는 기억으로 남기지 않습니다 (no_memory).",
+)
+_SAID = Phrase("{speaker} said: “{quote}”", "{speaker}의 말: “{quote}”")
+
+
+@dataclass(frozen=True)
+class _Analysis:
+    meeting: Meeting
+    talk: Conversation
+    reading: Reading
+    engine: str
+    store: StoreRef
+
+
+def preview(
+    rt: Runtime, meeting: Meeting, messages: Sequence[Message]
+) -> tuple[Report, list[Candidate]]:
+    """The report that the job would file. It writes nothing."""
+    analysis = _analyse(rt, meeting, messages, rt.engine, rt.forest, unrecorded)
+    with rt.db.read() as conn:
+        report = _report(rt, analysis, _minutes(rt, conn, analysis))
+    return report, _candidates(rt, analysis) if rt.config.memory.enabled else []
+
+
+def _meeting(rt: Runtime, run: Run) -> object:
+    meeting_id = run.payload["meeting"]
+    with rt.db.read() as conn:
+        meeting, messages = meetings.get(conn, meeting_id), meetings.messages_of(conn, meeting_id)
+    if meeting is None or not messages:
+        raise PermanentError(f"the messages of meeting {meeting_id} are no longer kept")
+    store = StoreRef(run.payload["store"])
+    analysis = _analyse(rt, meeting, messages, run.payload["engine"], store, run.step)
+    return run.transaction("file", lambda conn: _file(rt, conn, analysis, run.job.request))
+
+
+def _analyse(
+    rt: Runtime,
+    meeting: Meeting,
+    messages: Sequence[Message],
+    engine_name: str,
+    store: StoreRef,
+    step: Step,
+) -> _Analysis:
+    config = rt.config
+    with rt.db.read() as conn:
+        left = actions.open_before(conn, meeting.id, _chats(conn, meeting))
+    # Agents answer at length, and not always in the language that they were asked in.
+    people = [message.text for message in messages if message.role == "person"]
+    spoken = language.detect(people or [message.text for message in messages], config.language)
+    talk = Conversation(messages, spoken, config.local_time, config.approvers, left)
+    reading = engine.read(talk, rt.model(engine_name), config.analysis, step)
+    return _Analysis(meeting, talk, reading, engine_name, store)
+
+
+def _chats(conn: Connection, meeting: Meeting) -> list[str]:
+    return chats.all_ids(conn, meeting.chat_id) or [meeting.chat_id]
+
+
+def _minutes(rt: Runtime, conn: Connection, analysis: _Analysis) -> Minutes:
+    earlier = actions.set_in(conn, analysis.meeting.id)
+    minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.meeting.id, earlier)
+    version = rt.config.analysis.prompt_version
+    return replace(minutes, engine=analysis.engine, prompt_version=version)
+
+
+def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
+    meeting, spoken = analysis.meeting, analysis.talk.language
+    return Report(
+        id="rehearsal",
+        kind="meeting",
+        title=minutes.title,
+        language=spoken,
+        destination=destinations.for_chat(rt.config, meeting.chat_id, meeting.thread_id),
+        created_at=rt.clock(),
+        subject=meeting.id,
+        intro=_INCIDENT(spoken) if minutes.meeting_type == "operational_incident" else "",
+        date=minutes.started_at[:10],
+        minutes=codec.dump(minutes),
+    )
+
+
+def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | None) -> object:
+    meeting, minutes = analysis.meeting, _minutes(rt, conn, analysis)
+    items = minutes.action_items
+    actions.record(conn, items, meeting_id=meeting.id, chat_id=meeting.chat_id, at=meeting.ended_at)
+    # One that was closed from the terminal between two revisions is shown as closed.
+    standing = {item.action_id: item.status for item in actions.set_in(conn, meeting.id)}
+    shown = (replace(item, status=standing.get(item.action_id, item.status)) for item in items)
+    draft = _report(rt, analysis, replace(minutes, action_items=tuple(shown)))
+    report = filing.file_report(
+        rt,
+        conn,
+        kind=draft.kind,
+        title=draft.title,
+        candidates=_candidates(rt, analysis),
+        destination=draft.destination,
+        language=draft.language,
+        subject=draft.subject,
+        intro=draft.intro,
+        date=draft.date,
+        minutes=draft.minutes,
+        request=request,
+    )
+    meetings.mark_reported(conn, meeting.id, report.id)
+    return {"meeting": meeting.id, "report": report.id}
+
+
+def _candidates(rt: Runtime, analysis: _Analysis) -> list[Candidate]:
+    durable = assemble.decisions(analysis.talk, analysis.reading)
+    return [_candidate(rt, analysis, claim) for claim in durable]
+
+
+def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
+    """Only the text comes from the conversation. Where it goes, and who may see it, never do."""
+    talk = analysis.talk
+    said = talk.by_id[claim.cites[0].id]
+    change = Change(
+        store=analysis.store,
+        op="add",
+        text=claim.text,
+        title=one_line(claim.text, 60),
+        date=talk.day(said).isoformat(),
+        project=rt.config.memory.default_project,
+        audience=audience.of_chat(analysis.meeting.chat_id),
+    )
+    evidence = tuple(
+        Evidence(message.source, message.source_id, cite.quote, message.speaker, message.at)
+        for cite in dict.fromkeys(claim.cites)
+        for message in [talk.by_id[cite.id]]
+    )
+    quote = one_line(claim.cites[0].quote, 300)
+    # A model's wording can be wrong in ways that no check sees, so the approver gets both.
+    is_reworded = analysis.reading.model and comparable(claim.text) not in comparable(quote)
+    notes = (_SAID(talk.language, speaker=said.speaker, quote=quote),) if is_reworded else ()
+    return Candidate("decision", change, evidence, notes=notes)
+
+
+def _failed(rt: Runtime, conn: Connection, job: Job) -> None:
+    meetings.mark_failed(conn, job.payload["meeting"], job.error)
+
+
+WORKFLOW = Workflow("meeting", _meeting, on_dead=_failed)
