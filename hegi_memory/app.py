@@ -51,7 +51,6 @@ _BUILT_IN = (
 # Modules with a `SERVICE`. Duties run in this order, and the proposers' after the first.
 _SERVICES = (
     "collect.service",
-    "propose.meetings.actions",
     "report.nas",
     "report.reminders",
     "report.supergroup",

@@ -9,7 +9,7 @@ from hegi_memory.analysis import language
 from hegi_memory.analysis.minutes import assemble, engine
 from hegi_memory.analysis.minutes.claims import Claim, Conversation, Reading
 from hegi_memory.errors import PermanentError
-from hegi_memory.jobs.queue import Job
+from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model import audience
@@ -20,7 +20,6 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Step, unrecorded
 from hegi_memory.model.proposals import Candidate, Report
 from hegi_memory.records import actions, chats, destinations, filing, meetings
-from hegi_memory.records.meetings import Meeting
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.text import comparable, one_line
@@ -34,18 +33,22 @@ _SAID = Phrase("{speaker} said: “{quote}”", "{speaker}의 말: “{quote}”
 
 @dataclass(frozen=True)
 class _Analysis:
-    meeting: Meeting
+    meeting_id: str
     talk: Conversation
     reading: Reading
     engine: str
     store: StoreRef
 
+    @property
+    def last(self) -> Message:
+        return self.talk.messages[-1]
 
-def preview(
-    rt: Runtime, meeting: Meeting, messages: Sequence[Message]
+
+def rehearse(
+    rt: Runtime, meeting_id: str, messages: Sequence[Message]
 ) -> tuple[Report, list[Candidate]]:
     """The report that the job would file. It writes nothing."""
-    analysis = _analyse(rt, meeting, messages, rt.engine, rt.forest, unrecorded)
+    analysis = _analyse(rt, meeting_id, messages, rt.engine, rt.forest, unrecorded)
     with rt.db.read() as conn:
         report = _report(rt, analysis, _minutes(rt, conn, analysis))
     return report, _candidates(rt, analysis) if rt.config.memory.enabled else []
@@ -54,17 +57,17 @@ def preview(
 def _meeting(rt: Runtime, run: Run) -> object:
     meeting_id = run.payload["meeting"]
     with rt.db.read() as conn:
-        meeting, messages = meetings.get(conn, meeting_id), meetings.messages_of(conn, meeting_id)
-    if meeting is None or not messages:
+        messages = meetings.messages_of(conn, meeting_id)
+    if not messages:
         raise PermanentError(f"the messages of meeting {meeting_id} are no longer kept")
     store = StoreRef(run.payload["store"])
-    analysis = _analyse(rt, meeting, messages, run.payload["engine"], store, run.step)
+    analysis = _analyse(rt, meeting_id, messages, run.payload["engine"], store, run.step)
     return run.transaction("file", lambda conn: _file(rt, conn, analysis, run.job.request))
 
 
 def _analyse(
     rt: Runtime,
-    meeting: Meeting,
+    meeting_id: str,
     messages: Sequence[Message],
     engine_name: str,
     store: StoreRef,
@@ -72,36 +75,32 @@ def _analyse(
 ) -> _Analysis:
     config = rt.config
     with rt.db.read() as conn:
-        left = actions.open_before(conn, meeting.id, _chats(conn, meeting))
+        left = actions.open_before(conn, meeting_id, chats.all_ids(conn, messages[-1].chat_id))
     # Agents answer at length, and not always in the language that they were asked in.
     people = [message.text for message in messages if message.role == "person"]
     spoken = language.detect(people or [message.text for message in messages], config.language)
     talk = Conversation(messages, spoken, config.local_time, config.approvers, left)
     reading = engine.read(talk, rt.model(engine_name), config.analysis, step)
-    return _Analysis(meeting, talk, reading, engine_name, store)
-
-
-def _chats(conn: Connection, meeting: Meeting) -> list[str]:
-    return chats.all_ids(conn, meeting.chat_id) or [meeting.chat_id]
+    return _Analysis(meeting_id, talk, reading, engine_name, store)
 
 
 def _minutes(rt: Runtime, conn: Connection, analysis: _Analysis) -> Minutes:
-    earlier = actions.set_in(conn, analysis.meeting.id)
-    minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.meeting.id, earlier)
+    earlier = actions.set_in(conn, analysis.meeting_id)
+    minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.meeting_id, earlier)
     version = rt.config.analysis.prompt_version
     return replace(minutes, engine=analysis.engine, prompt_version=version)
 
 
 def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
-    meeting, spoken = analysis.meeting, analysis.talk.language
+    last, spoken = analysis.last, analysis.talk.language
     return Report(
         id="rehearsal",
         kind="meeting",
         title=minutes.title,
         language=spoken,
-        destination=destinations.for_chat(rt.config, meeting.chat_id, meeting.thread_id),
+        destination=destinations.for_chat(rt.config, last.chat_id, last.thread_id),
         created_at=rt.clock(),
-        subject=meeting.id,
+        subject=analysis.meeting_id,
         intro=_INCIDENT(spoken) if minutes.meeting_type == "operational_incident" else "",
         date=minutes.started_at[:10],
         minutes=codec.dump(minutes),
@@ -109,11 +108,11 @@ def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
 
 
 def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | None) -> object:
-    meeting, minutes = analysis.meeting, _minutes(rt, conn, analysis)
+    meeting_id, last, minutes = analysis.meeting_id, analysis.last, _minutes(rt, conn, analysis)
     items = minutes.action_items
-    actions.record(conn, items, meeting_id=meeting.id, chat_id=meeting.chat_id, at=meeting.ended_at)
+    actions.record(conn, items, meeting_id=meeting_id, chat_id=last.chat_id, at=last.at)
     # One that was closed from the terminal between two revisions is shown as closed.
-    standing = {item.action_id: item.status for item in actions.set_in(conn, meeting.id)}
+    standing = {item.action_id: item.status for item in actions.set_in(conn, meeting_id)}
     shown = (replace(item, status=standing.get(item.action_id, item.status)) for item in items)
     draft = _report(rt, analysis, replace(minutes, action_items=tuple(shown)))
     report = filing.file_report(
@@ -130,8 +129,8 @@ def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | Non
         minutes=draft.minutes,
         request=request,
     )
-    meetings.mark_reported(conn, meeting.id, report.id)
-    return {"meeting": meeting.id, "report": report.id}
+    meetings.mark_reported(conn, meeting_id, report.id)
+    return {"meeting": meeting_id, "report": report.id}
 
 
 def _candidates(rt: Runtime, analysis: _Analysis) -> list[Candidate]:
@@ -150,7 +149,7 @@ def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
         title=one_line(claim.text, 60),
         date=talk.day(said).isoformat(),
         project=rt.config.memory.default_project,
-        audience=audience.of_chat(analysis.meeting.chat_id),
+        audience=audience.of_chat(analysis.last.chat_id),
     )
     evidence = tuple(
         Evidence(message.source, message.source_id, cite.quote, message.speaker, message.at)
@@ -168,4 +167,11 @@ def _failed(rt: Runtime, conn: Connection, job: Job) -> None:
     meetings.mark_failed(conn, job.payload["meeting"], job.error)
 
 
+def _finish_action(rt: Runtime, run: Run) -> object:
+    return run.transaction(
+        "finish", lambda conn: codec.dump(actions.finish(conn, run.payload["id"], rt.clock()))
+    )
+
+
 WORKFLOW = Workflow("meeting", _meeting, on_dead=_failed)
+FINISH_ACTION = Workflow("action-done", _finish_action, on_request=Priority.NOTICE)
