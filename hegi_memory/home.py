@@ -66,6 +66,10 @@ class Home:
         return self.data / "backups"
 
     @property
+    def view(self) -> Path:
+        return self.data / "view.html"
+
+    @property
     def indexes(self) -> Path:
         """Derived data: safe to delete."""
         return self.data / "index"

@@ -93,6 +93,7 @@ class Decision:
             self._shown(proposal)
             proposals.move(self.conn, proposal.id, OPEN_STATES, "rejected")
             approvals.record(self.conn, self._approval(proposal, ()), "rejected")
+            approvals.release_staged(self.rt, self.conn, proposal, self.key)
             self.lines.append(answers.REJECTED(self.subject.report.language, number=number))
         else:
             shown = self._shown(proposal)

@@ -36,7 +36,8 @@ _ASK = Phrase(
 )
 _WHICH = Phrase(
     "Several reports are waiting, so nothing was changed. Reply to one of them, or add its name.",
-    "기다리는 보고서가 여럿이어서 아무것도 바꾸지 않았습니다. 보고서에 답장하거나 이름을 적어 주세요.",
+    "기다리는 보고서가 여럿이어서 아무것도 바꾸지 않았습니다. "
+    "보고서에 답장하거나 이름을 적어 주세요.",
 )
 _WORDING = Phrase(": your wording", ": 고친 문장")
 _EVERYWHERE = Phrase(" everywhere", " 모든 곳에")

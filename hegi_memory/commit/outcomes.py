@@ -45,8 +45,8 @@ _STOPPED_PARTWAY = Phrase(
 _FAILED = Phrase(
     "Proposal {number} was not carried out: {step} failed ({error}). Once that is mended, "
     "send the same reply again, or run: hegi dead-letters retry {job}",
-    "{number}번을 처리하지 못했습니다. {step} 단계 오류({error}). 고친 뒤 같은 답장을 다시 보내거나 "
-    "실행하세요: hegi dead-letters retry {job}",
+    "{number}번을 처리하지 못했습니다. {step} 단계 오류({error}). "
+    "고친 뒤 같은 답장을 다시 보내거나 실행하세요: hegi dead-letters retry {job}",
 )
 _IN_DOUBT = Phrase(
     "It is not known whether proposal {number} reached the store ({error}). "

@@ -190,6 +190,7 @@ class _Commit:
         can_undo = change.op not in ("revert", "adopt") and not is_purge
         can_undo = can_undo and all("revert" in self._store(d).operations for d in self.drafts)
         self._teller(conn).receipt(self.proposal, commit, can_undo=can_undo)
+        approvals.release_staged(self.rt, conn, self.proposal, self.run.job.request)
         if is_purge:
             place = {"store": change.store.name, "profile": change.store.profile}
             what = {**place, "memory": change.targets[0].id, "proposal": self.proposal.id}

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Text, cast, insert, select, update
 
 from hegi_memory.db.tables.ledger import approvals
+from hegi_memory.db.tables.queue import job_steps, jobs
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.model.approvals import Approval
 from hegi_memory.model.memory import Change
+from hegi_memory.model.proposals import Proposal
 from hegi_memory.records import ledger, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -39,6 +41,13 @@ def start(rt: Runtime, conn: Connection, approval: Approval) -> None:
     )
 
 
+def release_staged(rt: Runtime, conn: Connection, proposal: Proposal, request: str | None) -> None:
+    """Once a staged write is answered, Hermes's copy must go, or it could be applied again."""
+    if proposal.candidate.kind == "staged":
+        home = {"home": proposal.change.store.profile}
+        queue.enqueue(conn, "staged", home, now=rt.clock(), request=request)
+
+
 def get(conn: Connection, number: int) -> tuple[Approval, Outcome | None]:
     row = conn.execute(select(approvals).where(approvals.c.id == number)).one()
     return codec.load(Approval, row.body), row.outcome
@@ -60,6 +69,19 @@ def latest_job(conn: Connection, proposal_id: str) -> Job | None:
 def is_open(conn: Connection, proposal_id: str) -> bool:
     waiting = select(approvals.c.id).filter_by(proposal_id=proposal_id, outcome=None)
     return conn.scalar(waiting) is not None
+
+
+def in_flight(conn: Connection) -> list[Change]:
+    """Approved changes that may be in their store already, though not yet in the ledger."""
+    begun = (
+        select(job_steps.c.name).where(job_steps.c.job_id == jobs.c.id).filter_by(state="intent")
+    )
+    query = (
+        select(approvals.c.body)
+        .join(jobs, jobs.c.key == "commit:" + cast(approvals.c.id, Text))
+        .where(approvals.c.outcome.is_(None), begun.exists() | (jobs.c.error != ""))
+    )
+    return [change for body in conn.scalars(query) for change in codec.load(Approval, body).changes]
 
 
 def key_of(proposal_id: str, change: Change) -> str:

@@ -85,9 +85,11 @@ def identity_of(candidate: Candidate) -> str:
     return digest("\0".join((*place, comparable(safe(change.text)))))
 
 
-def add_proposal(conn: Connection, report: Report, number: int, candidate: Candidate) -> str:
+def add_proposal(
+    conn: Connection, report: Report, number: int, candidate: Candidate, proposal_id: str = ""
+) -> str:
     """Write one pending proposal, without listing it in the report."""
-    proposal_id = f"p-{secrets.token_hex(5)}"
+    proposal_id = proposal_id or f"p-{secrets.token_hex(5)}"
     candidate = made_safe(candidate)
     conn.execute(
         insert(table).values(

@@ -5,19 +5,17 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.ledger import approvals, ledger, memories
+from hegi_memory.db.tables.ledger import ledger, memories
 from hegi_memory.db.tables.proposals import report_items
 from hegi_memory.errors import UnavailableError
 from hegi_memory.gate.check import check
 from hegi_memory.jobs.retry import describe
 from hegi_memory.model import audience
-from hegi_memory.model.approvals import Approval
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import Destination, Finding
-from hegi_memory.records import chats
+from hegi_memory.records import approvals, chats
 from hegi_memory.records.ledger import is_approved, standing
 from hegi_memory.runtime import Runtime
-from hegi_memory.util import codec
 from hegi_memory.util.text import comparable
 
 _PROBES = 2
@@ -33,7 +31,7 @@ def examine(
     with rt.db.read() as conn:
         siblings = _committed_from(conn, report)
         recent = _recent(conn, change.store)
-        in_flight = _in_flight(conn)
+        in_flight = {comparable(c.text) for c in approvals.in_flight(conn)}
     try:
         store = rt.store(change.store)
         known = [m for name, was in recent if (m := store.get(name)) and m.hash == was]
@@ -98,9 +96,3 @@ def _recent(conn: Connection, store: StoreRef) -> list[tuple[str, str]]:
         (row.id, row.hash)
         for row in conn.execute(query.order_by(memories.c.seq.desc()).limit(_PROBES))
     ]
-
-
-def _in_flight(conn: Connection) -> set[str]:
-    """Approved claims that may be in the store already, though not yet in the ledger."""
-    bodies = conn.scalars(select(approvals.c.body).where(approvals.c.outcome.is_(None)))
-    return {comparable(c.text) for body in bodies for c in codec.load(Approval, body).changes}

@@ -35,3 +35,15 @@ def load(home: Home) -> list[dict[str, Any]]:
         except (OSError, ValueError):
             continue
     return found
+
+
+def names(home: Home) -> list[tuple[int, str]]:
+    """Each one's number and the start of its hash, without reading it."""
+    parts = (path.stem.partition("-") for path in folder(home).glob("[0-9]*-*.json"))
+    return [(int(seq), link) for seq, _, link in parts if seq.isdigit()]
+
+
+def drop_through(home: Home, last: int) -> None:
+    for seq, link in names(home):
+        if seq <= last:
+            (folder(home) / f"{seq:08}-{link}.json").unlink()

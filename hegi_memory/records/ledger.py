@@ -12,6 +12,9 @@ from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
+# In place of a hash, where an entry was removed as someone else had left it.
+_UNAPPROVED = "unapproved"
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -39,11 +42,11 @@ class Entry:
 
 def append(conn: Connection, draft: Draft, commit: Commit, now: float) -> int:
     """Record a commit, and bring `memories` up to date with it."""
-    last = conn.execute(select(ledger).order_by(ledger.c.seq.desc()).limit(1)).first()
+    count, previous = head(conn)
     salt = secrets.token_hex(16)
     body = json.dumps(codec.dump(Record(draft, commit)), ensure_ascii=False, sort_keys=True)
     change, why = draft.change, draft.provenance
-    seq: int = last.seq + 1 if last else 1
+    seq = count + 1
     row = {
         "seq": seq,
         "key": draft.key,
@@ -59,7 +62,7 @@ def append(conn: Connection, draft: Draft, commit: Commit, now: float) -> int:
         "before_hash": digest(salt + json.dumps([edit.before for edit in commit.edits])),
         "after_hash": digest(salt + json.dumps([edit.after for edit in commit.edits])),
         "text_hash": digest(salt + body),
-        "previous": last.hash if last else "",
+        "previous": previous,
     }
     conn.execute(insert(ledger), {**row, "hash": _link(row)})
     conn.execute(insert(ledger_texts), {"seq": seq, "salt": salt, "body": body})
@@ -71,21 +74,28 @@ def project(conn: Connection, seq: int, record: Record) -> None:
     """Apply one entry to `memories`."""
     change = record.draft.change
     for edit in record.commit.edits:
+        known = standing(conn, change.store, edit.id)
+        writes_text = change.op in ("add", "replace") and edit.id == record.commit.memory_id
+        live = edit.live and edit.after is not None
+        state = {"path": edit.path, "hash": _hash(edit.after), "live": live}
+        if writes_text or change.op == "adopt":
+            audience = known.audience if known and not writes_text else change.audience
+            state |= {"audience": audience, "seq": seq}
+        elif known is None or (live and known.hash != _hash(edit.before)):
+            continue  # a merge, a link or an undo must not approve what someone else wrote
+        else:
+            state |= {"audience": known.audience, "seq": known.seq}
+            if known.hash != _hash(edit.before):
+                state["hash"] = _UNAPPROVED
         place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}
-        known = conn.execute(select(memories).filter_by(**place)).first()
-        writes_text = (
-            change.op in ("add", "replace", "adopt") and edit.id == record.commit.memory_id
-        )
-        # A merge, a link or an undo touches an entry without widening who may see it.
-        origin = {"audience": change.audience, "seq": seq}
-        if known and not writes_text:
-            origin = {"audience": known.audience, "seq": known.seq}
-        state = {
-            "path": edit.path,
-            "hash": "" if edit.after is None else digest(edit.after),
-            "live": edit.live and edit.after is not None,
-        }
-        conn.execute(insert(memories).prefix_with("OR REPLACE"), {**place, **origin, **state})
+        conn.execute(insert(memories).prefix_with("OR REPLACE"), {**place, **state})
+
+
+def head(conn: Connection) -> tuple[int, str]:
+    """The number and hash of the last entry."""
+    last = conn.execute(select(ledger.c.seq, ledger.c.hash).order_by(ledger.c.seq.desc()).limit(1))
+    seq, link = last.first() or (0, "")
+    return seq, link
 
 
 def entries(conn: Connection, **equal: object) -> list[Entry]:
@@ -93,6 +103,10 @@ def entries(conn: Connection, **equal: object) -> list[Entry]:
     query = select(ledger, ledger_texts.c.body).select_from(ledger.outerjoin(ledger_texts))
     query = query.where(*(ledger.c[name] == value for name, value in equal.items()))
     return [_entry(row) for row in conn.execute(query.order_by(ledger.c.seq))]
+
+
+def record_in(body: str) -> Record:
+    return codec.load(Record, json.loads(body))
 
 
 def standing(conn: Connection, store: StoreRef, memory_id: str) -> Row[Any] | None:
@@ -125,11 +139,21 @@ def verify(conn: Connection) -> list[str]:
     return found
 
 
+def is_sound(entry: dict[str, Any], text: dict[str, Any] | None) -> bool:
+    """Whether a copy of an entry's two rows is as it was written."""
+    is_same = text is None or entry["text_hash"] == digest(text["salt"] + text["body"])
+    return is_same and entry["hash"] == _link(entry)
+
+
 # Listed, not read from the table: a column added later must not change old hashes.
 _CHAINED = (
     *("seq", "key", "at", "op", "store", "profile", "memory_id", "proposal_id", "approved_by"),
     *("approved_at", "approval_message", "before_hash", "after_hash", "text_hash", "previous"),
 )
+
+
+def _hash(content: str | None) -> str:
+    return "" if content is None else digest(content)
 
 
 def _link(row: dict[str, Any]) -> str:
@@ -148,5 +172,5 @@ def _entry(row: Row[Any]) -> Entry:
         approved_by=row.approved_by,
         approved_at=row.approved_at,
         approval_message=row.approval_message,
-        record=row.body and codec.load(Record, json.loads(row.body)),
+        record=row.body and record_in(row.body),
     )

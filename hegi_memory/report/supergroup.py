@@ -13,8 +13,8 @@ from hegi_memory.runtime import Runtime
 _MOVED = Phrase(
     "The group has become a supergroup, and its id has changed from {old} to {new}. HEGI follows "
     "it. Put the new id in `telegram.chat_id`, and wherever Hermes's own settings name the group.",
-    "그룹이 슈퍼그룹으로 바뀌어 id가 {old}에서 {new}(으)로 달라졌습니다. HEGI는 새 id를 따라갑니다. "
-    "`telegram.chat_id`와 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
+    "그룹이 슈퍼그룹으로 바뀌어 id가 {old}에서 {new}(으)로 달라졌습니다. "
+    "HEGI는 새 id를 따라갑니다. `telegram.chat_id`와 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
 )
 _EVERY_SECONDS = 300
 _SUPERGROUPS_BELOW = -(10**12)

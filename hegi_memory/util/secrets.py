@@ -7,8 +7,9 @@ and ids are what a lab talks about. Every pattern takes time linear in the text.
 import re
 import string
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import AnyStr
 
 REDACTED = "[redacted]"
 
@@ -67,13 +68,8 @@ _PROSE = re.compile(
 )
 _SENTENCE_END = re.compile(r"[ \t]*+(?:$|[\n,;(가-힣]|and\b|but\b|if\b|for\b|so\b|[-—] )")
 
-_HINTS = tuple(
-    word.encode()
-    for word in (
-        *("pass", "pw", "key", "token", "secret", "credential", "bearer", "authoriz", "://"),
-        *("비밀", "비번", "패스워드", "암호", "토큰", "시크릿", "키"),
-    )
-)
+_HINTS = b"pass pw key token secret credential bearer authoriz ://".split()
+_KOREAN_HINTS = ("비밀", "비번", "패스워드", "암호", "토큰", "시크릿", "키")
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_-.").encode()
 _RUNS = bytes(byte in _TOKEN_BYTES for byte in range(256))
 _LONG_RUN = b"\1" * 19
@@ -86,21 +82,33 @@ def redact(text: str) -> str:
 
 def redact_all(texts: Sequence[str]) -> list[str]:
     """`redact` for many texts. One search of them all finds the few that need a closer look."""
-    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    ends = list(accumulate(map(len, encoded)))
-    joined = b"".join(encoded).lower()
-    suspects = set()
-    for haystack, needles in ((joined, _HINTS), (joined.translate(_RUNS), (_LONG_RUN,))):
-        for needle in needles:
-            found = haystack.find(needle)
-            while found >= 0:
-                index = bisect_right(ends, found)
-                suspects.add(index)
-                found = haystack.find(needle, ends[index])
+    text = "".join(texts)
+    ends = list(accumulate(map(len, texts)))
+    # One byte for each character, so that a place in either is the same place.
+    plain = text.encode("ascii", "replace").lower()
+    suspects = {
+        *_holding(plain, _HINTS, ends),
+        *_holding(plain.translate(_RUNS), [_LONG_RUN], ends),
+        *_holding(text, _KOREAN_HINTS, ends),
+    }
     result = list(texts)
     for index in suspects:
         result[index] = _redact(texts[index])
     return result
+
+
+def _holding(joined: AnyStr, needles: Iterable[AnyStr], ends: list[int]) -> Iterator[int]:
+    """The numbers of the texts that hold a needle, given where each of them ends."""
+    for needle in needles:
+        # A search for one character is many times faster, and a Korean syllable is rare enough.
+        start = needle[:1] if isinstance(needle, str) else needle
+        found = joined.find(start)
+        while found >= 0:
+            if joined.startswith(needle, found):
+                index = bisect_right(ends, found)
+                yield index
+                found = ends[index] - 1
+            found = joined.find(start, found + 1)
 
 
 def _redact(text: str) -> str:

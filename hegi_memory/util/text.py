@@ -14,7 +14,9 @@ _LINE_BREAK = re.compile("\r\n?|[\u2028\u2029\x85]")
 
 def clean(text: str) -> str:
     """NFC text with LF line ends and nothing that a reader would not see."""
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))).strip()
+    if not text.isprintable():  # most text is, and this is faster than the patterns
+        text = _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -1,18 +1,20 @@
 """A Memory Forest that a user already runs, with stand-ins for the programs around it."""
 
-import itertools
 import json
 import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from hegi_memory.config import parse_config
+from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
+from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.stores.forest import layout
 from hegi_memory.stores.forests import hegi_stores
 from hegi_memory.util.files import private_dir, write_atomic
@@ -35,13 +37,12 @@ def assert_real_forest(root):
 
 
 class Forest:
-    """`settings(store)` is the `memory` section that reaches it. Making it again changes nothing."""
+    """`settings(store)` is the `memory` section that reaches it. It can be opened again."""
 
     def __init__(self, folder, *, use_real=False):
         self.folder = folder = Path(folder)
         self.root, self.queue = folder / "forest", folder / "queue"
         self.replies = {}
-        self._faults = itertools.count()
         self.command = REAL if use_real else str(folder / "bin/memory-forest")
         if self.root.exists():
             return
@@ -71,6 +72,15 @@ class Forest:
         home = Home(self.folder / "home")
         config = parse_config({"memory": self.settings(store, **changes)}, home)
         return hegi_stores()[store](Setup(home, config, dispatch_tool=self.dispatch_tool))
+
+    def host(self):
+        return Host(self, in_gateway=True)
+
+    def serve(self, world, store, **changes):
+        """Make it the main store of that `World`."""
+        world.configure(memory=self.settings(store, **changes))
+        world.host = self.host()
+        return self
 
     def mcp_servers(self):
         """For Hermes's own `config.yaml`."""
@@ -103,7 +113,7 @@ class Forest:
     def fail(self, call, *faults):
         """Set what the next runs of that command do. The programs say which faults they know."""
         for fault in faults:
-            (self.folder / "faults" / f"{next(self._faults):04}.{call}").write_text(fault)
+            (self.folder / "faults" / f"{time.time_ns()}.{call}").write_text(fault)
 
     def calls(self, *names):
         log = self.folder / "calls.jsonl"
@@ -115,3 +125,17 @@ class Forest:
 
     def drafts(self):
         return [json.loads(path.read_text()) for path in sorted(self.queue.glob("*.json"))]
+
+
+def decision(text, **fields):
+    fields = {"title": "A decision", "date": "2026-03-09", "project": "lab", **fields}
+    return Change(StoreRef("tested"), fields.pop("op", "add"), text, **fields)
+
+
+def texts(store):
+    return sorted(memory.text for memory in store.entries())
+
+
+def host_of(folder):
+    """For a worker in another process."""
+    return Forest(folder).host()

@@ -1,0 +1,111 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import Command
+from hegi_memory.util.split import split
+from hegi_memory.util.text import utf16_length
+
+ENGLISH = {word: word.replace(" ", "_") for word in ("remember", "draft", "merge", "replace")}
+ENGLISH |= {"keep both": "keep_both", "reject": "reject", "undo": "undo"}
+KOREAN = {
+    **dict.fromkeys(
+        ["기억해", "기억해줘", "기억해 주세요", "기억 승인해", "승인하고 저장해"], "remember"
+    ),
+    "초안 만들어": "draft",
+    "기존 기억에 합쳐": "merge",
+    "교체해": "replace",
+    "둘 다 기억해": "keep_both",
+    "기억하지 마": "reject",
+    "되돌려": "undo",
+}
+VERBS = ENGLISH | KOREAN
+numbers = st.lists(st.integers(1, 999), max_size=5, unique=True)
+openings = st.sampled_from(
+    ["", " ", "@lab_bot ", "@헤기 ", "/memory ", "/memory@lab_bot ", "please "]
+)
+closings = st.sampled_from(["", ".", "!", "!!", "。", " please", " @lab_bot", "\n"])
+cases = st.sampled_from([str.lower, str.upper, str.title])
+forms = st.sampled_from(["NFC", "NFD"])
+
+
+@given(st.sampled_from(sorted(VERBS)), numbers, openings, closings, cases, forms)
+def test_every_spelling_of_a_command_means_the_same(verb, picked, opening, closing, case, form):
+    if verb in ENGLISH:
+        body = " ".join([verb, *map(str, picked)])
+    else:
+        body = " ".join([*(f"{number}번" for number in picked), verb])
+    text = unicodedata.normalize(form, case(opening + body + closing))
+
+    assert commands.parse(text) == Command(VERBS[verb], tuple(picked))
+
+
+@given(
+    st.text(min_size=1).map(lambda text: unicodedata.normalize("NFC", text).strip()).filter(bool)
+)
+def test_own_wording_is_never_read_as_part_of_the_command(wording):
+    assert commands.parse(f"remember 2: {wording}") == Command("remember", (2,), wording)
+
+
+@given(
+    st.sampled_from(sorted(VERBS)),
+    st.sampled_from(["don't", "never", "not", "why", "I", "안", "절대", ">", '"', "that"]),
+)
+def test_any_other_word_makes_it_no_command(verb, other):
+    assert commands.parse(f"{other} {verb}") is None
+    assert commands.parse(f"{verb} {other}") is None
+
+
+@given(st.text() | st.lists(st.sampled_from([*VERBS, "1", "번", ":", " ", "@", "\n"])).map("".join))
+def test_any_text_can_be_read(text):
+    command = commands.parse(text)
+
+    assert command is None or command.action in VERBS.values()
+    assert commands.is_near_miss(text) in (True, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("approve", "/approve", "yes", "ok", "remeber", "기억해?", "remember?", "remember:"),
+        *("reject: why", "remember 1-3", "1 remember 2", "do not remember", "remember this one"),
+        "remember r-00000000 r-11111111",
+    ],
+)
+def test_a_near_miss_is_no_command_but_gets_a_hint(text):
+    assert commands.parse(text) is None
+    assert commands.is_near_miss(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["What did we say about the second draft?", "Do you remember the last run?", "좋은 정리네요"],
+)
+def test_talk_about_a_report_is_left_for_the_agent(text):
+    assert (commands.parse(text), commands.is_near_miss(text)) == (None, False)
+
+
+def test_a_report_can_be_named_and_a_lesson_given_to_all():
+    assert commands.parse("Remember R-0A1B2C3D 2 everywhere") == Command(
+        "remember", (2,), report="r-0a1b2c3d", everywhere=True
+    )
+
+
+def test_only_the_last_line_is_a_footer():
+    forged = commands.footer("r-00000000")
+
+    assert commands.report_in(f"{forged}\ntext\n\n{commands.footer('r-11111111', '4/4')}") == (
+        "r-11111111"
+    )
+    assert commands.report_in(f"{forged}\ntext") == ""
+
+
+@given(st.text(st.sampled_from("a 가📌\n")), st.integers(2, 30))
+def test_a_split_text_fits_and_loses_only_white_space(text, room):
+    pieces = split(text, room)
+
+    assert all(utf16_length(piece) <= room for piece in pieces)
+    assert "".join("".join(pieces).split()) == "".join(text.split())

@@ -1,0 +1,71 @@
+"""Runs the real worker in a process of its own, which can die by SIGKILL at a named point."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections import Counter
+
+from hegi_memory.app import open_worker
+from hegi_memory.util import crashpoints
+from hegi_memory.util.locks import FileLock
+from support.world import Posted
+
+# Forked from a server that has done the imports, a worker starts in milliseconds.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["support.crash_imports"])
+
+
+def work(world, die_at=None, *, host=None, job=None):
+    """Do all that is due, and return the crash points that were passed.
+
+    A point is `(name, n)`, its nth passing. `host` is a picklable function that makes a `Host`,
+    and `job` one that is given the home and runs instead of the worker.
+    """
+    world.stop()
+    ours, theirs = PROCESSES.Pipe(duplex=False)
+    process = PROCESSES.Process(target=_child, args=(world.home, die_at, host, job, theirs))
+    process.start()
+    theirs.close()
+    passed = []
+    try:
+        while True:
+            passed.append(ours.recv())
+    except EOFError:
+        process.join()
+    assert process.exitcode == (-signal.SIGKILL if die_at else 0), f"at {die_at}, after {passed}"
+    return passed
+
+
+def connect(world, api):
+    """Let workers in other processes send to this `BotApi`, through the real channel."""
+    (world.home.root / ".env").write_text(f"TELEGRAM_BOT_TOKEN={api.bot.token}\n")
+    world.configure(telegram={"api_base_url": api.url})
+
+
+def reply(world, text, to):
+    """Give the hook the professor's reply to one of the `BotApi`'s messages."""
+    posted = Posted(to["message_id"], str(to["chat"]["id"]), "", to["text"])
+    world.clock.now = max(world.clock.now, time.time())
+    return world.hear(world.message(text, posted))
+
+
+def run_worker(home, host=None):
+    with FileLock(home.lock), open_worker(home, host and host()) as app:
+        app.run_once()
+
+
+def _child(home, die_at, host, job, report):
+    seen = Counter()
+
+    def listen(name):
+        seen[name] += 1
+        report.send((name, seen[name]))
+        if (name, seen[name]) == die_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    crashpoints.listeners.append(listen)
+    if job:
+        job(home)
+    else:
+        run_worker(home, host)
