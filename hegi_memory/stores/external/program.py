@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hegi_memory.errors import TransientError, UnavailableError
+from hegi_memory.util.files import private_file
 from hegi_memory.util.locks import FileLock
 from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import clean, one_line
@@ -88,7 +89,11 @@ class Program:
             held = [stack.enter_context(self.alone(lock))] if lock else []
             source = stack.enter_context(tempfile.TemporaryFile())
             errors = stack.enter_context(tempfile.TemporaryFile())
-            output = stack.enter_context(_private(keep) if keep else tempfile.TemporaryFile())
+            output: IO[bytes]
+            if keep:
+                output = stack.enter_context(private_file(keep).open("w+b"))
+            else:
+                output = stack.enter_context(tempfile.TemporaryFile())
             source.write(given.encode())
             source.seek(0)
             try:
@@ -149,7 +154,3 @@ class Program:
                         os.killpg(process.pid, number)
                         process.wait(min(_GRACE_SECONDS, self.seconds))
         process.wait()
-
-
-def _private(path: Path) -> IO[bytes]:
-    return open(path, "w+b", opener=lambda name, flags: os.open(name, flags, 0o600))
