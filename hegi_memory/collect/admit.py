@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from hegi_memory import limits
 from hegi_memory.model import commands
 from hegi_memory.model.sources import Said
-from hegi_memory.util.secrets import redact_all
+from hegi_memory.util.secrets import redact, redact_all
 from hegi_memory.util.text import clean
 
 _SLASH_COMMAND = re.compile(
-    r"/[a-z][a-z0-9_]{0,31}(?:@\w+bot\b|\Z)|/(?:memory|approve|deny)\b", re.I
+    r"/[a-z][a-z0-9_]{0,31}(?:@\w+bot\b|\Z)|/(?:memory|approve|deny)\b", re.IGNORECASE
 )
 # Parsing every message would take longer than storing it. Each command starts in one of these ways.
 _MAYBE_COMMAND = re.compile(
-    r"[/@#\d]|please|r-|re[mpj]|draft|merge|keep|undo|every|[기승초교둘되모]", re.IGNORECASE
+    r"[/@#\d]|please|r-|re[mpj]|draft|merge|keep|undo|everyw|기억|기존|승인|초안|교체|둘|되돌|모든",
+    re.IGNORECASE,
 )
 _LEFT_OUT = "[a message of {:,} characters was left out]"
 
@@ -33,27 +34,35 @@ def admit(
 ) -> Admitted:
     """Speech only, with no secret in it and nothing that a reader would not see."""
     batch = [said for said in batch if said.at >= since]
-    oversized = [said for said in batch if len(said.text) > limits.MESSAGE_CHARS]
-    texts = [
-        _LEFT_OUT.format(len(said.text)) if len(said.text) > limits.MESSAGE_CHARS else said.text
-        for said in batch
-    ]
-    texts = redact_all([clean(text) for text in texts])
+    texts, oversized = [said.text for said in batch], []
+    if max(map(len, texts), default=0) > limits.MESSAGE_CHARS:
+        for place, said in enumerate(batch):
+            if len(said.text) > limits.MESSAGE_CHARS:
+                oversized.append(said)
+                texts[place] = _LEFT_OUT.format(len(said.text))
+    names = {said.speaker for said in batch}
+    renamed = {name: shown for name in names if (shown := _shown(name)) != name}
     messages, silent = [], set(hushed)
-    for said, text in zip(batch, texts, strict=True):
+    for said, text in zip(batch, redact_all(list(map(clean, texts))), strict=True):
         if said.role == "agent":
-            if said.source in silent:
+            if silent and said.source in silent:
                 continue
         elif _MAYBE_COMMAND.match(text) and _is_command(said, text, approvers):
-            if said.addressed:
-                silent.add(said.source)
+            silent.update([said.source] if said.addressed else [])
             continue
-        elif said.addressed:
+        elif silent and said.addressed:
             silent.discard(said.source)
-        if text and not ("HEGI" in text and commands.report_in(text)):
-            quoted = said.quoted and redact_all([clean(said.quoted)])[0]
-            messages.append(said._replace(text=text, quoted=quoted, speaker=clean(said.speaker)))
+        if not text or ("·" in text and commands.report_in(text)):
+            continue
+        if text is not said.text or said.quoted or (renamed and said.speaker in renamed):
+            speaker = renamed.get(said.speaker, said.speaker)
+            said = said._replace(text=text, speaker=speaker, quoted=redact(clean(said.quoted)))
+        messages.append(said)
     return Admitted(messages, oversized, sorted(silent))
+
+
+def _shown(name: str) -> str:
+    return " ".join(redact(clean(name)).split()) or "someone"
 
 
 def _is_command(said: Said, text: str, approvers: Collection[str]) -> bool:

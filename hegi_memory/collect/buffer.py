@@ -4,11 +4,12 @@ These statements go straight to the driver. A first read has a million rows, and
 work on each would take longer than SQLite's.
 """
 
-import json
 import re
 import sqlite3
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 from typing import Any, cast
 
 from sqlalchemy import Connection
@@ -17,71 +18,109 @@ from hegi_memory.model.sources import Said
 
 # A bot that was reconnecting stamps what it overhears this late. Only Telegram's id can tell then.
 _LAG_SECONDS = 300
+# Longer than what two speakers would say at once by chance.
+_TELLING_CHARS = 20
 _MENTION = re.compile(r"@\w{3,32}\b[,:\-]*\s*", re.ASCII)
-_FIELDS = ", ".join(Said._fields[:-1])
-_INSERT = f"INSERT INTO messages ({_FIELDS}, copies) VALUES ({', '.join('?' * len(Said._fields))})"
-_UPDATE = (
-    f"UPDATE messages SET ({_FIELDS}, copies) = ({', '.join('?' * len(Said._fields))}) WHERE id = ?"
-)
-_BETWEEN = f"SELECT {_FIELDS}, copies, id, meeting_id FROM messages WHERE at BETWEEN ? AND ?"
+_AT = attrgetter("said.at")
+_FIELD, _RECORD = "\x1f", "\x1e"
+
+_COLUMNS = ", ".join((*Said._fields[:-1], "copies"))
+_VALUES = f"({', '.join('?' * len(Said._fields))})"
+_ROWS_A_STATEMENT = 64
+_INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES {_VALUES}"
+_INSERT_MANY = _INSERT + f", {_VALUES}" * (_ROWS_A_STATEMENT - 1)
+_UPDATE = f"UPDATE messages SET ({_COLUMNS}) = {_VALUES} WHERE id = ?"
+_BETWEEN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ? ORDER BY at"
 
 
-@dataclass(slots=True)
 class _Held:
-    said: Said
-    copies: dict[str, list[Any]]
-    """By each other source that holds it: its id there, its time there, and Telegram's id there."""
-    id: int = 0
-    is_consumed: bool = False
+    """A message, and the sources that hold it."""
+
+    __slots__ = ("copies", "id", "is_consumed", "said")
+
+    def __init__(self, said: Said, copies: str = "", id: int = 0, is_consumed: bool = False):
+        self.said, self.copies, self.id, self.is_consumed = said, copies, id, is_consumed
+
+    def holders(self) -> Iterator[Said]:
+        """The message as each source has it, the first one first."""
+        yield self.said
+        for record in self.copies.split(_RECORD)[1:]:
+            source, number, platform_id, at = record.rsplit(_FIELD, 3)
+            yield self.said._replace(
+                source=source, source_id=number, platform_id=platform_id, at=float(at)
+            )
+
+    def in_source(self, source: str) -> Said | None:
+        if source == self.said.source:
+            return self.said
+        if self.copies and f"{_RECORD}{source}{_FIELD}" in self.copies:
+            return next(copy for copy in self.holders() if copy.source == source)
+        return None
+
+    def add(self, copy: Said) -> None:
+        """Each copy may know something that the first did not."""
+        self.copies += (
+            f"{_RECORD}{copy.source}{_FIELD}{copy.source_id}"
+            f"{_FIELD}{copy.platform_id}{_FIELD}{copy.at!r}"
+        )
+        first = self.said
+        is_alike = copy.speaker_id == first.speaker_id and copy.role == first.role
+        if (copy.quoted or not is_alike) and not self.is_consumed:
+            self.said = first._replace(
+                speaker_id=first.speaker_id or copy.speaker_id,
+                quoted=first.quoted or copy.quoted,
+                role="agent" if copy.role == "agent" else first.role,
+            )
 
     def row(self) -> tuple[Any, ...]:
-        return (*self.said[:-1], json.dumps(self.copies) if self.copies else None)
+        return (*self.said[:-1], self.copies)
 
 
 def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
     db = _driver(conn)
     known: dict[str, list[_Held]] = {}
-    for held in _near(db, batch, max(bucket, _LAG_SECONDS)):
+    for held in _near(db, batch, bucket):
         known.setdefault(_words(held.said.text), []).append(held)
     new, changed = [], {}
     for said in batch:
-        alike = known.setdefault(_words(said.text), [])
-        twin = _twin(said, alike, bucket) if alike else None
-        if twin is None:
-            if not ("\n\n" in said.text and _is_joined_copy(said, known)):
-                held = _Held(said, {})
-                alike.append(held)
-                new.append(held)
-        elif said.source != twin.said.source and said.source not in twin.copies:
-            twin.copies[said.source] = [said.source_id, said.at, said.platform_id]
-            _complete(twin, said)
-            changed[twin.id] = twin
-    db.executemany(_INSERT, [held.row() for held in new])
-    db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values() if held.id])
+        text = said.text
+        alike = known.setdefault(_words(text) if "@" in text else text, [])
+        if alike and (twin := _twin(said, alike, bucket)):
+            if twin.id:
+                changed[twin.id] = twin
+        elif not ("\n\n" in text and _is_joined_copy(said, known)):
+            held = _Held(said)
+            insort(alike, held, key=_AT)
+            new.append(held)
+    rows = [held.row() for held in new]
+    whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
+    for start in range(0, whole, _ROWS_A_STATEMENT):
+        db.execute(_INSERT_MANY, [*chain(*rows[start : start + _ROWS_A_STATEMENT])])
+    db.executemany(_INSERT, rows[whole:])
+    db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values()])
 
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Forget what a source took back, unless another holds it or a meeting has taken it."""
     db, gone = _driver(conn), {(said.source, said.source_id) for said in batch}
-    for held in list(_near(db, sorted(batch), max(bucket, _LAG_SECONDS))):
-        first = held.said
-        holders = {first.source: [first.source_id, first.at, first.platform_id], **held.copies}
-        left = {source: copy for source, copy in holders.items() if (source, copy[0]) not in gone}
+    for held in list(_near(db, sorted(batch), bucket)):
+        holders = list(held.holders())
+        left = [copy for copy in holders if (copy.source, copy.source_id) not in gone]
         if held.is_consumed or len(left) == len(holders):
             continue
         if not left:
             db.execute("DELETE FROM messages WHERE id = ?", (held.id,))
             continue
-        source = next(iter(left))
-        source_id, at, platform_id = left.pop(source)
-        said = first._replace(source=source, source_id=source_id, at=at, platform_id=platform_id)
-        db.execute(_UPDATE, (*_Held(said, left).row(), held.id))
+        rest = _Held(left[0])
+        for copy in left[1:]:
+            rest.add(copy)
+        db.execute(_UPDATE, (*rest.row(), held.id))
 
 
-def _near(db: sqlite3.Connection, batch: Sequence[Said], margin: float) -> Iterator[_Held]:
+def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Iterator[_Held]:
     (newest,) = db.execute("SELECT max(at) FROM messages").fetchone()
-    spans: list[list[float]] = []
+    margin, spans = bucket + _LAG_SECONDS, list[list[float]]()
     for said in batch:
         if newest is None or said.at - margin > newest:
             break
@@ -91,7 +130,7 @@ def _near(db: sqlite3.Connection, batch: Sequence[Said], margin: float) -> Itera
             spans.append([said.at - margin, said.at + margin])
     for span in spans:
         for *fields, copies, number, meeting in db.execute(_BETWEEN, span):
-            yield _Held(Said(*fields), json.loads(copies or "{}"), number, meeting is not None)
+            yield _Held(Said(*fields), copies, number, meeting is not None)
 
 
 def _words(text: str) -> str:
@@ -100,72 +139,62 @@ def _words(text: str) -> str:
 
 
 def _twin(said: Said, alike: list[_Held], bucket: float) -> _Held | None:
-    """The held message of which `said` is a copy. A source's second "yes" is a second message."""
+    """Count `said` as a copy of a held message, if it is one, and return that.
+
+    No source gives one message two copies, so its second "yes" is a second message.
+    """
     best, least = None, bucket
-    for held in reversed(alike):
+    if len(alike) > 1:  # a common word has thousands
+        reach = bucket + _LAG_SECONDS
+        start = bisect_left(alike, said.at - reach, key=_AT)
+        alike = alike[start : bisect_right(alike, said.at + reach, key=_AT)]
+    for held in alike:
         first = held.said
+        distance = abs(said.at - first.at)
         if not _is_same_voice(said, first):
             continue
-        if said.source == first.source or said.source in held.copies:
-            if _is_read_again(said, held):
+        if mine := held.in_source(said.source):
+            if _is_read_again(said, mine):
                 return held
-            continue
-        distance = abs(said.at - first.at)
-        if said.platform_id and said.platform_id == first.platform_id and distance <= _LAG_SECONDS:
-            distance = -1
-        if distance <= least:
+        elif said.platform_id == first.platform_id != "" and distance <= _LAG_SECONDS:
+            best, least = held, -1
+        elif distance < least or (distance == least and best is None):
             best, least = held, distance
+    if best:
+        best.add(said)
     return best
 
 
 def _is_same_voice(one: Said, other: Said) -> bool:
     if one.chat_id != other.chat_id:
         return False
-    if "agent" in (one.role, other.role):
-        # No agent stores another's answers. An export has them all, under other names.
-        if one.source == other.source or one.at == other.at:
-            return one.speaker == other.speaker or one.source != other.source
-        return bool(one.platform_id) != bool(other.platform_id) and _is_long(one.text)
-    if one.speaker_id and other.speaker_id:
-        return one.speaker_id == other.speaker_id
-    return one.speaker == other.speaker
+    if one.role == other.role == "person" or one.source == other.source:
+        if one.speaker_id and other.speaker_id:
+            return one.speaker_id == other.speaker_id
+        return one.speaker == other.speaker
+    # No agent stores another's answers. A copy of its database does, and so does an export.
+    in_export = one.platform_id or other.platform_id
+    is_telling = one.role == other.role or len(one.text) > _TELLING_CHARS
+    return is_telling and bool(in_export or one.at == other.at)
 
 
-def _is_long(text: str) -> bool:
-    """Too long for two speakers to say at once by chance."""
-    return len(text) > 20
-
-
-def _is_read_again(said: Said, held: _Held) -> bool:
-    first = held.said
-    _, at, platform_id = held.copies.get(said.source) or ("", first.at, first.platform_id)
-    if said.platform_id and platform_id:
-        return bool(said.platform_id == platform_id)
-    return bool(said.at == at)
+def _is_read_again(said: Said, mine: Said) -> bool:
+    if said.platform_id and mine.platform_id:
+        return said.platform_id == mine.platform_id and abs(said.at - mine.at) <= _LAG_SECONDS
+    return said.at == mine.at
 
 
 def _is_joined_copy(said: Said, known: dict[str, list[_Held]]) -> bool:
-    """Hermes writes a run of messages back as one row, with the time of the first."""
+    """Hermes writes a run of messages back as one row, and `/retry` deletes the originals."""
     start = ""
     for paragraph in said.text.split("\n\n", 20)[:-1]:
         start += paragraph
         for held in known.get(_words(start), ()):
-            is_mine = said.source == held.said.source or said.source in held.copies
-            if is_mine and _is_same_voice(said, held.said) and _is_read_again(said, held):
+            mine = held.in_source(said.source)
+            if mine and _is_same_voice(said, mine) and _is_read_again(said, mine):
                 return True
         start += "\n\n"
     return False
-
-
-def _complete(held: _Held, copy: Said) -> None:
-    """Each copy may know something that the first did not."""
-    first = held.said
-    if not held.is_consumed:
-        held.said = first._replace(
-            speaker_id=first.speaker_id or copy.speaker_id,
-            quoted=first.quoted or copy.quoted,
-            role="agent" if copy.role == "agent" else first.role,
-        )
 
 
 def _driver(conn: Connection) -> sqlite3.Connection:

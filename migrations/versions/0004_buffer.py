@@ -22,7 +22,7 @@ def upgrade() -> None:
         sa.Column("thread_id", sa.Text(), server_default="", nullable=False),
         sa.Column("platform_id", sa.Text(), server_default="", nullable=False),
         sa.Column("quoted", sa.Text(), server_default="", nullable=False),
-        sa.Column("copies", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("copies", sa.Text(), server_default="", nullable=False),
         sa.Column("meeting_id", sa.Text(), nullable=True),
         sa.CheckConstraint("role = 'person' OR role = 'agent'", name="messages_role_is_known"),
         sa.PrimaryKeyConstraint("id"),

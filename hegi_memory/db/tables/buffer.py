@@ -2,7 +2,7 @@
 
 from sqlalchemy import CheckConstraint, Column, Float, Index, Integer, Table, Text
 
-from hegi_memory.db.tables.columns import Json, metadata, required, text_column
+from hegi_memory.db.tables.columns import metadata, required, text_column
 
 messages = Table(
     "messages",
@@ -19,7 +19,7 @@ messages = Table(
     text_column("thread_id"),
     text_column("platform_id"),
     text_column("quoted"),  # the start of the message that it replies to
-    Column("copies", Json),  # by each other source that holds it: [id, time, Telegram's id] there
+    text_column("copies"),  # where and when each other source holds it: see collect.buffer
     Column("meeting_id", Text),  # set when it is consumed
     # Not `one_of`: SQLite builds an IN list anew for every row, and a first read has millions.
     CheckConstraint("role = 'person' OR role = 'agent'", name="messages_role_is_known"),

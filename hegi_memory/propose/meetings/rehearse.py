@@ -11,13 +11,13 @@ from hegi_memory.runtime import Runtime
 
 def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
     with rt.db.read() as conn:
-        spoken = {
-            m.id: meetings.messages_of(conn, m.id) for m in meetings.find(conn, ["analyzing"])
-        }
-        for episode in episodes.due(conn, rt.config, rt.clock()):
-            if episode.meeting.state == "analyzing":
-                spoken[episode.meeting.id] = _messages(conn, episode)
-    return [analyse.rehearse(rt, meeting_id, said) for meeting_id, said in spoken.items()]
+        queued = [episodes.Episode(meeting, ()) for meeting in meetings.find(conn, ["analyzing"])]
+        due = [
+            (episode.meeting, _messages(conn, episode))
+            for episode in (*queued, *episodes.due(conn, rt.config, rt.clock()))
+            if episode.meeting.state == "analyzing"
+        ]
+    return [analyse.preview(rt, meeting, said) for meeting, said in due]
 
 
 def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:
