@@ -106,7 +106,7 @@ class Index:
         return bool(self._model) and self._use(embed)
 
     def about(self) -> dict[str, str]:
-        """What its writer said of it. It names no store if a `readonly` index found no sound file."""
+        """What its writer said of it. A `readonly` index with no sound file names no store."""
         return self._use(lambda: dict(self._open().execute("SELECT name, value FROM about")))
 
     def get(self, memory_id: str) -> Memory | None:

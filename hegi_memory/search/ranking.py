@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING
 
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.search import rows
-from hegi_memory.search.terms import substance, terms
+from hegi_memory.search.terms import substance, terms, topic
 
 if TYPE_CHECKING:
     from hegi_memory.search.vectors import Vectors
@@ -59,7 +59,7 @@ def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | Non
     for number, words, is_equal, *memory in found:
         held = words.split()
         common = [weights[term] for term in weights.keys() & held]
-        subject, shared = weights.get(_opening(held), 0), sum(common)
+        subject, shared = weights.get("".join(topic(held)[:1]), 0), sum(common)
         signals = {"covered": shared / total, "shared": shared, "subject": subject}
         signals["strongest"] = max(common, default=0)
         score = _lexical(held, weights, phrases) * (1 + _SUBJECT_BONUS * bool(subject)) / total
@@ -79,11 +79,6 @@ def _matching(db: sqlite3.Connection, holders: Mapping[str, int], limit: int) ->
     query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?"
     match = " OR ".join(f'"{term}"' for _, term in known)
     return [number for (number,) in db.execute(query, (match, limit))]
-
-
-def _opening(held: list[str]) -> str:
-    """What a claim is about usually comes first."""
-    return next((term for term in held if substance(term) == 1), "")
 
 
 def _phrases(asked: list[str], weights: Mapping[str, float]) -> dict[tuple[str, str], float]:

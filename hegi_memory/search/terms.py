@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import unicodedata
 from functools import cache, lru_cache
+from itertools import islice
 
 from hegi_memory.search.lexicon import ENDINGS, IRREGULAR, LIGHT, STOP
 
@@ -56,6 +57,11 @@ def substance(term: str) -> float:
     if term in _light():
         return 0.3
     return 0.6 if len(term) == 1 else 1
+
+
+def topic(held: list[str]) -> list[str]:
+    """What a claim is about usually comes first: its first two terms of substance."""
+    return [*islice((term for term in held if substance(term) == 1), 2)]
 
 
 def is_cjk(term: str) -> bool:
