@@ -49,7 +49,7 @@ def selected(home: Path, names: str | Sequence[str]) -> list[Profile]:
         return [at(home)]
     root = root_of(home)
     known = {profile.name: profile for profile in under(root)}
-    if names == "all":
+    if names == "all" or ("all" in names and "all" not in known and not isinstance(names, str)):
         return list(known.values())
     wanted = [name.strip().lower() for name in ([names] if isinstance(names, str) else names)]
     for name in wanted:

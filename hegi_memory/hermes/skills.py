@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -87,6 +87,18 @@ def installed(profile: Path, external_dirs: Iterable[Path] = ()) -> list[Skill]:
         used = usage.get(name) or usage.get(path.parent.name)
         found.setdefault(real, Skill(name, description, path, text, origin, used, problem))
     return list(found.values())
+
+
+def archived(profile: Path) -> list[Skill]:
+    """The skills that the curator, or `forget`, has put away. Bundled ones are marked as such."""
+    root = folder_of(profile)
+    usage, bundled, found = read_usage(profile), _bundled(root), []
+    for path in _skill_files(root / ".archive"):
+        name, description, text, problem = _read(path)
+        used = replace(usage.get(name) or Usage(), state="archived")
+        origin: Origin = "bundled" if name in bundled else "local"
+        found.append(Skill(name, description, path, text, origin, used, problem))
+    return found
 
 
 def named(skills: Iterable[Skill], name: str) -> Skill | None:

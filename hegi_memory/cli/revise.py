@@ -1,0 +1,123 @@
+"""`hegi edit` and `hegi forget`."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hegi_memory import limits
+from hegi_memory.cli import session
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.proposals import as_json
+from hegi_memory.errors import InputError
+from hegi_memory.jobs import queue
+from hegi_memory.model.proposals import Proposal
+from hegi_memory.ops import revise
+from hegi_memory.ops.revise import Found
+from hegi_memory.records import ledger
+from hegi_memory.util.files import write_atomic
+from hegi_memory.util.textfile import decode, read_text
+
+_MOST_BYTES = 4 * limits.MESSAGE_CHARS
+_SNAPSHOT = (
+    "Hermes reads this file when a session starts, so a running session keeps the old text "
+    "until /new."
+)
+_WHEN = {
+    "memory": _SNAPSHOT,
+    "user": _SNAPSHOT,
+    "skills": "It holds from the next time an agent opens the skill. The list of skills in its "
+    "prompt follows after a gateway restart, in new sessions.",
+}
+_NEXT_TURN = (
+    "It holds from the agents' next turn. A session that was already reminded of the old text "
+    "keeps that in its history until /new."
+)
+
+
+def edit(inv: Invocation) -> int:
+    with session.reading(inv) as rt:
+        found = _live(revise.find(rt, inv.args.id))
+        candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
+    (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
+    return _finish(inv, found, proposal, {})
+
+
+def forget(inv: Invocation) -> int:
+    purge = inv.args.purge
+    with session.reading(inv) as rt:
+        found = revise.find(rt, inv.args.id)
+        candidate = revise.forgetting(rt, found if purge else _live(found), purge=purge)
+    title = f"{'Purge' if purge else 'Forget'} {found.memory.id}"
+    (proposal,) = session.offer(inv, title, [candidate])
+    outcome: dict[str, Any] = {}
+    if purge and proposal.state == "committed":
+        with session.reading(inv) as rt, rt.db.read() as conn:
+            jobs = queue.find(conn, ["done"], kind="purge")
+        results = [job.result for job in jobs if job.payload["proposal"] == proposal.id]
+        outcome = {"purged": True, **results[0]} if results else {"purged": False, "ok": False}
+    return _finish(inv, found, proposal, outcome)
+
+
+def _finish(inv: Invocation, found: Found, proposal: Proposal, outcome: dict[str, Any]) -> int:
+    with session.reading(inv) as rt, rt.db.read() as conn:
+        made = ledger.entries(conn, proposal_id=proposal.id)
+    when = _WHEN.get(found.store.name, _NEXT_TURN)
+    result = {
+        "ok": proposal.state in ("committed", "pending"),
+        "id": made[-1].memory_id if made else found.memory.id,
+        "takes_effect": when,
+        "proposals": [as_json(proposal)],
+        **outcome,
+    }
+    inv.emit(result)
+    if result["ok"] and found.live:
+        inv.say(when)
+    return 0 if result["ok"] else 1
+
+
+def _live(found: Found) -> Found:
+    if not found.live:
+        name = found.memory.id
+        raise InputError(
+            f"{name} is archived: `hegi undo {name}` brings it back, "
+            f"and `hegi forget {name} --purge` erases it"
+        )
+    return found
+
+
+def _wording(inv: Invocation, old: str) -> str:
+    args = inv.args
+    if sum((bool(args.words), args.text is not None, args.file is not None)) > 1:
+        raise InputError("give the new text once: as words, with --text or with --file")
+    if args.words or args.text is not None:
+        return " ".join(args.words) or str(args.text)
+    if args.file:
+        return read_text(Path(args.file).expanduser(), _MOST_BYTES)
+    if not inv.interactive and sys.stdin:
+        raw = getattr(sys.stdin, "buffer", None)
+        piped = decode(raw.read(_MOST_BYTES + 4), "standard input") if raw else sys.stdin.read()
+        if piped or not _editor():
+            return piped
+    return _from_editor(old)
+
+
+def _editor() -> str:
+    return os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
+
+
+def _from_editor(old: str) -> str:
+    editor = _editor() or "vi"
+    with tempfile.TemporaryDirectory(prefix="hegi-") as folder:
+        path = Path(folder, "memory.md")
+        write_atomic(path, old + "\n")
+        try:
+            status = subprocess.call([*shlex.split(editor), str(path)])
+        except (OSError, ValueError) as error:
+            raise InputError(f"the editor `{editor}` cannot be run: {error}") from None
+        if status:
+            raise InputError(f"`{editor}` exited with status {status}; nothing was changed")
+        return read_text(path, _MOST_BYTES)

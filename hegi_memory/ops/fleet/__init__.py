@@ -1,0 +1,1 @@
+"""The state of every profile under a Hermes root."""

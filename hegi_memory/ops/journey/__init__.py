@@ -1,0 +1,1 @@
+"""What has been learned: when, from where, and what is linked to what."""

@@ -1,0 +1,172 @@
+"""Every memory and learned skill, from the stores, the ledger and the curator's records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import select
+
+from hegi_memory.db.tables.ledger import memories
+from hegi_memory.errors import HegiError
+from hegi_memory.hermes import settings, skills
+from hegi_memory.hermes.profiles import Profile
+from hegi_memory.model.memory import Memory, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.records import ledger
+from hegi_memory.records.ledger import Entry
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.files import stamp
+from hegi_memory.util.secrets import redact
+from hegi_memory.util.text import one_line
+
+MEMORY_STORES = ("memory", "user", "error-bank")
+_NAMED = ("skills", "error-bank")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: str
+    """What `edit` and `forget` take."""
+    kind: Literal["memory", "skill"]
+    store: str
+    profile: str
+    """Its name; empty for the forest."""
+    title: str
+    text: str
+    """Of a skill, its description."""
+    at: float | None
+    dated: bool = False
+    """False if `at` is only when its file last changed."""
+    origin: str = "external"
+    """The kind of proposal that brought it, or `agent`, or `external`."""
+    stage: str = "active"
+    use_count: int | None = None
+    """None for a memory: Hermes counts only the uses of skills."""
+    last_used_at: float | None = None
+    pinned: bool = False
+    approved_by: str = ""
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass
+class Timeline:
+    items: list[Item] = field(default_factory=list)
+    """Oldest first."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The whole text of each skill, by its id."""
+    problems: list[str] = field(default_factory=list)
+
+
+def qualified(rt: Runtime, ref: StoreRef, memory_id: str, profile: str) -> str:
+    """Two profiles can have a skill of one name, so another profile's is `name@profile`."""
+    is_foreign = ref.name in _NAMED and ref.profile != str(rt.home.root)
+    return f"{memory_id}@{profile}" if is_foreign else memory_id
+
+
+def gather(rt: Runtime, chosen: Sequence[Profile], *, with_forest: bool = True) -> Timeline:
+    """A store that cannot be read is a problem, and the others are still listed."""
+    reader = _Reader(rt)
+    places = [(rt.forest, "")] if with_forest else []
+    places += [
+        (StoreRef(s, str(p.home)), p.name) for p in chosen for s in (*MEMORY_STORES, "skills")
+    ]
+    for ref, profile in places:
+        try:
+            found = reader.skills if ref.name == "skills" else reader.memories
+            reader.timeline.items += list(found(ref, profile))
+        except (HegiError, OSError) as error:
+            reader.timeline.problems.append(redact(str(error)))
+    reader.timeline.items.sort(key=lambda item: item.at or 0)
+    return reader.timeline
+
+
+def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], str]:
+    """The latest wording that the ledger has of each entry, live or not."""
+    texts = {}
+    for entry in entries:
+        if entry.record:
+            change = entry.record.draft.change
+            texts |= {(entry.store, target.id): target.text for target in change.targets}
+            if change.op in ("add", "replace"):
+                texts[entry.store, entry.memory_id] = change.text
+    return texts
+
+
+class _Reader:
+    def __init__(self, rt: Runtime) -> None:
+        self.rt, self.timeline = rt, Timeline()
+        self._rows: dict[StoreRef, dict[str, tuple[bool, str, int]]] = {}
+        with rt.db.read() as conn:
+            entries = ledger.entries(conn)
+            for row in conn.execute(select(memories)):
+                rows = self._rows.setdefault(StoreRef(row.store, row.profile), {})
+                rows[row.id] = (row.live, row.hash, row.seq)
+        self._entries = {entry.seq: entry for entry in entries}
+        self._texts = last_texts(entries)
+
+    def memories(self, ref: StoreRef, profile: str) -> Iterator[Item]:
+        rows = dict(self._rows.get(ref, {}))
+        for memory in self.rt.store(ref).entries():
+            is_live, approved, seq = rows.pop(memory.id, (False, "", 0))
+            item = self._memory(ref, profile, memory)
+            yield self._traced(item, seq) if is_live and approved == memory.hash else item
+        for memory_id, (_, _, seq) in rows.items():
+            if text := self._texts.get((ref, memory_id)):
+                item = self._memory(ref, profile, Memory(memory_id, text, ""))
+                yield replace(self._traced(item, seq), stage="archived")
+
+    def skills(self, ref: StoreRef, profile: str) -> Iterator[Item]:
+        home, rows = Path(ref.profile), self._rows.get(ref, {})
+        external = settings.read_or_defaults(home).external_skill_dirs
+        for skill in (*skills.installed(home, external), *skills.archived(home)):
+            skill_id = qualified(self.rt, ref, skill.name, profile)
+            if skill.origin != "local" or skill_id in self.timeline.sources:
+                continue
+            self.timeline.sources[skill_id] = skill.text
+            used = skill.usage or skills.Usage()
+            item = Item(
+                id=skill_id,
+                kind="skill",
+                store=ref.name,
+                profile=profile,
+                title=skill.name,
+                text=redact(skill.description or skill.problem),
+                at=used.created_at or _changed(skill.path),
+                dated=used.created_at is not None,
+                origin="agent" if used.created_by == "agent" else "external",
+                stage=used.state,
+                use_count=used.uses,
+                last_used_at=used.last_active_at,
+                pinned=used.pinned,
+            )
+            is_ours = skill.name in rows and not item.dated
+            yield self._traced(item, rows[skill.name][2]) if is_ours else item
+
+    def _memory(self, ref: StoreRef, profile: str, memory: Memory) -> Item:
+        text = redact(memory.text)
+        return Item(
+            id=qualified(self.rt, ref, memory.id, profile),
+            kind="memory",
+            store=ref.name,
+            profile=profile,
+            title=redact(memory.title) or one_line(text, 80),
+            text=text,
+            at=_changed(Path(memory.path)) if ref.profile and memory.path else None,
+            origin="agent" if ref.name in ("memory", "user") else "external",
+        )
+
+    def _traced(self, item: Item, seq: int) -> Item:
+        """An entry that the ledger first met as it was removed keeps its own origin."""
+        entry = self._entries[seq]
+        item = replace(item, at=entry.at, dated=True)
+        if entry.op == "remove" or entry.memory_id != item.id.partition("@")[0]:
+            return item
+        why = entry.record.draft.provenance if entry.record else None
+        origin, evidence = (why.kind, why.evidence) if why else ("edit", ())
+        return replace(item, origin=origin, evidence=evidence, approved_by=entry.approved_by)
+
+
+def _changed(path: Path) -> float | None:
+    seen = stamp(path)
+    return seen[0] / 1e9 if seen else None

@@ -1,0 +1,1 @@
+"""Erases a forgotten memory's text from everything that HEGI keeps."""

@@ -1,0 +1,102 @@
+"""Finds the memory or skill that an id names, and words an edit or a removal as a proposal."""
+
+from dataclasses import dataclass, replace
+
+from hegi_memory import limits
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import profiles
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.model.proposals import Candidate
+from hegi_memory.ops.journey import timeline
+from hegi_memory.records import filing, findings, ledger
+from hegi_memory.runtime import Runtime
+from hegi_memory.stores import history
+from hegi_memory.util.text import clean, one_line
+
+_PURGE = (
+    "Purge: its text is also erased from the ledger, the archive and every backup. "
+    "This cannot be undone."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    store: StoreRef
+    memory: Memory
+    live: bool = True
+
+
+def find(rt: Runtime, name: str) -> Found:
+    """`ID` or `ID@PROFILE`. A name that several profiles have means this profile's."""
+    memory_id, _, profile = name.strip().partition("@")
+    chosen = profiles.selected(rt.home.root, [profile] if profile else "all")
+    stores = [] if profile else [rt.forest]
+    for store in (*timeline.MEMORY_STORES, "skills"):
+        stores += [StoreRef(store, str(one.home)) for one in chosen]
+    found, unread = [], []
+    for ref in stores:
+        try:
+            if memory := rt.store(ref).get(memory_id):
+                found.append(Found(ref, memory))
+        except InputError as error:
+            unread.append(f"; {error}")
+    found = found or _gone(rt, memory_id, stores)
+    if not found:
+        hint = "`hegi journey` lists them"
+        raise InputError(f"no memory or skill has the id {name} ({hint}){''.join(unread[:1])}")
+    found = [one for one in found if one.store.profile == str(rt.home.root)] or found
+    if len(found) > 1:
+        names = (f"{memory_id}@{profiles.at(one.store.profile).name}" for one in found)
+        raise InputError(f"several profiles have {memory_id}; name one: {', '.join(names)}")
+    return found[0]
+
+
+def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
+    text, old = clean(wording), found.memory
+    is_document = found.store.name in ("skills", "error-bank")
+    most = limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS
+    if not text:
+        raise InputError(f"the new text is empty; to remove it, run `hegi forget {old.id}`")
+    if len(text) > most:
+        raise InputError(f"the new text has {len(text):,} characters; the limit is {most:,}")
+    if filing.safe(text) != text:
+        raise InputError("the new text holds what looks like a secret; leave that out")
+    if text == old.text:
+        raise InputError("the text is unchanged")
+    title = old.title if found.store.profile else one_line(text, 60)
+    change = replace(_change(rt, found), op="replace", text=text, title=title)
+    said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
+    return Candidate("edit", change, (said,), gated=not is_document)
+
+
+def forgetting(rt: Runtime, found: Found, *, purge: bool) -> Candidate:
+    change = _change(rt, found)
+    if not purge:
+        return Candidate("edit", change, gated=False)
+    if not found.live:
+        change = replace(change, store=StoreRef(history.NAME, found.store.profile))
+    change = replace(change, fields={"purge": "true", "store": found.store.name})
+    # Refusing to forget it is not refusing to purge it, nor the other way round.
+    identity = f"purge {found.store} {found.memory.id} {found.memory.hash}"
+    return Candidate("edit", change, notes=(_PURGE,), identity=identity, gated=False)
+
+
+def _change(rt: Runtime, found: Found) -> Change:
+    """It keeps its audience: an edit must not show a private memory to the group."""
+    old = found.memory
+    with rt.db.read() as conn:
+        seen_by = findings.audience_of(rt, conn, found.store, old)
+    return Change(
+        found.store, "remove", date=old.date, project=old.project, audience=seen_by, targets=(old,)
+    )
+
+
+def _gone(rt: Runtime, memory_id: str, stores: list[StoreRef]) -> list[Found]:
+    with rt.db.read() as conn:
+        texts = timeline.last_texts(ledger.entries(conn))
+    return [
+        Found(ref, history.target(memory_id, texts[ref, memory_id]), live=False)
+        for ref in stores
+        if (ref, memory_id) in texts
+    ]

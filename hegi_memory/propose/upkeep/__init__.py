@@ -1,0 +1,1 @@
+"""Proposals that keep a profile healthy, and those made from Hermes's staged writes."""

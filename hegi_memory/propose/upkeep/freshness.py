@@ -1,0 +1,188 @@
+"""Whether what an entry names is still so. What cannot be checked is never called stale."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.analysis import dates
+from hegi_memory.hermes.settings import Settings
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.propose.upkeep import endpoints, references
+from hegi_memory.propose.upkeep.references import Reference
+from hegi_memory.util.text import digest
+
+_NO_PATH = Phrase("{name} no longer exists", "{name} 경로가 이제 없습니다")
+_NO_COMMAND = Phrase("`{name}` is not on PATH", "`{name}` 명령이 PATH에 없습니다")
+_NO_MODEL = Phrase("the model {name} is no longer configured", "{name} 모델이 이제 설정에 없습니다")
+_NO_ENDPOINT = Phrase("{name} is no longer there", "{name} 주소가 이제 없습니다")
+_PASSED = Phrase("its date, {name}, has passed", "날짜({name})가 지났습니다")
+_ELSEWHERE = Phrase("{name} may be on another machine", "{name}: 다른 컴퓨터에 있을 수 있습니다")
+_UNREADABLE = Phrase("{name} cannot be looked at", "{name}: 들여다볼 수 없습니다")
+_UNMOUNTED = Phrase("{name} may not be mounted", "{name}: 마운트되지 않았을 수 있습니다")
+_NO_MODELS = Phrase("{name}: config.yaml names no model", "{name}: config.yaml에 모델이 없습니다")
+_UNLISTED = Phrase(
+    "{name} is not on a host in `upkeep.check_hosts`",
+    "{name}: `upkeep.check_hosts`에 없는 호스트입니다",
+)
+_NO_ANSWER = Phrase("{name} did not answer", "{name}: 응답이 없습니다")
+
+_MOUNTS = ("/mnt", "/media", "/Volumes", "/net", "/nfs", "/run/media")
+# A service's PATH is shorter than that of the login shell in which an agent works.
+_USUAL_BINS = (
+    *("~/.local/bin", "~/bin", "~/.cargo/bin", "~/go/bin", "~/.npm-global/bin", "~/.bun/bin"),
+    *("/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/opt/homebrew/bin", "/snap/bin"),
+)
+_AHEAD = re.compile(
+    r"\b(?:deadline|due|scheduled|upcoming|planned|expires?|will|until|is on|are on)\b"
+    r"|마감|예정|까지|만료",
+    re.IGNORECASE,
+)
+_BEHIND = re.compile(r"\b(?:was|were|had|since|ago|birthday|anniversary)\b|[했었았였됐]|생일", re.I)
+_PARTICLE = re.compile("(?:에서?|으?로)[는도만]?$|[을를은는이가의와과임]$|이?다$|입니다$")
+_DAY = 86400
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    reason: str
+    stale: bool
+    """False means that it could not be checked."""
+
+
+@dataclass
+class Checker:
+    profile: Settings
+    language: Language
+    today: date
+    now: float
+    hosts: Collection[str] = ()
+    refused_before: Mapping[str, float] = field(default_factory=dict)
+    """By the digest of an address: since when nothing has listened there."""
+    refused: dict[str, float] = field(default_factory=dict)
+    """The same, as of this pass."""
+    _known: dict[Reference, Doubt | None] = field(default_factory=dict)
+
+    def doubts(self, text: str, written_by: date | None = None) -> list[Doubt]:
+        """`written_by` is the last day on which the text can have been written."""
+        named = references.find(text)
+        for reference in named:
+            if reference not in self._known:
+                self._known[reference] = getattr(self, f"_{reference.kind}")(reference)
+        found = [*map(self._known.get, named), written_by and self._date(text, written_by)]
+        return [doubt for doubt in found if doubt]
+
+    def _path(self, reference: Reference) -> Doubt | None:
+        name = reference.name
+        places = [Path(os.path.expanduser(name))]
+        if name.startswith("~/"):  # Hermes can give a profile's shell a home of its own
+            places.append(self.profile.home / "home" / name[2:])
+        try:
+            if any(map(_exists, places)):
+                return None
+            if self._is_remote(reference) or _is_foreign(name):
+                return self._unknown(_ELSEWHERE, name)
+            if _is_unmounted(places[0]):
+                return self._unknown(_UNMOUNTED, name)
+        except (OSError, ValueError):
+            return self._unknown(_UNREADABLE, name)
+        return self._stale(_NO_PATH, name)
+
+    def _command(self, reference: Reference) -> Doubt | None:
+        usual = (*map(os.path.expanduser, _USUAL_BINS), str(Path(sys.executable).parent))
+        if shutil.which(reference.name, path=os.pathsep.join((*os.get_exec_path(), *usual))):
+            return None
+        if self._is_remote(reference):
+            return self._unknown(_ELSEWHERE, f"`{reference.name}`")
+        return self._stale(_NO_COMMAND, reference.name)
+
+    def _model(self, reference: Reference) -> Doubt | None:
+        configured = list(map(_plain, _model_names(self.profile.data)))
+        if not configured:
+            return self._unknown(_NO_MODELS, reference.name)
+        if any(_plain(reference.name) in name for name in configured):
+            return None
+        return self._stale(_NO_MODEL, reference.name)
+
+    def _endpoint(self, reference: Reference) -> Doubt | None:
+        url = reference.name
+        answer = endpoints.probe(url, self.hosts)
+        if answer == "refused":  # a server that is restarting refuses too
+            since = self.refused[digest(url)] = self.refused_before.get(digest(url), self.now)
+            answer = "gone" if self.now - since >= _DAY else "silent"
+        if answer == "gone":
+            return self._stale(_NO_ENDPOINT, url)
+        if answer == "there":
+            return None
+        return self._unknown(_UNLISTED if answer == "unlisted" else _NO_ANSWER, url)
+
+    def _date(self, text: str, written_by: date) -> Doubt | None:
+        """A plan whose every date is past. The date of something that happened never goes stale."""
+        named = [m for m in dates.find(text, written_by) if m.kind not in ("weekday", "period")]
+        if not named or max(mention.day for mention in named) >= self.today:
+            return None
+        if _BEHIND.search(text) or not (dates.due(text, written_by) or _AHEAD.search(text)):
+            return None
+        last = max(named, key=lambda mention: mention.day)
+        if last.kind == "yearless" and re.search(r"\b(?:every|each|annual)|매년", text, re.I):
+            return None
+        return self._stale(_PASSED, text[last.start : last.end])
+
+    def _is_remote(self, reference: Reference) -> bool:
+        return reference.elsewhere or (self.profile.get("terminal.backend") or "local") != "local"
+
+    def _stale(self, phrase: Phrase, name: str) -> Doubt:
+        return Doubt(phrase(self.language, name=name), stale=True)
+
+    def _unknown(self, phrase: Phrase, name: str) -> Doubt:
+        return Doubt(phrase(self.language, name=name), stale=False)
+
+
+def _exists(path: Path) -> bool:
+    """Prose does not mark where a path ends: it may go on after a space, or bear a particle."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        if not path.parent.is_dir():
+            return False
+        stem = _PARTICLE.sub("", path.name)
+        return os.path.lexists(path.parent / stem) or any(
+            name.startswith(path.name + " ") for name in os.listdir(path.parent)
+        )
+    return True
+
+
+def _is_foreign(name: str) -> bool:
+    return name.startswith("/home/" if sys.platform == "darwin" else "/Users/")
+
+
+def _is_unmounted(path: Path) -> bool:
+    nearest = next(parent for parent in path.parents if os.path.lexists(parent))
+    if nearest.is_symlink() and not nearest.exists():
+        return True
+    for mounts in map(Path, _MOUNTS):
+        if path.is_relative_to(mounts):
+            return not (
+                nearest != mounts and nearest.is_relative_to(mounts) and os.listdir(nearest)
+            )
+    return False
+
+
+def _model_names(value: Any, inside: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _model_names(item, inside or "model" in str(key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _model_names(item, inside)
+    elif inside and isinstance(value, str) and value:
+        yield value
+
+
+def _plain(model: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", model.lower().rpartition("/")[2])

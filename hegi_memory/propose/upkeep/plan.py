@@ -1,0 +1,229 @@
+"""One pass over one profile: what to propose, and what to remark on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sqlalchemy import select
+
+from hegi_memory.db import marks
+from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import memory_files, settings, skills, threats
+from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.ports import Model
+from hegi_memory.model.proposals import OPEN_STATES, Candidate
+from hegi_memory.propose.upkeep import placeholders
+from hegi_memory.propose.upkeep.freshness import Checker
+from hegi_memory.propose.upkeep.judge import judge
+from hegi_memory.records import filing, ledger, notices
+from hegi_memory.runtime import Runtime
+from hegi_memory.stores.profile.room import Room
+from hegi_memory.util.text import one_line
+
+# A store that was over its budget is left with room for a few new entries.
+_GOAL = 0.9
+
+_STALE = Phrase("Stale: {why}.", "낡은 내용: {why}.")
+_OUT_OF_DATE = Phrase("(Out of date: {why}.)", "(낡은 내용: {why}.)")
+_CLASH = Phrase(
+    "It contradicts a later entry, which stays: {other}\nIf this is the right one, reject this.",
+    "뒤에 적힌 항목과 어긋나며, 그 항목은 남깁니다: {other}\n이쪽이 맞으면 이 제안을 거절하세요.",
+)
+_SUPERSEDED = Phrase("a later entry contradicts it", "뒤에 적힌 항목과 어긋납니다")
+_MERGED = Phrase("These overlap, and no fact is lost.", "겹치는 항목이며, 빠지는 내용은 없습니다.")
+_MOVED = Phrase(
+    "It moves to the forest to make room, and is still recalled from there.",
+    "자리를 내려고 포레스트로 옮기며, 거기서 계속 떠올립니다.",
+)
+_PRUNED = Phrase(
+    "It holds a [SKILL_PRUNED] placeholder where text was lost.",
+    "내용이 사라진 자리에 [SKILL_PRUNED] 표시만 남아 있습니다.",
+)
+_SIZE = Phrase(
+    "{file} holds {now:,} of {limit:,} characters; with these changes, {then:,}.",
+    "{file}: {limit:,}자 중 {now:,}자를 쓰고 있고, 모두 반영하면 {then:,}자가 됩니다.",
+)
+_STILL_OVER = Phrase(
+    "{file} stays over its budget: the rest was rejected before, or cannot be copied safely.",
+    "{file}은(는) 여전히 한도를 넘습니다. 나머지는 전에 거절했거나 안전하게 옮길 수 없습니다.",
+)
+_UNSAFE = Phrase(
+    "{id} holds a secret or an instruction to the agent; see `hegi forget {id} --purge`.",
+    "{id}에 비밀 값이나 에이전트를 향한 지시가 있습니다. `hegi forget {id} --purge`를 참고하세요.",
+)
+_PROTECTED = Phrase(
+    "{id} holds a [SKILL_PRUNED] placeholder, but it is a {kind} skill: restore it by hand.",
+    "{id}에 [SKILL_PRUNED] 표시가 있지만 {kind} 스킬이어서 직접 복구해야 합니다.",
+)
+_STALE_SKILL = Phrase(
+    "The skill {id} may be stale: {why}. See `hegi edit {id}`.",
+    "{id} 스킬이 낡았을 수 있습니다: {why}. `hegi edit {id}`를 참고하세요.",
+)
+
+
+@dataclass
+class Plan:
+    candidates: list[Candidate] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """What could not be checked, and why. None of it is proposed."""
+    refused: dict[str, float] = field(default_factory=dict)
+    """See `Checker.refused`. It is kept under `refusals(home)` for the next pass."""
+
+
+def refusals(home: Path) -> str:
+    return f"upkeep.refused:{home}"
+
+
+def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
+    """It writes nothing. A file that cannot be read is a remark, and the rest goes on."""
+    with rt.db.read() as conn:
+        language = notices.usual_language(rt, conn)
+        before = marks.get(conn, refusals(home), {})
+    now, hosts = rt.clock(), rt.config.upkeep.check_hosts
+    today = rt.config.local_time(now).date()
+    checker = Checker(settings.read_or_defaults(home), language, today, now, hosts, before)
+    plan = Plan(refused=checker.refused)
+    for name in (*memory_files.FILE_NAMES, "skills"):
+        try:
+            part = _Pass(rt, StoreRef(name, str(home)), checker, plan)
+            part.of_skills() if name == "skills" else part.of_memory_file(model)
+        except InputError as error:
+            plan.remarks.append(str(error))
+    plan.unchecked = list(dict.fromkeys(plan.unchecked))
+    return plan
+
+
+@dataclass
+class _Pass:
+    rt: Runtime
+    ref: StoreRef
+    checker: Checker
+    plan: Plan
+    taken: set[str] = field(default_factory=set)
+    """The entries that are spoken for. No two proposals touch the same one."""
+    disputed: set[str] = field(default_factory=set)
+    freed: int = 0
+
+    @property
+    def language(self) -> Language:
+        return self.checker.language
+
+    def of_memory_file(self, model: Model | None) -> None:
+        path = memory_files.path_of(self.checker.profile.home, self.ref.name)
+        held = list(self.rt.store(self.ref).entries())
+        if not held:
+            return
+        limit = self.checker.profile.limit(self.ref.name)
+        size = memory_files.size(memory_files.read(path).entries)
+        entries = [entry for entry in held if self._can_be_copied(entry)]
+        room = Room(self.ref, entries, limit, self.rt.forest, self.checker.today.isoformat())
+        self._freshen(entries, room, path)
+        self._consolidate(entries, room, model)
+        if size > limit:
+            for entry in self._least_needed_first(entries):
+                if size - self.freed > limit * _GOAL:
+                    self._offer(room.move(entry), _MOVED(self.language))
+        if self.freed:
+            values = {"now": size, "limit": limit, "then": max(0, size - self.freed)}
+            self.plan.remarks.append(_SIZE(self.language, file=path.name, **values))
+        if size - self.freed > limit:
+            self.plan.remarks.append(_STILL_OVER(self.language, file=path.name))
+
+    def of_skills(self) -> None:
+        profile = self.checker.profile
+        for skill in skills.installed(profile.home, profile.external_skill_dirs):
+            if skill.origin == "external":
+                continue
+            for damaged in placeholders.damaged_files(skill):
+                if skill.protection:
+                    remark = _PROTECTED(self.language, id=damaged.id, kind=skill.protection)
+                    self.plan.remarks.append(remark)
+                    continue
+                change = placeholders.repair(self.ref, damaged)
+                self._offer([change], _PRUNED(self.language))
+                if change.op == "remove" and damaged.id == skill.name:
+                    break  # its whole folder goes
+            # A skill is full of examples, so what it names is remarked on, never proposed.
+            if skill.origin == "local" and (why := self._why_stale(skill.text)):
+                self.plan.remarks.append(_STALE_SKILL(self.language, id=skill.name, why=why))
+
+    def _freshen(self, entries: Sequence[Memory], room: Room, path: Path) -> None:
+        written = self.rt.config.local_time(path.stat().st_mtime).date()
+        for entry in entries:
+            if placeholders.holds_one(entry.text):
+                self._offer([placeholders.repair(self.ref, entry)], _PRUNED(self.language))
+                continue
+            doubts = self.checker.doubts(entry.text, min(written, self.checker.today))
+            self.plan.unchecked += [doubt.reason for doubt in doubts if not doubt.stale]
+            if why := "; ".join(doubt.reason for doubt in doubts if doubt.stale):
+                self._offer(self._retired(room, entry, why), _STALE(self.language, why=why))
+
+    def _consolidate(self, entries: Sequence[Memory], room: Room, model: Model | None) -> None:
+        left = self._free(entries)
+        judged = judge([entry.text for entry in left], model)
+        for earlier, later in ((left[a], left[b]) for a, b in judged.contradictions):
+            note = _CLASH(self.language, other=one_line(later.text))
+            self._offer(self._retired(room, earlier, _SUPERSEDED(self.language)), note, [later])
+        # A merge would hide the clash.
+        self.disputed = {left[place].id for pair in judged.contradictions for place in pair}
+        room.reserve(entry for entry in entries if entry.id in self.taken | self.disputed)
+        for saving in list(room.savings()):
+            if saving.changes[-1].op == "replace":
+                self._offer(saving.changes, _MERGED(self.language))
+        for places, text in judged.merges:
+            targets = tuple(left[place] for place in places)
+            merge = Change(self.ref, "replace", text, audience=EVERYONE, targets=targets)
+            if self.disputed.isdisjoint(target.id for target in targets):
+                self._offer([merge], _MERGED(self.language))
+
+    def _retired(self, room: Room, entry: Memory, why: str) -> list[Change]:
+        """The copy says that it is out of date, since an agent will still be reminded of it."""
+        copy, removal = room.move(entry)
+        mark = _OUT_OF_DATE(self.language, why=why)
+        return [replace(copy, text=f"{copy.text}\n{mark}"), removal]
+
+    def _least_needed_first(self, entries: Sequence[Memory]) -> list[Memory]:
+        """Hermes appends, so the first are the oldest. What a person approved goes last."""
+        with self.rt.db.read() as conn:
+            approved = {e.id for e in entries if ledger.is_approved(conn, self.ref, e)}
+        return sorted(self._free(entries), key=lambda e: (e.id in self.disputed, e.id in approved))
+
+    def _offer(self, changes: Sequence[Change], note: str, also: Iterable[Memory] = ()) -> None:
+        *first, change = changes
+        if self.taken & {target.id for target in change.targets}:
+            return
+        source = memory_files.FILE_NAMES.get(self.ref.name, self.ref.name)
+        quoted = (*change.targets, *also)
+        evidence = tuple(Evidence(source, e.id, one_line(e.text, 300)) for e in quoted)
+        candidate = Candidate("upkeep", change, evidence, tuple(first), (note,), gated=False)
+        if self._was_settled(candidate):
+            return
+        self.plan.candidates.append(candidate)
+        self.taken |= {target.id for target in change.targets}
+        joint = len(memory_files.DELIMITER)
+        self.freed += sum(len(target.text) + joint for target in change.targets)
+        self.freed -= len(change.text) + joint if change.text else 0
+
+    def _was_settled(self, candidate: Candidate) -> bool:
+        """Rejected or undone; or carried out, and then written again because it is needed."""
+        same = select(table.c.id).where(table.c.identity == filing.identity_of(candidate))
+        settled = same.where(table.c.state.not_in((*OPEN_STATES, "superseded")))
+        with self.rt.db.read() as conn:
+            return conn.scalar(settled.limit(1)) is not None
+
+    def _can_be_copied(self, entry: Memory) -> bool:
+        if filing.safe(entry.text) == entry.text and not threats.attack_in(entry.text):
+            return True
+        self.plan.remarks.append(_UNSAFE(self.language, id=entry.id))
+        return False
+
+    def _why_stale(self, text: str) -> str:
+        return "; ".join([doubt.reason for doubt in self.checker.doubts(text) if doubt.stale][:3])
+
+    def _free(self, entries: Sequence[Memory]) -> list[Memory]:
+        return [entry for entry in entries if entry.id not in self.taken]

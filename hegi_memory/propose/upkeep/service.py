@@ -1,0 +1,154 @@
+"""The `upkeep` and `staged` jobs, and the duties that queue them."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hegi_memory.db import marks
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import memory_files, profiles, settings
+from hegi_memory.hookspecs import hookimpl
+from hegi_memory.jobs import queue
+from hegi_memory.jobs.queue import Priority
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.proposals import OPEN_STATES
+from hegi_memory.propose.upkeep import drain, plan
+from hegi_memory.propose.upkeep.plan import Plan
+from hegi_memory.records import approvals, destinations, filing, notices, proposals
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
+
+_TITLE = Phrase("Upkeep: {profile}", "기억 정리: {profile}")
+_UNCHECKED = Phrase(
+    "Could not be checked, and left alone: {count}. `hegi upkeep {profile}` lists them.",
+    "확인할 수 없어 그대로 둔 것: {count}건. `hegi upkeep {profile}`에서 볼 수 있습니다.",
+)
+_LAST_PASS = "upkeep.at"
+_MOST_REMARKS = 8
+
+
+def subject_of(home: Path | str) -> str:
+    return f"upkeep:{home}"
+
+
+def _upkeep(rt: Runtime, run: Run) -> dict[str, Any]:
+    """The homes are in the payload: nothing is looked up in the environment when it runs."""
+    told = {}
+    for home in map(Path, run.payload["homes"]):
+        made = run.step(f"plan {home}", partial(_plan, rt, home, run.payload.get("engine")))
+        found = codec.load(Plan, made)
+        run.transaction(f"file {home}", partial(_file, rt, home, found, run.job.request))
+        lapsed = run.step(f"staged {home}", partial(_catch_up, rt, home, run.job.request))
+        told[str(home)] = {"remarks": found.remarks, "unchecked": found.unchecked, "lapsed": lapsed}
+    return told
+
+
+def _plan(rt: Runtime, home: Path, engine: str | None) -> Any:
+    return codec.dump(plan.make(rt, home, rt.model(engine or rt.engine)))
+
+
+def _catch_up(rt: Runtime, home: Path, request: str | None) -> list[str]:
+    return list(drain.catch_up(rt, home, request).lapsed.values())
+
+
+def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Connection) -> None:
+    """What already waits for an answer is not sent again unless something new has joined it."""
+    marks.put(conn, plan.refusals(home), found.refused)
+    offered = set(map(filing.identity_of, found.candidates))
+    for proposal in proposals.find(conn, OPEN_STATES, subject=subject_of(home)):
+        is_needed = filing.identity_of(proposal.candidate) in offered
+        if not (is_needed or approvals.is_open(conn, proposal.id)):
+            proposals.move(conn, proposal.id, OPEN_STATES, "superseded", "no longer needed")
+    if not filing.unseen(conn, found.candidates):
+        return
+    language, name = notices.usual_language(rt, conn), profiles.at(home).name
+    lines = found.remarks[:_MOST_REMARKS]
+    if found.unchecked:
+        lines.append(_UNCHECKED(language, count=len(found.unchecked), profile=name))
+    filing.file_report(
+        rt,
+        conn,
+        kind="upkeep",
+        title=_TITLE(language, profile=name),
+        candidates=found.candidates,
+        destination=destinations.for_approver(rt.config),
+        language=language,
+        subject=subject_of(home),
+        intro="\n".join(lines),
+        request=request,
+    )
+
+
+def _staged(rt: Runtime, run: Run) -> None:
+    """Queued by an answer to a staged write, so that its pending file goes at once."""
+    home = Path(run.payload["home"])
+    with rt.db.read() as conn:
+        has_news = drain.has_news(conn, home)
+    if has_news:
+        drain.catch_up(rt, home)
+
+
+def _queue_weekly(rt: Runtime) -> None:
+    homes, now = _homes(rt), rt.clock()
+    with rt.db.read() as conn:
+        is_first = marks.get(conn, _LAST_PASS) is None
+        is_due = marks.is_due(conn, _LAST_PASS, rt.config.upkeep.every_days * 86400, now)
+    if not (homes and is_due):
+        return
+    # A new install is left in peace for a week, unless Hermes is already refusing entries.
+    if is_first:
+        homes = list(filter(_is_over_budget, homes))
+    with rt.db.write() as conn:
+        marks.put(conn, _LAST_PASS, now)
+        waiting = [
+            job.payload["homes"] for job in queue.find(conn, queue.UNFINISHED, kind="upkeep")
+        ]
+        for home in homes:  # a job each, so that one profile's failure holds up no other
+            if [str(home)] not in waiting:
+                queue.enqueue(conn, "upkeep", {"homes": [str(home)], "engine": rt.engine}, now=now)
+
+
+def _watch_staged(rt: Runtime) -> None:
+    with rt.db.read() as conn:
+        changed = [home for home in _homes(rt) if drain.has_news(conn, home)]
+    failures = []
+    for home in changed:
+        try:
+            drain.catch_up(rt, home)
+        except OSError as error:
+            failures.append(f"{error.filename}: {error.strerror}")
+    if failures:
+        raise InputError(f"staged writes cannot be drained: {'; '.join(failures)}")
+
+
+def _homes(rt: Runtime) -> list[Path]:
+    if not (rt.config.upkeep.enabled and rt.config.memory.enabled):
+        return []
+    return [profile.home for profile in profiles.selected(rt.home.root, rt.config.profiles)]
+
+
+def _is_over_budget(home: Path) -> bool:
+    own = settings.read_or_defaults(home)
+    try:
+        return any(
+            memory_files.size(memory_files.read(memory_files.path_of(home, name)).entries)
+            > own.limit(name)
+            for name in memory_files.FILE_NAMES
+        )
+    except InputError:
+        return False
+
+
+@hookimpl
+def hegi_proposers() -> Iterable[Service[Runtime]]:
+    workflows = (
+        Workflow("upkeep", _upkeep, on_request=Priority.ANALYSIS),
+        Workflow("staged", _staged),
+    )
+    duties = (Duty("staged writes", _watch_staged), Duty("upkeep", _queue_weekly))
+    return [Service(workflows, duties)]
