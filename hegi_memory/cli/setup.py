@@ -1,0 +1,106 @@
+"""`hegi setup`."""
+
+import os
+from pathlib import Path
+
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import profiles
+from hegi_memory.home import Home
+from hegi_memory.ops import activation, programs
+from hegi_memory.ops.bots import masked
+from hegi_memory.ops.dependencies import PLUGIN
+from hegi_memory.ops.setup.discover import Discovery, Flags, discover
+from hegi_memory.ops.setup.draft import Draft, draft
+from hegi_memory.ops.setup.join import join, join_all
+
+
+def run(inv: Invocation) -> int:
+    args = inv.args
+    home, root = _places(inv)
+    flags = Flags(
+        chat_id=(args.chat_id or "").strip(),
+        approvers=tuple(args.professor_user_id),
+        curator_env=Path(args.curator_env).expanduser().absolute() if args.curator_env else None,
+        project=args.project or "",
+        no_telegram=args.no_telegram,
+    )
+    if args.join and flags != Flags():
+        raise InputError("a joined profile takes its settings from the curator; give --join alone")
+    found = Discovery() if args.join else discover(home, root, flags)
+    if found.questions:
+        raise InputError("\n".join([*found.questions, "Nothing was written."]))
+    planned = join(home, Home.resolve(args.join)) if args.join else draft(home, found.values)
+    if args.all_profiles and planned.config.recall.home:
+        raise InputError(f"run --all-profiles in the curator, {planned.config.recall.home}")
+    others, left = join_all(home, root) if args.all_profiles else ([], [])
+
+    shown = {"hermes_root": str(root), **_summary(planned)}
+    if args.all_profiles:
+        shown["profiles"] = ", ".join(other.profile.name for other in others)
+    for name, value in shown.items():
+        inv.say(f"{name.replace('_', ' ').capitalize():<14}{value}")
+    notes = [*found.notes, *left]
+    for note in notes:
+        inv.warn(note)
+    backup = None
+    if args.apply:
+        backup = planned.apply()
+        for other in others:
+            other.apply()
+    inv.say()
+    inv.say(_outcome(inv, planned, backup) if args.apply else "Nothing was written. Add --apply.")
+    inv.emit({**shown, "notes": notes, "applied": args.apply, "backup": backup})
+    return 0
+
+
+def _places(inv: Invocation) -> tuple[Home, Path]:
+    home, root = inv.home, profiles.root_of(inv.home.root)
+    if inv.args.hermes_root:
+        root = Home.resolve(inv.args.hermes_root).root
+        if not (inv.args.runtime_home or os.environ.get("HERMES_HOME", "").strip()):
+            home = Home(root)
+    for folder in (root, home.root):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; give the Hermes home with --runtime-home")
+    return home, root
+
+
+def _summary(planned: Draft) -> dict[str, str]:
+    home, config = planned.home, planned.config
+    if config.recall.home:
+        return {"runtime_home": str(home.root), "recalls_from": str(config.recall.home)}
+    telegram = {"telegram": "not used: reports and approvals are in the terminal"}
+    if config.uses_telegram:
+        telegram = {
+            "env_file": str(config.telegram.curator_env or home.root / ".env"),
+            "group": masked(config.telegram.chat_id) if config.telegram.chat_id else "none",
+            "approvers": ", ".join(map(masked, config.approvers)),
+        }
+    agents = [f"{agent.name} ({agent.db_path})" for agent in config.agents]
+    return {
+        "runtime_home": str(home.root),
+        **telegram,
+        "agents": ", ".join(agents) or f"this one ({home.hermes_state})",
+        "store": config.memory.store,
+        "project": config.memory.default_project,
+        "archive": str(config.archive.local_spool or home.archive),
+    }
+
+
+def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
+    path = planned.home.config
+    lines = [f"Wrote {path}." if planned.is_change else f"{path} already says this."]
+    if backup:
+        lines.append(f"The old file is {backup}.")
+    steps = ["hermes gateway restart", "hegi doctor"]
+    if not activation.is_enabled(planned.home.root, PLUGIN):
+        steps.insert(0, activation.ENABLE)
+    inside = inv.host.ctx is not None
+    lines += [
+        "Next:",
+        *(f"  {programs.aimed(s, planned.home, inside_hermes=inside)}" for s in steps),
+    ]
+    if inv.args.all_profiles:
+        lines.append("Restart the other profiles' gateways too.")
+    return "\n".join(lines)

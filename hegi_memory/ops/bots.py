@@ -1,0 +1,78 @@
+"""What a Hermes profile's files say about its Telegram bot."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.config.values import as_list
+from hegi_memory.hermes import settings
+from hegi_memory.util.envfile import read_env
+
+TOKEN = "TELEGRAM_BOT_TOKEN"
+# Where Hermes looks for an option, the strongest first. The environment comes after these.
+_SECTIONS = ("telegram", "telegram.extra", "platforms.telegram", "platforms.telegram.extra")
+_VARIABLES = {"allow_from": "ALLOWED_USERS", "group_allow_from": "GROUP_ALLOWED_USERS"}
+
+
+@dataclass(frozen=True)
+class Bot:
+    config: settings.Settings
+    env: dict[str, str]
+
+    @classmethod
+    def of(cls, home: Path) -> "Bot":
+        return cls(settings.read_or_defaults(home), read_env(home / ".env"))
+
+    @property
+    def token(self) -> str:
+        return self.env.get(TOKEN, "")
+
+    @property
+    def api_base_url(self) -> str:
+        return str(self._option("base_url") or "")
+
+    @property
+    def users(self) -> list[str]:
+        """Those whom it listens to. `*` is everyone."""
+        return list(dict.fromkeys(self._list("allow_from") + self._list("group_allow_from")))
+
+    @property
+    def groups(self) -> list[str]:
+        keys = ("group_allowed_chats", "allowed_chats", "free_response_chats", "home_channel")
+        named = [chat for key in keys for chat in self._list(key)]
+        return list(dict.fromkeys(c for c in named if c[0] == "-" and c[1:].isdecimal()))
+
+    def ignores(self, user_id: str, chat_id: str) -> bool:
+        """Whether its allowlist keeps this person's messages in that group from the plugin."""
+        is_open = "*" in self.users or self._flag("allow_all_users")
+        is_open = is_open or chat_id in self._list("group_allowed_chats")
+        return bool(self.users) and not is_open and user_id not in self.users
+
+    def stores_all_of(self, chat_id: str) -> bool:
+        """Whether messages in that group which do not address it reach its database."""
+        answered = self._list("allowed_chats")
+        if answered and chat_id not in answered:
+            return False
+        if not self._flag("require_mention") or chat_id in self._list("free_response_chats"):
+            return True
+        observes = any(self._flag(f"{v}_unmentioned_group_messages") for v in ("observe", "ingest"))
+        return observes and chat_id in self._list("group_allowed_chats")
+
+    def _option(self, key: str) -> Any:
+        values = [self.config.get(f"{section}.{key}") for section in _SECTIONS]
+        values.append(self.env.get(f"TELEGRAM_{_VARIABLES.get(key, key.upper())}"))
+        if key == "require_mention":
+            values.append(self.config.get(key))
+        return next((value for value in values if value is not None), None)
+
+    def _flag(self, key: str) -> bool:
+        return str(self._option(key)).lower() in ("true", "1", "yes", "on")
+
+    def _list(self, key: str) -> list[str]:
+        items = (str(item).strip() for item in as_list(self._option(key) or []))
+        return [item for item in items if item]
+
+
+def masked(telegram_id: str) -> str:
+    """Enough of an id to tell it from the others, and safe to paste."""
+    return "***" + telegram_id[-min(4, len(telegram_id) // 2 or 1) :]

@@ -1,0 +1,61 @@
+"""Checks that a meeting can be heard, reported and answered. None of them calls Telegram."""
+
+import re
+from collections.abc import Iterator
+
+from hegi_memory.ops.bots import TOKEN, Bot, masked
+from hegi_memory.ops.doctor.check import Check, Patient
+from hegi_memory.util.envfile import variable
+
+
+def token(patient: Patient) -> Iterator[Check]:
+    config, env = patient.config, patient.env_file
+    if not config.uses_telegram:
+        yield Check("token", "ok", "Telegram is not used")
+        return
+    names = [name for name in (TOKEN, config.telegram.approval_bot_token_env) if name]
+    tokens = {name: variable(name, env) for name in names}
+    for name, value in tokens.items():
+        if not re.fullmatch(r"[0-9]+:[\w-]+", value):
+            problem = "is not a bot's token" if value else "is not set"
+            yield Check("token", "fail", f"{name} {problem}", f"Set it in {env}, from @BotFather.")
+        elif name != TOKEN and value == tokens[TOKEN]:
+            fix = "Make a second bot with @BotFather: two listeners cannot share one token."
+            yield Check("token", "fail", f"{name} is the gateway's own token", fix)
+        else:
+            yield Check("token", "ok", f"{name} is set")
+
+
+def approvers(patient: Patient) -> Iterator[Check]:
+    config = patient.config
+    if not config.uses_telegram:
+        return
+    bot = Bot.of(patient.home.root)
+    unheard = [masked(u) for u in config.approvers if bot.ignores(u, config.telegram.chat_id)]
+    if not config.approvers:
+        fix = "hegi setup --apply --professor-user-id ID"
+        yield Check("approvers", "fail", "nobody may approve in Telegram", fix)
+    elif unheard and not config.telegram.approval_bot_token_env:
+        fix = f"Add them to TELEGRAM_ALLOWED_USERS in {patient.home.root / '.env'}."
+        yield Check("approvers", "fail", f"Hermes drops the replies of {', '.join(unheard)}", fix)
+    else:
+        yield Check("approvers", "ok", ", ".join(map(masked, config.approvers)))
+
+
+def group(patient: Patient) -> Iterator[Check]:
+    chat = patient.config.telegram.chat_id
+    # A database that was copied out of its profile has no settings beside it.
+    homes = [path.parent for path in patient.sources if (path.parent / "config.yaml").exists()]
+    if not chat or not homes:
+        return
+    if any(Bot.of(home).stores_all_of(chat) for home in homes):
+        detail = f"an agent stores all of {masked(chat)}, if its bot's privacy mode is off"
+        yield Check("group", "ok", detail)
+    else:
+        fix = (
+            f"Under `telegram` in {homes[0] / 'config.yaml'}, set "
+            "`observe_unmentioned_group_messages: true` and add the group to `group_allowed_chats`"
+            " (and to `allowed_chats`, if that is set). Turn the bot's privacy mode off."
+        )
+        detail = f"no agent stores the messages in {masked(chat)} that do not address it"
+        yield Check("group", "warn", detail, fix)

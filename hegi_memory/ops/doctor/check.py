@@ -1,0 +1,44 @@
+"""One finding of `doctor`, and what every check is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hegi_memory.config import Config, load_config
+from hegi_memory.errors import ConfigError
+from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: str
+    """`ok`, `warn` or `fail`."""
+    detail: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Patient:
+    home: Home
+    host: Host
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.home)
+
+    @property
+    def uses_telegram(self) -> bool:
+        try:
+            return self.config.uses_telegram
+        except ConfigError:
+            return False
+
+    @property
+    def env_file(self) -> Path:
+        return self.config.telegram.curator_env or self.home.root / ".env"
+
+    @property
+    def sources(self) -> list[Path]:
+        return [agent.db_path for agent in self.config.agents] or [self.home.hermes_state]

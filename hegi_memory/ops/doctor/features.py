@@ -1,0 +1,98 @@
+"""Checks of the configuration, and of what it turns on."""
+
+import time
+from collections.abc import Iterator
+
+from hegi_memory.errors import ConfigError
+from hegi_memory.hermes import posture, profiles, settings
+from hegi_memory.home import Home
+from hegi_memory.ops import activation
+from hegi_memory.ops.dependencies import PLUGIN
+from hegi_memory.ops.doctor.check import Check, Patient
+from hegi_memory.ops.setup import join
+from hegi_memory.util.envfile import variable
+
+
+def configuration(patient: Patient) -> Iterator[Check]:
+    path = patient.home.config
+    try:
+        config = patient.config
+        profiles.selected(patient.home.root, config.profiles)
+    except ConfigError as error:
+        yield Check("configuration", "fail", str(error), f"Mend {path}.")
+        return
+    if not path.exists():
+        yield Check("configuration", "fail", f"{path} does not exist", "hegi setup --apply")
+    elif not config.enabled:
+        yield Check("configuration", "warn", "`enabled` is false", f"Set it to true in {path}.")
+    else:
+        yield Check("configuration", "ok", str(path))
+
+
+def engine(patient: Patient) -> Iterator[Check]:
+    analysis, root = patient.config.analysis, patient.home.root
+    if analysis.engine == "endpoint" or (analysis.engine == "auto" and analysis.base_url):
+        name = analysis.api_key_env
+        if name and not variable(name, root / ".env"):
+            yield Check("engine", "fail", f"{name} is not set", f"Set it in {root / '.env'}.")
+            return
+    elif analysis.engine != "rules":
+        hermes = settings.read_or_defaults(root)
+        for key in ("model", "provider"):
+            grant = f"plugins.entries.{PLUGIN}.llm.allow_{key}_override"
+            if getattr(analysis, key) and not hermes.get(grant):
+                fix = f"Run `hermes config set {grant} true`, or remove `analysis.{key}`."
+                yield Check("engine", "fail", f"Hermes does not allow `analysis.{key}`", fix)
+                return
+    yield Check("engine", "ok", analysis.engine)
+
+
+def store(patient: Patient) -> Iterator[Check]:
+    from hegi_memory.stores.health import check
+
+    yield from (Check("store", *found) for found in check(patient.home, patient.config))
+
+
+def lessons(patient: Patient) -> Iterator[Check]:
+    from hegi_memory.propose.lessons.checks import check
+
+    yield from (Check("lessons", *found) for found in check(patient.home, patient.config))
+
+
+def curator(patient: Patient) -> Iterator[Check]:
+    home = Home.resolve(patient.config.recall.home)
+    if join.curator_of(home) == home.root:
+        yield Check("curator", "ok", f"recalls from {home.root}")
+    else:
+        fix = "hegi setup --apply --join HOME"
+        yield Check("curator", "fail", f"{home.root} is not set up as a curator", fix)
+
+
+def joined(patient: Patient) -> Iterator[Check]:
+    root = patient.home.root
+    others = [p for p in profiles.under(profiles.root_of(root)) if p.home != root]
+    if missing := [profile.name for profile in others if not _recalls(Home(profile.home))]:
+        detail = f"these profiles do not recall approved memory: {', '.join(missing)}"
+        yield Check("profiles", "warn", detail, "hegi setup --apply --all-profiles")
+    elif others:
+        yield Check("profiles", "ok", f"the other {len(others)} recall approved memory")
+
+
+def _recalls(home: Home) -> bool:
+    try:
+        is_set_up = join.curator_of(home) is not None
+    except ConfigError:
+        return False
+    return is_set_up and activation.is_enabled(home.root, PLUGIN) and join.is_installed(home.root)
+
+
+def postures(patient: Patient) -> Iterator[Check]:
+    config, root = patient.config, patient.home.root
+    is_draining = patient.home.config.exists() and config.enabled and config.upkeep.enabled
+    drained = [p.home for p in profiles.selected(root, config.profiles)] if is_draining else []
+    found = [
+        Check("posture", "warn", f"{profile.name}: {concern.detail}", concern.fix)
+        for profile in profiles.under(profiles.root_of(root))
+        for concern in posture.half_way(profile.home, profile.home in drained, time.time())
+    ]
+    yield from found or [Check("posture", "ok", "no profile is half-way governed")]

@@ -1,0 +1,1 @@
+"""Taking over from HEGI, and handing back."""

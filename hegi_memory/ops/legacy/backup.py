@@ -1,0 +1,104 @@
+"""The backup taken before a migration or a rollback: a folder that can prove it is whole."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.errors import HegiError
+from hegi_memory.home import Home
+from hegi_memory.ops.snapshot import snapshot
+from hegi_memory.util.crashpoints import crashpoint
+from hegi_memory.util.files import private_dir, private_file, sync_dir, write_atomic
+
+FORMAT = 1
+CONFIG, STATE, HERMES_CONFIG, PLUGIN_FOLDER = "config.yaml", "state.db", "hermes.yaml", "plugin"
+_MANIFEST, _SEAL = "manifest.json", "manifest.sha256"
+
+
+def new_folder(home: Home, purpose: str) -> Path:
+    """Where the next backup would go. Nothing is created."""
+    name = f"{purpose}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder, count = home.backups / name, 1
+    while folder.exists():
+        count += 1
+        folder = home.backups / f"{name}-{count}"
+    return folder
+
+
+def create(home: Home, folder: Path, plugin: Path | None = None, **facts: object) -> None:
+    """The folder gets its name only once it is complete."""
+    partial = folder.with_name(".partial-migration")
+    shutil.rmtree(partial, ignore_errors=True)
+    private_dir(partial)
+    for name, source in ((CONFIG, home.config), (HERMES_CONFIG, home.root / "config.yaml")):
+        if source.exists():
+            write_atomic(partial / name, source.read_bytes())
+    if home.state.exists():
+        with snapshot(home) as copy:
+            copy_database(copy.state, partial / STATE)
+    if plugin:
+        caches = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(plugin, partial / PLUGIN_FOLDER, symlinks=True, ignore=caches)
+    manifest = {"format": FORMAT, "home": str(home.root), **facts, "files": hashes(partial)}
+    write_atomic(partial / _MANIFEST, json.dumps(manifest, indent=2))
+    write_atomic(partial / _SEAL, _sha256(partial / _MANIFEST))
+    crashpoint("migrate.backup.before")
+    partial.rename(folder)
+    sync_dir(folder.parent)
+
+
+def verify(folder: Path) -> dict[str, Any]:
+    """The manifest of a backup in which no byte has changed."""
+    refusal = f"{folder} is not a whole backup, so nothing was changed"
+    try:
+        if (folder / _SEAL).read_bytes() != _sha256(folder / _MANIFEST).encode():
+            raise HegiError(f"{refusal}: {_MANIFEST} does not match {_SEAL}")
+        manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise HegiError(
+                f"{folder} has format {manifest['format']}; this release reads {FORMAT}"
+            )
+        listed, present = manifest["files"], hashes(folder)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise HegiError(f"{refusal}: {error}") from None
+    del present[_MANIFEST], present[_SEAL]
+    faults = [f"{name} is missing" for name in listed if name not in present]
+    faults += [f"{name} was added" for name in present if name not in listed]
+    faults += [
+        f"{name} was altered" for name in listed if present.get(name, "") not in ("", listed[name])
+    ]
+    if faults:
+        raise HegiError(f"{refusal}: {'; '.join(faults[:10])}")
+    return manifest
+
+
+def hashes(folder: Path) -> dict[str, str]:
+    return {
+        path.relative_to(folder).as_posix(): _sha256(path)
+        for path in sorted(folder.rglob("*"))
+        if (path.is_symlink() or path.is_file()) and path.parent.name != "__pycache__"
+    }
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """Through SQLite, in one transaction: the source's log is taken in and the target's obeyed."""
+    try:
+        with (
+            closing(sqlite3.connect(source)) as origin,
+            closing(sqlite3.connect(private_file(target))) as copy,
+        ):
+            origin.backup(copy)
+    except sqlite3.Error as error:
+        raise HegiError(f"state.db could not be copied to {target}: {error}") from None
+
+
+def _sha256(path: Path) -> str:
+    if path.is_symlink():
+        return hashlib.sha256(b"link to " + bytes(path.readlink())).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

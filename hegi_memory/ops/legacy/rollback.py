@@ -1,0 +1,89 @@
+"""Hands a home back to HEGI, from the backup that the takeover made."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes.settings import Rewrite
+from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
+from hegi_memory.ops import activation, migration, programs, systemd
+from hegi_memory.ops.dependencies import OLD_PLUGIN, PLUGIN
+from hegi_memory.ops.legacy import backup
+from hegi_memory.util.files import write_atomic
+
+
+@dataclass(frozen=True)
+class Rollback:
+    home: Home
+    source: Path
+    plugin_folder: Path | None
+    enables_plugin: bool
+    restores_db: bool
+    service: systemd.OldService | None
+    """The service to enable, if that was asked for."""
+
+    def apply(self) -> Iterator[str]:
+        """Yields each step as it is done."""
+        needs_lock = self.restores_db or (self.service and not systemd.old_service().active)
+        with migration.sole_writer(self.home) if needs_lock else nullcontext():
+            yield from self._restore()
+        if self.service:
+            command = self.service.command("enable")
+            programs.require(f"`{programs.written(command)}`", command, 120)
+            yield f"Enabled and started {systemd.UNIT}"
+
+    def _restore(self) -> Iterator[str]:
+        home, folder = self.home, self.plugin_folder
+        saved = backup.new_folder(home, "rollback")
+        backup.create(home, saved, folder if folder and folder.is_dir() else None)
+        yield f"Saved the present files in {saved}"
+        self.switch().apply()
+        yield f"Disabled {PLUGIN}" + (f" and enabled {OLD_PLUGIN}" if self.enables_plugin else "")
+        write_atomic(home.config.resolve(), (self.source / backup.CONFIG).read_bytes())
+        yield f"Restored {home.config}"
+        kept = self.source / backup.PLUGIN_FOLDER
+        if folder and backup.hashes(folder) != backup.hashes(kept):
+            if folder.is_symlink():
+                folder.unlink()
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(kept, folder, symlinks=True)
+            yield f"Restored {folder}"
+        if self.restores_db:
+            # Opening the backup itself could change it.
+            with tempfile.TemporaryDirectory() as scratch:
+                copy = shutil.copy(self.source / backup.STATE, scratch)
+                backup.copy_database(Path(copy), home.state)
+            yield f"Restored {home.state}"
+
+    def switch(self) -> Rewrite:
+        old = [OLD_PLUGIN] if self.enables_plugin else []
+        return activation.switch(self.home.root, on=old, off=[PLUGIN])
+
+
+def plan(home: Home, source: Path, *, restore_db: bool, enable_service: bool) -> Rollback:
+    """Changes nothing. Every reason to refuse is met here first."""
+    manifest = backup.verify(source)
+    if "service" not in manifest:
+        raise InputError(f"{source} is not from a takeover; its folder starts with `takeover-`")
+    if Path(manifest["home"]) != home.root:
+        raise InputError(f"{source} is a backup of {manifest['home']}, not of {home.root}")
+    if restore_db and backup.STATE not in manifest["files"]:
+        raise InputError(f"{source} holds no state.db; leave out --restore-db")
+    service = systemd.OldService(**manifest["service"]) if enable_service else None
+    if service and not service.scope:
+        raise InputError(f"there was no {systemd.UNIT}; leave out --enable-old-service")
+    if (enable_service or restore_db) and (pid := heartbeat.read(home)["pid"]):
+        raise HegiError(
+            f"the {PLUGIN} worker is alive (process {pid}), so nothing was changed. "
+            "Run `hermes gateway stop`, then this command again."
+        )
+    name = manifest["plugin_folder"]
+    folder = home.root / "plugins" / Path(name).name if name else None
+    planned = Rollback(home, source, folder, manifest["plugin_enabled"], restore_db, service)
+    planned.switch()
+    return planned

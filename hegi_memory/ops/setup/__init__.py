@@ -1,0 +1,1 @@
+"""Finding out what `config.yaml` should say, and writing it."""

@@ -1,0 +1,21 @@
+"""A private copy of a home's databases, made without connecting to them."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hegi_memory.home import Home
+from hegi_memory.ops import bytecopy, programs
+from hegi_memory.util.files import private_dir
+
+
+@contextmanager
+def snapshot(home: Home) -> Iterator[Home]:
+    """A throwaway home that holds `state.db` and `inbox.db`, where the real one has them."""
+    with tempfile.TemporaryDirectory(prefix="hegi-copy-") as folder:
+        copy = Home(Path(folder))
+        command = [sys.executable, "-I", "-S", bytecopy.__file__, private_dir(copy.data)]
+        programs.require("copying the databases", [*command, home.state, home.inbox])
+        yield copy

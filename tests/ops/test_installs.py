@@ -1,0 +1,240 @@
+"""The three installs and their upgrades, outside the checkout, in environments of their own."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from hegi_memory import __version__
+from hegi_memory.db import migrate
+from support.bot_api import GROUP, PROFESSOR
+from support.gateway import Hermes
+from support.homes import changed, contents
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
+
+ROOT = Path(__file__).parents[2]
+ENABLE = ("plugins", "enable", "hegi-memory", "--no-allow-tool-override")
+# The other tests run on this Python, so these take the others where the machine has them.
+PYTHONS = {"0.18.1": "3.12", "0.19.0": "3.13"}
+NEXT_MIGRATION = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "9000", "{}"
+
+
+def upgrade():
+    op.create_table("added_later", sa.Column("id", sa.Integer))
+"""
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def find_python(version):
+    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
+    found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    for python in filter(None, found):
+        if subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
+            return python
+    return sys.executable
+
+
+class Environment:
+    """Hermes and nothing else, as its own installer leaves it: made by uv, with no pip."""
+
+    def __init__(self, folder, version):
+        self.python = folder / "bin" / "python"
+        run("uv", "venv", "--python", find_python(PYTHONS[version]), folder)
+        self.uv("install", f"hermes-agent[messaging]=={version}")
+        self.pins = folder / "pins.txt"
+        self.pins.write_text(self.uv("freeze"))
+
+    def uv(self, *args):
+        return run("uv", "pip", *args, "--python", self.python, cwd=self.python.parent)
+
+    def pip(self, *args, cwd=None):
+        self.uv("install", "pip")
+        return run(self.python, "-m", "pip", *args, cwd=cwd or self.python.parent)
+
+    def moved_pins(self):
+        return set(self.pins.read_text().splitlines()) - set(self.uv("freeze").splitlines())
+
+
+class Repository:
+    """A git repository of the working tree."""
+
+    def __init__(self, folder):
+        self.folder, self.url = folder, folder.as_uri()
+        skipped = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info")
+        shutil.copytree(ROOT, folder, ignore=skipped)
+        run("git", "init", "--quiet", folder)
+        self._commit()
+
+    def release(self):
+        """Version 99.0, with one more migration."""
+        for name in ("hegi_memory/__init__.py", "plugin.yaml"):
+            path = self.folder / name
+            path.write_text(path.read_text().replace(__version__, "99.0"))
+        script = NEXT_MIGRATION.format(migrate.revisions()[-1])
+        (self.folder / "migrations" / "versions" / "9000_later.py").write_text(script)
+        self._commit()
+
+    def _commit(self):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        run("git", "add", "--all", cwd=self.folder)
+        run("git", *who, "commit", "--quiet", "--no-gpg-sign", "-m", "Release", cwd=self.folder)
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(v, marks=pytest.mark.xdist_group(v)) for v in PYTHONS]
+)
+def shared_environment(request, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("hermes") / "venv", request.param)
+
+
+@pytest.fixture
+def environment(shared_environment):
+    shared_environment.uv("sync", shared_environment.pins)
+    yield shared_environment
+    assert shared_environment.moved_pins() == set()
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "hegi-memory")
+
+
+@pytest.fixture
+def hermes(environment, tmp_path):
+    # A profile with a name of its own: `gateway restart` may stop any gateway of the same name.
+    home = tmp_path / "root" / "profiles" / f"lab-{os.getpid()}"
+    with Hermes(home, python=environment.python, config={"plugins": {"enabled": []}}) as made:
+        yield made
+    assert "allow_tool_override: true" not in (home / "config.yaml").read_text()
+
+
+def hegi(hermes, *args):
+    return json.loads(hermes.run("hegi", *args, "--json").stdout)
+
+
+def check(hermes, name):
+    return next(found for found in hegi(hermes, "doctor")["checks"] if found["name"] == name)
+
+
+def give_a_memory(hermes, world):
+    """Give the home real state and a memory, as some weeks of use would."""
+    memory = world.remember("Releases go out on Tuesdays.")
+    world.stop()
+    shutil.copytree(world.home.data, hermes.home / "hegi", dirs_exist_ok=True)
+    assert [found["id"] for found in hegi(hermes, "recall", "releases")] == [memory.id]
+    return contents(hermes.home / "hegi")
+
+
+def assert_upgraded_with_all_data(hermes, before):
+    assert changed(hermes.home / "hegi", before) == []
+    assert "hegi-memory 99.0" in check(hermes, "hermes")["detail"]
+    assert hegi(hermes, "migrate", "--apply")["applied"]
+    audit = hegi(hermes, "audit")
+    assert (audit["ok"], audit["memories"]) == (True, 1)
+
+
+def test_the_four_commands_of_the_readme_lead_to_a_report(environment, repository, hermes):
+    variables = hermes.home / ".env"
+    variables.write_text(f"{variables.read_text()}TELEGRAM_ALLOWED_USERS={PROFESSOR['id']}\n")
+    hermes.start()
+    old_gateway = hermes.process
+
+    environment.pip("install", "--no-compile", ".", cwd=repository.folder)
+    hermes.run(*ENABLE, check=True)
+    hermes.run("hegi", "setup", "--apply", check=True)
+    try:
+        hermes.start(verb="restart")
+        assert old_gateway.wait(30) is not None
+    finally:
+        old_gateway.kill()
+
+    # Only so as not to wait ten minutes for the silence, nor script a model's minutes.
+    found = yaml.safe_load((hermes.home / "hegi" / "config.yaml").read_text())
+    hurry = {"episode": {"quiet_minutes": 0.1}, "daemon": {"poll_seconds": 0.2}}
+    hermes.write_config(yaml.safe_dump(found | hurry | {"analysis": {"engine": "rules"}}))
+    hermes.ask("Which day suits the releases?")
+    hermes.ask("Decision: releases go out on Tuesdays.")
+
+    def last_part():
+        return [sent for sent in hermes.api.sent if "HEGI 4/4" in sent["text"]]
+
+    (report,) = hermes.until(last_part, "the report")
+    assert report["chat"]["id"] == GROUP["id"]
+    assert "go out on Tuesdays" in report["text"]
+    assert [c for c in hegi(hermes, "doctor")["checks"] if c["status"] == "fail"] == []
+    assert hermes.refused_hosts() == []
+
+
+def test_a_wheel_replaces_hegi_and_keeps_its_data(environment, repository, hermes, world, tmp_path):
+    old = tmp_path / "old"
+    (old / "old_hegi").mkdir(parents=True)
+    (old / "old_hegi" / "__init__.py").write_text("def main(): print('the old one')")
+    (old / "pyproject.toml").write_text(
+        'build-system = {requires = ["hatchling"], build-backend = "hatchling.build"}\n'
+        'project = {name = "hermes-hegi", version = "2.0", scripts = {hegi = "old_hegi:main"}}\n'
+        'tool.hatch.build.packages = ["old_hegi"]\n'
+    )
+    environment.uv("install", old)
+    run("uv", "build", "--wheel", "--out-dir", tmp_path / "dist", repository.folder)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    shutil.rmtree(repository.folder)
+
+    environment.uv("install", wheel)
+    hermes.run(*ENABLE, check=True)
+    before = give_a_memory(hermes, world)
+
+    # Removing the old package takes the script with it; the fix must bring it back.
+    assert check(hermes, "old_plugin")["status"] == "warn"
+    environment.uv("uninstall", "hermes-hegi")
+    environment.uv("install", "--reinstall-package", "hegi-memory", wheel)
+    assert check(hermes, "old_plugin")["status"] == "ok"
+    assert hermes.hegi("try", "--reply", "remember")["memories"]
+    assert changed(hermes.home / "hegi", before) == []
+
+
+def test_pip_installs_and_upgrades_from_git(environment, repository, hermes, world):
+    environment.pip("install", "--no-compile", f"git+{repository.url}")
+    hermes.run(*ENABLE, check=True)
+    before = give_a_memory(hermes, world)
+
+    repository.release()
+    environment.pip("install", "--no-compile", "--upgrade", f"git+{repository.url}")
+
+    assert_upgraded_with_all_data(hermes, before)
+
+
+def test_a_folder_install_starts_bare_is_mended_and_updates(repository, hermes, world):
+    said = hermes.run("plugins", "install", repository.url, "--enable", check=True).stdout
+    assert "override" not in said.lower()
+    hermes.run("hegi", "setup", "--apply", "--professor-user-id", PROFESSOR["id"], check=True)
+    hermes.start()
+    assert hermes.ask("Are you there?")
+    hermes.until(lambda: "cannot load" in hermes.logs(), "the worker's complaint")
+    hermes.kill()
+
+    lacking = check(hermes, "dependencies")
+    assert lacking["status"] == "fail"
+    run(*shlex.split(lacking["fix"]))
+    assert check(hermes, "dependencies")["status"] == "ok"
+    before = give_a_memory(hermes, world)
+
+    repository.release()
+    hermes.run("plugins", "update", "hegi-memory", check=True)
+
+    assert_upgraded_with_all_data(hermes, before)
