@@ -35,10 +35,8 @@ def show(inv: Invocation) -> int:
     if not inv.console.is_terminal:
         inv.console.width = max(_WIDTH, inv.console.width)
     inv.console.print(_table(fleet))
-    inv.say(
-        f"\nIn all: {in_bytes(totals['state_bytes'])} of conversations, "
-        f"{in_bytes(totals['memory_bytes'])} of memory, {in_bytes(totals['skill_bytes'])} of skills."
-    )
+    state, memory, skills = (in_bytes(totals[f"{n}_bytes"]) for n in ("state", "memory", "skill"))
+    inv.say(f"\nIn all: {state} of conversations, {memory} of memory, {skills} of skills.")
     moved = [
         f"  {health.name}, since {rt.config.local_time(change['since']):%Y-%m-%d}: {words}"
         for health, change in zip(fleet, changes, strict=True)

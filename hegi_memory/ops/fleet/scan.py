@@ -117,7 +117,8 @@ def _memory(health: Health, own: Settings, store: str) -> None:
 def _skills(health: Health) -> None:
     """Hidden entries are Hermes's records and its archive, not skills."""
     root = skills.folder_of(health.home)
-    todo, linked, failed = [str(root)] if root.exists() else [], set(), None
+    todo, failed = [str(root)] if root.exists() else [], None
+    linked: set[Path] = set()
     while todo:
         try:
             with os.scandir(todo.pop()) as entries:

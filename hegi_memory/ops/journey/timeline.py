@@ -83,7 +83,7 @@ def gather(rt: Runtime, chosen: Sequence[Profile], *, with_forest: bool = True) 
 
 def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], str]:
     """The latest wording that the ledger has of each entry, live or not."""
-    texts = {}
+    texts: dict[tuple[StoreRef, str], str] = {}
     for entry in entries:
         if entry.record:
             change = entry.record.draft.change

@@ -8,6 +8,7 @@ from typing import Any
 MARK = "[purged]"
 
 _WORD = re.compile(r"[^\W_]+")
+_CUT = re.compile(r"\W{0,3}…")
 _TOKEN = re.compile(r"[\w:./@+-]*", re.ASCII)
 # The fields that hold what was said. Elsewhere a bare word is an id, a state or a path.
 _PROSE = frozenset({"text", "title", "quote", "before", "after", "description", "notes"})
@@ -67,8 +68,8 @@ def _spans(value: str, wanted: list[str]) -> Iterator[tuple[int, int]]:
             has_particle = same == len(wanted) - 1 and word >= "가" and here.startswith(word)
             same += is_cut or has_particle
         end = found[start + same - 1].end() if same else 0
-        is_cut = same >= _FEWEST_WORDS_BEFORE_A_CUT and re.match(r"\W{0,3}…", value[end : end + 4])
-        if same == len(wanted) or is_cut:
+        trails_off = same >= _FEWEST_WORDS_BEFORE_A_CUT and _CUT.match(value, end)
+        if same == len(wanted) or trails_off:
             yield found[start].start(), end
             start += same
         else:

@@ -28,9 +28,9 @@ _VALUE = re.compile(
 _SETTING = re.compile(r"(.*\b(?:default|preferred|main|primary)\b.* is) (\S+(?: \S+)?)", re.I)
 
 _INSTRUCTIONS = (
-    "These numbered notes are an agent's memory. Under `contradictions`, list the pairs that cannot "
-    "both be true now. Under `merges`, list notes that overlap, each group with one shorter note "
-    "that keeps every fact, name and number, in their own words and language. Notes that are "
+    "These numbered notes are an agent's memory. Under `contradictions`, list the pairs that "
+    "cannot both be true now. Under `merges`, list notes that overlap, each group with one shorter "
+    "note that keeps every fact, name and number, in their own words and language. Notes that are "
     "merely related belong in neither list. Most lists are empty."
 )
 _NUMBERS = {"type": "array", "items": {"type": "integer"}}
