@@ -29,6 +29,7 @@ from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.jobs.worker import Worker
+from hegi_memory.ops.legacy import carry
 from hegi_memory.propose import offer
 from hegi_memory.records import chats, dead_letters, problems
 from hegi_memory.report import deliver
@@ -146,6 +147,7 @@ class App:
         self._aliases: dict[str, str] = {}
 
     def start(self) -> None:
+        carry.catch_up(self.rt)
         self.worker.recover()
         problems.report(self.rt, "journal", self.rt.db.warning or None)
         self.publish_policy()

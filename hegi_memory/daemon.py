@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from hegi_memory.app import App, open_worker, policy_of
 from hegi_memory.config import Config, load_config
@@ -12,6 +13,7 @@ from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.jobs.retry import describe
+from hegi_memory.ops.legacy import reports as legacy_reports
 from hegi_memory.records import problems
 from hegi_memory.util.files import stamp
 from hegi_memory.util.locks import FileLock
@@ -58,7 +60,8 @@ class Daemon:
             return
         lock = FileLock(self._home.lock)
         if policy.current(self._home) is None:
-            policy.publish(self._home, policy_of(config))
+            unmarked = legacy_reports.unmigrated(self._home.state)
+            policy.publish(self._home, replace(policy_of(config), unmarked=unmarked))
         if not lock.acquire():
             return
         with ExitStack() as stack:

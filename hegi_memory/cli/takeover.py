@@ -34,7 +34,7 @@ def main(argv: Sequence[str]) -> int:
 def parser(script: str) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(prog=f"scripts/{script}", allow_abbrev=False)
     add = made.add_argument
-    dry_run_or(made, "--apply", "do it")
+    dry_run_or(made, "--apply", "back up, then make the changes")
     add("--runtime-home", metavar="DIR", required=True, help="the Hermes home that HEGI uses")
     if script == "rollback.sh":
         made.description = "hand a home back to HEGI"

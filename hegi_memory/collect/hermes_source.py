@@ -1,5 +1,7 @@
 """Group messages from one Hermes `state.db`."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,13 @@ class HermesSource:
     path: Path
     optional: bool = False
     """A home's own database does not exist until Hermes has run there."""
+
+    @staticmethod
+    def cursor_at(row: int, at: float) -> dict[str, Any]:
+        """The cursor of a reader that stopped after this row, which was written at this time."""
+        with closing(sqlite3.connect(":memory:")) as conn:
+            (stamp,) = conn.execute("SELECT quote(?)", (float(at),)).fetchone()
+        return {"row": row, "stamp": stamp, "undone": []}
 
     def groups(self) -> list[Group]:
         with open_state(self.path, traceless=True) as db:

@@ -134,3 +134,9 @@ class Sweep:
         for name, trouble in troubles.items():
             if trouble:
                 problems.note(rt, conn, name, trouble)
+
+
+def resume_at(conn: Connection, source: str, chat_id: str, since: float, cursor: Any) -> None:
+    """Have a source go on from `cursor`, and pass over what was said before `since`."""
+    mark = {"chats": sorted(chats.all_ids(conn, chat_id)), "since": since, "cursor": cursor}
+    marks.put(conn, _SOURCE + source, {**mark, "hushed": []})

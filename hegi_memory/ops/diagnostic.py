@@ -74,7 +74,7 @@ def diagnose(home: Home) -> Diagnosis:
 
 def _fingerprint(home: Home) -> dict[str, tuple[int, ...]]:
     """No write can leave `ctime` as it was, and reading it opens no database."""
-    marks = {}
+    marks: dict[str, tuple[int, ...]] = {}
     for folder, _, names in os.walk(home.data):
         for path in (Path(folder), *(Path(folder, name) for name in names)):
             try:
@@ -114,7 +114,7 @@ def _inspect_tables(conn: Connection, found: Diagnosis) -> None:
             found.problems.append(f"{len(orphans)} rows of {table} point at a row that is gone")
     for table in _BY_STATE:
         rows = run(f"SELECT state, count(*) FROM {table} GROUP BY state")
-        found.queues[table] = {state: count for state, count in rows}
+        found.queues[table] = dict(rows.tuples().all())
     dead = run("SELECT kind || ': ' || step FROM jobs WHERE state = 'dead' ORDER BY id")
     found.dead_steps = list(dead.scalars())
     for fault, query in _INVARIANTS.items():

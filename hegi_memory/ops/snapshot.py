@@ -16,6 +16,7 @@ def snapshot(home: Home) -> Iterator[Home]:
     """A throwaway home that holds `state.db` and `inbox.db`, where the real one has them."""
     with tempfile.TemporaryDirectory(prefix="hegi-copy-") as folder:
         copy = Home(Path(folder))
-        command = [sys.executable, "-I", "-S", bytecopy.__file__, private_dir(copy.data)]
-        programs.require("copying the databases", [*command, home.state, home.inbox])
+        paths = (private_dir(copy.data), home.state, home.inbox)
+        command = (sys.executable, "-I", "-S", bytecopy.__file__, *paths)
+        programs.require("copying the databases", command)
         yield copy

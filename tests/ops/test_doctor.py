@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from hegi_memory.errors import PermanentError
 from hegi_memory.hermes.host import Host
 from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import dependencies
@@ -31,7 +32,6 @@ def well(world, monkeypatch, tmp_path):
     monkeypatch.setattr(storage, "MOUNTS", tmp_path / "mounts")
     monkeypatch.delenv("TELEGRAM_BOT_TOKEN", raising=False)
     profile(world.home.root, plugins=ENABLED)
-    world.configure(lessons={"enabled": False})
     world.home.config.chmod(0o600)
     world.drain()
     world.stop()
@@ -137,6 +137,19 @@ def test_a_missing_or_malformed_token_fails(well, line):
 def test_an_approver_whom_hermes_ignores_fails(well):
     profile(well.home.root, plugins=ENABLED, users=STUDENT)
     assert "TELEGRAM_ALLOWED_USERS" in only(well, "approvers", "fail").fix
+
+
+def test_an_approver_whom_the_bot_cannot_reach_privately_is_a_warning(well):
+    with closing(sqlite3.connect(well.home.hermes_state)) as conn, conn:
+        conn.execute("DELETE FROM sessions WHERE chat_type = 'dm'")
+    assert "no private chat" in only(well, "private_chat", "warn").detail
+
+    well.propose("I write in the mornings.", chat=PROFESSOR)
+    assert ailments(well) == {}
+
+    well.chat.faults.append(PermanentError("the bot was blocked"))
+    well.propose("I read in the evenings.", chat=PROFESSOR)
+    assert "could not be sent" in only(well, "private_chat", "warn").detail
 
 
 def test_a_group_whose_talk_no_agent_stores_is_a_warning_until_one_observes_it(well):

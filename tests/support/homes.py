@@ -21,6 +21,8 @@ def profile(home, *, users=PROFESSOR[1], token=TOKEN, groups=(GROUP,), plugins=(
     db = HermesDb(home / "state.db")
     for group in groups if token else ():
         db.hear(PROFESSOR, "Good morning.", session=db.group(group, name=f"Lab {group[-1]}"))
+    if token:
+        db.private()
     db.close()
     return home
 

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
+from hegi_memory.errors import HegiError
+from hegi_memory.hermes import conversations
 from hegi_memory.ops.bots import TOKEN, Bot, masked
 from hegi_memory.ops.doctor.check import Check, Patient
 from hegi_memory.util.envfile import variable
@@ -59,3 +62,47 @@ def group(patient: Patient) -> Iterator[Check]:
         )
         detail = f"no agent stores the messages in {masked(chat)} that do not address it"
         yield Check("group", "warn", detail, fix)
+
+
+def private_chat(patient: Patient) -> Iterator[Check]:
+    """Digests and alerts go to the first approver alone, and a bot cannot open a chat itself."""
+    config = patient.config
+    if not (config.uses_telegram and config.approvers and config.reports.telegram):
+        return
+    if config.reports.channel:
+        return
+    user = config.approvers[0]
+    last = _last_private_delivery(patient, user)
+    if last == "sent" or (last is None and _has_written_privately(patient, user)):
+        yield Check("private_chat", "ok", f"digests and alerts go to {masked(user)}")
+        return
+    detail = f"{masked(user)} has no private chat with the bot on record, so digests may not arrive"
+    fix = "Have them open the bot in Telegram, press Start and say something."
+    if last == "failed":
+        detail = f"the last private message to {masked(user)} could not be sent"
+        fix += " Then retry it: see `hegi dead-letters`."
+    yield Check("private_chat", "warn", detail, fix)
+
+
+def _last_private_delivery(patient: Patient, user: str) -> str | None:
+    from hegi_memory.db import migrate
+    from hegi_memory.db.database import Database
+
+    query = (
+        "SELECT state FROM deliveries WHERE chat_id = ? AND state IN ('sent', 'failed') "
+        "ORDER BY id DESC LIMIT 1"
+    )
+    with suppress(HegiError):  # the schema check tells of it
+        if migrate.inspect(patient.home.state) == "current":
+            with Database(patient.home.state, readonly=True).read() as conn:
+                return conn.exec_driver_sql(query, (user,)).scalar()
+    return None
+
+
+def _has_written_privately(patient: Patient, user: str) -> bool:
+    path = patient.env_file.with_name("state.db")
+    with suppress(HegiError), conversations.open_state(path, dry=True) as db:
+        return any(
+            session.chat_id == user for session in db.sessions("source = 'telegram'").values()
+        )
+    return False

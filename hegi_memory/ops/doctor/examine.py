@@ -21,8 +21,8 @@ _ALWAYS: tuple[Probe, ...] = (
 )
 _STATE: tuple[Probe, ...] = (storage.schema, installation.worker)
 _CURATOR: tuple[Probe, ...] = (
-    *(chat.token, chat.approvers, chat.group, storage.sources, storage.paths),
-    *(features.engine, features.store, features.lessons, features.joined, features.postures),
+    *(chat.token, chat.approvers, chat.group, chat.private_chat, storage.sources, storage.paths),
+    *(features.engine, features.store, features.joined, features.postures),
 )
 
 

@@ -53,12 +53,6 @@ def store(patient: Patient) -> Iterator[Check]:
     yield from (Check("store", *found) for found in check(patient.home, patient.config))
 
 
-def lessons(patient: Patient) -> Iterator[Check]:
-    from hegi_memory.propose.lessons.checks import check
-
-    yield from (Check("lessons", *found) for found in check(patient.home, patient.config))
-
-
 def curator(patient: Patient) -> Iterator[Check]:
     home = Home.resolve(patient.config.recall.home)
     if join.curator_of(home) == home.root:

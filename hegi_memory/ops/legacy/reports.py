@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, insert, select
 
 from hegi_memory.analysis.language import detect
+from hegi_memory.db import migrate
 from hegi_memory.db.database import Database
 from hegi_memory.db.tables.actions import actions as action_rows
 from hegi_memory.db.tables.proposals import delivered, deliveries, reports
@@ -126,6 +127,8 @@ def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
 
 def unmigrated(state: Path) -> dict[str, str]:
     """The ids of HEGI's messages, each with the report that the migration will make of it."""
+    if migrate.inspect(state) != "older":
+        return {}
     with Database(state, readonly=True).read() as conn:
         return {
             str(part["platform_message_id"]): report_id(str(part["meeting_id"]))

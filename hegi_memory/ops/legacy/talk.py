@@ -8,7 +8,7 @@ from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, false, func, insert, select, update
 
 from hegi_memory.collect import buffer, prune, sweep
 from hegi_memory.collect.admit import admit
@@ -112,7 +112,7 @@ class Talk:
         if meetings.get(self.conn, episode.id) is None:
             start, end = episode.span or (episode.at, episode.at)
             slack = self.rt.config.episode.timestamp_bucket_seconds
-            inside = messages.c.at.between(start - slack, end + slack) if episode.span else False
+            inside = messages.c.at.between(start - slack, end + slack) if episode.span else false()
             taken = list(self.conn.scalars(select(messages.c.id).where(inside, _LOOSE)))
             self._add(episode.id, start, end, taken, len(episode.messages), report_id(episode.id))
             self.carried["meetings"] += 1
