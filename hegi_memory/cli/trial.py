@@ -143,13 +143,10 @@ class _Trial:
         write_atomic(self.inv.home.config, text)
 
     def _propose(self) -> list[Report]:
-        from hegi_memory.propose.lessons.service import trial
-
         with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
             passed_over = self._end_meetings(app.rt)
             app.drain()
-            digests = trial(app.rt, self.found.databases)
-            app.drain()
+            digests: list[str] = []
             with app.rt.db.read() as conn:
                 held = [meeting.report_id or "" for meeting in meetings.find(conn, ["reported"])]
                 reports = [proposals.require_report(conn, name) for name in (*held, *digests)]

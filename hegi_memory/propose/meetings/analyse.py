@@ -44,7 +44,7 @@ class _Analysis:
         return self.talk.messages[-1]
 
 
-def rehearse(
+def preview(
     rt: Runtime, meeting_id: str, messages: Sequence[Message]
 ) -> tuple[Report, list[Candidate]]:
     """The report that the job would file. It writes nothing."""

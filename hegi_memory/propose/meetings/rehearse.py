@@ -17,7 +17,7 @@ def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
             for episode in (*queued, *episodes.due(conn, rt.config, rt.clock()))
             if episode.meeting.state == "analyzing"
         ]
-    return [analyse.preview(rt, meeting, said) for meeting, said in due]
+    return [analyse.preview(rt, meeting.id, said) for meeting, said in due]
 
 
 def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:

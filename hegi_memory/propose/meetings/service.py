@@ -44,4 +44,5 @@ def consume(rt: Runtime, conn: Connection, episode: episodes.Episode) -> None:
 
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
-    return [Service(workflows=[analyse.WORKFLOW], duties=[Duty("meetings", end_meetings)])]
+    workflows = [analyse.WORKFLOW, analyse.FINISH_ACTION]
+    return [Service(workflows=workflows, duties=[Duty("meetings", end_meetings)])]
