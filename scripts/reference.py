@@ -41,13 +41,14 @@ def _command(name: str, command: argparse.ArgumentParser, common: tuple[str, ...
 
 
 def _spelling(action: argparse.Action) -> str:
-    value = ",".join(action.choices or ()) or action.dest.upper()
+    value = "|".join(action.choices or ()) or action.dest.upper()
     value = "" if action.nargs == 0 else action.metavar or value
     return f"{', '.join(action.option_strings)} {value}".strip()
 
 
 def configuration(section: type[Section] = Config, path: str = "") -> Iterator[str]:
-    yield f"\n## {f'`{path}`' if path else 'Top level'}\n\n| Key | Default | Meaning |\n|---|---|---|"
+    yield f"\n## `{path}`" if path else "\n## Top level"
+    yield "\n| Key | Default | Meaning |\n|---|---|---|"
     below = {}
     for name, field in section.model_fields.items():
         key = field.alias or name
