@@ -34,7 +34,8 @@ _KO = r"(?<![가-힣])"
 _KO_WHICH = r"(?P<o>이번|금|다다음|다음|담|차|내|지난|저번)"
 # fmt: off
 _OFFSETS = {
-    "next": 1, "last": -1, "다음": 1, "담": 1, "차": 1, "내": 1, "다다음": 2, "지난": -1, "저번": -1,
+    "next": 1, "last": -1, "다음": 1, "담": 1, "차": 1, "내": 1, "다다음": 2,
+    "지난": -1, "저번": -1,
 }
 _NEAR = {
     "today": 0, "tonight": 0, "eod": 0, "end of day": 0, "end of the day": 0, "tomorrow": 1,
@@ -138,7 +139,8 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
         _calendar_day,
     ),
     (
-        rf"\b(?:{_WEEKDAY},? )?(?:the )?(?<![.:])(?P<d>\d\d?)(?:st|nd|rd|th)? (?:of )?{_MONTH}{_YEAR}",
+        rf"\b(?:{_WEEKDAY},? )?(?:the )?(?<![.:])(?P<d>\d\d?)(?:st|nd|rd|th)? (?:of )?"
+        rf"{_MONTH}{_YEAR}",
         "yearless",
         _calendar_day,
     ),
@@ -173,7 +175,8 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
         _later,
     ),
     (
-        rf"{_KO}(?<!\d)(?P<n>\d{{1,3}}|일|한|두|세) ?(?P<u>주일|일|주|달|개월) ?(?:뒤|후|안에|이내|내로|내에)",
+        rf"{_KO}(?<!\d)(?P<n>\d{{1,3}}|일|한|두|세) ?(?P<u>주일|일|주|달|개월)"
+        r" ?(?:뒤|후|안에|이내|내로|내에)",
         "period",
         _later,
     ),

@@ -89,7 +89,7 @@ def _minutes(
     if inv.json:
         return
     cited = [
-        f"m{c['id']}  {c['at'][11:16]}  {c['speaker']} ({c['source']} {c['message_id']})  {c['link']}"
+        "m{id}  {time}  {speaker} ({source} {message_id})  {link}".format(**c, time=c["at"][11:16])
         for c in document["cited_messages"]
     ]
     closing = {

@@ -51,7 +51,7 @@ def run(inv: Invocation) -> int:
     paths = [Path(path).expanduser() for path in args.paths]
     with inv.progress("Looking at the input"):
         found = inputs.find(paths) if paths else None
-    group = found and found.group(args.chat_id)
+    group = found.group(args.chat_id) if found else None
     analysis = _analysis(inv)
     with _home(args.keep) as home:
         if found is None:

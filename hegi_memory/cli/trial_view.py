@@ -30,7 +30,7 @@ _ENGINES = {
     "endpoint": "the model at --base-url",
 }
 _ITEM = re.compile(r"(• |\d+\. | {3})(.*)")
-_REFERENCE = r"\[m\d+(?:, m\d+)*\]|\b[amr]-[0-9a-f]{6,}\b"
+_REFERENCE = r"\[m\d+(?:, m\d+)*\]|\b(?:mtg|[amr])-[0-9a-f]{6,}\b"
 
 
 class View:

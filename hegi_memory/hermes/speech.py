@@ -33,8 +33,9 @@ _NAME = re.compile(r"\[([^\n\]]{1,130})\] ")
 _NOTICE = re.compile(
     r"^\[(?:The user (?:sent|attached|attempted|shared)|User (?:sent|attached)|System note: "
     r"|If you need a closer look|You can (?:also )?examine|Note: model was just|Voice input "
-    r"|Voice channel now|Triggering message id|Observed Telegram attachment|Replied-to |Image attached"
-    r"|Attached image|screenshot(?=\])|(?:image|video|audio|document) '[^\n]{0,300}' saved at"
+    r"|Voice channel now|Triggering message id|Observed Telegram attachment|Replied-to "
+    r"|Image attached|Attached image|screenshot(?=\])"
+    r"|(?:image|video|audio|document) '[^\n]{0,300}' saved at"
     r"|(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)"
     r"(?:[^\n\]]*+\]|(?s:.*?)(?:\]$|\Z))\s*",
     re.MULTILINE,

@@ -10,6 +10,7 @@ from hegi_memory.db import marks
 from hegi_memory.db.tables.buffer import messages
 from hegi_memory.db.tables.meetings import meetings
 from hegi_memory.model.messages import Message
+from hegi_memory.util.text import digest
 
 State = Literal["skipped", "analyzing", "reported", "failed"]
 _COLLECTING = "collecting"
@@ -31,6 +32,10 @@ class Meeting:
     report_id: str | None
     consumed_at: float | None = None
     """When it last took messages. None once they are pruned."""
+
+
+def new_id(seed: str) -> str:
+    return f"mtg-{digest(seed)[:10]}"
 
 
 def get(conn: Connection, meeting_id: str) -> Meeting | None:

@@ -29,7 +29,7 @@ List the claims in the order spoken. Their kinds:
 must be clear to someone who never saw the chat: name the subject, and use no "it" or "option B". \
 A question, a suggestion that nobody accepted, and an agent's word alone are not decisions.
 - agreement: agreed, but of passing interest, as is all handling of an incident.
-- reversal: a decision that was changed or taken back in this chat. Only its last form is a decision.
+- reversal: a decision that was changed or taken back here. Only its last form is a decision.
 - disagreement: who differed, and on what. question: one that is still open at the end.
 - concept: a new term or idea. evidence: a result or a source. direction: where the work goes next.
 - action: a task, with its `owner`, and its `deadline` in the very words that were said.

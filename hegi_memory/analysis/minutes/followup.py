@@ -14,8 +14,8 @@ from hegi_memory.util.text import digest
 _PROGRESS = words.content(
     "finish finished complete done ready already need needed longer more anymore cancel cancelled "
     "skip drop forget never mind don worry bother deadline due move push postpone extend back "
-    "take over make sure task 마무리 끝내 끝냈 끝났 끝낼 완료 마쳤 취소 필요 없습 없어 마감 기한 미루 "
-    "미룹 연기 연장 맡아 맡겠 됐습 해도 않아 돼요 이미 이제"
+    "take over make sure task 마무리 끝내 끝냈 끝났 끝낼 완료 마쳤 취소 필요 없습 없어 "
+    "마감 기한 미루 미룹 연기 연장 맡아 맡겠 됐습 해도 않아 돼요 이미 이제"
 )
 
 

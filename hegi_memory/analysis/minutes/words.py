@@ -11,12 +11,12 @@ _EMPTY_EN = (
     "some there here now what which who how when why where let please go going gonna get got like "
     "kind sort thing things something ok okay yeah well instead actually again still"
 )
-_EMPTY_KO = (
-    "그 이 저 것 거 걸 게 건 수 좀 더 잘 다 및 등 제 내 네 안 그것 이것 그거 이거 그걸 이걸 그건 이건 "
-    "그게 그렇 이렇 그럼 그냥 그대 우리 저희 제가 내가 일단 다시 대신 말고 까지 하겠 합니 합시 하기 "
-    "하는 하고 하죠 하자 해요 해주 했습 했어 할게 할까 주세 있습 있어 입니 됩니 갑시 가죠 가자 가겠 "
-    "갑니 가기 가는 것으 걸로 결정 부탁 같습 같아 좋겠 어떨"
-)
+_EMPTY_KO = """
+    그 이 저 것 거 걸 게 건 수 좀 더 잘 다 및 등 제 내 네 안 그것 이것 그거 이거 그걸 이걸 그건 이건
+    그게 그렇 이렇 그럼 그냥 그대 우리 저희 제가 내가 일단 다시 대신 말고 까지 하겠 합니 합시 하기
+    하는 하고 하죠 하자 해요 해주 했습 했어 할게 할까 주세 있습 있어 입니 됩니 갑시 가죠 가자 가겠
+    갑니 가기 가는 것으 걸로 결정 부탁 같습 같아 좋겠 어떨
+"""
 _EMPTY = frozenset(f"{_EMPTY_EN} {_EMPTY_KO}".split())
 _PARTICLE = re.compile(r"(?:으로|에서|까지|부터|[은는이가을를의에로도만와과])$")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s)$")

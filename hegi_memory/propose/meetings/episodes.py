@@ -15,7 +15,6 @@ from hegi_memory.db.tables.buffer import messages
 from hegi_memory.model.sources import is_export
 from hegi_memory.records import chats, meetings
 from hegi_memory.records.meetings import Meeting
-from hegi_memory.util.text import digest
 
 _MESSAGES_AT_ONCE = 20_000
 # Talk stamped this far ahead was written by a wrong clock, and will not go quiet by waiting.
@@ -125,7 +124,8 @@ def _resumed(run: list[Line], earlier: list[Meeting], settings: Settings) -> Mee
 
 def _pieces(run: list[Line], settings: Settings) -> list[list[Line]]:
     """Cut talk that is too long at the longest pause in the second half of what would fit."""
-    times, pieces, start = [line.at for line in run], [], 0
+    times, start = [line.at for line in run], 0
+    pieces: list[list[Line]] = []
     while True:
         in_time = bisect_right(times, times[start] + settings.longest_minutes * 60)
         end = min(in_time, start + settings.maximum_messages)
@@ -147,7 +147,7 @@ def _episode(
 ) -> Episode:
     agents = {line.speaker for line in lines if line.role == "agent"}
     if meeting is None:
-        name = f"m-{digest(repr((topic, lines[0])))[:10]}"
+        name = meetings.new_id(repr((topic, lines[0])))
         meeting = Meeting(name, *topic, "skipped", "", lines[0].at, lines[-1].at, 0, 0, False, None)
     else:
         spoke = select(messages.c.speaker).filter_by(meeting_id=meeting.id, role="agent")

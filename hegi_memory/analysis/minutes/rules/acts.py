@@ -36,10 +36,6 @@ class Act:
     owner: str = ""
 
 
-def pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
-
 def sentence(text: str) -> str:
     """With a capital and a full stop, unless it starts with a name such as `pandas` or iOS."""
     text = text.strip(" ,;:?!.~")

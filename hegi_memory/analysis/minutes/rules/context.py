@@ -5,34 +5,35 @@ from collections.abc import Iterator, Sequence
 
 from hegi_memory.analysis.minutes import words
 from hegi_memory.analysis.minutes.claims import Cite
-from hegi_memory.analysis.minutes.rules.acts import pattern
+from hegi_memory.analysis.minutes.rules.patterns import pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
 from hegi_memory.util.text import one_line
 
-CHOOSING = words.content(
-    "use stick switch decide decided agree agreed choose chose settle adopt keep make final after "
-    "change move won 사용 씁시다 쓰기로 쓰죠 쓰는 쓰지 씁니다 쓰겠습니다 확정 채택 바꿉시다 바꾸기로 "
-    "바꾸죠 바꿉니다 바꾸겠습니다 변경 정합시다 정했습니다 진행 하지"
-)
-_POINTS_BACK = pattern(
-    r"\b(?:use|do|drop|keep|make|move|submit|send|put|with|hold|run|call|set) (?:it|them|that|those)\b(?! is)(?= (?:to|in|on|at|for|as|by|\d)|\W*$)"
-    r"|\bthe (?:former|latter|first one|second one)\b|(?<!\S)(?:그거|그것|그건|그걸|이건|이걸|거기)"
-)
+CHOOSING = words.content("""
+    use stick switch decide decided agree agreed choose chose settle adopt keep make final after
+    change move won 사용 씁시다 쓰기로 쓰죠 쓰는 쓰지 씁니다 쓰겠습니다 확정 채택 바꿉시다 바꾸기로
+    바꾸죠 바꿉니다 바꾸겠습니다 변경 정합시다 정했습니다 진행 하지
+""")
+_HANDLE = "(use|do|drop|keep|make|move|submit|send|put|with|hold|run|call|set)"
+_POINTS_BACK = pattern(rf"""
+    \b{_HANDLE} (it|them|that|those)\b(?= (to|in|on|at|for|as|by|\d)|\W*$)
+    \bthe (former|latter|first one|second one)\b | (?<!\S)(그거|그것|그건|그걸|이건|이걸|거기)
+""")
+_WORD = r"[\w'-]+"
+_PHRASE = rf"(?P<subject>({_WORD} ){{0,4}}?{_WORD})"
+_THE_THING = rf"(?P<subject>(the|our|all) ({_WORD} ){{0,3}}?{_WORD})"
+_AFTERTHOUGHT = "( instead| from now on| after all| because .*)?"
+_KOREAN_TOPIC = r"(?P<subject>(\S+ ){0,3}?\S+?)(?<![하쓰가되있없넣빼])[은는]\s"
+_ARRANGE = "(hold|move|set|submit|schedule|switch|change|cap|limit)"
 _SUBJECTS = (
-    pattern(r"^(?:for|as) ((?:[\w'-]+ ){0,4}[\w'-]+),"),
-    pattern(
-        r"\b(?:for|as) (?!now\b|a while)((?:[\w'-]+ ){0,4}?[\w'-]+)(?: instead| from now on| after all| because .*)?[.,]"
-    ),
-    pattern(
-        r"^((?:the|our|all) (?:[\w'-]+ ){0,3}?[\w'-]+) (?:will|is|are|moves|goes|must|stays)\b"
-    ),
-    pattern(
-        r"\b(?:hold|move|set|submit|schedule|switch|change|cap|limit) ((?:the|our) (?:[\w'-]+ ){0,3}?[\w'-]+) (?:to|on|at|in|for)\b"
-    ),
-    pattern(
-        r"^(?:앞으로는? )?(?!우리|저희|앞으로)((?:\S+ ){0,3}?\S+?)(?<![하쓰가되있없넣빼])[은는] "
-    ),
+    pattern(f"^(for|as) {_PHRASE},"),
+    pattern(rf"\b(for|as) (?!now\b|a while){_PHRASE}{_AFTERTHOUGHT}[.,]"),
+    pattern(rf"^{_THE_THING} (will|is|are|moves|goes|must|stays)\b"),
+    pattern(rf"\b{_ARRANGE} {_THE_THING} (to|on|at|in|for)\b"),
+    pattern(f"^(앞으로는? )?(?!우리|저희|앞으로){_KOREAN_TOPIC}"),
 )
+_MEANS = "( is( to)?| would be|[:)은는]| [—–-]) +"
+_NEXT_OPTION = "[,;] (and |or |while )?(option|plan|approach|[A-D1-4]안)"
 _OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
 _BUT = pattern(r"^(?:but|however|although|though|except|하지만|그런데|근데|다만|그래도)\b")
 _REACH = 12
@@ -41,7 +42,7 @@ _REACH = 12
 
 def subject(text: str) -> str:
     """What a decision is about, where its grammar tells: "the database", 세미나."""
-    return next((found[1] for form in _SUBJECTS if (found := form.search(text))), "")
+    return next((found["subject"] for form in _SUBJECTS if (found := form.search(text))), "")
 
 
 def needs_topic(text: str) -> bool:
@@ -77,13 +78,12 @@ def spelt_out(utterances: Sequence[Utterance], place: int, text: str) -> tuple[s
     """ "Option B" with what it stood for."""
     if label := _OPTION.search(text):
         meaning = pattern(
-            rf"{re.escape(label[0])}(?: is(?: to)?| would be|[:)은는]| [—–-]) +(.+?)(?:[,;] (?:and |or |while )?(?:option|plan|approach|[A-D1-4]안)|입니다|이고|[.;]?$)"
+            rf"{re.escape(label[0])}{_MEANS}(?P<it>.+?)({_NEXT_OPTION}|입니다|이고|[.;]?$)"
         )
         for said in _before(utterances, place):
             if found := meaning.search(said.raw):
-                return f"{text[: label.end()]} ({one_line(found[1], 160)}){text[label.end() :]}", [
-                    said.cite
-                ]
+                before, after = text[: label.end()], text[label.end() :]
+                return f"{before} ({one_line(found['it'], 160)}){after}", [said.cite]
     return text, []
 
 

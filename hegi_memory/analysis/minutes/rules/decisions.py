@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 from hegi_memory.analysis.minutes import words
 from hegi_memory.analysis.minutes.claims import Cite, Claim, Conversation
 from hegi_memory.analysis.minutes.rules import context
-from hegi_memory.analysis.minutes.rules.acts import pattern, sentence
+from hegi_memory.analysis.minutes.rules.acts import sentence
+from hegi_memory.analysis.minutes.rules.patterns import pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance, grammar
 from hegi_memory.model.phrases import Phrase
 
 _CHANGED = Phrase("“{old}” was changed to “{new}”", "“{old}” → “{new}”")
 _WITHDRAWN = Phrase("“{old}” was taken back", "“{old}” (철회)")
-_REVISING = pattern(
-    r"\b(?:actually|instead|after all|on second thoughts?|scratch that|change of plans?|changed my mind|correction|rather than"
-    r"|switch|no longer|wait)\b|^no\b|아니[다요,]|아뇨|대신|말고|바[꾸꿉꿀꿔꾼]|변경|정정|번복|취소|생각해 ?보니|역시|잠깐"
-)
+_REVISING = pattern(r"""
+    \b(actually|instead|after all|on second thoughts?|scratch that|change of plans?)\b
+    \b(changed my mind|correction|rather than|switch|no longer|wait)\b | ^no\b
+    아니[다요,] | 아뇨 | 대신 | 말고 | 바[꾸꿉꿀꿔꾼] | 변경 | 정정 | 번복 | 취소 | 생각해 ?보니
+    역시 | 잠깐
+""")
 _NEGATION = pattern(r"n't\b|\b(?:not|never|no longer|drop)\b|않|말[자고기]|맙시다|(?<!\S)안 ")
 _VALUE = re.compile(
     r"\d[\d.,:]*|(?<!^)(?<![.!?] )\b[A-Z][\w+.-]*|[월화수목금토일]요일|[A-Za-z][\w+.-]*(?=[가-힣])"

@@ -1,24 +1,43 @@
 """Picks the sentences that tell how the talk went: topics, positions, doubts and results."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from hegi_memory.analysis.minutes.claims import Claim, Conversation, Kind
-from hegi_memory.analysis.minutes.rules.acts import pattern
+from hegi_memory.analysis.minutes.rules.patterns import any_of, pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
 from hegi_memory.util.text import one_line
 
-_ACTIVITY = pattern(
-    r"^(?:i(?:'ve| have)?(?: just| also)? )?(?:(?:re)?ran|searched|checked|looked|fetched|downloaded|uploaded|saved|wrote|created|updated"
-    r"|computed|plotted|restarted|executed|queried|opened|tested|installed|generated|deleted|cleared|reviewed|pulled)\b|^i (?:read|found)\b"
-    r"|(?:검색|실행|확인|저장|작성|조회|계산|수정|생성|재시작|업로드|다운로드|정리|삭제|검토|완료)(?:했|하였|해 ?[봤보두])|(?:돌렸|돌려 ?봤|찾았|찾아 ?봤|읽었|올렸)"
-)
-_CUES: dict[Kind, str] = {
-    "evidence": r"https?://|\b(?:doi|arxiv|et al|according to)\b|(?<![\w.])0\.\d+|\d ?%|\bp ?[<=]|에 따르면",
-    "concept": r"\b(?:(?:we|i|let's|i'll|we'll) call (?:this|it|that)(?! a day)|is (?:called|defined as)|known as|new (?:concept|term))\b|라고 (?:부[르릅]|정의)|라는 (?:개념|용어)",
-    "direction": r"\b(?:next step|long[ -]term|future work|follow-up (?:study|paper)|(?:our|the) (?:goal|aim|focus|direction) (?:is|will))\b|향후|다음 단계|장기적|후속 연구|연구 방향|목표는",
+_DID = any_of("""
+    (re)?ran | searched | checked | looked | fetched | downloaded | uploaded | saved | wrote
+    created | updated | computed | plotted | restarted | executed | queried | opened | tested
+    installed | generated | deleted | cleared | reviewed | pulled
+""")
+_DID_IN_KOREAN = any_of("""
+    검색 | 실행 | 확인 | 저장 | 작성 | 조회 | 계산 | 수정 | 생성 | 재시작 | 업로드 | 다운로드
+    정리 | 삭제 | 검토 | 완료
+""")
+_ACTIVITY = pattern(rf"""
+    ^(i('ve| have)?( just| also)? )?{_DID}\b | ^i (read|found)\b
+    {_DID_IN_KOREAN}(했|하였|해 ?[봤보두]) | 돌렸 | 돌려 ?봤 | 찾았 | 찾아 ?봤 | 읽었 | 올렸
+""")
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "evidence": pattern(r"""
+        https?:// | \b(doi|arxiv|et al|according to)\b | 에 따르면
+        (?<![\w.])0\.\d+ | \d ?% | \bp ?[<=]
+    """),
+    "concept": pattern(r"""
+        \b(we|i|let's|i'll|we'll) call (this|it|that)\b(?! a day)
+        \b(is (called|defined as)|known as|new (concept|term))\b
+        라고 (부[르릅]|정의) | 라는 (개념|용어)
+    """),
+    "direction": pattern(r"""
+        \b(next step|long[ -]term|future work|follow-up (study|paper))\b
+        \b(our|the) (goal|aim|focus|direction) (is|will)\b
+        향후 | 다음 단계 | 장기적 | 후속 연구 | 연구 방향 | 목표는
+    """),
 }
-_KINDS = {kind: pattern(cue) for kind, cue in _CUES.items()}
 _YES = pattern(r"(?:yes|네|예)[,.]")
 _NO_IDEA = pattern(r"\b(?:don't know|not sure|no idea|good question)\b|모르겠|글쎄")
 _LONGEST = 300

@@ -7,21 +7,24 @@ from dataclasses import replace
 from hegi_memory.analysis import dates
 from hegi_memory.analysis.minutes import followup, names
 from hegi_memory.analysis.minutes.claims import Claim, Conversation
-from hegi_memory.analysis.minutes.rules.acts import pattern, task
+from hegi_memory.analysis.minutes.rules.acts import task
+from hegi_memory.analysis.minutes.rules.patterns import pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
 from hegi_memory.model.minutes import ActionItem
 
-_URGENT = pattern(
-    r"\b(?:urgent(?:ly)?|asap|right away|immediately|top priority)\b|급[히하합해]|긴급|최우선|당장"
-)
-_MOVED = pattern(
-    r"\b(?:mov|push|postpon|extend|delay|slip|reschedul)\w*|\bdeadline\b|\bdue\b|\buntil\b|미[루룹뤄룰]|연기|연장|마감|기한|늦[추춥춰]"
-)
+_URGENT = pattern(r"""
+    \b(urgent(ly)?|asap|right away|immediately|top priority)\b
+    급[히하합해] | 긴급 | 최우선 | 당장
+""")
+_MOVED = pattern(r"""
+    \b(mov|push|postpon|extend|delay|slip|reschedul)\w* | \b(deadline|due|until)\b
+    미[루룹뤄룰] | 연기 | 연장 | 마감 | 기한 | 늦[추춥춰]
+""")
 _TAKEN_OVER = pattern(r"\b(?:takes? over|instead|hand(?:ed|s)? over)\b|대신|넘겨|이어받")
 _LIMIT_BEFORE = pattern(
-    r",? ?\b(?:by|before|due(?: on| by)?|no later than|until|on)(?: the)?(?: end of)? $"
+    r",? ?\b(?:by|before|due(?: on| by)?|no later than|until|on)(?: the)?(?: end of)?\s$"
 )
-_LIMIT_AFTER = pattern(r" ?(?:전?까지는?|중으로|안에|내로) ?")
+_LIMIT_AFTER = pattern(r"\s?(전?까지는?|중으로|안에|내로)\s?")
 _REACH = 3
 """In messages: how long a request waits for its answer."""
 
