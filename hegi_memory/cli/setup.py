@@ -96,11 +96,7 @@ def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
     steps = ["hermes gateway restart", "hegi doctor"]
     if not activation.is_enabled(planned.home.root, PLUGIN):
         steps.insert(0, activation.ENABLE)
-    inside = inv.host.ctx is not None
-    lines += [
-        "Next:",
-        *(f"  {programs.aimed(s, planned.home, inside_hermes=inside)}" for s in steps),
-    ]
+    lines.append(programs.next_steps(steps, planned.home, inside_hermes=inv.host.ctx is not None))
     if inv.args.all_profiles:
         lines.append("Restart the other profiles' gateways too.")
     return "\n".join(lines)

@@ -75,7 +75,6 @@ def _take_over(inv: Invocation) -> None:
     inv.say()
     for step in plan.apply():
         inv.say(step)
-    inv.say("Next: `hermes gateway restart`, then `hermes hegi doctor`.")
 
 
 def _roll_back(inv: Invocation) -> None:
@@ -88,7 +87,7 @@ def _roll_back(inv: Invocation) -> None:
     if args.apply:
         for step in plan.apply():
             inv.say(step)
-        inv.say("Next: `hermes gateway restart`.")
+        inv.say(programs.next_steps(["hermes gateway restart"], inv.home, inside_hermes=True))
         return
     inv.say(
         f"Would disable {PLUGIN}" + (f" and enable {OLD_PLUGIN}" if plan.enables_plugin else "")

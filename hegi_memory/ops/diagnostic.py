@@ -114,7 +114,7 @@ def _inspect_tables(conn: Connection, found: Diagnosis) -> None:
             found.problems.append(f"{len(orphans)} rows of {table} point at a row that is gone")
     for table in _BY_STATE:
         rows = run(f"SELECT state, count(*) FROM {table} GROUP BY state")
-        found.queues[table] = dict(rows.tuples().all())
+        found.queues[table] = {row[0]: row[1] for row in rows}
     dead = run("SELECT kind || ': ' || step FROM jobs WHERE state = 'dead' ORDER BY id")
     found.dead_steps = list(dead.scalars())
     for fault, query in _INVARIANTS.items():

@@ -47,7 +47,7 @@ class Outcome:
 def rehearse(home: Home) -> Outcome:
     """The real migration, on a copy."""
     with snapshot(home) as copy:
-        return _upgrade(home, copy.state)
+        return upgrade(home, copy.state)
 
 
 def apply(home: Home) -> Outcome:
@@ -57,7 +57,7 @@ def apply(home: Home) -> Outcome:
     with sole_writer(home):
         folder = backup.new_folder(home, "migrate")
         backup.create(home, folder)
-        return replace(_upgrade(home, home.state), backup=folder)
+        return replace(upgrade(home, home.state), backup=folder)
 
 
 @contextmanager
@@ -74,10 +74,14 @@ def sole_writer(home: Home) -> Iterator[None]:
         lock.release()
 
 
-def _upgrade(home: Home, path: Path) -> Outcome:
+def upgrade(home: Home, path: Path) -> Outcome:
+    """`path` is a copy of the home's `state.db`, or with the lock that file itself."""
+    if not path.exists():
+        return Outcome("empty")
     db = Database(path)
     try:
-        schema = migrate.inspect(path)
+        with Database(path, readonly=True).read() as conn:
+            schema = migrate.state_of(conn)
         if schema == "newer":
             raise SchemaError(f"{home.state} is from a newer release; upgrade hegi-memory")
         if schema == "empty":

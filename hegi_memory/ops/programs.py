@@ -55,6 +55,10 @@ def aimed(command: str, home: Home, *, inside_hermes: bool) -> str:
     return f"HERMES_HOME={written([home.root])} {command}"
 
 
+def next_steps(commands: Sequence[str], home: Home, *, inside_hermes: bool) -> str:
+    return "\n  ".join(["Next:", *(aimed(c, home, inside_hermes=inside_hermes) for c in commands)])
+
+
 def written(command: Command) -> str:
     """Quoted for this system's shell."""
     words = [str(word) for word in command]

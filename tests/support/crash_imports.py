@@ -7,6 +7,7 @@ from hegi_memory import app
 for name in (
     "support.crash",
     "hegi_memory.channels.telegram",
+    "alembic.command",
     "httpcore",
     "anyio._backends._asyncio",
 ):

@@ -5,7 +5,8 @@ import json
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +45,33 @@ def create(home: Home, folder: Path, plugin: Path | None = None, **facts: object
     if plugin:
         caches = shutil.ignore_patterns("__pycache__")
         shutil.copytree(plugin, partial / PLUGIN_FOLDER, symlinks=True, ignore=caches)
-    manifest = {"format": FORMAT, "home": str(home.root), **facts, "files": hashes(partial)}
-    write_atomic(partial / _MANIFEST, json.dumps(manifest, indent=2))
-    write_atomic(partial / _SEAL, _sha256(partial / _MANIFEST))
+    _seal(partial, {"format": FORMAT, "home": str(home.root), **facts})
     crashpoint("migrate.backup.before")
     partial.rename(folder)
     sync_dir(folder.parent)
+
+
+@contextmanager
+def resealing(home: Home) -> Iterator[None]:
+    """For a purge, which edits backups: those that were whole before it are whole after it."""
+    whole = {}
+    for seal in home.backups.glob(f"*/{_SEAL}"):
+        with suppress(HegiError):
+            whole[seal.parent] = verify(seal.parent)
+    try:
+        yield
+    finally:
+        for folder, manifest in whole.items():
+            _seal(folder, manifest)
+
+
+def _seal(folder: Path, facts: dict[str, Any]) -> None:
+    write_atomic(folder / _MANIFEST, json.dumps({**facts, "files": _sealed(folder)}, indent=2))
+    write_atomic(folder / _SEAL, _sha256(folder / _MANIFEST))
+
+
+def _sealed(folder: Path) -> dict[str, str]:
+    return {name: sha for name, sha in hashes(folder).items() if name not in (_MANIFEST, _SEAL)}
 
 
 def verify(folder: Path) -> dict[str, Any]:
@@ -63,10 +85,9 @@ def verify(folder: Path) -> dict[str, Any]:
             raise HegiError(
                 f"{folder} has format {manifest['format']}; this release reads {FORMAT}"
             )
-        listed, present = manifest["files"], hashes(folder)
+        listed, present = manifest["files"], _sealed(folder)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise HegiError(f"{refusal}: {error}") from None
-    del present[_MANIFEST], present[_SEAL]
     faults = [f"{name} is missing" for name in listed if name not in present]
     faults += [f"{name} was added" for name in present if name not in listed]
     faults += [

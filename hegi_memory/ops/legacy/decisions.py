@@ -10,7 +10,7 @@ from hegi_memory.db import marks
 from hegi_memory.db.tables.ledger import approvals as approval_rows
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands
-from hegi_memory.model.approvals import Action, Approval
+from hegi_memory.model.approvals import Action, Approval, Command
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.ops.legacy import reports, service
@@ -40,11 +40,14 @@ class Order:
     job: Row
 
     @property
+    def command(self) -> Command | None:
+        texts = (str(self.event.get(column) or "") for column in ("raw_text", "command"))
+        return next(filter(None, map(commands.parse, texts)), None)
+
+    @property
     def action(self) -> Action:
-        for text in (self.event.get("command"), self.event.get("raw_text")):
-            if command := commands.parse(str(text or "")):
-                return command.action
-        return "remember"
+        """A command that is not understood may have been one that writes."""
+        return self.command.action if self.command else "remember"
 
     @property
     def fate(self) -> Fate:
@@ -137,23 +140,16 @@ class Decisions:
         return proposals.move(self.conn, proposal.id, (*OPEN_STATES, "approved"), "pending")
 
     def _settle(self, meeting: str, order: Order, approval: Approval) -> None:
-        fate, conn, reason = order.fate, self.conn, ""
-        if fate == "waiting":
-            if approval.approved_by not in self.rt.config.approvers:
-                reason = "nobody who may approve today gave it"
-            elif approval.action not in ("remember", "draft"):
-                reason = f"`{approval.action}` needs today's search"
-            elif self._is_incident(approval):
-                reason = "an incident never becomes a memory"
+        fate, conn = order.fate, self.conn
+        reason = self._objection(order, approval) if fate == "waiting" else ""
         if reason:
             self.notes.append(f"an approval of {meeting} was not carried out: {reason}")
             fate = "stopped"
         if fate == "waiting":
             proposals.move(conn, approval.proposal, ["pending"], "approved")
             approvals.start(self.rt, conn, approval)
-            self.carried[
-                f"approvals to carry out in the {approval.changes[0].store.name} store"
-            ] += 1
+            store = approval.changes[0].store.name
+            self.carried[f"approvals to carry out in the {store} store"] += 1
         elif fate == "doubt":
             number = approvals.record(conn, approval)
             proposals.move(
@@ -180,9 +176,17 @@ class Decisions:
         if fate in _COUNTED:
             self.carried[_COUNTED[fate]] += 1
 
-    def _is_incident(self, approval: Approval) -> bool:
+    def _objection(self, order: Order, approval: Approval) -> str:
+        """Why an approval that HEGI never began needs a new reply; empty if it does not."""
+        if approval.approved_by not in self.rt.config.approvers:
+            return "nobody who may approve today gave it"
+        if order.command is None or order.command.wording:
+            return "its command was not understood"
+        if approval.action not in ("remember", "draft"):
+            return f"`{approval.action}` needs today's search"
         minutes = proposals.require_report(self.conn, approval.report).minutes or {}
-        return minutes.get("meeting_type") == "operational_incident"
+        is_incident = minutes.get("meeting_type") == "operational_incident"
+        return "an incident never becomes a memory" if is_incident else ""
 
 
 def _weight(fate: Fate) -> int:

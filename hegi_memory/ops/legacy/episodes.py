@@ -64,6 +64,8 @@ def episodes(old: OldTables) -> list[Episode]:
         at = seconds(row.get("updated_at")) or seconds(row.get("created_at"))
         span = (min(times), max(times)) if times else None
         minutes = mapping(row.get("minutes_json"))
+        if not minutes and row.get("minutes_json") not in (None, "", "null", "{}"):
+            old.notes.append(f"the minutes of {name} were not recognised")
         found.append(Episode(name, row["status"], at, span, messages, minutes, parts[name]))
     return found
 

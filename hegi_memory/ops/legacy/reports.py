@@ -18,6 +18,7 @@ from hegi_memory.model.memory import Change
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.proposals import Candidate, Destination, Report
+from hegi_memory.ops.legacy import service
 from hegi_memory.ops.legacy.episodes import Episode, action_item, minutes_of
 from hegi_memory.ops.legacy.tables import OldTables, mapping, report_id, seconds
 from hegi_memory.records import actions, destinations, filing, proposals
@@ -98,13 +99,15 @@ def finish(rt: Runtime, conn: Connection, episode: Episode, report: Report, firs
     if not episode.is_finished:
         unsent |= set(range(first, first + _PARTS))
     unsent -= {int(seconds(part["part_index"])) for part in episode.sent}
+    key = f"legacy:report:{episode.id}"
     if not (unsent and episode.minutes):
+        if job := queue.by_key(conn, key):  # HEGI sent the rest itself, after a rollback
+            queue.move(conn, job.id, "queued", "discarded", rt.clock())
         return False
     parts = sorted({min(index - first + 1, _PARTS) for index in unsent})
     kind = "legacy-report" if episode.sent or episode.is_finished else "report"
-    job = {"report": report.id, "engine": rt.engine, "parts": parts}
-    key, priority = f"legacy:report:{episode.id}", queue.Priority.REPORT
-    return bool(queue.enqueue(conn, kind, job, now=rt.clock(), priority=priority, key=key))
+    payload = {"report": report.id, "engine": rt.engine, "parts": parts}
+    return bool(service.enqueue_once(rt, conn, kind, key, payload))
 
 
 def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:

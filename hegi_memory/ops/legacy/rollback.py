@@ -58,6 +58,7 @@ class Rollback:
             with tempfile.TemporaryDirectory() as scratch:
                 copy = shutil.copy(self.source / backup.STATE, scratch)
                 backup.copy_database(Path(copy), home.state)
+            home.policy.unlink(missing_ok=True)  # it was derived from the other database
             yield f"Restored {home.state}"
 
     def switch(self) -> Rewrite:

@@ -4,9 +4,10 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from hegi_memory.db import marks
 from hegi_memory.errors import PermanentError
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Job
+from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.model.memory import StoreRef
@@ -24,9 +25,17 @@ _DOUBT = (
 )
 
 
+def enqueue_once(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row) -> int | None:
+    """A finished job is pruned in time, and HEGI's row for it never is, so its key is kept."""
+    mark = f"legacy:queued:{key}"
+    if marks.get(conn, mark):
+        return None
+    marks.put(conn, mark, True)
+    return queue.enqueue(conn, kind, payload, now=rt.clock(), priority=Priority.REPORT, key=key)
+
+
 def maintain(rt: Runtime, conn: Connection, key: str, meeting: str) -> None:
-    job = {"meeting": meeting}
-    queue.enqueue(conn, "legacy-maintenance", job, now=rt.clock(), key=f"{key}:maintenance")
+    enqueue_once(rt, conn, "legacy-maintenance", f"{key}:maintenance", {"meeting": meeting})
 
 
 def doubt(
@@ -48,7 +57,7 @@ def dead_letter(rt: Runtime, conn: Connection, row: Row) -> bool:
 
 
 def _bury(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row, **why: object) -> bool:
-    number = queue.enqueue(conn, kind, payload, now=rt.clock(), key=key)
+    number = enqueue_once(rt, conn, kind, key, payload)
     return bool(number and queue.move(conn, number, "queued", "dead", rt.clock(), **why))
 
 

@@ -32,6 +32,8 @@ class Takeover:
     home: Home
     source: Path
     backup: Path
+    is_repeat: bool
+    """It was done before, and `backup` is the one from then: a new one would not hold HEGI."""
     old_plugin: Path | None
     service: systemd.OldService
     stops_service: bool
@@ -50,22 +52,25 @@ class Takeover:
     def rollback_command(self) -> str:
         command: list[str | Path] = [self.source / "scripts" / "rollback.sh", "--apply"]
         command += ["--runtime-home", self.home.root, "--backup-dir", self.backup]
-        return programs.written(
-            [*command, "--enable-old-service"] if self.stops_service else command
-        )
+        service = self.service
+        if self.is_repeat:
+            service = systemd.OldService(**backup.verify(self.backup)["service"])
+        is_stopped = service.competes and (self.stops_service or not self.service.competes)
+        return programs.written([*command, "--enable-old-service"] if is_stopped else command)
 
     def apply(self) -> Iterator[str]:
         """Yields each step as it is done. HEGI is turned off only once all else is in place."""
         root = self.home.root
-        backup.create(
-            self.home,
-            self.backup,
-            self.old_plugin,
-            plugin_folder=self.old_plugin and self.old_plugin.name,
-            plugin_enabled=activation.is_enabled(root, OLD_PLUGIN),
-            service=asdict(self.service),
-        )
-        yield f"Backed up to {self.backup}"
+        if not self.is_repeat:
+            backup.create(
+                self.home,
+                self.backup,
+                self.old_plugin,
+                plugin_folder=self.old_plugin and self.old_plugin.name,
+                plugin_enabled=activation.is_enabled(root, OLD_PLUGIN),
+                service=asdict(self.service),
+            )
+            yield f"Backed up to {self.backup}"
         if self.install_libraries:
             programs.require("installing the libraries", self.install_libraries)
             yield "Installed the libraries"
@@ -78,15 +83,19 @@ class Takeover:
             yield f"Stopped and disabled {systemd.UNIT}"
         activation.switch(root, on=[PLUGIN], off=[OLD_PLUGIN]).apply()
         yield f"Enabled {PLUGIN} and disabled {OLD_PLUGIN}"
+        steps = ["hermes gateway restart", "hermes hegi doctor"]
         try:
             migration.apply(self.home)
         except migration.BusyError:
-            holder = (
-                systemd.UNIT if self.service.active and not self.stops_service else "the gateway"
-            )
-            yield f"HEGI still runs in {holder}. Stop it, then run: hermes hegi migrate --apply"
+            steps.insert(1, "hermes hegi migrate --apply")
+            holder = "the gateway"
+            if self.service.active and not self.stops_service:
+                holder = systemd.UNIT
+                steps.insert(0, programs.written(self.service.command("disable")))
+            yield f"state.db is not migrated yet, since HEGI still runs in {holder}"
         else:
             yield "Migrated state.db"
+        yield programs.next_steps(steps, self.home, inside_hermes=True)
 
     def _install(self) -> None:
         """A clone keeps its history, so that `hermes plugins update` works."""
@@ -118,10 +127,12 @@ def plan(home: Home, *, keep_service: bool = False, python: Path | None = None) 
     activation.switch(home.root, on=[PLUGIN], off=[OLD_PLUGIN])
     service = systemd.old_service()
     python, is_packaged, command = _ask_hermes(home, source, python)
+    earlier = _earlier_backup(home)
     return Takeover(
         home=home,
         source=source,
-        backup=backup.new_folder(home, "takeover"),
+        backup=earlier or backup.new_folder(home, "takeover"),
+        is_repeat=earlier is not None,
         old_plugin=activation.folder_of(home.root, OLD_PLUGIN),
         service=service,
         stops_service=service.competes and not keep_service,
@@ -130,6 +141,12 @@ def plan(home: Home, *, keep_service: bool = False, python: Path | None = None) 
         install_libraries=command,
         rehearsal=migration.rehearse(home),
     )
+
+
+def _earlier_backup(home: Home) -> Path | None:
+    if activation.is_enabled(home.root, OLD_PLUGIN) or not activation.is_enabled(home.root, PLUGIN):
+        return None
+    return max(home.backups.glob("takeover-*"), default=None)
 
 
 def _ask_hermes(

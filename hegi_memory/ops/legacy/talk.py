@@ -25,7 +25,6 @@ from hegi_memory.ops.legacy.tables import OldTables, Row, mapping, report_id, se
 from hegi_memory.records import meetings
 from hegi_memory.records.meetings import Meeting
 from hegi_memory.runtime import Runtime
-from hegi_memory.util.text import digest
 
 _PASSED_OVER = "HEGI had dealt with it before the migration"
 
@@ -129,7 +128,7 @@ class Talk:
                 runs[-1].append((number, at))
         for run in filter(None, runs):
             taken = [number for number, _ in run]
-            self._add(f"m-{digest(repr(run[0]))[:10]}", run[0][1], run[-1][1], taken, 0, None)
+            self._add(meetings.new_id(repr(run[0])), run[0][1], run[-1][1], taken, 0, None)
 
     def _add(
         self, name: str, start: float, end: float, taken: list[int], size: int, report: str | None

@@ -12,6 +12,7 @@ from pathlib import Path
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
 from hegi_memory.ops import backup
+from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge import database
 from hegi_memory.ops.purge.trace import Trace
 from hegi_memory.records import increments
@@ -43,9 +44,11 @@ class Sweep:
         self._profiles()
         self._nas(spool)
         self._delete(home.view)
-        forests = [folder / "forest" for folder in backup.folders(home)]
+        apart = [folder / "forest" for folder in backup.folders(home)]
+        apart += home.backups.glob(f"*/{sealed.PLUGIN_FOLDER}")  # HEGI's code
         rest = _below(spool, home.backups, home.drafts)
-        self._scrub(file for file in rest if not any(map(file.is_relative_to, forests)))
+        with sealed.resealing(home):
+            self._scrub(file for file in rest if not any(map(file.is_relative_to, apart)))
         self._scrub(home.data.glob(f"{home.log.name}*"))
 
     def _forests(self) -> None:
