@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from hegi_memory.errors import HegiError
+from hegi_memory.hermes import profiles
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
@@ -47,6 +48,7 @@ _HIDDEN = Phrase(
 _ANSWER = Phrase("Reply: {answers}", "답장: {answers}")
 _FIRST_ONLY = Phrase("(acts on {memory})", "({memory}에 적용)")
 _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
+_MOVE = Phrase("Move to the forest: {memory}", "포레스트로 옮기기: {memory}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
 _FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 _LISTED = 10
@@ -70,10 +72,19 @@ def proposal(
     """Every change in full. Only the number starts a line, so no text can pose as a proposal."""
     *first, main = changes
     lines = _change(main, language)
-    if first:
+    if is_move(changes):
+        lines[0] = _MOVE(language, memory=_memory(replace(main.targets[0], text=first[0].text)))
+    elif first:
         lines.append(_BEFORE(language))
         lines += [f"• {_indented(_change(change, language), 2)}" for change in first]
     return f"{number}. {_indented([*lines, *below], 3)}"
+
+
+def is_move(changes: Sequence[Change]) -> bool:
+    """A whole copy of one entry into the forest, and then its removal."""
+    copy, removal = changes[0], changes[-1]
+    is_pair = [change.op for change in changes] == ["add", "remove"] and not copy.store.profile
+    return is_pair and len(removal.targets) == 1 and copy.text.startswith(removal.targets[0].text)
 
 
 def finding(
@@ -112,7 +123,7 @@ def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
 
 def store_name(store: StoreRef) -> str:
     name = _FILES.get(store.name, store.name)
-    return f"{name} ({Path(store.profile).name})" if store.profile else name
+    return f"{name} ({profiles.at(store.profile).name})" if store.profile else name
 
 
 def _change(change: Change, language: Language) -> list[str]:
@@ -128,7 +139,7 @@ def _change(change: Change, language: Language) -> list[str]:
         if change.op == "adopt" and len(named) > _LISTED:
             named[_LISTED:] = [_MORE(language, count=len(named) - _LISTED)]
         says_more = change.text and all(change.text != target.text for target in change.targets)
-        lines = [change.text] if says_more else []
+        lines = [change.text] if says_more or change.op == "replace" else []
         lines += [f"{label}: {target}" for target in named]
     place = store_name(change.store) if change.store.profile else change.project
     details = " · ".join(filter(None, (change.date, place)))
