@@ -45,6 +45,8 @@ class Item:
     """None for a memory: Hermes counts only the uses of skills."""
     last_used_at: float | None = None
     pinned: bool = False
+    private: bool = False
+    """Said in a private chat, and recalled only there."""
     approved_by: str = ""
     evidence: tuple[Evidence, ...] = ()
 
@@ -159,7 +161,8 @@ class _Reader:
     def _traced(self, item: Item, seq: int) -> Item:
         """An entry that the ledger first met as it was removed keeps its own origin."""
         entry = self._entries[seq]
-        item = replace(item, at=entry.at, dated=True)
+        is_private = entry.record and entry.record.draft.change.audience.startswith("private:")
+        item = replace(item, at=entry.at, dated=True, private=bool(is_private))
         if entry.op == "remove" or entry.memory_id != item.id.partition("@")[0]:
             return item
         why = entry.record.draft.provenance if entry.record else None

@@ -1,0 +1,1 @@
+"""One self-contained, read-only HTML page of all that is kept, waiting and measured."""
