@@ -141,9 +141,10 @@ def _words(text: str) -> str:
 def _twin(said: Said, alike: list[_Held], bucket: float) -> _Held | None:
     """Count `said` as a copy of a held message, if it is one, and return that.
 
-    No source gives one message two copies, so its second "yes" is a second message.
+    No source gives one message two copies, so its second "yes" is a second message. The
+    earliest free one is taken: the nearest could leave a later copy with none in reach.
     """
-    best, least = None, bucket
+    best = None
     if len(alike) > 1:  # a common word has thousands
         reach = bucket + _LAG_SECONDS
         start = bisect_left(alike, said.at - reach, key=_AT)
@@ -156,10 +157,10 @@ def _twin(said: Said, alike: list[_Held], bucket: float) -> _Held | None:
         if mine := held.in_source(said.source):
             if _is_read_again(said, mine):
                 return held
-        elif said.platform_id == first.platform_id != "" and distance <= _LAG_SECONDS:
-            best, least = held, -1
-        elif distance < least or (distance == least and best is None):
-            best, least = held, distance
+        elif (said.platform_id == first.platform_id != "" and distance <= _LAG_SECONDS) or (
+            best is None and distance <= bucket
+        ):
+            best = held
     if best:
         best.add(said)
     return best

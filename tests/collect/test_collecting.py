@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hegi_memory import limits
@@ -124,6 +124,7 @@ def test_two_people_or_two_agents_who_say_the_same_at_once_both_count(lab):
 
 
 @settings(max_examples=20)
+@example(talk=[(PROFESSOR, "네")] * 3, polls=[False] * 36, lag=1.25)
 @given(
     talk=st.lists(
         st.tuples(st.sampled_from([PROFESSOR, STUDENT]), st.sampled_from(["네", "yes", "a\n\nb"])),
