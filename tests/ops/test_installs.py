@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -117,8 +118,7 @@ def repository(tmp_path):
 
 @pytest.fixture
 def hermes(environment, tmp_path):
-    # A profile with a name of its own: `gateway restart` may stop any gateway of the same name.
-    home = tmp_path / "root" / "profiles" / f"lab-{os.getpid()}"
+    home = tmp_path / "우리 연구실" / "profiles" / f"test-{uuid.uuid4().hex}"
     with Hermes(home, python=environment.python, config={"plugins": {"enabled": []}}) as made:
         yield made
     assert "allow_tool_override: true" not in (home / "config.yaml").read_text()
@@ -153,16 +153,11 @@ def test_the_four_commands_of_the_readme_lead_to_a_report(environment, repositor
     variables = hermes.home / ".env"
     variables.write_text(f"{variables.read_text()}TELEGRAM_ALLOWED_USERS={PROFESSOR['id']}\n")
     hermes.start()
-    old_gateway = hermes.process
 
     environment.pip("install", "--no-compile", ".", cwd=repository.folder)
     hermes.run(*ENABLE, check=True)
     hermes.run("hegi", "setup", "--apply", check=True)
-    try:
-        hermes.start(verb="restart")
-        assert old_gateway.wait(30) is not None
-    finally:
-        old_gateway.kill()
+    hermes.restart()
 
     # Only so as not to wait ten minutes for the silence, nor script a model's minutes.
     found = yaml.safe_load((hermes.home / "hegi" / "config.yaml").read_text())

@@ -5,6 +5,8 @@ import os
 import signal
 import time
 from collections import Counter
+from pathlib import Path
+from unittest import mock
 
 from hegi_memory.app import open_worker
 from hegi_memory.util import crashpoints
@@ -25,7 +27,9 @@ def work(world, die_at=None, *, host=None, job=None):
     world.stop()
     ours, theirs = PROCESSES.Pipe(duplex=False)
     process = PROCESSES.Process(target=_child, args=(world.home, die_at, host, job, theirs))
-    process.start()
+    # Python 3.11 and 3.12 do not give the server `sys.path`, and it passes over a failed preload.
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        process.start()
     theirs.close()
     passed = []
     try:

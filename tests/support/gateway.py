@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -89,12 +90,29 @@ class Hermes:
         """The JSON that `hegi ARGS --json` prints."""
         return json.loads(self.run(*args, "--json", program="hegi", check=True).stdout)
 
-    def start(self, wait=True, verb="run"):
+    def start(self, wait=True):
+        return self._launch("run", self.env, wait)
+
+    def restart(self):
+        """`hermes gateway restart`, which can end the gateway that `start` began and no other.
+
+        Hermes picks services and stray gateways by the profile's name, so that must be unique.
+        Whatever it picks, `sitecustomize` refuses a signal to any other process.
+        """
+        assert re.fullmatch(r"profiles/test-[0-9a-f]{32}", "/".join(self.home.parts[-2:]))
+        old = self.process
+        try:
+            self._launch("restart", self.env | {"HEGI_TEST_MAY_SIGNAL": str(old.pid)}, wait=True)
+            old.wait(30)
+        finally:
+            old.kill()
+
+    def _launch(self, verb, env, wait):
         polls = self.bot.polls
         with (self.scratch / "gateway.out").open("ab") as output:
             self.process = subprocess.Popen(
                 self._command("hermes", "gateway", verb),
-                env=self.env,
+                env=env,
                 cwd=self.scratch,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -1,4 +1,4 @@
-"""Loaded by each Python that a test's Hermes starts: only loopback can be reached."""
+"""Loaded by each Python that a test's Hermes starts: it can reach only what the test set up."""
 
 import os
 import sys
@@ -19,4 +19,14 @@ def _refuse_other_hosts(event, args):
         raise OSError(f"tests are offline: {host}")
 
 
+def _refuse_other_processes(event, args):
+    """Signal 0 only asks whether a process lives."""
+    if event in ("os.kill", "os.killpg") and args[1] != 0:
+        target = args[0]
+        if target != int(_MAY_SIGNAL) and (target <= 0 or os.getsid(target) != os.getsid(0)):
+            raise PermissionError(f"the test did not start process {target}")
+
+
 sys.addaudithook(_refuse_other_hosts)
+if _MAY_SIGNAL := os.environ.get("HEGI_TEST_MAY_SIGNAL"):
+    sys.addaudithook(_refuse_other_processes)
