@@ -34,8 +34,9 @@ from hegi_memory.ops.trial import inputs, professor, sample
 from hegi_memory.propose.meetings import episodes
 from hegi_memory.propose.meetings.service import consume
 from hegi_memory.recall import lookup
-from hegi_memory.records import ledger, meetings, problems, proposals
+from hegi_memory.records import actions, ledger, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
 from hegi_memory.util.files import private_dir, write_atomic
 
 _ALL_OF_TIME_MINUTES = 100 * 366 * 24 * 60
@@ -55,7 +56,9 @@ def run(inv: Invocation) -> int:
     analysis = _analysis(inv)
     with _home(args.keep) as home:
         if found is None:
-            found = inputs.find(sample.write(home.root / "sample", time.time()))
+            found = inputs.find(
+                sample.write(home.root / "sample", time.time(), args.language or "en")
+            )
             group = found.group(args.chat_id)
         trial = _Trial(replace(inv, home=home), view, found, group, analysis)
         result = trial.run()
@@ -77,7 +80,7 @@ class _Trial:
         agents = found.holding(group).items()
         self.settings: dict[str, Any] = {
             "timezone": found.config.timezone,
-            "language": found.config.language,
+            "language": inv.args.language or found.config.language,
             "telegram": {"enabled": False, "chat_id": group.chat_id if group else ""},
             "agents": [{"name": name, "db_path": str(path)} for name, path in agents],
             "episode": {
@@ -98,7 +101,7 @@ class _Trial:
         with session.reading(self.inv) as rt:
             memories = self._show_memories(rt)
             with rt.db.read() as conn:
-                filed = proposals.find(conn)
+                filed, items = proposals.find(conn), actions.current(conn)
                 unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
                 troubles = [*self.found.troubles, *problems.current(conn).values()]
         failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
@@ -113,6 +116,7 @@ class _Trial:
             "messages": count,
             "meetings": len(meetings_),
             "proposals": [as_json(proposal) for proposal in filed],
+            "actions": codec.dump(items),
             "memories": memories,
             "problems": [*troubles, *failures],
         }

@@ -2,13 +2,13 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from rich import box
 from rich.console import Group as Stack
 from rich.console import RenderableType
-from rich.padding import Padding
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
@@ -28,6 +28,18 @@ _ENGINES = {
     "rules": "rules (no model; it quotes what it recognises)",
     "hermes": "Hermes's model",
     "endpoint": "the model at --base-url",
+}
+_STEPS = {
+    "search": "is it still new?",
+    "draft": "staged outside the store",
+    "validate_draft": "the draft is the very text that you approved",
+    "approve": "your reply goes on record",
+    "commit": "written once, and entered in the ledger",
+    "validate": "the store can read it back",
+    "audit": "its links and provenance hold",
+    "index": "it can be found",
+    "backup": "it can be restored",
+    "receipt": "the chat is told",
 }
 _ITEM = re.compile(r"(• |\d+\. | {3})(.*)")
 _REFERENCE = r"\[m\d+(?:, m\d+)*\]|\b(?:mtg|[amr])-[0-9a-f]{6,}\b"
@@ -59,7 +71,7 @@ class View:
         else:
             rows.append(("Chat", "no Telegram group in it, so there are only lessons to find"))
         rows.append(("Analysis", _ENGINES[engine]))
-        self._print(_columns([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2))
+        self._table([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2)
 
     def report(self, report: Report, parts: Sequence[str]) -> None:
         """The very messages that a chat would get."""
@@ -85,17 +97,17 @@ class View:
         self._console.print(Text.assemble("\nYour reply › ", _text(words, "bold")))
 
     def outcome(self, steps: Sequence[Sequence[str]], answers: Sequence[str]) -> None:
-        """Each proposal's recorded steps, then what the chat would be told of it."""
-        for place, answer in enumerate(answers):
+        """The steps that each proposal's job recorded, then what the chat would be told."""
+        done = Counter(name for recorded in steps for name in recorded)
+        if done:
             self._console.print()
-            done = steps[place] if len(steps) == len(answers) else ()
-            if done:
-                ticks = Text(" ", "dim").join(_tick(name) for name in done)
-                self._print(ticks)
+            self._table([_step(name, count, len(steps)) for name, count in done.items()], gap=2)
+        for answer in answers:
+            self._console.print()
             first, _, rest = _without_footer(answer).partition("\n")
             self._print(_text(first, "bold green" if first.startswith("✓") else "bold yellow"))
             if rest:
-                self._print(_text(rest))
+                self._print(_text(rest), indent=4)
 
     def file(self, path: str, content: str, home: Path) -> None:
         self._heading("The memory file", path.removeprefix(f"{home}/"))
@@ -126,24 +138,39 @@ class View:
         steps = [("hermes hegi setup", "use it with your gateway")]
         if not has_input:
             steps.insert(0, ("hegi try ~/.hermes", "your own conversations, or a Telegram export"))
+            if not self._inv.args.language:
+                steps.append(("hegi try --language ko", "the same in Korean"))
         if kept:
-            steps.insert(0, (f"hegi --runtime-home {shlex.quote(str(kept))} proposals", ""))
-        self._print(_columns([(_text(a, "cyan"), Text(b, "dim")) for a, b in steps], gap=3))
+            steps.insert(
+                0,
+                (f"hegi --runtime-home {shlex.quote(str(kept))} proposals", "or meetings, actions"),
+            )
+        self._table([(_text(a, "cyan"), Text(b, "dim")) for a, b in steps], gap=3)
 
     def _heading(self, title: str, detail: str) -> None:
         self._console.print()
         self._console.print(Text.assemble((title, "bold cyan"), "  ", _text(detail, "dim")))
 
-    def _print(self, content: RenderableType) -> None:
-        self._console.print(Padding(content, (0, 0, 0, 2), expand=False))
+    def _table(self, rows: Sequence[tuple[Text, Text]], gap: int) -> None:
+        self._print(_columns(rows, gap))
+
+    def _print(self, content: RenderableType, indent: int = 2) -> None:
+        """Line by line, since rich's own padding also fills each line out with spaces."""
+        options = self._console.options.update(width=max(self._console.width - indent, 10))
+        for segments in self._console.render_lines(content, options, pad=False):
+            line = Text.assemble(" " * indent, *((s.text, s.style or "") for s in segments))
+            line.rstrip()
+            self._console.print(line)
 
 
 def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style, overflow="fold")
 
 
-def _tick(step: str) -> Text:
-    return Text.assemble(("✓", "not dim green"), step.replace("_", " ") + " ")
+def _step(name: str, count: int, jobs: int) -> tuple[Text, Text]:
+    share = "" if count == jobs else f" ({count} of {jobs})"
+    label = Text.assemble(("✓ ", "green"), name.replace("_", " "), (share, "yellow"))
+    return label, Text(_STEPS.get(name, ""), "dim")
 
 
 def _without_footer(text: str) -> str:

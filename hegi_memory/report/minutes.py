@@ -1,6 +1,7 @@
 """Puts minutes into words: an outline, which the chat and the archive each lay out."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from hegi_memory.model.minutes import ActionItem, Minutes, Point
@@ -53,7 +54,7 @@ _PARTS = (
     ),
 )
 _ALWAYS = ("agenda", "discussion_flow", "agreements", "action_items")
-_SIGNED = ("discussion_flow", "agent_positions", "agent_activity_log")
+_SIGNED = ("discussion_flow", "agent_positions", "agent_activity_log", "evidence_and_sources")
 _NONE = Phrase("None recorded.", "기록된 내용이 없습니다.")
 _MESSAGES = Phrase("{count} messages", "메시지 {count}개")
 _REVISION = Phrase(
@@ -83,6 +84,7 @@ class Section(NamedTuple):
 def sections(report: Report, *, whole: bool = False) -> list[str]:
     """The first three parts of a meeting's report, as plain text."""
     minutes, language = codec.load(Minutes, report.minutes), report.language
+    minutes = minutes if whole else _without_repeats(minutes)
     parts = [
         [_plain(section, minutes, language, whole) for section in part]
         for part in outline(minutes, language)
@@ -115,6 +117,14 @@ def outline(minutes: Minutes, language: Language) -> list[list[Section]]:
         ]
         for names in _PARTS
     ]
+
+
+def _without_repeats(minutes: Minutes) -> Minutes:
+    """A chat need not be told a result again, under a heading of its own."""
+    told = (minutes.discussion_flow, minutes.agent_positions, minutes.agent_activity_log)
+    lines = "\n".join(point.text for points in told for point in points[:_MOST_IN_CHAT])
+    fresh = tuple(point for point in minutes.evidence_and_sources if point.text not in lines)
+    return replace(minutes, evidence_and_sources=fresh)
 
 
 def _lines(minutes: Minutes, name: str, language: Language) -> list[str]:

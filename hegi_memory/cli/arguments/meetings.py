@@ -15,6 +15,9 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--chat-id", metavar="ID", help="the group to read (default: the busiest)")
     parser.add_argument("--professor-user-id", metavar="ID", help="whose word decides")
     parser.add_argument("--reply", metavar="WORDS", help="answer each report so, without asking")
+    parser.add_argument(
+        "--language", choices=["en", "ko"], help="of the minutes, and of the sample"
+    )
     parser.add_argument("--keep", metavar="DIR", help="keep the home in this new folder")
     parser.add_argument(
         "--meetings", type=int, default=5, metavar="N", help="how many of the latest (default: 5)"

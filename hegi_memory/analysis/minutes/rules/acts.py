@@ -34,6 +34,8 @@ class Act:
     text: str
     """The sentence without its preamble. A suggestion is worded as it would be once accepted."""
     owner: str = ""
+    is_listed: bool = False
+    """It stands under a heading such as "Action items:"."""
 
 
 def sentence(text: str) -> str:
@@ -45,5 +47,8 @@ def sentence(text: str) -> str:
 
 
 def task(text: str) -> str:
-    text = text.strip(" ,;:?!.~")
-    return text[0].upper() + text[1:] if re.match(r"[a-z]+(?: |$)", text) else text
+    return capitalised(text.strip(" ,;:?!.~"))
+
+
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:] if re.match(r"[a-z']+(?:,? |$)", text) else text

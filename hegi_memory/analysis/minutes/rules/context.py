@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hegi_memory.analysis.minutes import words
 from hegi_memory.analysis.minutes.claims import Cite
+from hegi_memory.analysis.minutes.rules.acts import capitalised
 from hegi_memory.analysis.minutes.rules.patterns import pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
 from hegi_memory.util.text import one_line
@@ -36,8 +37,9 @@ _MEANS = "( is( to)?| would be|[:)은는]| [—–-]) +"
 _NEXT_OPTION = "[,;] (and |or |while )?(option|plan|approach|[A-D1-4]안)"
 _OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
 _BUT = pattern(r"^(?:but|however|although|though|except|하지만|그런데|근데|다만|그래도)\b")
+# In messages: how far back a subject is looked for, and a question that shares no word with it.
 _REACH = 12
-"""In messages."""
+_ANSWER_REACH = 6
 
 
 def subject(text: str) -> str:
@@ -57,10 +59,12 @@ def topic(utterances: Sequence[Utterance], place: int) -> tuple[str, tuple[Cite,
     asked = [said for said in before if said.is_human and said.act.move in ("question", "agenda")]
     chosen = utterances[place].words - CHOOSING
     on_it = [said for said in before if said.words & chosen and len(said.words - chosen) > 1]
-    for said in [*(s for s in asked if s in on_it), *asked, *on_it, *before][:1]:
-        return one_line(said.act.text if said.act.move == "agenda" else said.said, 160), (
-            said.cite,
-        )
+    last = [said for said in before[:1] if _POINTS_BACK.search(utterances[place].raw)]
+    recent = [said for said in asked if utterances[place].turn - said.turn <= _ANSWER_REACH]
+    announced = [said for said in asked if said.act.move == "agenda"]
+    for said in [*(s for s in asked if s in on_it), *recent, *on_it, *last, *announced][:1]:
+        about = said.act.text if said.act.move == "agenda" else capitalised(said.said)
+        return one_line(about, 160), (said.cite,)
     return "", ()
 
 

@@ -20,6 +20,7 @@ _REVISING = pattern(r"""
     아니[다요,] | 아뇨 | 대신 | 말고 | 바[꾸꿉꿀꿔꾼] | 변경 | 정정 | 번복 | 취소 | 생각해 ?보니
     역시 | 잠깐
 """)
+_CHOICE = pattern(r"\b(should|shall|do) we .* or .*\? | (아니면|중에?서?) .*(할까|갈까|쓸까)")
 _NEGATION = pattern(r"n't\b|\b(?:not|never|no longer|drop)\b|않|말[자고기]|맙시다|(?<!\S)안 ")
 _VALUE = re.compile(
     r"\d[\d.,:]*|(?<!^)(?<![.!?] )\b[A-Z][\w+.-]*|[월화수목금토일]요일|[A-Za-z][\w+.-]*(?=[가-힣])"
@@ -66,6 +67,8 @@ class Decisions:
             return self._decide(place, place)
         elif move == "retraction":
             return self._retract(place)
+        elif self._picks(place):
+            return self._decide(place, place)
         elif said.is_human and (move == "adoption" or said.reaction in ("assent", "noted")):
             offer = self._accepted(place)
             return offer is not None and self._decide(offer, place)
@@ -87,8 +90,21 @@ class Decisions:
                 else "remark"
             )
         if move == "ruling":
+            if not said.words - context.CHOOSING:
+                return "remark"
             return "decision" if self._may_decide(said) else "suggestion"
         return move
+
+    def _picks(self, place: int) -> bool:
+        """Whether this is the professor's "Adam." after "Should we use Adam or SGD?"."""
+        said, asked = self._all[place], self._all[place - 1]
+        return (
+            said.turn - asked.turn == 1
+            and said.act.move == "remark"
+            and self._talk.is_professor(said.message)
+            and bool(said.words and _CHOICE.search(asked.raw))
+            and said.words < asked.words
+        )
 
     def _may_decide(self, said: Utterance) -> bool:
         return said.is_human and (self._talk.is_professor(said.message) or not self._has_professor)

@@ -51,7 +51,7 @@ def classify(raw: str, known: Known) -> Act:
             return Act(move, named["rest"] or named.get("tagged") or "", named.get("who") or "")
     if cues.ADOPTION.fullmatch(bare):
         return Act("adoption", text)
-    if cues.OPEN.search(text) and not cues.FIRM.search(text):
+    if cues.OPEN.search(text) and not (cues.FIRM.search(text) or cues.ASKING.match(text)):
         return Act("open", text)
     act = _assignment(text, known) or _settlement(text) or _suggestion(text)
     if act:
@@ -67,25 +67,15 @@ def listed_task(text: str, known: Known) -> Act:
     """An item under "Action items:", where a name and a verb are enough."""
     if act := _assignment(text, lambda name: known(name) or (name if name.istitle() else "")):
         return act
-    return Act("request", task(text))
-
-
-def retracts(text: str) -> bool:
-    return cues.RETRACTION.match(text.replace("’", "'")) is not None
+    first, _, rest = text.partition(" ")
+    return Act("request", task(rest), known(first)) if known(first) else Act("request", task(text))
 
 
 def _settlement(text: str) -> Act | None:
-    if text.endswith("?"):
+    if text.endswith("?") or cues.PASSING.search(text):
         return None
     if cues.HEDGE.search(text):
-        joint = None if cues.HEARSAY.search(text) else cues.JOINT.search(text)
-        return (
-            Act("suggestion", sentence(f"We will {joint['rest']}"))
-            if joint
-            and re.match("maybe|perhaps", text, re.I)
-            and not cues.IDLE.match(joint["rest"])
-            else None
-        )
+        return _floated(text)
     if (found := cues.DECIDED.search(text)) and _is_own(text, found):
         is_clause = found["that"] or re.match(r" (?:we|the|our|all) ", found["rest"])
         whole = is_clause and found["verb"] not in ("chose", "chosen", "settled on")
@@ -96,13 +86,19 @@ def _settlement(text: str) -> Act | None:
         return None
     if cues.STANDING.search(text):
         return Act("ruling", _as_plan(text))
-    if (
-        (found := cues.JOINT.search(text))
-        and _is_own(text, found)
-        and not cues.IDLE.match(found["rest"])
-    ):
+    joint = cues.JOINT.search(text)
+    if joint and _is_own(text, joint) and not cues.IDLE.match(joint["rest"]):
         return Act("ruling", _as_plan(text))
     return None
+
+
+def _floated(text: str) -> Act | None:
+    """A plan after "maybe" is a suggestion."""
+    joint = cues.JOINT.search(text)
+    if not joint or cues.HEARSAY.search(text) or cues.IDLE.match(joint["rest"]):
+        return None
+    is_offered = text.lower().startswith(("maybe", "perhaps"))
+    return Act("suggestion", sentence(f"We will {joint['rest']}")) if is_offered else None
 
 
 def _is_own(text: str, found: re.Match[str]) -> bool:
@@ -143,23 +139,20 @@ def _assignment(text: str, known: Known) -> Act | None:
         and not text.endswith("?")
         and not cues.FIRM.search(text)
     ):
-        is_idle = _is_idle(found["rest"]) or re.match("not|never|probably|maybe", found["rest"])
-        return None if is_idle else Act("promise", task(found["rest"]))
+        rest = found["rest"]
+        is_empty = re.match("not|never|probably|maybe", rest) or cues.ON_THE_SPOT.match(rest)
+        is_idle = _is_idle(rest) or (is_empty and " by " not in rest) or rest.startswith("not ")
+        return None if is_idle else Act("promise", task(rest))
     if found := cues.ASKED.match(text):
         return _request(found["rest"], found["who"] or "", known)
-    if (found := cues.HANDED.match(text)) and known(found["who"]):
-        return _request(
-            (found["rest"] or found["thing"]) + (found["when"] or ""), found["who"], known
-        )
+    for form in cues.HANDED:
+        if (found := form.match(text)) and known(found["who"]):
+            return _request(found["rest"] + (found["when"] or ""), found["who"], known)
     if (found := cues.ASSIGNED.match(text)) and not text.endswith("?"):
-        who = found["who"]
-        if known(who) or (
-            who.istitle()
-            and not cues.NOT_A_NAME.fullmatch(who)
-            and " by " in text
-            and not found["rest"].startswith("be ")
-        ):
-            return _request(re.sub("^be (?=\\w+ing)", "", found["rest"]), who, known)
+        who, rest = found["who"], found["rest"]
+        is_stranger = who.istitle() and not cues.NOT_A_NAME.fullmatch(who.split()[0])
+        if known(who) or (is_stranger and " by " in text and not rest.startswith("be ")):
+            return _request(re.sub(r"^be (?=\w+ing)", "", rest), who, known)
     return _addressed(text, known)
 
 
@@ -192,7 +185,7 @@ def _is_idle(rest: str) -> bool:
 
 def _statement(text: str) -> Act:
     if found := cues.AGENDA.search(text):
-        return Act("agenda", task(found["rest"] or text))
+        return Act("agenda", task(found["rest"] or _telling(found["what"]) or text))
     if cues.CANCELLED.search(text):
         return Act("cancelled", text)
     if cues.DONE.search(text) and not cues.UNFINISHED.search(text):
@@ -200,9 +193,11 @@ def _statement(text: str) -> Act:
     return Act("rule", sentence(text)) if is_rule(text) else Act("remark", text)
 
 
+def _telling(topic: str) -> str:
+    """Nothing for the "that" of "let's discuss that"."""
+    return topic if len(topic.split()) > 1 else ""
+
+
 def is_rule(text: str) -> bool:
-    return (
-        bool(cues.RULE.match(text))
-        and not cues.HEDGE.search(text)
-        and "i think" not in text.lower()
-    )
+    is_weak = cues.HEDGE.search(text) or cues.PASSING.search(text) or "i think" in text.lower()
+    return bool(cues.RULE.match(text)) and not is_weak

@@ -9,7 +9,7 @@ STUTTER = pattern(r"\b(?P<words>[a-z']+( [a-z']+){0,2})(,? (?P=words)\b(?!'))+")
 _OPENER = any_of("""
     ok(ay)? | 'kay | all ?right | so | then | and | but | also | yeah | yep | yes | anyway | oh
     actually | hey | in that case | on second thoughts? | after all | by the way | btw | fyi
-    basically | finally
+    basically | finally | in (conclusion|summary)
 """)
 _OPENER_BEFORE_A_PAUSE = any_of("""
     no | nope | wait | sorry | right | well | now | good | great | fine | sure | perfect | cool
@@ -25,6 +25,7 @@ PREAMBLE = pattern(rf"^({_OPENER}\b[ ,.:;!—–-]*|{_OPENER_BEFORE_A_PAUSE} ?[,
 _DOUBT = any_of("""
     maybe | perhaps | probably | possibly | might | hopefully | not sure | hypothetically
     i (guess|wonder|doubt|hope|wish|don't think|thought) | just kidding | leaning
+    i'm sure | i don't know | (go with|use|do) whatever
 """)
 HEDGE = whole_words(f"""
     ^(if|unless|suppose|assuming|imagine|what if|in case|once|when|whether) | {_DOUBT}
@@ -48,9 +49,15 @@ _IDLE_VERB = any_of(r"""
     meet (again|later|tomorrow|then) | bet | guess | assume | suppose | imagine | remind me
     clarify | repeat | confirm (that|if|whether) | show (me|you) | give (me|you) an? | help me
     elaborate | keep (that|it|this) in mind | note | feel | welcome | excuse | ignore | miss | join
-    stop by | run out | lose | regret | never know | have to (see|wait|think|decide)
+    stop by | run out | lose | regret | never know | have to | keep (going|moving|talking)
+    have (a lot|more|less|plenty|enough) | do our best | get there | manage
 """)
 IDLE = pattern(rf"((just|now|also|then|all|not|quickly|first) )*{_IDLE_VERB}\b")
+# The meeting's own running order, and what happens around it.
+PASSING = whole_words("""
+    breakfast | lunch | dinner | coffee | agenda | round of \\w+ | (this|today's|the last) meeting
+    (a few|five|ten|\\d+) minutes(?! (per|each|for))
+""")
 _INQUIRY = any_of("check | review | look (into|at|for|up) | find out | figure out | finish | try")
 WORK = pattern(rf"{_INQUIRY} \w+ \w+ | .* by \w")
 
@@ -59,7 +66,8 @@ WORK = pattern(rf"{_INQUIRY} \w+ \w+ | .* by \w")
 _DECISION = any_of("""
     decisions? | decided | conclusions? | resolved | resolution | verdict | ruling | final call
     policy | rule | we (have )?(decided|agreed)( on)?( the following)? | that settles it
-    (it's|that's) (settled|decided|final) | settled
+    (it's|that's) (settled|decided|final|official) | settled | consensus | agreement | approved
+    (?<=final )(answer|word) | i('ve| have) made up my mind
 """)
 _WHOSE = r"((here('s| is) |it's )?(my|our|the|today's|new) )?(final )?"
 _COLON = r"( ?[:：]| [—–-]) *"
@@ -76,11 +84,12 @@ _WE_WILL = r"we('ll| will| shall| won't|('re| are) (not )?(going to|gonna))"
 _ADVERBS = r"((just|now|also|then|all|only|still|not|never|always|definitely|simply|no longer) )*"
 _CHOOSE = any_of("""
     go (ahead )?(with|for) | stick (with|to) | settle on | stay with | opt for | proceed with
-    standardi[sz]e on | (switch|migrate)( over| back)? (to|from) | adopt | use
+    standardi[sz]e on | (switch|migrate)( over| back)? (to|from) | adopt | use | lock in
 """)
 _CHOOSING = any_of(r"""
     going (ahead )?(with|for) | sticking (with|to) | staying with | switching | adopting
     dropping | standardi[sz]ing on | migrating | moving(?! on\b) | keeping | scrapping
+    (?<=not )using | (?<=longer )using
 """)
 FIRM = pattern(rf"""
     \b({_WE_WILL}|let's|let us) {_ADVERBS}{_CHOOSE}\b
@@ -93,7 +102,7 @@ _HAVE = r"(we|i|the (team|group|lab))('ve| have| has)?( all| now| just| finally|
 _HAVE_DECIDED = any_of(f"""
     {_HAVE} (?P<verb>decided|agreed|settled on|chosen?|opted|resolved to|concluded)
     we('re| are)( all)? agreed | it('s| is| was| has been) (decided|agreed|settled)
-    (the|my|our) (final )?(decision|call|verdict) is | ^(decided|agreed)(?= (to|that|on) )
+    (the|my|our) (final )?(decision|call|verdict|policy) is | ^(decided|agreed)(?= (to|that|on) )
 """)
 DECIDED = pattern(rf"\b{_HAVE_DECIDED}\b(?! with)(?P<that> that\b|,)?(?P<rest>.+)")
 STANDING = whole_words(r"""
@@ -112,7 +121,8 @@ _IS_RULED = any_of(rf"""
 RULE = pattern(rf"""
     ^(use|switch|adopt|stick|go with|always|never|drop|exclude|keep (all|the|every))\b
     ^(don't|do not|stop) us(e|ing)\b
-    ^we (no longer|only|always|never|now|must|use|keep|drop|submit|report|want (?!to))
+    ^we (no longer|only|always|never|now|must|use|keep|drop|submit|report|adopt|choose|pick)\b
+    ^we want (?!to) | ^i (hereby )?approve\b
     {_A_THING}{_IS_RULED}\b
 """)
 _THAT = any_of(r"""
@@ -161,11 +171,15 @@ OPEN = whole_words(r"""
     (nobody|no one) (has checked|knows) | remains? (open|unclear|to be seen)
     (don't|do not) know (yet )?(whether|if|why|how) | decide (\w+ ){0,4}(later|next \w+|tomorrow)
 """)
-_TAKE_ON = "(discuss|talk about|go over|review|decide|settle|plan)"
+ASKING = pattern(r"(is|are|do|does|did|has|have|what|which|any\w*)\b[^:]*\?$")
+_WE_MEAN_TO = any_of("""
+    we (still )?(need|have|want) to(?! (review|plan|go)) | today we( will)?(?! (choose|pick|agree))
+    (let's|we'll|we're (going|here) to)(?! (choose|pick|agree|settle on))
+""")
+_TAKE_ON = "(discuss|talk about|go over|review|decide|settle|plan|choose|pick|agree)"
 AGENDA = pattern(rf"""
     ^((today's|the|our) )?(agenda|topic)( (for )?today)?( is|:) *(?P<rest>.+)
-    \bwe (still )?(need|have|want) to (decide|settle|choose|pick|discuss|agree|talk about)\b
-    \b(let's|we'll|we're (going|here) to|today we( will)?) {_TAKE_ON}\b
+    \b{_WE_MEAN_TO} {_TAKE_ON}\b( on\b)? *(?P<what>.*)
 """)
 
 # Handing out work
@@ -181,11 +195,19 @@ ADDRESSED = pattern(rf"^{_NAME}(?P<pause>[,:]| [—–-])? +(also )?(?P<ask>{_AS
 _SOMEONE = "((can|could) (someone|somebody|anyone)|(someone|somebody) (should|needs to))"
 ASKED = pattern(rf"^({_SOMEONE}|{_ASK}) (?P<rest>.+?)(, (?P<who>(?-i:[A-Z])\w+))?\W*$")
 _IS_TO = "('ll| will| should| needs to| has to| is going to| is gonna| is to| to| agreed to)"
-_OWNS = " (?=(is (responsible for|in charge of)|owns|takes|handles) )"
-_HAVE_THEM = "((i('d like| want| need)|let's have|can|could) )?(the )?"
-ASSIGNED = pattern(f"^{_HAVE_THEM}{_NAME}({_IS_TO}( also)? |{_OWNS})(?P<rest>.+)")
-_HANDING = "((i'm |i'll )?assign(ing)? (?P<rest>.+) to|(?P<thing>.+) (is assigned|goes) to)"
-HANDED = pattern(rf"^{_HANDING} {_NAME}(?P<when>,? (by|due) .+)?\W*$")
+_OWNS = " (is responsible for|is in charge of|owns|takes( on| over)?|handles)"
+_HAVE_THEM = "((i('d like| want| need)|can|could) )?(the )?"
+_ROLE = r"(?P<who>@?[\w-]+( [\w-]+){0,2}?)"
+ASSIGNED = pattern(f"^{_HAVE_THEM}{_ROLE}({_IS_TO}( also)?|{_OWNS}) (?P<rest>.+)")
+_WHEN = "(?P<when>,? (by|due|before) .+)?"
+HANDED = (
+    pattern(rf"^(i'm |i'll )?assign(ing)? (?P<rest>.+) to {_NAME}{_WHEN}\W*$"),
+    pattern(rf"^(?P<rest>.+) (is assigned|goes) to {_NAME}{_WHEN}\W*$"),
+    pattern(rf"^i (need|want|expect) (?P<rest>.+) from {_NAME}{_WHEN}\W*$"),
+    pattern(rf"^(let's|we'll) (have|ask|get) (?P<who>@?\w+) (to )?(?P<rest>.+?){_WHEN}\W*$"),
+)
+# A reply to what was just said, which is over as soon as it is spoken.
+ON_THE_SPOT = pattern(r"(give|put|leave|call|make|say|go) (it|that|this|for|with)\b")
 _I_WILL = any_of(r"""
     i('ll| will|('m| am) (going to|gonna)) | i can(?= (take|do|handle|have)\b|.* by )
     let me(?= .* by ) | will(?= do\b)
@@ -195,8 +217,8 @@ NEXT_CLAUSE = pattern(r"([,;] and|[,;]| and) (?=(?P<who>@?\w+)('ll| will|, pleas
 EVERYONE = pattern("everyone | everybody | all | team | folks")
 NOT_A_NAME = pattern(r"""
     i | we | you | it | this | that | there | they | he | she | who | what | which | the | my | our
-    however | otherwise | tomorrow | next | now | no | please | someone | somebody | nobody
-    \w+ly | \w+day | \w+ing
+    just | however | otherwise | tomorrow | next | now | no | please | someone | somebody
+    nobody | \w+ly | \w+day | \w+ing
 """)
 NOT_A_COMMAND = whole_words(r"""
     i | we | you | your | it | this | that | there | the | an? | my | our | is | are | was | were

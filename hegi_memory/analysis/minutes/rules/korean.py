@@ -66,10 +66,6 @@ def listed_task(text: str, known: Known) -> Act:
     return Act("request", _as_task(rest), owner)
 
 
-def retracts(text: str) -> bool:
-    return cues.RETRACTION.search(text) is not None
-
-
 def is_rule(text: str) -> bool:
     bare = cues.TAIL.sub("", text)
     return bool(cues.RULE.search(bare) or cues.DUE_NOUN.search(bare)) and not cues.HEDGE.search(
@@ -103,6 +99,9 @@ def _suggestion(bare: str) -> Act | None:
 
 
 def _assignment(bare: str, known: Known) -> Act | None:
+    if labelled := cues.LABELLED_OWNER.search(bare):
+        rest = bare[: labelled.start()] + bare[labelled.end() :]
+        return Act("request", _as_task(rest), known(labelled["who"]) or labelled["who"])
     owner, rest = _owner(bare, known)
     has_limit = "까지" in bare.replace("여기까지", "")
     if cues.IDLE.search(bare) and not has_limit:
@@ -166,13 +165,33 @@ def _owner(text: str, known: Known, is_listed: bool = False) -> tuple[str, str]:
 
 
 def _as_task(text: str) -> str:
-    """ "표를 정리해 주세요" becomes "표를 정리". Other verbs keep their ending."""
-    return task(cues.TASK_ENDING.sub("", cues.TAIL.sub("", text).rstrip("?")))
+    """As in a to-do list: 표를 정리해 주세요 is 표 정리, and 그려 주세요 is 그리기."""
+    said = cues.TAIL.sub("", text).rstrip("?")
+    noun = _as_noun(said)
+    return task(said if noun == said else cues.OBJECT_MARK.sub("", noun))
+
+
+def _as_noun(said: str) -> str:
+    for ending, noun in cues.TASK_ENDINGS.items():
+        if found := ending.search(said):
+            return said[: found.start()] + noun
+    if (found := cues.FAVOUR.search(said)) and found["last"] in cues.STEMS:
+        return f"{said[: found.start()]}{cues.STEMS[found['last']]}기"
+    if found := cues.PROMISED.search(said):
+        last = found["last"]
+        # Its final ㄹ belongs to the ending, except in 만들다 and the like.
+        stem = last if last in "들열풀" else "" if last == "을" else chr(ord(last) - 8)
+        return f"{said[: found.start()]}{stem}기"
+    return said
+
+
+def _telling(topic: str | None) -> str:
+    return topic if topic and len(topic.split()) > 1 else ""
 
 
 def _statement(text: str, bare: str) -> Act:
     if found := cues.AGENDA.search(bare):
-        return Act("agenda", task(found["rest"] or bare))
+        return Act("agenda", task(found["rest"] or _telling(found["what"]) or bare))
     if cues.CANCELLED.search(bare):
         return Act("cancelled", text)
     if cues.DONE.search(bare) and not cues.UNFINISHED.search(bare):

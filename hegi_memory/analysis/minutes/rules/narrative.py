@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from hegi_memory.analysis.minutes.claims import Claim, Conversation, Kind
+from hegi_memory.analysis.minutes.rules.acts import capitalised
 from hegi_memory.analysis.minutes.rules.patterns import any_of, pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
+from hegi_memory.model.phrases import Phrase
 from hegi_memory.util.text import one_line
 
 _DID = any_of("""
@@ -38,9 +41,19 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
         향후 | 다음 단계 | 장기적 | 후속 연구 | 연구 방향 | 목표는
     """),
 }
-_YES = pattern(r"(?:yes|네|예)[,.]")
-_NO_IDEA = pattern(r"\b(?:don't know|not sure|no idea|good question)\b|모르겠|글쎄")
+_YES = pattern(r"(yes|네|예)[,.]")
+_OBJECTS = pattern("disagree | don't agree | 반대 | 동의")
+_NO_IDEA = pattern(r"\b(don't know|not sure|no idea|good question)\b | 모르겠 | 글쎄")
+_COURTESY = pattern(r"""
+    ^(hi|hello|good (morning|afternoon|evening)|welcome|thanks?|see you)\b[^,:]*$ | \bagenda\b
+    \blet's (get started|start|begin|wrap up)\W*$ | 안녕 | 안건 | 수고 | 감사합 | 시작(합|하[죠겠])
+""")
+_STILL_OPEN = pattern(r"^[^:?]{0,40}(open|unresolved|남은|미해결)[^:?]{0,20}: *")
+_DIFFERS = Phrase("{one} against {other}: {words}", "{one} ↔ {other}: {words}")
 _LONGEST = 300
+_TURNS_BACK = 3
+
+Turn = Sequence[Utterance]
 
 
 def claims(
@@ -48,15 +61,18 @@ def claims(
 ) -> list[Claim]:
     """`taken` are the places of the utterances that are already a decision or a task."""
     turns = [[*said] for _, said in groupby(utterances, lambda said: said.turn)]
-    spent = {id(utterances[place]) for place in taken}
+    spent = {utterances[place] for place in taken}
     found = _agenda(utterances)
-    opening = next((said for said in utterances if len(said.words) > 2), None)
-    if opening and opening.act.move in ("remark", "done") and opening.cite != found[0].cites[0]:
+    spent |= {said for said in utterances if _COURTESY.search(said.raw)}
+    opening = next((u for u in utterances if len(u.words) > 2 and u not in spent), None)
+    is_scene = opening and opening.is_human and opening.turn < 3 and _is_told(opening, turns)
+    if opening and is_scene and all(opening.cite not in claim.cites for claim in found):
         found.append(_quoted("background", opening))
+        spent.add(opening)
     for n, turn in enumerate(turns):
-        free = [said for said in turn if id(said) not in spent and said.act.move != "agenda"]
+        free = [said for said in turn if said not in spent and said.act.move != "agenda"]
         found += _contribution(talk, free)
-        found += _disagreement(turn, turns[n - 1]) if n else []
+        found += _disagreement(talk, turn, turns[max(0, n - _TURNS_BACK) : n][::-1])
         found += _open_questions(free, turns[n + 1 : n + 4])
         found += [
             _quoted(kind, said)
@@ -68,8 +84,11 @@ def claims(
 
 
 def _quoted(kind: Kind, *said: Utterance) -> Claim:
-    text = " ".join(one.raw if one.reaction else one.said for one in said)
-    return Claim(kind, one_line(text, _LONGEST), tuple(one.cite for one in said))
+    return Claim(kind, _words(said), tuple(one.cite for one in said))
+
+
+def _words(said: Turn) -> str:
+    return one_line(" ".join(capitalised(one.shown) for one in said), _LONGEST)
 
 
 def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
@@ -80,67 +99,76 @@ def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
         return [
             Claim("agenda", one_line(said.act.text, _LONGEST), (said.cite,)) for said in announced
         ]
+    people = [said for said in people if not _COURTESY.search(said.raw)]
     opening = [said for said in people[:3] if said.act.move == "question"]
     opening += [said for said in people if len(said.words) > 2] + full
     return [_quoted("agenda", said) for said in opening[:1]]
 
 
-def _contribution(talk: Conversation, turn: Sequence[Utterance]) -> Iterator[Claim]:
+def _contribution(talk: Conversation, turn: Turn) -> Iterator[Claim]:
     """The gist of one message. What an agent did is kept apart from what it argued."""
     did = [said for said in turn if not said.is_human and _ACTIVITY.search(said.said)]
     yield from (_quoted("activity", said) for said in did[:3])
     rest = [said for said in turn if said not in did and said.act.move != "open"]
-    full = [said for said in rest if len(said.words) > 2]
-    if not full:
+    if not any(len(said.words) > 2 for said in rest):
         return
-    lead = full[0]
-    # "No." or "Most likely leakage." is the answer, and the next sentence its reason.
-    short = rest[:1] if rest[0] is not lead and not lead.is_human else []
-    advice = [
-        said
-        for said in full[1:]
-        if said.act.move in ("suggestion", "question" if lead.is_human else "ruling")
-    ]
-    gist = [*short, lead, *advice[:1]]
+    gist, lead = _gist(rest), rest[0]
     asks = any(said.act.move in ("question", "request") for said in gist)
-    argues = not lead.is_human or talk.is_professor(lead.message)
-    yield _quoted("position" if argues and not asks else "discussion", *gist)
+    argues = not lead.is_human or (talk.is_professor(lead.message) and not asks)
+    yield _quoted("position" if argues else "discussion", *gist)
 
 
-def _disagreement(turn: Sequence[Utterance], before: Sequence[Utterance]) -> list[Claim]:
+def _gist(turn: Turn) -> list[Utterance]:
+    """All of a short message. Of a long one, how it opens and what it asks for or advises."""
+    pointed = [said for said in turn[1:] if said.act.move in ("suggestion", "ruling", "question")]
+    chosen, room = [turn[0]], _LONGEST - len(turn[0].shown)
+    for said in dict.fromkeys([*pointed[:1], *turn[1:]]):
+        room -= len(said.shown) + 1
+        if room < 0 and any(len(one.words) > 2 for one in chosen):
+            break
+        chosen.append(said)
+    return [said for said in turn if said in chosen]
+
+
+def _disagreement(talk: Conversation, turn: Turn, earlier: Sequence[Turn]) -> list[Claim]:
     """An objection, or a yes straight after another's no. A "no" to a question is an answer."""
-    first, other = turn[0], before[0]
-    if first.message.speaker == other.message.speaker:
+    first = turn[0]
+    others = [before for before in earlier if before[0].message.speaker != first.message.speaker]
+    if not others:
         return []
-    is_answer = before[-1].raw.endswith("?") and not pattern("disagree|반대|동의").search(first.raw)
-    is_opposed = (
-        other.reaction == "objection"
-        and not other.is_human
-        and not first.is_human
-        and _YES.match(first.raw)
-    )
-    if not (is_opposed or (first.reaction == "objection" and not is_answer)):
+    last = others[0][0]
+    is_both_ways = last.reaction == "objection" and not (last.is_human or first.is_human)
+    objects = first.reaction == "objection" and (_OBJECTS.search(first.raw) or not _asks(others[0]))
+    if not (objects or (is_both_ways and _YES.match(first.raw))):
         return []
-    sides = [before[:2], turn[:2]] if is_opposed else [turn[:2]]
-    text = " / ".join(
-        f"{side[0].message.speaker}: {one_line(' '.join(s.raw for s in side), _LONGEST)}"
-        for side in sides
-    )
+    # Whoever asked "do you agree?" is not the other side.
+    other = next((before for before in others if not _asks(before)), others[0])[0]
+    reasons = [said for said in turn if len(said.words) > 2] or turn
+    names = {"one": first.message.speaker, "other": other.message.speaker}
+    text = _DIFFERS(talk.language, **names, words=_words(reasons[:2]))
     return [Claim("disagreement", text, (first.cite, other.cite))]
 
 
-def _open_questions(
-    turn: Sequence[Utterance], after: Sequence[Sequence[Utterance]]
-) -> Iterator[Claim]:
+def _is_told(said: Utterance, turns: Sequence[Turn]) -> bool:
+    """Whether it states a fact for its own sake, not on the way to a question."""
+    turn = next(turn for turn in turns if said in turn)
+    return said.act.move in ("remark", "done") and not _asks(turn)
+
+
+def _asks(turn: Turn) -> bool:
+    return any(said.act.move == "question" for said in turn)
+
+
+def _open_questions(turn: Turn, after: Sequence[Turn]) -> Iterator[Claim]:
     is_told = False
     for n, said in enumerate(turn):
         if said.act.move == "open" and not is_told:
             is_told = True
             # "That is still open" needs the sentence before it.
-            yield _quoted("question", *turn[max(0, n - (len(said.words) < 3)) : n + 1])
+            claim = _quoted("question", *turn[max(0, n - (len(said.words) < 3)) : n + 1])
+            yield replace(claim, text=capitalised(_STILL_OPEN.sub("", claim.text)) or claim.text)
         elif said.act.move == "question" and said.is_human and len(said.words) > 1:
             replies = [t[0] for t in after if t[0].message.speaker != said.message.speaker]
-            if (not replies and said is turn[-1] and len(after) < 3) or (
-                replies and _NO_IDEA.search(replies[0].raw)
-            ):
+            is_last_word = not replies and said is turn[-1] and len(after) < 3
+            if is_last_word or (replies and _NO_IDEA.search(replies[0].raw)):
                 yield _quoted("question", said)

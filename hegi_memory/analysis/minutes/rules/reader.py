@@ -22,12 +22,10 @@ def read(talk: Conversation) -> Reading:
     kind = incidents.meeting_type(talk.messages, bool(outcomes))
     if kind == "mixed":
         outcomes = [_passing(claim) for claim in outcomes]
-    rulings = [
-        replace(claim, kind="position")
-        for claim in outcomes
-        if claim.kind == "decision" and talk.is_professor(talk.by_id[claim.cites[0].id])
-    ]
-    claims = [*narrative.claims(talk, spoken, taken), *rulings, *outcomes]
+    claims = [*narrative.claims(talk, spoken, taken), *outcomes]
+    by_professor = [c for c in claims if talk.is_professor(talk.by_id[c.cites[0].id])]
+    if not any(claim.kind == "position" for claim in by_professor):
+        claims += [replace(c, kind="position") for c in by_professor if c.kind == "decision"]
     turns = {message.id: turn for turn, message in enumerate(talk.messages)}
     return Reading("", kind, tuple(sorted(claims, key=lambda claim: turns[claim.cites[0].id])))
 

@@ -22,7 +22,10 @@ _MOVED = pattern(r"""
 """)
 _TAKEN_OVER = pattern(r"\b(?:takes? over|instead|hand(?:ed|s)? over)\b|대신|넘겨|이어받")
 _LIMIT_BEFORE = pattern(
-    r",? ?\b(?:by|before|due(?: on| by)?|no later than|until|on)(?: the)?(?: end of)?\s$"
+    r"""
+    ,? ?\b(by|before|due( on| by)?|no later than|until|on|deadline:?)( the)?( end of)?\s$
+    ,? ?(기한|마감)[:은]? ?$
+"""
 )
 _LIMIT_AFTER = pattern(r"\s?(전?까지는?|중으로|안에|내로)\s?")
 _REACH = 3
@@ -35,11 +38,16 @@ class Tasks:
         self._all = utterances
         self._agents = {m.speaker for m in talk.messages if m.role == "agent"}
         self._found: list[Claim] = []
+        self._listed: set[int] = set()
         self._asked: tuple[Utterance, int] | None = None
 
     def claims(self) -> list[Claim]:
         """A request that nobody was named for, took on or gave a date is just talk."""
-        return [c for c in self._found if c.owner or c.deadline or c.kind != "action"]
+        return [
+            claim
+            for n, claim in enumerate(self._found)
+            if claim.owner or claim.deadline or claim.kind != "action" or n in self._listed
+        ]
 
     def hear(self, place: int) -> bool:
         """True if the utterance was about a task."""
@@ -48,11 +56,14 @@ class Tasks:
         deadline = day.isoformat() if day else None
         if self._answers(said, deadline) or self._updates(said, deadline):
             return True
+        if move in ("suggestion", "question"):
+            self._asked = None  # the next "yes" answers this, not the request before it
         if move not in ("request", "promise"):
             return False
         owner = said.message.speaker if move == "promise" else said.act.owner
         is_for_an_agent = owner in self._agents or owner.lower().endswith("bot")
-        if (is_for_an_agent and not deadline) or (move == "request" and not said.is_human):
+        is_at_once = is_for_an_agent and not (deadline or (said.act.is_listed and said.is_human))
+        if is_at_once or (move == "request" and not said.is_human):
             return False  # an agent does at once what it is asked, and assigns nothing
         self._add(place, owner, deadline)
         return True
@@ -75,7 +86,10 @@ class Tasks:
         urgent = _URGENT.search(said.raw) is not None
         item = handed.action_id if handed else ""
         self._found.append(Claim("action", title, tuple(cites), owner, deadline, urgent, item))
-        self._asked = (said, len(self._found) - 1) if said.act.move == "request" else self._asked
+        if said.act.move == "request":
+            self._asked = (said, len(self._found) - 1)
+        if said.act.is_listed:
+            self._listed.add(len(self._found) - 1)
 
     def _answers(self, said: Utterance, deadline: str | None) -> bool:
         """ "Sure, I'll have it by Friday" takes on the last request, and is no second task."""
@@ -150,4 +164,4 @@ class Tasks:
                     text[: before.start() if before else due.start]
                     + text[after.end() if after else due.end :]
                 )
-        return task(text) or said.act.text
+        return task(re.sub(r" ?\( ?\)", "", text)) or said.act.text

@@ -23,11 +23,10 @@ class Grammar(Protocol):
     def clauses(self, text: str, known: Known) -> list[str]: ...
     def classify(self, raw: str, known: Known) -> Act: ...
     def listed_task(self, text: str, known: Known) -> Act: ...
-    def retracts(self, text: str) -> bool: ...
     def is_rule(self, text: str) -> bool: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Utterance:
     message: Message
     turn: int
@@ -44,7 +43,12 @@ class Utterance:
     def is_human(self) -> bool:
         return self.message.role == "person"
 
-    @property
+    @cached_property
+    def shown(self) -> str:
+        """As minutes quote it: without a bot's mention or bold marks, but with its yes or no."""
+        return _TO_A_BOT.sub("", self.raw).replace("**", "")
+
+    @cached_property
     def said(self) -> str:
         """As spoken, without a preamble or a bot's mention."""
         return grammar(self.raw).tidy(_TO_A_BOT.sub("", self.raw))
@@ -134,7 +138,7 @@ def _tasks(raw: str, heading: Act, left: list[Sentence], known: Known) -> list[t
     listed = [(raw, heading.text)] if heading.text else [(item, item) for item in _items(left)]
     found = [(raw, grammar(text).listed_task(text, known)) for raw, text in listed]
     owner = known(heading.owner) or heading.owner
-    return [(raw, replace(act, owner=act.owner or owner)) for raw, act in found]
+    return [(raw, replace(act, owner=act.owner or owner, is_listed=True)) for raw, act in found]
 
 
 def _items(left: list[Sentence]) -> list[str]:
