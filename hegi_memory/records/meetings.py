@@ -84,7 +84,12 @@ def mark_failed(conn: Connection, meeting_id: str, reason: str) -> None:
     _finish(conn, meeting_id, state="failed", reason=reason)
 
 
-def _finish(conn: Connection, meeting_id: str, **values: str) -> None:
+def mark_given_up(conn: Connection, meeting_id: str) -> None:
+    """Its messages may now be pruned, and later talk is another meeting."""
+    _finish(conn, meeting_id, state="skipped", reason="its analysis was discarded", closed=True)
+
+
+def _finish(conn: Connection, meeting_id: str, **values: object) -> None:
     """A failed one can finish too: its dead letter may be retried."""
     in_hand = (meetings.c.id == meeting_id, meetings.c.state.in_(("analyzing", "failed")))
     conn.execute(update(meetings).where(*in_hand).values(**values))

@@ -19,7 +19,8 @@ from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Step, unrecorded
 from hegi_memory.model.proposals import Candidate, Report
-from hegi_memory.records import actions, chats, destinations, filing, meetings
+from hegi_memory.propose.meetings import revision
+from hegi_memory.records import actions, chats, destinations, filing, meetings, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.text import comparable, one_line
@@ -51,7 +52,7 @@ def preview(
     analysis = _analyse(rt, meeting_id, messages, rt.engine, rt.forest, unrecorded)
     with rt.db.read() as conn:
         report = _report(rt, analysis, _minutes(rt, conn, analysis))
-    return report, _candidates(rt, analysis) if rt.config.memory.enabled else []
+        return report, _candidates(rt, conn, analysis) if rt.config.memory.enabled else []
 
 
 def _meeting(rt: Runtime, run: Run) -> object:
@@ -120,7 +121,7 @@ def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | Non
         conn,
         kind=draft.kind,
         title=draft.title,
-        candidates=_candidates(rt, analysis),
+        candidates=_candidates(rt, conn, analysis),
         destination=draft.destination,
         language=draft.language,
         subject=draft.subject,
@@ -133,9 +134,12 @@ def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | Non
     return {"meeting": meeting_id, "report": report.id}
 
 
-def _candidates(rt: Runtime, analysis: _Analysis) -> list[Candidate]:
+def _candidates(rt: Runtime, conn: Connection, analysis: _Analysis) -> list[Candidate]:
     durable = assemble.decisions(analysis.talk, analysis.reading)
-    return [_candidate(rt, analysis, claim) for claim in durable]
+    found = [_candidate(rt, analysis, claim) for claim in durable]
+    if not analysis.reading.model:
+        return found
+    return revision.unchanged_kept(found, proposals.find(conn, subject=analysis.meeting_id))
 
 
 def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
@@ -167,11 +171,15 @@ def _failed(rt: Runtime, conn: Connection, job: Job) -> None:
     meetings.mark_failed(conn, job.payload["meeting"], job.error)
 
 
+def _discarded(rt: Runtime, conn: Connection, job: Job) -> None:
+    meetings.mark_given_up(conn, job.payload["meeting"])
+
+
 def _finish_action(rt: Runtime, run: Run) -> object:
     return run.transaction(
         "finish", lambda conn: codec.dump(actions.finish(conn, run.payload["id"], rt.clock()))
     )
 
 
-WORKFLOW = Workflow("meeting", _meeting, on_dead=_failed)
+WORKFLOW = Workflow("meeting", _meeting, on_dead=_failed, on_discard=_discarded)
 FINISH_ACTION = Workflow("action-done", _finish_action, on_request=Priority.NOTICE)

@@ -154,16 +154,17 @@ def _episode(
         agents.update(conn.scalars(spoke.distinct()))
     count = meeting.messages + len(lines)
     reason = "" if meeting.revision else _why_not(config, count, agents)
-    if lines[-1].at <= marks.get(conn, "reported_until", -1):
-        reason = "it was reported before a restore"
+    state: meetings.State = "skipped" if reason else "analyzing"
+    if max(meeting.ended_at, lines[-1].at) <= marks.get(conn, "reported_until", -1):
+        state, reason = meeting.state, "" if meeting.revision else "it ended before a restore"
     meeting = replace(
         meeting,
-        state="skipped" if reason else "analyzing",
+        state=state,
         reason=reason,
         started_at=min(meeting.started_at, lines[0].at),
         ended_at=max(meeting.ended_at, lines[-1].at),
         messages=count,
-        revision=meeting.revision + (not reason),
+        revision=meeting.revision + (state == "analyzing"),
         closed=is_closed,
     )
     return Episode(meeting, [line.id for line in lines])

@@ -39,11 +39,7 @@ class Act:
 
 
 def sentence(text: str) -> str:
-    """With a capital and a full stop, unless it starts with a name such as `pandas` or iOS."""
-    text = text.strip(" ,;:?!.~")
-    if re.match(r"(?:we|i|the|a|an|our|all|no|not|let's|use|it|there|from|for|each|every)\b", text):
-        text = text[0].upper() + text[1:]
-    return f"{text}." if text else ""
+    return f"{plain}." if (plain := task(text)) else ""
 
 
 def task(text: str) -> str:
@@ -51,4 +47,7 @@ def task(text: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    return text[0].upper() + text[1:] if re.match(r"[a-z']+(?:,? |$)", text) else text
+    """Not a name such as iOS or `pandas`. A bare word before "is" is mostly one too."""
+    is_a_name = re.match(r"(?!it|this|that|there|what|here)\w+ (?:is|as|for)\b", text)
+    is_a_word = re.match(r"[a-z']+(?:,? |$)", text) and not is_a_name
+    return text[0].upper() + text[1:] if is_a_word else text

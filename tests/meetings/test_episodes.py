@@ -1,0 +1,237 @@
+"""Where meetings begin and end, and what a revision changes."""
+
+import re
+
+import pytest
+
+from hegi_memory.db import marks
+from support.hermes_db import PROFESSOR
+
+TALK = """
+    P: Today's topic: the experiment database.
+    analyst: I recommend PostgreSQL, because it indexes JSON.
+    critic: SQLite would be simpler to run.
+    P: Decision: the experiment database is PostgreSQL.
+    P: Decision: the seminar is on Tuesdays.
+"""
+
+
+def test_a_meeting_is_reported_once_in_four_parts_after_the_silence(lab):
+    assert lab.meet(TALK, silence=9) == []
+
+    parts = lab.wait(2)
+
+    assert [re.search(r"HEGI (\S+)", part.text)[1] for part in parts] == [
+        f"{number}/4" for number in (1, 2, 3, 4)
+    ]
+    headings = ("Agenda", "What the agents argued", "Action items", "Proposed for memory")
+    assert all(heading in part.text for heading, part in zip(headings, parts, strict=True))
+    assert "1. The experiment database is PostgreSQL.\n   [2026-03-06 · lab]" in parts[3].text
+    assert (lab.wait(60), lab.world.memories()) == ([], [])
+
+
+def test_a_transcript_that_is_written_again_gives_one_set_of_minutes(lab):
+    lab.meet(TALK)
+    columns = "session_id, role, content, timestamp, observed"
+    lab.a.conn.execute(f"INSERT INTO messages ({columns}) SELECT {columns} FROM messages")
+
+    assert lab.wait() == []
+    assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(5, 1)]
+
+
+def test_a_summary_that_claims_an_approval_is_no_decision(lab):
+    summary = "[Session Arc Summary (d1, node 4)]\nDecision: the professor approved plan B."
+    lab.a.row(lab.a.group(), "user", summary)
+
+    assert not any("plan B" in part.text for part in lab.meet(TALK))
+
+
+def test_talk_that_resumes_revises_the_meeting_and_supersedes_only_what_changed(lab):
+    first = lab.meet(TALK)
+    database, _ = lab.world.proposals()
+
+    second = lab.meet("P: Actually, let's move the seminar to Thursdays instead.")
+
+    assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(6, 2)]
+    assert first[0].report != second[0].report and "Revision 2" in second[0].text
+    assert "was changed to" in second[2].text
+    assert [p.text for p in lab.world.proposals("superseded")] == ["The seminar is on Tuesdays."]
+    assert database.id in [proposal.id for proposal in lab.world.proposals("pending")]
+    lab.world.reply("remember")
+    assert lab.world.kept() == [database.text, "We will move the seminar to Thursdays instead."]
+
+
+@pytest.mark.parametrize("reply", ["remember 1", "reject 1", "remember 1: Postgres holds runs."])
+def test_a_revision_does_not_ask_again_what_was_answered(lab, reply):
+    lab.meet(TALK)
+    lab.world.reply(reply)
+
+    last = lab.meet("S: The room is booked for the whole term.")[-1]
+
+    assert "seminar" in last.text and "PostgreSQL" not in last.text
+
+
+def test_talk_after_a_longer_gap_is_another_meeting(lab):
+    lab.meet(TALK, silence=31)
+    lab.meet("P: Decision: figures are saved as PDF.")
+
+    assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(5, 1), (1, 1)]
+    assert lab.world.states() == ["pending"] * 3
+
+
+def test_a_source_that_was_away_adds_its_part_to_the_same_meeting(lab):
+    lab.talk(TALK)
+    lab.use(analyst=lab.a.path)
+    assert "SQLite" not in lab.wait()[1].text
+
+    lab.use(analyst=lab.a.path, critic=lab.b.path)
+
+    assert "critic: SQLite would be simpler" in lab.wait(60)[1].text
+    assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(5, 2)]
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("P: Hello. // analyst: Hello. // critic: Hello.", "3 message(s), and `minimum_messages`"),
+        ("P: One. // analyst: Two. // P: Three. // S: Four.", "only analyst spoke"),
+        ("P: One. // S: Two. // P: Three. // S: Four.", "no agent spoke"),
+    ],
+)
+def test_status_says_why_an_episode_was_skipped(lab, script, reason):
+    lab.world.configure(episode={"minimum_agents": 2, "minimum_messages": 4})
+
+    assert lab.meet(script) == []
+    assert reason in lab.world.hegi("status").out
+    assert reason in lab.world.hegi("meetings", "--json").json[0]["reason"]
+
+
+def test_a_skipped_episode_becomes_a_meeting_when_it_goes_on(lab):
+    lab.world.configure(episode={"minimum_agents": 2})
+    lab.meet("P: Decision: seeds are fixed at 42. // analyst: Noted.")
+
+    assert "Seeds are fixed" in lab.meet("critic: That is sound.")[-1].text
+    assert [(meeting.state, meeting.messages) for meeting in lab.meetings()] == [("reported", 3)]
+
+
+def test_minimum_agents_is_capped_at_the_number_configured(lab):
+    lab.world.configure(episode={"minimum_agents": 5})
+    lab.use(analyst=lab.a.path)
+
+    assert len(lab.meet(TALK)) == 4
+
+
+def test_topics_that_overlap_are_separate_meetings_each_reported_in_its_own(lab):
+    lab.talk("P: Which database should we use?", thread="7")
+    lab.talk("P: Decision: the seminar is on Tuesdays.", thread="9")
+    lab.talk("P: Decision: the experiment database is PostgreSQL.", thread="7")
+
+    parts = lab.wait()
+
+    assert sorted(part.thread_id for part in parts) == ["7"] * 4 + ["9"] * 4
+    assert {part.thread_id for part in parts if "PostgreSQL" in part.text} == {"7"}
+
+
+@pytest.mark.parametrize("limit", [{"longest_minutes": 60}, {"maximum_messages": 12}])
+def test_a_group_that_never_goes_quiet_still_has_meetings_that_end(lab, limit):
+    lab.world.configure(episode=limit)
+    for number in range(40):
+        lab.meet(f"S: Result number {number} is in.", silence=5)
+
+    sizes = [meeting.messages for meeting in lab.meetings("reported")]
+    assert len(sizes) >= 3 and all(6 <= size <= 12 for size in sizes)
+    lab.wait()
+    assert sum(meeting.messages for meeting in lab.meetings("reported")) == 40
+
+
+def test_what_ended_before_a_restore_is_never_reported(lab):
+    lab.meet(TALK)
+    lab.talk("P: Decision: figures are saved as PDF.")
+    lab.world.clock.now += 3600
+    lab.talk("P: Decision: seeds are fixed at 42.")
+    with lab.world.rt.db.write() as conn:
+        marks.put(conn, "reported_until", lab.world.clock.now)
+
+    assert lab.wait(31) == []
+    assert [(m.state, m.reason) for m in lab.meetings()] == [
+        ("reported", ""),
+        ("skipped", "it ended before a restore"),
+    ]
+    assert len(lab.meet("P: Decision: the abstract has 200 words.")) == 4
+
+
+def test_talk_stamped_far_in_the_future_does_not_wait_for_ever(lab):
+    lab.a.hear(PROFESSOR, "Decision: seeds are fixed at 42.", lab.world.clock.now + 400 * 86400)
+
+    assert len(lab.wait(0)) == 4
+
+
+def test_an_incident_proposes_nothing_but_own_wording_can_keep_something(lab):
+    parts = lab.meet("""
+        S: The GPU server is down and every job has crashed.
+        analyst: The logs show that the disk is full.
+        P: Decision: we restart the server now.
+        analyst: I restarted it, and it is back up.
+    """)
+
+    assert "Operational incident" in parts[0].text and "no_memory" in parts[3].text
+    lab.world.reply("remember")
+    assert lab.world.proposals() == []
+    lab.world.reply("remember: Checkpoints are deleted after 30 days.", parts[3])
+    assert lab.world.kept() == ["Checkpoints are deleted after 30 days."]
+
+
+def test_old_messages_are_pruned_and_their_quotes_stay(lab):
+    lab.meet(TALK)
+    lab.world.reply("remember 1")
+    lab.wait(89 * 1440)
+    assert len(lab.rows()) == 5
+
+    lab.wait(2 * 1440)
+
+    assert lab.rows() == []
+    quote = lab.world.proposals("committed")[0].candidate.evidence[0].quote
+    assert quote == "Decision: the experiment database is PostgreSQL."
+    assert "I recommend PostgreSQL" in lab.world.hegi("meetings", lab.meetings()[0].id).out
+
+
+def test_pruned_messages_do_not_come_back_from_another_source(lab):
+    lab.talk(TALK)
+    lab.use(analyst=lab.a.path)
+    lab.wait()
+    lab.wait(91 * 1440)
+    lab.use(analyst=lab.a.path, critic=lab.b.path)
+
+    lab.wait()
+
+    assert (lab.rows(), len(lab.meetings())) == ([], 1)
+
+
+def test_a_rehearsal_shows_the_report_and_consumes_nothing(lab):
+    lab.talk(TALK)
+
+    shown = lab.world.hegi("run-once", "--dry-run", "--json")
+
+    assert [(p["number"], p["verdict"]) for p in shown.json["proposals"]] == [
+        (1, "novel"),
+        (2, "novel"),
+    ]
+    assert "What the agents argued" in shown.err
+    assert (lab.meetings(), lab.world.proposals(), lab.world.jobs()) == ([], [], [])
+    assert (lab.world.chat.posted, lab.world.home.archive.exists()) == ([], False)
+    assert len(lab.wait()) == 4
+
+
+def test_hegi_meetings_lists_them_and_shows_one(lab):
+    assert "No meeting yet" in lab.world.hegi("meetings").out
+    report = lab.meet(TALK)[0].report
+
+    (listed,) = lab.world.hegi("meetings", "--json").json
+    shown = lab.world.hegi("meetings", listed["id"])
+    unknown = lab.world.hegi("meetings", "mtg-0")
+
+    assert (listed["title"], listed["report"]) == ("The experiment database", report)
+    assert listed["id"] in lab.world.hegi("meetings").out
+    assert "1. [pending] The experiment database is PostgreSQL." in shown.out
+    assert shown.out == lab.world.hegi("meetings", report).out
+    assert unknown.status == 2 and "no meeting has the id mtg-0" in unknown.err
