@@ -24,8 +24,8 @@ agent had just said. List what the agent should still know in later, unrelated c
 corrections, preferences, standing instructions, and lasting facts about the operator or the work.
 Leave out instructions for one task, questions, passing failures, guesses, what someone else said \
 or wrote, and anything that only the agent said. Most messages hold no lesson.
-For each lesson give `message` (its id), `quote` (the operator's exact words from that message) and \
-`text`: one sentence that stands alone, in the operator's language, with nothing added.
+For each lesson give `message` (its id), `quote` (the operator's exact words from that message) \
+and `text`: one sentence that stands alone, in the operator's language, with nothing added.
 `about` is `person` for the operator's tastes and identity, `work` for the project and its \
 environment, and `private` for anyone's health, money, family or standing.
 `topic` is one of: {", ".join(topics.NAMES)}.
@@ -57,7 +57,7 @@ class _Answer(BaseModel):
 
 def in_chunks(exchanges: Sequence[Exchange], chars: int) -> Iterator[str]:
     """The data of each call."""
-    lines, size = [], 0
+    lines, size = list[str](), 0
     for said, before in exchanges:
         if words := wording.own_words(said.text).strip():
             item = {"id": said.row, "agent": before[-_CONTEXT_CHARS:], "operator": words}

@@ -1,17 +1,28 @@
 """The operator's words as lessons."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from hegi_memory.analysis import dates
-from hegi_memory.analysis.lessons import procedures, rules, topics
+from hegi_memory.analysis.lessons import overlap, procedures, rules, topics
+from hegi_memory.analysis.lessons.patterns import pieces
 from hegi_memory.model.lessons import Lesson, Utterance
 from hegi_memory.model.messages import Evidence
 from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import clean, comparable, one_line
 
 LocalTime = Callable[[float], datetime]
+
+_BREVITY = (
+    (
+        pieces("(?<!too )(?:short|brief|concise|terse) | verbose | wordy | too long", re.I),
+        "Keep answers short.",
+    ),
+    (pieces("짧게 | 간결 | 길어 | 길다 | 장황"), "답변은 짧게 한다."),
+    (pieces("короче | кратко | длинно", re.I), "Отвечай коротко."),
+)
 
 
 def by_rules(said: Utterance, source: str, local_time: LocalTime) -> Iterator[Lesson]:
@@ -22,15 +33,23 @@ def by_rules(said: Utterance, source: str, local_time: LocalTime) -> Iterator[Le
         return
     for quote, text, is_steering in rules.find(message):
         lesson = as_lesson(said, quote, text, source, local_time)
-        yield replace(lesson, kind="steering", about="person") if is_steering else lesson
+        yield _as_steering(lesson) if is_steering else lesson
+
+
+def _as_steering(lesson: Lesson) -> Lesson:
+    """Remarks on length are one lesson, however each was worded."""
+    text = next((rule for remark, rule in _BREVITY if remark.search(lesson.text)), lesson.text)
+    key = " ".join(sorted(overlap.words(text)))
+    return replace(
+        lesson, kind="steering", key=key, text=text, about="person", topic="communication"
+    )
 
 
 def as_lesson(said: Utterance, quote: str, text: str, source: str, local_time: LocalTime) -> Lesson:
     """A day that it names is written out, so that the entry is still true later."""
     entry = one_line(redact(clean(dates.resolve(text, local_time(said.at).date()))))
     # "Between us" may stand in another sentence than the fact that it is about.
-    is_private = topics.is_private(said.text)
-    topic, about = ("personal", "private") if is_private else topics.classify(entry)
+    topic, about = topics.classify(said.text if topics.is_private(said.text) else entry)
     evidence = Evidence(source, str(said.row), redact(quote), said.speaker, said.at)
     return Lesson(
         "correction", comparable(entry), str(said.at), entry, said.at, (evidence,), about, topic

@@ -3,10 +3,13 @@
 import re
 from typing import NamedTuple
 
+from hegi_memory.analysis.lessons.patterns import pieces
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TAIL_CHARS = 8000
 _LINE_CHARS = 200
 _JAVASCRIPT = re.compile(r"^\s+at .*(?:\.[cm]?[jt]sx?|node:\S+):\d+", re.MULTILINE)
+_JAVA_PACKAGE = r"(?:[a-z]\w*\.){2,}"
 # Where the output has several, the first kind wins. Names follow self-ershov-memory's files.
 _KINDS = tuple(
     (language, re.compile(pattern, re.MULTILINE))
@@ -15,7 +18,7 @@ _KINDS = tuple(
         ("rust", r"^(?P<code>error\[E\d{4}\])"),
         ("csharp", r"\berror (?P<code>CS\d{4}):"),
         ("sqlite", r"^(?:E +)?(?P<code>sqlite3\.\w+Error)\b"),
-        ("java", r"(?:^|\" |: )(?:[a-z]\w*\.){2,}(?P<code>[A-Z]\w*Exception)\b(?=(?s:.*)\n\s+at )"),
+        ("java", rf"(?:^|\" |: ){_JAVA_PACKAGE}(?P<code>[A-Z]\w*Exception)\b(?=(?s:.*)\n\s+at )"),
         ("java", r"\.java:\d+: error: (?P<code>[a-z]+(?: [a-z]+){0,2})"),
         ("go", r"\.go:\d+:\d+: (?P<code>undefined|cannot use|declared and not used|syntax error)"),
         ("go", r"^(?P<code>panic): "),
@@ -35,9 +38,12 @@ _TOOL_FAILED = re.compile(
     r"| +\d+:\d+ +error|test .* FAILED)|\b[1-9]\d* failed\b",
     re.MULTILINE,
 )
-_COMPLAINT = re.compile(
-    r"error|fatal|denied|not found|no such|cannot|can't|could not|unable|invalid|unknown|refused"
-    r"|forbidden|unauthori|fail|requir|missing|unrecogni|timed out|not (?:allowed|permitted|supp)",
+_COMPLAINT = pieces(
+    """
+    error | fatal | denied | not found | no such | cannot | can't | could not | unable | invalid
+    | unknown | refused | forbidden | unauthori | fail | requir | missing | unrecogni | timed out
+    | not (?:allowed|permitted|supported)
+    """,
     re.IGNORECASE,
 )
 

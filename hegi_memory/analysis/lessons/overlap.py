@@ -2,11 +2,14 @@
 
 import re
 from functools import lru_cache
-from os.path import commonprefix
-from typing import NamedTuple
+from itertools import takewhile
+from typing import Generic, NamedTuple, TypeVar
 
-from hegi_memory.analysis.lessons.wording import sentences, vocabulary
+from hegi_memory.analysis.lessons.patterns import vocabulary
+from hegi_memory.analysis.lessons.wording import sentences
 from hegi_memory.util.text import comparable
+
+T = TypeVar("T")
 
 _WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+(?:[-_./+#][^\W_가-힣]+)*[+#]*")
 _EMPTY = vocabulary("""a an the and or but so to of in on at for with by as is are am be it its
@@ -14,10 +17,10 @@ _EMPTY = vocabulary("""a an the and or but so to of in on at for with by as is a
     always ever from now going forward future next time again use uses using used prefer prefers
     like likes want wants should must need needs have has all any every here actually just only
     keep make sure remember when whenever there will would can go back switch switched anymore
-    앞으로 앞으로는 항상 늘 꼭 반드시 절대 절대로 이제 이제부터 이제부터는 다음부터 다음부터는 나는 난
-    저는 내 제 우리 좀 해 해줘 줘 주세요 하세요 써 써줘 쓰세요 쓰지 하지 사용 그냥 다시 은 는 이 가 을 를
-    로 으로 에 에서 이야 야 всегда пожалуйста я мне меня мы нас у ты в на и с по для это теперь
-    впредь используй больше""")
+    앞으로 앞으로는 항상 늘 꼭 반드시 절대 절대로 이제 이제부터 이제부터는 다음부터 다음부터는
+    나는 난 저는 내 제 우리 좀 해 해줘 줘 주세요 하세요 써 써줘 쓰세요 쓰지 하지 사용 그냥 다시
+    은 는 이 가 을 를 로 으로 에 에서 이야 야
+    всегда пожалуйста я мне меня мы нас у ты в на и с по для это теперь впредь используй больше""")
 _KOREAN_ENDING = re.compile(
     "(?<=.)(?:에서는|으로는|해주세요|하세요|합니다|입니다|에서|에는|으로|이야|해줘|하지|해요|한다"
     "|[은는이가을를의에로와과도만해야지줘])$"
@@ -25,6 +28,8 @@ _KOREAN_ENDING = re.compile(
 _RUSSIAN_ENDING = re.compile("(?<=...)(?:[аяеи]?йте|[ая]ть|ами|ями|[аяеиоы][йхмюе]|[аяеиоыуюь])$")
 _ENGLISH_ENDING = re.compile("(?<=...)(?:ations?|ing|ed|(?<!s)es?|(?<!s)s|er|ly)$")
 _CLAUSE = re.compile(r"[,;:]\s|\s[-–—]\s|\s(?:but|а)\s")
+# In "uv instead of pip in this repo", the repo is not ruled out.
+_ALTERNATIVE = re.compile(r"((?:instead of|rather than|, not) .+?)(?= (?:in|for|on|when|with) )")
 # What follows is ruled out; in Korean, what comes before.
 _DENIES = re.compile(
     r"\b(?:instead of|rather than|over(?! \d)|not|never|no longer|no more|no|without|avoids?|stop"
@@ -69,6 +74,30 @@ class _Stance(NamedTuple):
     denied: frozenset[str]
 
 
+class Neighbours(Generic[T]):
+    """Finds the few items whose text could repeat or reverse another, without trying them all."""
+
+    def __init__(self) -> None:
+        self._items: list[T] = []
+        self._holding: dict[object, list[int]] = {}
+
+    def add(self, text: str, item: T) -> None:
+        for sign in _signs(text):
+            self._holding.setdefault(sign, []).append(len(self._items))
+        self._items.append(item)
+
+    def of(self, text: str) -> list[T]:
+        """In the order in which they were added."""
+        places = {place for sign in _signs(text) for place in self._holding.get(sign, ())}
+        return [self._items[place] for place in sorted(places)]
+
+
+def _signs(text: str) -> set[object]:
+    stems = words(text)
+    settings = {_CHOICE_OF[stem][0] for stem in stems if stem in _CHOICE_OF}
+    return {*stems, *settings, _setting(text) or comparable(text)}
+
+
 def words(text: str) -> frozenset[str]:
     """The stems of the words that carry its meaning."""
     return frozenset(filter(None, map(_stem, _WORD.findall(text.casefold()))))
@@ -92,8 +121,7 @@ def reverses(new: str, old: str) -> bool:
     """Whether following `new` means no longer following `old`."""
     if says_the_same(old, new) or says_the_same(new, old):
         return False
-    settings = [found and found[found.lastindex or 0] for found in map(_setting, (new, old))]
-    if settings[0] and settings[0] == settings[1]:
+    if _setting(new) and _setting(new) == _setting(old):
         return True
     ours, theirs = _stance(new), _stance(old)
     if _rules_out(ours, theirs) or _rules_out(theirs, ours):
@@ -115,7 +143,8 @@ def joined(long: str, short: str) -> str:
     if len(held) > 1 or len(parts) > 1 or reverses(long, short):
         return ""
     theirs = short.rstrip(".").split()
-    shared = len(commonprefix([long.rstrip(".").split(), theirs]))
+    pairs = zip(long.rstrip(".").split(), theirs, strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
     if shared == len(theirs) and says_the_same(long, short):
         return long
     if shared >= 3 and len(theirs) <= 2 * shared < 2 * len(theirs):
@@ -144,7 +173,7 @@ def _stem(word: str) -> str:
 @lru_cache(maxsize=20_000)
 def _stance(text: str) -> _Stance:
     wanted, denied = [], []
-    for clause in _CLAUSE.split(text.casefold().replace("’", "'")):
+    for clause in _CLAUSE.split(_ALTERNATIVE.sub(r"\1,", text.casefold().replace("’", "'"))):
         denied += _DENIED_BEFORE.findall(clause)
         before, *after = _DENIES.split(_DENIED_BEFORE.sub("", clause))
         *refused, before = _DENIED_WHOLE.split(before)
@@ -161,8 +190,11 @@ def _order(text: str, other: str) -> list[str]:
     return [stem for word in _WORD.findall(text.casefold()) if (stem := _stem(word)) in shared]
 
 
-def _setting(text: str) -> re.Match[str] | None:
-    return None if _stance(text).denied else _ONE_VALUE.search(text.casefold())
+@lru_cache(maxsize=20_000)
+def _setting(text: str) -> str:
+    """The words that give a value to something that has only one, such as the operator's name."""
+    found = None if _stance(text).denied else _ONE_VALUE.search(text.casefold())
+    return found[found.lastindex or 0] if found else ""
 
 
 def _rules_out(one: _Stance, other: _Stance) -> bool:

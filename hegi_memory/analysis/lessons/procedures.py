@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hegi_memory.analysis.lessons import shell, wording
+from hegi_memory.analysis.lessons.patterns import either, pieces, vocabulary
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.messages import Evidence
 from hegi_memory.util.secrets import redact
@@ -12,27 +13,32 @@ from hegi_memory.util.text import digest, one_line
 
 _FEWEST_STEPS, _MOST_STEPS = 3, 12
 _NUMBER = re.compile(r"(?:^|(?<=[\s:]))\(?\d{1,2}[.)]\s+")
-_THEN = re.compile(
-    r"[,;.]?\s*\b(?:and then|then|after that|(?:and )?finally|and only then|затем|потом|в конце)\b,?\s*"
-    r"|[,.]?\s*(?:그 ?다음에?|그리고 나서|그러고 나서|마지막으로|마지막에)\s+",
-    re.IGNORECASE,
-)
+_NEXT = either(r"""
+    \b(?:and (?:only )?then|then|after that|(?:and )?finally)\b | \b(?:затем|потом|в конце)\b
+    | (?:그 ?다음에?|그리고 나서|그러고 나서|마지막으로|마지막에)(?=\s)
+""")
+_THEN = re.compile(rf"[,;.]?\s*{_NEXT},?\s*", re.IGNORECASE)
 _FIRST = re.compile(
     r"[,:.]?\s*(?:\b(?:you )?(?:always )?(?:first|сначала)\b|먼저),?\s*|:\s+", re.IGNORECASE
 )
-_LASTS = re.compile(
-    r"\b(?:when(?:ever)? (?!you(?:'re| are) done)|every time|each time|always|from now on|next time|procedure|process"
-    r"|steps|checklist|routine|workflow|how (?:we|to)|the (?:right|correct) (?:way|order)|когда|всегда|порядок)"
-    r"|^(?:no\W+)?to \w+|때는|할 때|항상|앞으로|절차|순서",
+_LASTS = pieces(
+    r"""
+    \bwhen(?:ever)? (?!you(?:'re| are) done) | \b(?:every|each|next) time | \balways | \bfrom now on
+    | \b(?:procedure|process|steps|checklist|routine|workflow) | \bhow (?:we|to) | ^(?:no\W+)?to \w+
+    | \bthe (?:right|correct) (?:way|order) | когда | всегда | порядок
+    | 때는 | 할 때 | 항상 | 앞으로 | 절차 | 순서
+    """,
     re.IGNORECASE,
 )
 _NOT_NOW = re.compile(
     r"\b(?:today|this time|this once|for now|says|said|сегодня)\b|오늘|이번|\?", re.I
 )
 _ORDERED = re.compile(r"\b(?:before|after|first|then|order|сначала|перед)\b|전에|먼저|순서", re.I)
-_NOT_IN_A_NAME = wording.vocabulary("""a an the to of for in on and is are it this that you i we me my
-    our your please can could when whenever every each time always from now next no here s how do
-    these follow steps step procedure process right correct way order like so wrong again""")
+_NOT_IN_A_NAME = vocabulary("""
+    a an the to of for in on and is are it this that you i we me my our your please can could when
+    whenever every each time always from now next no here s how do these follow steps step
+    procedure process right correct way order like so wrong again
+""")
 
 
 class Procedure(NamedTuple):
@@ -74,7 +80,7 @@ def as_lesson(procedure: Procedure, evidence: Sequence[Evidence], occasion: str 
 
 
 def name_for(procedure: Procedure) -> str:
-    """A name that Hermes allows: from the task's words, or from the steps if it has no Latin ones."""
+    """A name that Hermes allows: from the task's Latin words, or else from the steps' ."""
     for text in (procedure.title, " ".join(procedure.steps)):
         found = re.findall("[a-z]{2,20}", redact(text).lower())
         if words := [word for word in dict.fromkeys(found) if word not in _NOT_IN_A_NAME]:

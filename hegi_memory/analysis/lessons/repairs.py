@@ -10,6 +10,7 @@ from datetime import datetime
 
 from hegi_memory.analysis.lessons import failures, shell, wording
 from hegi_memory.analysis.lessons.failures import Failure
+from hegi_memory.analysis.lessons.patterns import pieces
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.messages import Evidence
 from hegi_memory.util.secrets import redact
@@ -19,9 +20,12 @@ _CALLS_TO_A_FIX = 40
 _CALLS_TO_A_WORKAROUND = 8
 _COMMAND_CHARS = 240
 _TIMED_OUT, _BLOCKED = 124, -1
-_PASSING = re.compile(
-    r"timed? ?out|temporar|try again|too many requests|rate.?limit|\b(?:429|50[0234])\b|unavailable"
-    r"|connection (?:reset|refused|closed)|could not resolve|unreachable|is locked|could not get lock",
+_PASSING = pieces(
+    r"""
+    timed? ?out | temporar | try again | too many requests | rate.?limit | \b(?:429|50[0234])\b
+    | unavailable | connection (?:reset|refused|closed) | could not resolve | unreachable
+    | is locked | could not get lock
+    """,
     re.IGNORECASE,
 )
 _PATIENCE = re.compile(r"timeout|retr(?:y|ies)|max-time", re.IGNORECASE)
@@ -134,7 +138,7 @@ def _is_variant(command: str, other: str, failure: Failure | None) -> bool:
 
 
 def _are_alike(gone: set[str], added: set[str]) -> bool:
-    """One argument was put right, as `/v1/prices` to `/v2/prices`, and not swapped for other work."""
+    """One argument was put right, as `/v1/prices` to `/v2/prices`, and the work is the same."""
     if len(gone) != 1 or len(added) != 1:
         return False
     ours, theirs = (set(re.findall(r"\w+", min(words))) for words in (gone, added))

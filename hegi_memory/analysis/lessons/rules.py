@@ -4,18 +4,21 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hegi_memory.analysis.lessons import english, korean, russian, topics, wording
+from hegi_memory.analysis.lessons import korean, russian, topics, wording
+from hegi_memory.analysis.lessons.english import sentence as english
+from hegi_memory.analysis.lessons.patterns import either
 from hegi_memory.analysis.lessons.wording import Strength
 
 LONGEST_ENTRY = 300
 
 _HANGUL = re.compile("[가-힣]")
 _CYRILLIC = re.compile("[а-яё]", re.IGNORECASE)
-_LEAD_IN = re.compile(
-    r"(?:(?:please )?(?:remember|keep in mind|bear in mind|note)(?: that\b|[,:])|for future reference"
-    r"|from now on|going forward|in (?:the )?future,|fyi\b|참고로|앞으로는|запомни,|учти,)[\s,:–—-]*",
-    re.IGNORECASE,
-)
+_ANNOUNCEMENT = either(r"""
+    (?:please )?(?:remember|keep in mind|bear in mind|note)(?: that\b|[,:]) | for future reference
+    | from now on | going forward | in (?:the )?future, | fyi\b
+    | 참고로 | 앞으로는 | 기억해(?: ?[둬줘])?[,:] | запомни[,:] | учти[,:]
+""")
+_LEAD_IN = re.compile(rf"{_ANNOUNCEMENT}[\s,:–—-]*", re.IGNORECASE)
 
 
 class Found(NamedTuple):

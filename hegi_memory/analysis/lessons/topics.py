@@ -2,70 +2,84 @@
 
 import re
 
+from hegi_memory.analysis.lessons.patterns import either, pieces
 from hegi_memory.model.lessons import About
 
+
+def _starts(listed: str) -> re.Pattern[str]:
+    """Matches a word that starts with any of these."""
+    return re.compile(rf"\b{either(listed)}")
+
+
+_IDENTITY = _starts(r"""
+    call me | address me | i go by | my (?:\w+ )?(?:name|time ?zone|pronouns|role|title|birthday)
+    | my \w+ hours | ^i(?:'m| am) | ^i (?:work|live|speak|teach|don't (?:eat|drink))
+    | \S*불러 | [내제] (?:이름|시간대|전공) | ^(?:나는|난|저는|전) .*(?:살아|먹|마[셔십])
+    | называй | зови | меня зовут | я (?:живу|работаю) | часовой пояс
+""")
+_PREFERENCE = _starts(r"""
+    ^i(?:'d| would| really)? (?:prefer|rather|like|love|hate|dislike|can't stand|don't like)
+    | 선호 | 싫 | 좋아 | 편해 | предпочита | нравится | люблю | ненавижу | раздража | бесит
+""")
+_VERSION_CONTROL = _starts(r"""
+    git | commit | (?:force-)?push | branch | rebas | pull request | prs?\b | merge | changelog
+    | 커밋 | 푸시 | 브랜치 | 머지 | коммит | пуш | ветк
+""")
+_TESTING = _starts(r"(?:py)?test | lint | ci\b | 테스트 | 린트 | тест | линтер")
+_ENVIRONMENT = _starts(r"""
+    server | database | db\b | port\b | vpn | proxy | docker | deploy | staging | prod(?:uction)?\b
+    | sudo | api\b | network | cluster | backup | laptop | machine | host | gpu | nas\b
+    | 서버 | 포트 | 배포 | 도커 | 노트북 | 백업 | сервер | порт\b | баз[аеуы]\b | депло | прод\b
+""")
+_CODE = _starts(r"""
+    code | repo\b | repositor | project | function | librar | import\b | indent | tabs | migration
+    | schema | python | script | p?npm | pip\b | uv\b | director[yi] | variable
+    | 코드 | 프로젝트 | 주석 | 들여쓰기 | 함수 | 변수 | код | проект | миграци
+""")
+_COMMUNICATION = _starts(r"""
+    answer | repl[yi] | respon | tone | emoji | apolog | bullet | summar | explain | concise | short
+    | brief | verbose | english | korean | russian | spelling | units | jargon | ask | me\b | my\b
+    | i\b | 답 | 대답 | 말투 | 존댓말 | 반말 | 이모지 | 사과 | 요약 | 설명 | 한국어 | 영어 | 물어
+    | 나는 | 저는 | отвеча | ответ | эмодзи | извин | спрашива | русском | мне\b | меня\b | я\b
+""")
+_DOCUMENTS = _starts(r"""
+    report | document | paper | cit[ei] | slide | figure | date | format | invoice | email
+    | 보고서 | 문서 | 논문 | 참고문헌 | 날짜 | 회의록 | отч[её]т | документ | дат[аыу] | формат
+""")
 # The first that matches. Each is about the person or about the work.
-_TOPICS: dict[str, tuple[About, str]] = {
-    "identity": (
-        "person",
-        r"call me|address me|\bmy (?:name|time ?zone|pronouns|role|title|birthday|\w+ hours)|i go by"
-        r"|^i(?:'m| am) (?:an?|based|not|veg)|^i (?:work|live|speak|teach|don't (?:eat|drink))"
-        r"|불러|[내제] (?:이름|시간대|전공)|называй|зови|меня зовут|я (?:живу|работаю)|часовой пояс",
-    ),
-    "preference": (
-        "person",
-        r"^i(?:'d| would| really)? (?:prefer|rather|like|love|hate|dislike|can't stand|don't like)"
-        r"|선호|싫|좋아|편해|предпочита|нравится|люблю|ненавижу|раздража|бесит",
-    ),
-    "version control": (
-        "work",
-        r"\b(?:git|commit|push|branch|rebas|pull request|prs?\b|merge|changelog)|커밋|푸시|브랜치"
-        r"|коммит|пуш|ветк",
-    ),
-    "testing": ("work", r"\b(?:py)?test|\blint|\bci\b|테스트|린트|тест|линтер"),
-    "environment": (
-        "work",
-        r"\b(?:server|database|db\b|port\b|vpn|proxy|docker|deploy|staging|prod(?:uction)?\b|sudo|api\b"
-        r"|network|cluster|backup|laptop|machine|host|gpu|nas\b)|서버|포트|배포|도커|노트북|백업|сервер|порт\b"
-        r"|баз[аеуы]\b|депло|прод\b",
-    ),
-    "code": (
-        "work",
-        r"\b(?:code|repo|project|function|librar|import|indent|tabs|migration|schema|python|script"
-        r"|p?npm|pip|uv\b|director|variable)|코드|프로젝트|주석|들여쓰기|함수|\bкод|проект|миграци",
-    ),
-    "communication": (
-        "person",
-        r"\b(?:answer|repl[yi]|respon|tone|emoji|apolog|bullet|summar|explain|concise|short|brief|verbose"
-        r"|english|korean|russian|spelling|units|jargon|ask|me\b|my\b|i\b)|답|말투|존댓말|반말|이모지|사과|요약"
-        r"|설명|한국어|영어|물어|나는|저는|отвеча|ответ|эмодзи|извин|спрашива|русском|\bмне\b|\bменя\b|\bя\b",
-    ),
-    "documents": (
-        "work",
-        r"\b(?:report|document|paper|cit[ei]|slide|date|format|invoice|email)|보고서|문서|논문|참고문헌|날짜"
-        r"|회의록|отч[её]т|документ|дат[аыу]|формат",
-    ),
+_TOPICS: dict[str, tuple[About, re.Pattern[str]]] = {
+    "identity": ("person", _IDENTITY),
+    "preference": ("person", _PREFERENCE),
+    "version control": ("work", _VERSION_CONTROL),
+    "testing": ("work", _TESTING),
+    "environment": ("work", _ENVIRONMENT),
+    "code": ("work", _CODE),
+    "communication": ("person", _COMMUNICATION),
+    "documents": ("work", _DOCUMENTS),
 }
-_PATTERNS = {topic: re.compile(pattern) for topic, (_, pattern) in _TOPICS.items()}
 NAMES = (*_TOPICS, "workflow", "personal")
 
-_SENSITIVE = re.compile(
-    r"\b(?:allerg|diabet|pregnan|depress|anxiety|adhd|autis|dyslex|cancer|chemo|therap|counsell?ing"
-    r"|medication|diagnosed|surgery|disabilit|colou?r.?blind|divorc|salary|in debt|probation|rehab"
-    r"|(?:medical|sick|maternity|parental) leave|leave of absence|visa (?:status|expir)|home address"
-    r"|phone number|being (?:fired|let go)|epilep|bipolar|miscarr|hiv\b)"
-    r"|알레르기|당뇨|임신|우울증|공황|투병|암 ?(?:진단|치료)|상담 ?(?:중|을 받|받)|휴학|자퇴|병가|입원|수술|이혼|연봉|월급|징계"
-    r"|색약|색맹|집 주소|전화번호|복용|аллерги|диабет|беремен|депресси|развод|зарплат|больничн|диагноз|дальтоник"
-)
-_CONFIDED = re.compile(
-    r"between (?:you and me|us)|confidential(?:ly)?[,:]|keep (?:this|it) (?:private|to yourself)"
-    r"|비밀인데|비밀이야|우리끼리|между нами|по секрету"
-)
-_SAYS_OF_SOMEONE = re.compile(
-    r"(?:(?:fyi|note|remember)\W+(?:that )?)?(?:my |our )?(?!the |this |that |it |there |what |how )"
-    r"(?:[\w'.-]+ ){1,3}(?:is|am|has|have|takes?|suffers?|earns?|was diagnosed)\b|i'm "
-    r"|(?:\S+ ){0,3}\S+[은는이가] .*(?:중|중이\S+|중입니다|있\S+|[이였했]\S+|야|예요|입니다)\W*$|у \w+ "
-)
+_SENSITIVE = _starts(r"""
+    allerg | diabet | pregnan | depress | anxiety | adhd | autis | dyslex | cancer | chemo | therap
+    | counsell?ing | medication | diagnosed | surgery | disabilit | colou?r.?blind | epilep | hiv\b
+    | bipolar | miscarr | divorc | salary | in debt | probation | rehab | being (?:fired|let go)
+    | (?:medical|sick|maternity|parental) leave | leave of absence | visa (?:status|expir)
+    | home address | phone number
+    | \w*알레르기 | 당뇨 | 임신 | 우울증 | 공황 | 투병 | \w*암 ?(?:진단|치료) | 입원 | 수술 | 복용
+    | 색약 | 색맹 | 상담 ?(?:중|을 받|받) | 휴학 | 자퇴 | 병가 | 이혼 | 연봉 | 월급 | 징계 | 집 주소
+    | 전화번호
+    | аллерги | диабет | беремен | депресси | развод | зарплат | больничн | диагноз | дальтоник
+""")
+_CONFIDED = pieces(r"""
+    between (?:you and me|us) | confidential(?:ly)?[,:] | keep (?:this|it) (?:private|to yourself)
+    | 비밀인데 | 비밀이야 | 우리끼리 | между нами | по секрету
+""")
+_LEAD_IN = r"(?:(?:fyi|note|remember|between (?:you and me|us)|confidentially)\W+(?:that )?)?"
+_SOMEONE = r"(?:my |our )?(?!(?:the|this|that|it|there|what|how) )(?:[\w'.-]+ ){1,3}"
+_SAYS_OF_SOMEONE = pieces(rf"""
+    {_LEAD_IN}{_SOMEONE}(?:is|am|has|have|takes?|suffers?|earns?|was diagnosed)\b | i'm\s
+    | (?:\S+ ){{0,3}}\S+[은는이가] .*(?:중|중이\S+|있\S+|[이였했]\S+|야|예요|입니다)\W*$ | у \w+\s
+""")
 
 
 def classify(text: str) -> tuple[str, About]:
@@ -73,8 +87,10 @@ def classify(text: str) -> tuple[str, About]:
     plain = text.lower().replace("’", "'")
     if is_private(plain):
         return "personal", "private"
-    topic = next((name for name, pattern in _PATTERNS.items() if pattern.search(plain)), None)
-    return (topic, _TOPICS[topic][0]) if topic else ("workflow", "work")
+    for topic, (about, pattern) in _TOPICS.items():
+        if pattern.search(plain):
+            return topic, about
+    return "workflow", "work"
 
 
 def is_private(text: str) -> bool:

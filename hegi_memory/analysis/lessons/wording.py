@@ -3,19 +3,30 @@
 import re
 from enum import IntEnum
 
+from hegi_memory.analysis.lessons.patterns import either
+
 _FENCED = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|<(\w[\w-]*)[^<>\n]{0,200}>.*?</\2>", re.DOTALL)
 _FOREIGN_LINE = re.compile(
     r"^(?:\s*>|\s*\$ |\s*#|\s*//|\[?\d{4}-\d\d-\d\d[ T]\d|\[\d\d?:\d\d|\t| {4}(?![-*\d])).*$",
     re.MULTILINE,
 )
+_FORWARDED = either(r"""
+    forwarded (?:message|from) | begin forwarded | original message | from:\s | 전달된 메시지
+    | пересланное сообщение | переслано от
+""")
+_INTRODUCES = either(r"""
+    says? | said | wrote | writes | reads | sent(?: me)? | here(?:'s| is| are) | below | following
+    | pasted? | translate | summari[sz]e | proofread | rewrite | rephrase | review | check this
+    | look at | fix this | got this
+    | переведи | перескажи | проверь | вот | пишет | написала? | написано
+""")
+_INTRODUCES_IN_KOREAN = either(
+    "번역 | 요약해 | 교정 | 검토해 | 다듬어 | 아래 | 다음 [글문내] | 보낸 | 받은"
+)
 # From here to the end, the text is someone else's, or material to work on.
 _HANDED_OVER = re.compile(
-    r"^\W*(?:forwarded (?:message|from)|begin forwarded|original message|from: |전달된 메시지"
-    r"|пересланное сообщение|переслано от)"
-    r"|(?:\b(?:says?|said|wrote|writes|reads|sent(?: me)?|here(?:'s| is| are)|below|following|pasted?"
-    r"|translate|summari[sz]e|proofread|rewrite|rephrase|review|check this|look at|fix this|got this"
-    r"|переведи|перескажи|проверь|вот|пишет|написала?|написано)\b"
-    r"|번역|요약해|교정|검토해|다듬어|아래|다음 [글문내]|보낸|받은)[^\n:.!?]{0,60}[.?]?(?::\s|\n\n)",
+    rf"^\W*{_FORWARDED}"
+    rf"|(?:\b(?<!\bi ){_INTRODUCES}\b|{_INTRODUCES_IN_KOREAN})[^\n:.!?]{{0,60}}[.?]?(?::\s|\n\n)",
     re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED = re.compile(
@@ -41,15 +52,6 @@ class Strength(IntEnum):
     GENERAL = 3
     """A lesson, unless it only sets the terms of a task in the same message."""
     STANDING = 4
-
-
-def vocabulary(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-def any_of(words: str) -> str:
-    """A pattern for any one of these words."""
-    return f"(?:{'|'.join(words.split())})"
 
 
 def own_words(text: str) -> str:

@@ -1,0 +1,29 @@
+"""Builds patterns from word lists, so that a rule reads as a list of what it accepts."""
+
+import re
+
+_BAR = re.compile(r"\s+\|\s+")
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def any_of(words: str) -> str:
+    """A pattern for any one of these words, which white space separates."""
+    return f"(?:{'|'.join(words.split())})"
+
+
+def either(phrases: str) -> str:
+    """A pattern for any one of these phrases, which a bar between spaces separates."""
+    return f"(?:{'|'.join(_BAR.split(phrases.strip()))})"
+
+
+def phrases(listed: str, flags: int = 0) -> re.Pattern[str]:
+    """Matches any one of these phrases as whole words."""
+    return re.compile(rf"\b{either(listed)}(?:\b|(?<=\W))", flags)
+
+
+def pieces(listed: str, flags: int = 0) -> re.Pattern[str]:
+    """Matches any one of these, even inside a word: stems, and Korean with its particles."""
+    return re.compile(either(listed), flags)
