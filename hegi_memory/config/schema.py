@@ -220,6 +220,8 @@ class Lessons(Section):
     """Sweep quiet sessions for lessons."""
     quiet_minutes: NotNegative = 30
     """The silence after which a session is swept."""
+    lookback_days: Positive = 7
+    """How far back the worker's first sweep reads."""
     digest_hours: NotNegative = 24
     """The time between digests."""
     digest_limit: Count = 10

@@ -14,7 +14,7 @@ from hegi_memory.model.lessons import Call, Event, Utterance
 _TERMINALS = ("cli", "tui", "desktop", "acp", "local")
 _UNATTENDED = ("cron", "subagent", "curator", "webhook", "api_server", "tool", "kanban")
 # Other tools bring in the web, files and recalled memory, which teach nothing here.
-_TOOLS = ("terminal", "patch", "write_file", "skill_view")
+_TOOLS = ("terminal", "patch", "write_file", "skill_view", "todo")
 _OUTPUT_CHARS = 8000
 _YEAR_9999 = 253e9
 _CRON = re.compile(r"cron_(.+)_\d{8}_\d{6}")
@@ -33,14 +33,19 @@ class Span(NamedTuple):
     latest: float
     rows: int
 
+    def joined(self, other: "Span") -> "Span":
+        ids = (min(self.first, other.first), max(self.last, other.last))
+        times = (min(self.earliest, other.earliest), max(self.latest, other.latest))
+        return Span(self.session, *ids, *times, self.rows + other.rows)
+
 
 def spans(db: StateDb, after: int, last: int, since: float, until: float) -> list[Span]:
     """Each session's rows with `after` < id <= `last` and `since` <= time < `until`."""
     # Through the index by session, SQLite would visit every row, however few are new.
     query = (
-        "SELECT CAST(session_id AS TEXT), min(id), max(id), min(timestamp), max(timestamp), count(*) "
-        "FROM messages NOT INDEXED WHERE id > ? AND id <= ? AND timestamp >= ? AND timestamp < ? "
-        "AND session_id IS NOT NULL GROUP BY session_id"
+        "SELECT CAST(session_id AS TEXT), min(id), max(id), min(timestamp), max(timestamp), "
+        "count(*) FROM messages NOT INDEXED WHERE id > ? AND id <= ? "
+        "AND timestamp >= ? AND timestamp < ? AND session_id IS NOT NULL GROUP BY session_id"
     )
     rows = db.conn.execute(query, (after, last, since, min(until, _YEAR_9999)))
     return list(map(Span._make, rows))
@@ -117,7 +122,8 @@ def lead_up(db: StateDb, span: Span, rows: int) -> Span:
     """The span with up to this many earlier rows of its session."""
     query = (
         "SELECT min(id), min(timestamp) FROM (SELECT id, timestamp FROM messages "
-        "WHERE session_id = ? AND timestamp BETWEEN 0 AND ? AND id < ? ORDER BY timestamp DESC LIMIT ?)"
+        "WHERE session_id = ? AND timestamp BETWEEN 0 AND ? AND id < ? "
+        "ORDER BY timestamp DESC LIMIT ?)"
     )
     first, at = db.conn.execute(query, (span.session, span.earliest, span.first, rows)).fetchone()
     return span if first is None else span._replace(first=first, earliest=at)

@@ -1,0 +1,66 @@
+"""`hegi checkpoint`, `rebuild`, `fts-index` and `fts-search`."""
+
+from hegi_memory.cli import session
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.config import load_config
+from hegi_memory.errors import InputError
+from hegi_memory.ops.context import checkpoint as checkpoints
+from hegi_memory.ops.context import packet, state
+from hegi_memory.ops.context.files import Context
+from hegi_memory.ops.context.rebuild import sections
+
+
+def checkpoint(inv: Invocation) -> int:
+    text = checkpoints.render(state.read(inv.home, load_config(inv.home), inv.args.session))
+    path, is_dry = checkpoints.path_of(Context(inv.home), inv.args.session), inv.args.dry_run
+    if is_dry:
+        inv.say(f"{text}\nNothing was written. Without --dry-run, this goes to {path}")
+    else:
+        checkpoints.write(path, text)
+        inv.say(f"Wrote {path}")
+    inv.emit({"session": inv.args.session, "path": str(path), "written": not is_dry, "text": text})
+    return 0
+
+
+def rebuild(inv: Invocation) -> int:
+    context, budget = Context(inv.home), inv.args.budget
+    with session.reading(inv) as rt:
+        found = state.read(inv.home, rt.config, inv.args.session)
+        made = packet.fit(sections(rt, context, found), budget)
+    if not inv.json:
+        inv.say(made.text.removesuffix("\n"))
+    inv.emit(
+        {"text": made.text, "chars": len(made.text), "budget": budget, "left_out": made.left_out}
+    )
+    return _status(inv, context)
+
+
+def index(inv: Invocation) -> int:
+    context = Context(inv.home)
+    with inv.progress("Indexing"):
+        count = context.index()
+    inv.say(f"Files indexed in {context.index_path}: {count}")
+    inv.emit({"files": count, "path": str(context.index_path), "problems": context.troubles})
+    return _status(inv, context)
+
+
+def search(inv: Invocation) -> int:
+    if inv.args.limit < 1:
+        raise InputError("--limit must be 1 or more")
+    context = Context(inv.home)
+    found = [
+        {"scope": hit.memory.title, "path": str(context.root / hit.memory.id), "score": hit.score}
+        for hit in context.search(" ".join(inv.args.words), inv.args.limit)
+    ]
+    for item in () if inv.json else found:
+        inv.say(f"{item['scope']}: {item['path']}")
+    if not found:
+        inv.warn(f"Nothing below {context.root} matches.")
+    inv.emit(found)
+    return _status(inv, context)
+
+
+def _status(inv: Invocation, context: Context) -> int:
+    for line in context.troubles:
+        inv.warn(f"hegi: left out: {line}")
+    return 1 if context.troubles else 0

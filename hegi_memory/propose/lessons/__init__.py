@@ -1,0 +1,1 @@
+"""Lessons: sweeping quiet sessions, and the digest that proposes what was found."""

@@ -1,0 +1,208 @@
+"""Proposes a lesson as an entry of `USER.md` or `MEMORY.md`, or else of the forest."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from hegi_memory.analysis.lessons import overlap, wording
+from hegi_memory.errors import HegiError
+from hegi_memory.hermes import memory_files, settings, threats
+from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
+from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, is_stuck
+from hegi_memory.propose.lessons.standing import Point
+from hegi_memory.records import filing, findings
+from hegi_memory.stores.profile.room import Room
+from hegi_memory.util.text import comparable, one_line
+
+_TOPIC = Phrase("Topic: {topic}.", "주제: {topic}.")
+_TIMES = Phrase("Seen {count} times.", "{count}번 나왔습니다.")
+_QUOTE = Phrase("You said: “{quote}”", "하신 말씀: “{quote}”")
+_READERS = Phrase(
+    "Every chat of this profile reads {file}.", "이 프로필의 모든 대화가 {file} 파일을 읽습니다."
+)
+_CRON = Phrase("The cron job gets it through recall.", "이 cron 작업에는 회상을 통해 전달됩니다.")
+_PRIVATE = Phrase(
+    "It is private, so it goes to the forest, and stays out of other people's chats.",
+    "사적인 내용이므로 숲에 저장하고, 다른 사람의 대화에는 내보내지 않습니다.",
+)
+_OFF = Phrase(
+    "Hermes's configuration turns {file} off, so it goes to the forest, for every chat to recall.",
+    "Hermes 설정에서 {file} 파일이 꺼져 있어 숲에 저장합니다. 모든 대화에서 회상됩니다.",
+)
+_FOREST = Phrase("Every chat can recall it.", "모든 대화에서 회상됩니다.")
+_NO_ROOM = Phrase(
+    "It does not fit in {file}, so it goes to the forest, for every chat to recall.",
+    "{file} 파일에 자리가 없어 숲에 저장합니다. 모든 대화에서 회상됩니다.",
+)
+_ROOM = Phrase(
+    "It does not fit in {file} ({used:,} of {limit:,} characters) without the changes above. "
+    "What moves to the forest is still recalled.",
+    "위 변경 없이는 {file} 파일({limit:,}자 중 {used:,}자 사용)에 들어가지 않습니다. "
+    "숲으로 옮긴 기억도 계속 회상됩니다.",
+)
+_BLANKED = Phrase(
+    "Warning: Hermes will blank this entry for “{words}”. Reply with your own wording.",
+    "주의: “{words}” 때문에 Hermes가 이 항목을 가립니다. 문장을 고쳐서 답장하세요.",
+)
+_FOREST_HITS = 5
+
+_Held = tuple[StoreRef, Memory, str]
+"""A store, an entry of it, and one sentence of that entry."""
+
+
+class Entries:
+    """One profile's two files, as they are now."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._rt = plan, plan.rt
+        self._settings = settings.read_or_defaults(plan.home)
+        self._past = overlap.Neighbours[Proposal]()
+        for proposal in plan.past:
+            if proposal.candidate.kind == "correction":
+                self._past.add(proposal.text, proposal)
+        self._held = overlap.Neighbours[_Held]()
+        self._files = {
+            name: memory_files.read(memory_files.path_of(plan.home, name))
+            for name in memory_files.FILE_NAMES
+            if self._settings.is_on(name)
+        }
+        self._rooms = {name: self._open(name) for name in self._files}
+        self._targeted: set[str] = set()
+        plan.remarks += [line for file in self._files.values() for line in file.problems]
+
+    def propose(self, points: Sequence[Point]) -> None:
+        changes = [(point, change) for point in points if (change := self._change(point))]
+        for room in self._rooms.values():
+            room.reserve(target for _, change in changes for target in change.targets)
+        for point, change in changes:
+            candidate = self._candidate(point, change)
+            self._plan.offers.append(Offer(candidate, point.seen, self._plan.waiting(point.seen)))
+
+    def _open(self, name: str) -> Room:
+        ref = StoreRef(name, str(self._plan.home))
+        entries = list(self._rt.store(ref).entries())
+        for held in _by_sentence(ref, entries):
+            self._held.add(held[2], held)
+        today = self._plan.day(self._rt.clock())
+        room = Room(ref, entries, self._settings.limit(name), self._rt.forest, today)
+        for proposal in self._plan.past:
+            if proposal.state in OPEN_STATES and not is_stuck(proposal):
+                room.reserve(t for change in proposal.candidate.changes for t in change.targets)
+        return room
+
+    def _change(self, point: Point) -> Change | None:
+        """None for a lesson that is known, declined, waiting or an injection."""
+        plan, lesson = self._plan, point.lesson
+        earlier = [p for p in self._past.of(lesson.text) if _is_repeated(p.text, lesson)]
+        for identity in {self._identity(lesson), *(sighting.offer for sighting in point.seen)}:
+            earlier += plan.filed_as(identity)
+        if any(self._covers(proposal, lesson) for proposal in earlier):
+            return None
+        held = [*self._held.of(lesson.text), *self._in_forest(lesson.text)]
+        if any(_is_repeated(sentence, lesson) for _, _, sentence in held):
+            return None
+        if plan.is_attack(lesson.text):
+            return None
+        fields = {"topic": lesson.topic, "profile": str(plan.home)}
+        if job := lesson.details.get("cron_job"):
+            fields["cron_job"] = job
+        change = Change(
+            StoreRef("user" if lesson.about == "person" else "memory", str(plan.home)),
+            "add",
+            lesson.text,
+            date=plan.day(lesson.at),
+            audience=lesson.audience if lesson.about == "private" else EVERYONE,
+            fields=fields,
+        )
+        return change if lesson.kind == "workaround" else self._replacing(change, held)
+
+    def _covers(self, proposal: Proposal, lesson: Lesson) -> bool:
+        """What was kept and has since gone is proposed again if the operator says it again."""
+        if proposal.state != "committed":
+            return proposal.state != "superseded" and not is_stuck(proposal)
+        held = (*self._held.of(proposal.text), *self._in_forest(proposal.text))
+        is_kept = any(comparable(proposal.text) in comparable(entry.text) for _, entry, _ in held)
+        return is_kept or lesson.at <= proposal.created_at
+
+    def _replacing(self, change: Change, held: Iterable[_Held]) -> Change:
+        """Of an entry that says several things, only the reversed sentence is replaced."""
+        for ref, entry, sentence in held:
+            if entry.id in self._targeted or not overlap.reverses(change.text, sentence):
+                continue
+            if self._audience(ref, entry) == change.audience and _is_plain(entry.text):
+                self._targeted.add(entry.id)
+                text = entry.text.replace(sentence, change.text, 1)
+                return replace(change, store=ref, op="replace", text=text, targets=(entry,))
+        return change
+
+    def _candidate(self, point: Point, change: Change) -> Candidate:
+        lesson, language = point.lesson, self._plan.language
+        change, first, where = self._placed(change, lesson)
+        about = [_TOPIC(language, topic=lesson.topic)]
+        about += [_TIMES(language, count=len(point.seen))] if len(point.seen) > 1 else []
+        about += [where, *([_CRON(language)] if "cron_job" in change.fields else [])]
+        notes = [" ".join(about)]
+        quote = lesson.evidence[0].quote
+        if lesson.kind != "workaround" and comparable(quote) != comparable(change.text):
+            notes.insert(0, _QUOTE(language, quote=one_line(quote, 400)))
+        if change.store.profile and (words := threats.blanked_for(change.text)):
+            notes.append(_BLANKED(language, words=words))
+        evidence, identity = evidence_of(point.seen), self._identity(lesson)
+        return Candidate("correction", change, evidence, first, tuple(notes), identity)
+
+    def _placed(self, change: Change, lesson: Lesson) -> tuple[Change, tuple[Change, ...], str]:
+        """The change in the store that can take it, what makes room there, and who will read it."""
+        language, name = self._plan.language, change.store.name
+        if lesson.about == "private":
+            return self._for_forest(change), (), _PRIVATE(language)
+        if change.store == self._rt.forest:
+            return self._for_forest(change), (), _FOREST(language)
+        file = memory_files.FILE_NAMES[name]
+        if name not in self._rooms:
+            return self._for_forest(change), (), _OFF(language, file=file)
+        first = self._rooms[name].make(change)
+        if first is None:
+            gone = [replace(change, op="remove", text="")] if change.targets else []
+            moved = self._for_forest(replace(change, op="add", targets=()))
+            return moved, tuple(gone), _NO_ROOM(language, file=file)
+        where = _READERS(language, file=file)
+        if first:
+            used, limit = memory_files.size(self._files[name].entries), self._settings.limit(name)
+            where = f"{_ROOM(language, file=file, used=used, limit=limit)} {where}"
+        return change, first, where
+
+    def _for_forest(self, change: Change) -> Change:
+        project, title = self._rt.config.memory.default_project, one_line(change.text, 60)
+        return replace(change, store=self._rt.forest, title=title, project=project)
+
+    def _in_forest(self, text: str) -> Iterator[_Held]:
+        try:
+            hits = self._rt.store(self._rt.forest).search(text, _FOREST_HITS)
+        except HegiError:  # a forest out of reach must not hold up the files
+            hits = []
+        return _by_sentence(self._rt.forest, (hit.memory for hit in hits))
+
+    def _audience(self, ref: StoreRef, entry: Memory) -> str:
+        if ref.profile:
+            return EVERYONE
+        with self._rt.db.read() as conn:
+            return findings.audience_of(self._rt, conn, ref, entry)
+
+    def _identity(self, lesson: Lesson) -> str:
+        return self._plan.identity(lesson.kind, lesson.key)
+
+
+def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:
+    return ((ref, entry, part) for entry in entries for part in wording.sentences(entry.text))
+
+
+def _is_repeated(known: str, lesson: Lesson) -> bool:
+    return overlap.says_the_same(known, lesson.text)
+
+
+def _is_plain(text: str) -> bool:
+    """A secret would be cut out of the new entry, and an injection approved by the way."""
+    return filing.safe(text) == text and not threats.attack_in(text)

@@ -1,0 +1,136 @@
+"""Proposes a procedure as a new skill, and a correction of one as a patch to it."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from hegi_memory.analysis.lessons import overlap, skill_text
+from hegi_memory.hermes import settings, skills
+from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.memory import Change, StoreRef
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.proposals import Candidate
+from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
+from hegi_memory.propose.lessons.sightings import Sighting
+from hegi_memory.propose.lessons.standing import Point
+from hegi_memory.records import filing
+
+_TOLD = Phrase("From your correction.", "고쳐 주신 내용입니다.")
+_REPEATED = Phrase(
+    "The agent ran these steps {count} times.", "에이전트가 이 절차를 {count}번 실행했습니다."
+)
+_READERS = Phrase(
+    "Every chat of this profile can load this skill.",
+    "이 프로필의 모든 대화가 이 스킬을 불러올 수 있습니다.",
+)
+_RESTART = Phrase(
+    "A running gateway lists a new skill after its next restart.",
+    "실행 중인 게이트웨이는 다시 시작한 뒤에 새 스킬을 목록에 올립니다.",
+)
+_RUN_TIMES = 2
+_SHARED_WORDS = 2
+
+
+class Skills:
+    """One profile's skills, as they are now. Each gets one proposal, with all that is new to it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._ref = StoreRef("skills", str(plan.home))
+        external = settings.read_or_defaults(plan.home).external_skill_dirs
+        self._installed = skills.installed(plan.home, external)
+
+    def corrected_by(self, lesson: Lesson) -> str:
+        """The skill that was in use and that this lesson is about, if it may be changed."""
+        skill = skills.named(self._installed, lesson.details.get("skill", ""))
+        if skill is None or lesson.about != "work" or not _is_changeable(skill):
+            return ""
+        shared = overlap.words(lesson.text) & overlap.words(skill.text.replace("-", " "))
+        return skill.name if len(shared) >= _SHARED_WORDS else ""
+
+    def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> None:
+        groups = grouped(procedures, lambda sighting: sighting.lesson.key).values()
+        points = [Point(seen[0].lesson, seen) for seen in groups if self._is_a_procedure(seen)]
+        for name, group in grouped([*points, *corrections], self._name_for).items():
+            unsettled = self._plan.unsettled([s for point in group for s in point.seen])
+            wanted = [point for point in group if self._is_wanted(point, unsettled)]
+            if wanted:
+                self._offer(name, sorted(wanted, key=lambda point: point.lesson.at))
+
+    def _is_a_procedure(self, seen: Sequence[Sighting]) -> bool:
+        """Steps that were only repeated are nothing new if a skill led to them, or holds them."""
+        lessons = [sighting.lesson for sighting in seen]
+        if any(lesson.details["told"] for lesson in lessons):
+            return True
+        is_guided = any("skill" in lesson.details for lesson in lessons)
+        is_held = any(skill_text.holds(s.text, lessons[0].text) for s in self._installed)
+        return len(lessons) >= _RUN_TIMES and not (is_guided or is_held)
+
+    def _is_wanted(self, point: Point, unsettled: Sequence[Sighting]) -> bool:
+        plan, lesson = self._plan, point.lesson
+        if not any(sighting in unsettled for sighting in point.seen):
+            return False
+        identities = {self._identity(lesson), *(s.offer for s in point.seen if s.offer)}
+        if any(map(plan.was_declined, identities)):
+            return False
+        is_rerun = lesson.kind == "procedure" and not lesson.details["told"]
+        if is_rerun and any(p.state == "committed" for i in identities for p in plan.filed_as(i)):
+            return False
+        return not plan.is_attack(lesson.text, lesson.details.get("title", ""))
+
+    def _name_for(self, point: Point) -> str:
+        lesson = point.lesson
+        if name := self.corrected_by(lesson):
+            return name
+        base = lesson.details["name"]
+        names = (base if n == 1 else f"{base}-{n}" for n in count(1))
+        return next(name for name in names if self._is_free(name, bool(lesson.details["told"])))
+
+    def _is_free(self, name: str, may_patch: bool) -> bool:
+        skill = skills.named(self._installed, name)
+        if skill is None:
+            return not (skills.folder_of(self._plan.home) / name).exists()
+        return may_patch and _is_changeable(skill)
+
+    def _offer(self, name: str, points: Sequence[Point]) -> None:
+        plan, newest = self._plan, points[-1].lesson
+        held = plan.rt.store(self._ref).get(name)
+        text = held.text if held else _blank(name, newest.details["title"])
+        for point in points:
+            lesson = point.lesson
+            if lesson.kind == "procedure":
+                text = skill_text.with_steps(text, lesson.text, not self.corrected_by(lesson))
+            else:
+                text = skill_text.with_correction(text, lesson.text)
+        seen = [sighting for point in reversed(points) for sighting in point.seen]
+        if held and text == held.text:
+            return
+        change = Change(
+            self._ref,
+            "replace" if held else "add",
+            text,
+            title=f"{name}/SKILL.md",
+            date=plan.day(newest.at),
+            audience=EVERYONE,
+            targets=(held,) if held else (),
+            fields={"name": name},
+        )
+        is_told = any(sighting.lesson.details.get("told", "yes") for sighting in seen)
+        why = (_TOLD if is_told else _REPEATED)(plan.language, count=len(seen))
+        notes = (f"{why} {_READERS(plan.language)}", *(() if held else [_RESTART(plan.language)]))
+        identity = self._identity(newest)
+        candidate = Candidate("skill", change, evidence_of(seen), (), notes, identity, gated=False)
+        plan.offers.append(Offer(candidate, seen, plan.waiting(seen)))
+
+    def _identity(self, lesson: Lesson) -> str:
+        return self._plan.identity("skill", lesson.key)
+
+
+def _is_changeable(skill: skills.Skill) -> bool:
+    """A secret in a skill would be cut out of the patched text."""
+    text = skill.text.strip()
+    return not (skill.protection or skill.problem) and filing.safe(text) == text
+
+
+def _blank(name: str, title: str) -> str:
+    return skills.render(name, title, f"# {title}")

@@ -1,0 +1,63 @@
+"""Which of the things that an operator has said still stand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hegi_memory.analysis.lessons import overlap
+from hegi_memory.model.lessons import Lesson
+from hegi_memory.propose.lessons.plan import Plan, grouped
+from hegi_memory.propose.lessons.sightings import Sighting
+
+_STEERED_TIMES = 3
+
+
+@dataclass(eq=False)
+class Point:
+    """One lesson, and every time that it was seen, the newest first."""
+
+    lesson: Lesson
+    seen: list[Sighting]
+
+
+def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
+    """The lessons that no later one reverses, the most often seen first. `seen` is newest first."""
+    kept, near = list[Point](), overlap.Neighbours[Point]()
+    for group in grouped(seen, lambda sighting: _key(sighting.lesson)).values():
+        point = Point(group[0].lesson, group)
+        lesson = point.lesson
+        if lesson.kind == "workaround":
+            kept.append(point)
+        elif lesson.kind != "steering" or len(group) >= _STEERED_TIMES:
+            later = [p for p in near.of(lesson.text) if _scope(p.lesson) == _scope(lesson)]
+            if _stands_alone(plan, point, later):
+                kept.append(point)
+                near.add(lesson.text, point)
+    return sorted(kept, key=lambda point: (-len(point.seen), point.lesson.at, _row(point.lesson)))
+
+
+def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
+    lesson = point.lesson
+    for other in later:
+        says_more = overlap.says_the_same(lesson.text, other.lesson.text)
+        if overlap.says_the_same(other.lesson.text, lesson.text) or says_more:
+            other.seen += point.seen
+            if says_more and len(lesson.text) > len(other.lesson.text):
+                other.lesson = replace(lesson, at=other.lesson.at)
+            return False
+    # Two sentences of one message are meant together.
+    if any(p.lesson.at > lesson.at and overlap.reverses(p.lesson.text, lesson.text) for p in later):
+        plan.reversed += plan.waiting(point.seen)
+        return False
+    return True
+
+
+def _scope(lesson: Lesson) -> str:
+    return lesson.audience if lesson.about == "private" else ""
+
+
+def _key(lesson: Lesson) -> str:
+    return f"{lesson.kind} {_scope(lesson)} {lesson.key}"
+
+
+def _row(lesson: Lesson) -> int:
+    return int(lesson.evidence[0].message_id)
