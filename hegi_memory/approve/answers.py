@@ -14,8 +14,10 @@ class DeclinedError(Exception):
 
 
 NEAR_MISS = Phrase(
-    "Nothing was changed. Reply with just: remember · remember 1 3 · remember: your wording · reject",
-    "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: 기억해 · 1번 3번 기억해 · 기억해: 고친 문장 · 기억하지 마",
+    "Nothing was changed. Reply with just: "
+    "remember · remember 1 3 · remember: your wording · reject",
+    "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: "
+    "기억해 · 1번 3번 기억해 · 기억해: 고친 문장 · 기억하지 마",
 )
 FLAWS = {
     "edited": Phrase(
@@ -33,7 +35,8 @@ MERGED = Phrase(
 )
 TERMINAL_OFF = Phrase(
     "The terminal may not approve here (`memory.terminal_approval`). Reply in Telegram instead.",
-    "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). 텔레그램에서 답장해 주세요.",
+    "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). "
+    "텔레그램에서 답장해 주세요.",
 )
 MEMORY_OFF = Phrase(
     "Memory is turned off (`memory.enabled`), so nothing was changed.",

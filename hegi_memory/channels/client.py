@@ -57,7 +57,8 @@ class Client:
 
     def call(self, request: Callable[[Bot], Awaitable[T]], held: float = 0) -> T:
         """Raises only `HegiError`s. `held` is how long a long poll may be kept waiting."""
-        return _SHORT_RETRIES.copy()(self._attempt, request, held)
+        result: T = _SHORT_RETRIES.copy()(self._attempt, request, held)
+        return result
 
     def interrupt(self) -> None:
         """From another thread: end the call in progress with `asyncio.CancelledError`."""
@@ -72,11 +73,12 @@ class Client:
     def _attempt(self, request: Callable[[Bot], Awaitable[T]], held: float) -> T:
         # httpx's timeouts are per read, so an answer that trickles in needs a limit of its own.
         call = asyncio.wait_for(request(self._bot), 2 * self._timeout + held)
-        task = self._task = self._loop.create_task(call)
+        self._task = task = self._loop.create_task(call)
         try:
-            return self._loop.run_until_complete(task)
+            result: T = self._loop.run_until_complete(task)
         except Exception as error:
             raise failures.translate(error, self.account) from None
+        return result
 
     def _cancel(self) -> None:
         if self._task:

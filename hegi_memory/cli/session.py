@@ -59,7 +59,7 @@ def reading(inv: Invocation) -> Iterator[Runtime]:
 
 
 def request(inv: Invocation, kind: str, payload: dict[str, Any]) -> Any:
-    """Run a job that commands may ask for, wait for it and what it starts, and return its result."""
+    """Run a job that commands may ask for, wait for all that it starts, and return its result."""
     outcome = submit(inv, "job", {"kind": kind, "payload": payload})
     if outcome.jobs[0].state != "done":
         raise HegiError(outcome.failures[0])

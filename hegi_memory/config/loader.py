@@ -56,8 +56,8 @@ def _explain(detail: ErrorDetails) -> tuple[KeyPath, str]:
     if detail["type"] == "unknown_key":
         name, close = detail["ctx"]["key"], detail["ctx"]["close"]
         homes = [path for path in _keys(Config) if path.rpartition(".")[2] == name]
-        guess = homes[0] if len(homes) == 1 else close
-        advice = f"did you mean `{guess}`?" if guess else "remove it"
+        guesses = " or ".join(f"`{guess}`" for guess in homes[:3] or [close] if guess)
+        advice = f"did you mean {guesses}?" if guesses else "remove it"
         return (*key, name), f"is not a known key; {advice}"
     if detail["type"] == "missing":
         return key, "is missing"

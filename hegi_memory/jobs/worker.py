@@ -24,7 +24,9 @@ from hegi_memory.jobs.service import Duty, Service, Workflow
 class Context(Protocol):
     db: Database
     log: Any
-    clock: Callable[[], float]
+
+    @property
+    def clock(self) -> Callable[[], float]: ...
 
 
 C = TypeVar("C", bound=Context)

@@ -79,7 +79,7 @@ def take(rt: Runtime) -> Path:
         folder.check()
     with rt.db.read() as conn:
         head = ledger.head(conn)
-    made = save(rt.home, folder and folder.root, head, rt.clock())
+    made = save(rt.home, folder.root if folder else None, head, rt.clock())
     prune(rt.home, rt.config.retention.backups)
     return made
 

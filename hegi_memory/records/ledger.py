@@ -142,7 +142,7 @@ def verify(conn: Connection) -> list[str]:
 def is_sound(entry: dict[str, Any], text: dict[str, Any] | None) -> bool:
     """Whether a copy of an entry's two rows is as it was written."""
     is_same = text is None or entry["text_hash"] == digest(text["salt"] + text["body"])
-    return is_same and entry["hash"] == _link(entry)
+    return bool(is_same and entry["hash"] == _link(entry))
 
 
 # Listed, not read from the table: a column added later must not change old hashes.

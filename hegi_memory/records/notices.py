@@ -83,7 +83,7 @@ def post(
     now, report = rt.clock(), about.get("report_id")
     # The terminal has nothing to send to: a command prints these rows.
     is_local = destination.channel == "terminal"
-    ids = []
+    ids: list[int] = []
     for page in pages:
         row = {
             **about,

@@ -17,13 +17,13 @@ def start(world, run, kind="test", priority=Priority.BACKGROUND, key=None):
         return queue.enqueue(conn, kind, {}, now=world.clock(), priority=priority, key=key)
 
 
-def failing(*errors):
+def failing(*errors, then="ok"):
     left = list(errors)
 
     def work(*_):
         if left:
             raise left.pop(0)
-        return "ok"
+        return then
 
     return work
 
@@ -141,7 +141,8 @@ def test_a_clock_that_went_back_does_not_strand_a_retry(world):
 
 
 def test_a_failing_duty_shows_in_status_until_it_works(world):
-    world.app.worker.duties.append(Duty("odd", failing(*[PermanentError("it broke")] * 2)))
+    odd = failing(*[PermanentError("it broke")] * 2, then=False)
+    world.app.worker.duties.append(Duty("odd", odd))
 
     world.run_once()
     world.run_once()

@@ -18,7 +18,7 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["support.crash_imports"])
 
 
-def work(world, die_at=None, *, host=None, job=None):
+def work(world, die_at=None, *, host=None, job=None, may_survive=False):
     """Do all that is due, and return the crash points that were passed.
 
     A point is `(name, n)`, its nth passing. `host` is a picklable function that makes a `Host`,
@@ -37,8 +37,19 @@ def work(world, die_at=None, *, host=None, job=None):
             passed.append(ours.recv())
     except EOFError:
         process.join()
-    assert process.exitcode == (-signal.SIGKILL if die_at else 0), f"at {die_at}, after {passed}"
+    dies = die_at in passed if may_survive else die_at
+    assert process.exitcode == (-signal.SIGKILL if dies else 0), f"at {die_at}, after {passed}"
     return passed
+
+
+def distinct(points):
+    """A step's record leaves the same state as the point before the next step: keep one."""
+    following = [name for name, _ in points[1:]] + [""]
+    return [
+        point
+        for point, after in zip(points, following, strict=True)
+        if not (point[0].endswith(".recorded") and after.endswith(".before"))
+    ]
 
 
 def connect(world, api):

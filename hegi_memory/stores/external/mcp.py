@@ -174,9 +174,10 @@ class McpStore(ExternalForest):
         is_absent = not (marked or alike) and shown.status == "approved"
         if is_absent or not (was_called or marked or shown.status == "committed"):
             return ""
+        place = alike[0] if alike else self.root
         raise InDoubtError(
             f"draft {staged.notes['id']} is `{shown.status}`, and neither the queue nor the forest "
-            f"proves a commit or rules one out. Look in {(alike or [self.root])[0]}: if the memory "
+            f"proves a commit or rules one out. Look in {place}: if the memory "
             "is there, discard this; if it is not, make the draft `approved` again and retry"
         )
 
