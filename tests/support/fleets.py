@@ -26,7 +26,6 @@ NAMES = [
     "translator",
     "tutor",
 ]
-LIMITS = {"MEMORY.md": 2200, "USER.md": 1375}
 _JOINT = "\n§\n"
 _staged = itertools.count(0xA0000001)
 
@@ -116,7 +115,7 @@ def stage(home, subsystem="memory", *, at=None, origin="foreground", **payload):
     return path
 
 
-def generate(root, *, most_skill_files=2300, messages=400_000, seed=1):
+def generate(root, *, most_skill_files=2300, messages=400_000, budget=2200, seed=1):
     """Thirteen profiles whose `MEMORY.md` is at 117 to 162% of its budget. Returns their homes.
 
     Every fourth `USER.md` is over its budget too. Some entries overlap, and some are stale.
@@ -127,10 +126,12 @@ def generate(root, *, most_skill_files=2300, messages=400_000, seed=1):
     homes = {name: root if name == "default" else root / "profiles" / name for name in NAMES}
     for place, home in enumerate(homes.values()):
         share = (len(homes) - place) / len(homes)
-        sections = {f"part{n}": {f"key{k}": k for k in range(7)} for n in range(60)}
-        configure(home, model={"default": "mock"}, **sections)  # as long as Hermes's own
-        remember(home, *_entries(dice, subjects, 2200 * (1.62 - 0.45 * place / (len(homes) - 1))))
-        size = 1375 * 1.25 if place % 4 == 1 else 200
+        limits = {"memory_char_limit": budget, "user_char_limit": budget * 5 // 8}
+        # At full size, as long as the file that Hermes's setup writes.
+        parts = {f"part{n}": dict.fromkeys("abcdefg", n) for n in range(most_skill_files // 38)}
+        configure(home, model={"default": "mock"}, memory=limits, **parts)
+        remember(home, *_entries(dice, subjects, budget * (1.62 - 0.45 * place / (len(homes) - 1))))
+        size = budget * (0.8 if place % 4 == 1 else 0.1)
         remember(home, *_entries(dice, subjects, size), file="USER.md")
         _skills(home, dice, round(most_skill_files * share))
         _talk(home, round(messages * share / 7))

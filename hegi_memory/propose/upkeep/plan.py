@@ -6,10 +6,12 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from hegi_memory.config import load_config
 from hegi_memory.db import marks
 from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, settings, skills, threats
+from hegi_memory.home import Home
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
@@ -50,6 +52,12 @@ _SIZE = Phrase(
 _STILL_OVER = Phrase(
     "{file} stays over its budget: the rest was rejected before, or cannot be copied safely.",
     "{file}은(는) 여전히 한도를 넘습니다. 나머지는 전에 거절했거나 안전하게 옮길 수 없습니다.",
+)
+_NOT_JOINED = Phrase(
+    "Its agent does not recall from this forest yet, and would lose what moves there. "
+    "First run: hegi setup --all-profiles --apply",
+    "이 에이전트는 아직 포레스트의 기억을 떠올리지 못해, 옮긴 내용을 잃게 됩니다. "
+    "먼저 실행하세요: hegi setup --all-profiles --apply",
 )
 _UNSAFE = Phrase(
     "{id} holds a secret or an instruction to the agent; see `hegi forget {id} --purge`.",
@@ -95,7 +103,19 @@ def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
         except InputError as error:
             plan.remarks.append(str(error))
     plan.unchecked = list(dict.fromkeys(plan.unchecked))
+    if any(candidate.first for candidate in plan.candidates) and not _recalls_from(rt, home):
+        plan.remarks.insert(0, _NOT_JOINED(language))
     return plan
+
+
+def _recalls_from(rt: Runtime, home: Path) -> bool:
+    if home == rt.home.root:
+        return True
+    try:
+        curator = load_config(Home(home)).recall.home
+    except InputError:
+        return False
+    return curator is not None and curator.resolve() == rt.home.root
 
 
 @dataclass
