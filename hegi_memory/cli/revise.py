@@ -40,7 +40,7 @@ _NEXT_TURN = (
 
 def edit(inv: Invocation) -> int:
     with session.reading(inv) as rt:
-        found = _live(revise.find(rt, inv.args.id))
+        found = _live(revise.find(rt, inv.args.id), inv.args.id)
         candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
     return _finish(inv, found, proposal, {})
@@ -50,7 +50,8 @@ def forget(inv: Invocation) -> int:
     purge = inv.args.purge
     with session.reading(inv) as rt:
         found = revise.find(rt, inv.args.id)
-        candidate = revise.forgetting(rt, found if purge else _live(found), purge=purge)
+        target = found if purge else _live(found, inv.args.id)
+        candidate = revise.forgetting(rt, target, purge=purge)
     title = f"{'Purge' if purge else 'Forget'} {found.memory.id}"
     (proposal,) = session.offer(inv, title, [candidate])
     outcome: dict[str, Any] = {}
@@ -75,13 +76,12 @@ def _finish(inv: Invocation, found: Found, proposal: Proposal, outcome: dict[str
     }
     inv.emit(result)
     if result["ok"] and found.live:
-        inv.say(when)
+        inv.say(when if made else f"Once it is approved: {when}")
     return 0 if result["ok"] else 1
 
 
-def _live(found: Found) -> Found:
+def _live(found: Found, name: str) -> Found:
     if not found.live:
-        name = found.memory.id
         raise InputError(
             f"{name} is archived: `hegi undo {name}` brings it back, "
             f"and `hegi forget {name} --purge` erases it"

@@ -1,18 +1,21 @@
 """`hegi undo`."""
 
+from pathlib import Path
+
 from sqlalchemy import Connection
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
 from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes import profiles
 from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.records import approvals, ledger, proposals
 
 
 def undo(inv: Invocation) -> int:
     with session.reading(inv) as rt, rt.db.read() as conn:
-        proposal = _last_change(conn, inv.args.id)
+        proposal = _last_change(conn, inv.args.id, inv.home.root)
         changes = approvals.reverts(conn, proposal.id)
         may_approve = rt.config.terminal_may_approve
     if not changes:
@@ -29,9 +32,13 @@ def undo(inv: Invocation) -> int:
     return 0 if ok else 1
 
 
-def _last_change(conn: Connection, name: str) -> Proposal:
-    """The newest proposal on this memory that still stands."""
-    entries = ledger.entries(conn, memory_id=name) or ledger.entries(conn, proposal_id=name)
+def _last_change(conn: Connection, name: str, home: Path) -> Proposal:
+    """The newest proposal on this memory that still stands. Another profile's is `ID@PROFILE`."""
+    memory_id, _, profile = name.partition("@")
+    (owner,) = profiles.selected(home, [profile] if profile else ())
+    entries = ledger.entries(conn, memory_id=memory_id, profile=str(owner.home))
+    if not (entries or profile):
+        entries = ledger.entries(conn, memory_id=name) or ledger.entries(conn, proposal_id=name)
     if not entries:
         raise InputError(
             f"the ledger has no memory or proposal {name}; `hegi recall` shows the ids"

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from hegi_memory import limits
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import profiles
+from hegi_memory.hermes import profiles, skills
+from hegi_memory.hermes.profiles import Profile
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import Candidate
@@ -43,6 +44,7 @@ def find(rt: Runtime, name: str) -> Found:
             unread.append(f"; {error}")
     found = found or _gone(rt, memory_id, stores)
     if not found:
+        _refuse_if_put_away(memory_id, chosen)
         hint = "`hegi journey` lists them"
         raise InputError(f"no memory or skill has the id {name} ({hint}){''.join(unread[:1])}")
     found = [one for one in found if one.store.profile == str(rt.home.root)] or found
@@ -92,11 +94,22 @@ def _change(rt: Runtime, found: Found) -> Change:
     )
 
 
+def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:
+    for profile in chosen:
+        if (skills.folder_of(profile.home) / ".archive").is_dir() and (
+            skill := skills.named(skills.archived(profile.home), name)
+        ):
+            raise InputError(
+                f"Hermes's curator has archived {name}: `hermes curator restore {name}` brings it "
+                f"back, and deleting {skill.path.parent} erases it"
+            )
+
+
 def _gone(rt: Runtime, memory_id: str, stores: list[StoreRef]) -> list[Found]:
     with rt.db.read() as conn:
         texts = timeline.last_texts(ledger.entries(conn))
     return [
-        Found(ref, history.target(memory_id, texts[ref, memory_id]), live=False)
+        Found(ref, history.target(memory_id, texts[ref, memory_id][0]), live=False)
         for ref in stores
         if (ref, memory_id) in texts
     ]

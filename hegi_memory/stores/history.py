@@ -6,10 +6,9 @@ It is there so that purging one of them is approved and recorded like any other 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 
-from sqlalchemy import select
+from sqlalchemy import text as sql
 
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables.ledger import memories
 from hegi_memory.hookspecs import Setup, hookimpl
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.model.ports import Store
@@ -17,6 +16,13 @@ from hegi_memory.stores.journaled import JournaledStore
 from hegi_memory.util.text import digest
 
 NAME = "history"
+# What an agent wrote is in the ledger only as the target of a removal or a replacement.
+_KNOWN = sql(
+    """SELECT memory_id FROM ledger WHERE profile = :profile
+    UNION SELECT json_extract(value, '$.id')
+    FROM ledger JOIN ledger_texts USING (seq), json_each(body, '$.draft.change.targets')
+    WHERE profile = :profile"""
+)
 
 
 def target(memory_id: str, text: str = "") -> Memory:
@@ -36,9 +42,8 @@ class HistoryStore(JournaledStore):
 
     def entries(self) -> Iterator[Memory]:
         """All that the ledger knows: it is not told when an agent deletes an entry by itself."""
-        ids = select(memories.c.id).filter_by(profile=self._profile).distinct()
         with closing(Database(self._state, readonly=True)) as db, db.read() as conn:
-            return map(target, conn.scalars(ids).all())
+            return map(target, conn.scalars(_KNOWN, {"profile": self._profile}).all())
 
     def plan(self, draft: Draft) -> Commit:
         return Commit(draft.key, draft.change.targets[0].id, "", ())

@@ -13,7 +13,7 @@ from hegi_memory.hermes import settings, skills
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
-from hegi_memory.records import ledger
+from hegi_memory.records import ledger, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.files import stamp
@@ -83,15 +83,15 @@ def gather(rt: Runtime, chosen: Sequence[Profile], *, with_forest: bool = True) 
     return reader.timeline
 
 
-def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], str]:
-    """The latest wording that the ledger has of each entry, live or not."""
-    texts: dict[tuple[StoreRef, str], str] = {}
+def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], tuple[str, int]]:
+    """The latest wording that the ledger has of each entry, live or not, and where it has it."""
+    texts: dict[tuple[StoreRef, str], tuple[str, int]] = {}
     for entry in entries:
         if entry.record:
             change = entry.record.draft.change
-            texts |= {(entry.store, target.id): target.text for target in change.targets}
+            texts |= {(entry.store, old.id): (old.text, entry.seq) for old in change.targets}
             if change.op in ("add", "replace"):
-                texts[entry.store, entry.memory_id] = change.text
+                texts[entry.store, entry.memory_id] = (change.text, entry.seq)
     return texts
 
 
@@ -108,13 +108,16 @@ class _Reader:
         self._texts = last_texts(entries)
 
     def memories(self, ref: StoreRef, profile: str) -> Iterator[Item]:
-        rows = dict(self._rows.get(ref, {}))
+        rows = self._rows.get(ref, {})
+        gone = {name: last for (store, name), last in self._texts.items() if store == ref}
         for memory in self.rt.store(ref).entries():
-            is_live, approved, seq = rows.pop(memory.id, (False, "", 0))
+            is_live, approved, seq = rows.get(memory.id, (False, "", 0))
+            gone.pop(memory.id, None)
             item = self._memory(ref, profile, memory)
             yield self._traced(item, seq) if is_live and approved == memory.hash else item
-        for memory_id, (_, _, seq) in rows.items():
-            if text := self._texts.get((ref, memory_id)):
+        for memory_id, (text, last) in gone.items():
+            if text:
+                seq = rows[memory_id][2] if memory_id in rows else last
                 item = self._memory(ref, profile, Memory(memory_id, text, ""))
                 yield replace(self._traced(item, seq), stage="archived")
 
@@ -165,9 +168,15 @@ class _Reader:
         item = replace(item, at=entry.at, dated=True, private=bool(is_private))
         if entry.op == "remove" or entry.memory_id != item.id.partition("@")[0]:
             return item
+        # A purge takes every record that quotes the purged text, but leaves its proposal's kind.
         why = entry.record.draft.provenance if entry.record else None
-        origin, evidence = (why.kind, why.evidence) if why else ("edit", ())
+        origin, evidence = (why.kind, why.evidence) if why else (self._kind_of(entry), ())
         return replace(item, origin=origin, evidence=evidence, approved_by=entry.approved_by)
+
+    def _kind_of(self, entry: Entry) -> str:
+        with self.rt.db.read() as conn:
+            proposal = proposals.get(conn, entry.proposal_id)
+        return proposal.candidate.kind if proposal else "edit"
 
 
 def _changed(path: Path) -> float | None:

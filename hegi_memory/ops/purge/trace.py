@@ -12,7 +12,7 @@ from hegi_memory.hermes import profiles
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.ops.journey import timeline
 from hegi_memory.ops.purge.eraser import Eraser
-from hegi_memory.records import ledger, proposals
+from hegi_memory.records import filing, ledger, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
 
@@ -68,6 +68,7 @@ def of(rt: Runtime, proposal_id: str) -> Trace:
         if entry.record and entry.seq in live and entry.memory_id not in trace.ids
         for item in entry.record.draft.provenance.evidence
     ]
+    trace.texts |= set(map(filing.safe, trace.texts))  # as reports showed it, with secrets masked
     own = Eraser(trace.texts)
     holders = [name for name, memory in others if own.holds(memory.text)]
     for quote in (quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE):

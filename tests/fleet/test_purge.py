@@ -1,0 +1,243 @@
+"""`hegi forget --purge`: after it, no byte that HEGI keeps holds the text."""
+
+import json
+import shutil
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from hegi_memory.ops.legacy import backup as sealed
+from hegi_memory.ops.purge.eraser import Eraser
+from support import crash, fleets, hermes_db
+from support.bot_api import BotApi
+from support.world import GROUP
+
+TEXT = 'Xanthippe sees the "quokka" clinic & its 상담사 on Mondays.'
+WORDS = ("xanthipp", "quokka", "상담사")
+OTHER = "The seminar is on Tuesday."
+
+
+@pytest.fixture
+def home(world):
+    world.configure(lessons={"enabled": False}, memory={"terminal_approval": True})
+    return world.home.root
+
+
+def holders(*roots, words=WORDS):
+    """The files with any of the words, as they are or as JSON escapes them."""
+    forms = {form.encode() for word in words for form in (word, json.dumps(word)[1:-1])}
+    files = (path for root in roots for path in root.rglob("*") if path.is_file())
+    return sorted(str(p) for p in files if any(map(p.read_bytes().lower().__contains__, forms)))
+
+
+def purge(world, name):
+    result = world.hegi("forget", name, "--purge", "--json")
+    assert result.status == 0, result.out + result.err
+    assert result.json["purged"]
+    return result.json["unreachable"]
+
+
+def id_of(world, words):
+    return next(i["id"] for i in world.hegi("journey", "--json").json if words in i["text"])
+
+
+def assert_sound(world, home, *kept):
+    world.stop()
+    assert holders(home) == []
+    assert world.hegi("audit", "--json").json["problems"] == []
+    assert world.kept() == sorted(kept)
+
+
+def test_a_decision_goes_from_the_meeting_the_archive_the_nas_and_every_backup(
+    world, home, tmp_path
+):
+    nas, source = tmp_path / "nas", tmp_path / "analyst.db"
+    nas.mkdir()
+    world.configure(agents=[{"name": "analyst", "db_path": source}], archive={"nas_root": nas})
+    with closing(hermes_db.HermesDb(source, at=time.time() - 3600)) as db:
+        db.ask(hermes_db.PROFESSOR, "What is left to settle?")
+        db.answer("Two points are still open.")
+        db.hear(hermes_db.PROFESSOR, f"Decision: {OTHER}")
+        db.hear(hermes_db.PROFESSOR, f"Decision: {TEXT}")
+    world.run_once()
+    world.reply("remember")
+    for command in ("backup", "backup", "view"):
+        assert world.hegi(command).status == 0
+    backups = sorted(world.home.backups.glob("full-*"))
+    assert all(map(holders, (*backups, nas, world.home.archive, world.home.indexes)))
+
+    left = "\n".join(purge(world, id_of(world, "quokka")))
+
+    assert holders(nas) == [] and holders(nas, words=["seminar"])
+    assert_sound(world, home, OTHER)
+    assert f"Telegram chat {GROUP}" in left and str(source) in left
+    for backup in ([], ["--backup", backups[0].name]):
+        result = world.hegi("restore", *backup, "--apply")
+        assert result.status == 0, result.err
+        assert_sound(world, home, OTHER)
+    assert OTHER in world.hegi("recall", "seminar").out
+
+
+def test_it_stays_gone_when_the_state_is_lost_and_restored(world, home):
+    world.remember(OTHER)
+    memory = world.remember(TEXT)
+    purge(world, memory.id)
+    shutil.rmtree(world.home.forest)
+    world.home.state.unlink()
+
+    assert world.hegi("restore", "--apply").status == 0
+
+    assert_sound(world, home, OTHER)
+
+
+def test_it_waits_for_the_approver_and_is_gone_while_the_worker_still_runs(world, home):
+    world.configure(memory={"terminal_approval": False})
+    memory = world.remember(TEXT)
+    world.hegi("forget", memory.id, "--purge")
+    assert world.kept() == [TEXT] and "cannot be undone" in world.chat.last.text
+    world.clock.now += 600
+
+    *_, receipt = world.reply("remember")
+
+    assert "cannot reach" in receipt.text
+    # Another process reads, since closing a live database's file here would drop our locks.
+    found = subprocess.run(["grep", "-rliE", "|".join(WORDS), home], capture_output=True, text=True)
+    assert (found.stdout, found.returncode) == ("", 1)
+
+
+def test_earlier_wordings_go_too_and_an_archived_memory_can_be_purged(world, home):
+    memory = world.remember(TEXT)
+    world.hegi("edit", memory.id, "Xanthippe has an appointment each week.")
+    name = id_of(world, "appointment")
+    world.hegi("forget", name)
+
+    purge(world, name)
+
+    assert_sound(world, home)
+    assert world.hegi("journey", "--json").json == []
+    assert world.hegi("undo", name).status == 1
+
+
+@pytest.mark.parametrize("where", ["file", "forest", "archive"])
+def test_an_agents_entry_goes_from_its_file_and_the_snapshots(world, home, where):
+    critic = home / "profiles" / "critic"
+    stale = f"{TEXT} See /srv/gone/notes."
+    fleets.remember(critic, "Use metres.", stale)
+    name = id_of(world, "quokka")
+    if where == "archive":
+        world.hegi("forget", name)
+    elif where == "forest":
+        (proposal,) = world.hegi("upkeep", "critic", "--execute", "--json").json
+        world.hegi("reply", proposal["report"], "remember")
+        name = world.memories()[0].id
+
+    purge(world, name)
+
+    assert_sound(world, home)
+    assert fleets.remembered(critic) == ["Use metres."]
+
+
+def test_a_secret_goes_though_reports_only_showed_it_masked(world, home):
+    key = "sk-proj-" + "Ab3dEf6hIj" * 4
+    fleets.remember(home, f"The quokka key is {key} for Xanthippe.", "Use metres.")
+
+    purge(world, id_of(world, "quokka"))
+
+    assert holders(home, words=(*WORDS, key.lower())) == []
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_skill_goes_with_its_folder_and_its_earlier_versions(world, home, archived):
+    steps = f"1. Open the diary.\n2. {TEXT}\n3. Close the diary."
+    path = fleets.skill(home, "diary", "Keeps the diary.", steps)
+    (path.parent / "references").mkdir()
+    (path.parent / "references" / "notes.md").write_text("Ask for Xanthippe.")
+    world.hegi("edit", "diary", "--text", path.read_text().replace("Close", "Lock"))
+    if archived:
+        world.hegi("forget", "diary")
+
+    purge(world, "diary")
+
+    assert_sound(world, home)
+    assert list((home / "skills").rglob("*.md")) == []
+
+
+def test_a_waiting_proposal_with_the_text_is_withdrawn(world, home):
+    memory = world.remember(TEXT)
+    world.propose(f"{TEXT} It is confidential.", OTHER)
+    report = world.chat.last
+
+    purge(world, memory.id)
+    world.reply("remember", report)
+
+    assert_sound(world, home, OTHER)
+
+
+def test_another_live_copy_is_listed_and_left_for_its_own_approval(world, home):
+    memory = world.remember(TEXT)
+    path = fleets.remember(home, TEXT)
+    pending = fleets.stage(home / "profiles" / "critic", action="add", content=TEXT)
+
+    left = "\n".join(purge(world, memory.id))
+
+    assert holders(home) == [str(path), str(pending)]
+    assert f"hegi forget {id_of(world, 'quokka')} --purge" in left and str(pending) in left
+
+
+def test_a_memory_that_was_kept_beside_it_stays_and_is_still_recalled(world, home):
+    memory = world.remember(TEXT)
+    world.propose(world.decision(OTHER, targets=(memory,)))
+    world.reply("remember")
+
+    purge(world, memory.id)
+
+    assert_sound(world, home, OTHER)
+    (item,) = world.hegi("journey", "--json").json
+    assert (item["origin"], item["stage"]) == ("decision", "active")
+    assert OTHER in world.hegi("recall", "seminar").out
+
+
+def test_a_migrations_backup_is_erased_and_still_whole(world, home):
+    memory = world.remember(TEXT)
+    world.stop()
+    folder = sealed.new_folder(world.home, "migrate")
+    sealed.create(world.home, folder)
+    assert holders(folder)
+
+    purge(world, memory.id)
+
+    assert holders(home) == [] and sealed.verify(folder)
+
+
+def test_a_worker_that_is_killed_again_and_again_finishes_the_purge_once(world, home):
+    with BotApi() as api:
+        crash.connect(world, api)
+        world.configure(memory={"terminal_approval": False})
+        world.remember(OTHER)
+        world.hegi("forget", world.remember(TEXT).id, "--purge")
+        world.clock.now = time.time()
+        world.reply("remember", drain=False)
+        for point in ("files.after", "rows.before", "rows.recorded", "pages.after"):
+            crash.work(world, (f"purge.{point}", 1))
+        crash.work(world)
+
+    assert_sound(world, home, OTHER)
+    assert len([text for text in api.texts() if "Purged" in text]) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "erased"),
+    [
+        ("> Ada sees\n> the **clinic**, weekly.", "> [purged]."),
+        ("Title: ada sees the cli…", "Title: [purged]…"),
+        (
+            '{"id": "ada", "text": "Ada sees the clinic weekly"}',
+            '{"id": "ada", "text": "[purged]"}',
+        ),
+        ("Ada sees the dean weekly.", "Ada sees the dean weekly."),
+    ],
+)
+def test_a_text_is_found_however_it_was_laid_out_and_no_other_is(given, erased):
+    assert Eraser(["Ada sees the clinic weekly."]).erase(given) == erased
