@@ -1,4 +1,4 @@
-"""`hegi recall`."""
+"""`hegi recall` and `hegi reindex`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
 from hegi_memory.errors import InputError
+from hegi_memory.hermes import turn
 from hegi_memory.home import Home
 from hegi_memory.recall.lookup import find
 from hegi_memory.recall.viewer import Recalled
@@ -19,10 +20,17 @@ def search(inv: Invocation) -> int:
     if inv.args.limit < 1:
         raise InputError("--limit must be 1 or more")
     with reading_curator(inv) as rt, inv.progress("Searching"):
-        found = find(rt, " ".join(inv.args.query), inv.args.limit)
+        found = find(rt, " ".join(inv.args.query), inv.args.limit, turn.of_this_process())
     inv.emit([item.as_json() for item in found])
     if not inv.json:
         show(inv, found)
+    return 0
+
+
+def reindex(inv: Invocation) -> int:
+    count = session.request(inv, "reindex", {})
+    inv.emit({"memories": count})
+    inv.say(f"The search index was rebuilt. Memories in it: {count:,}.")
     return 0
 
 

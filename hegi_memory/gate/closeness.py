@@ -5,10 +5,12 @@ Each measure is divided by the value at which it should stop a claim, so 1 is th
 """
 
 import re
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
 from hegi_memory.model.memory import Hit
-from hegi_memory.search.terms import fold, is_cjk, substance, terms, topic
+from hegi_memory.search.lexicon import CHANGE
+from hegi_memory.search.terms import fold, is_cjk, substance, terms
 
 CLOSE = 1.0
 """A person is asked, unless a judge can tell."""
@@ -16,35 +18,44 @@ WORTH_JUDGING = 0.5
 """A model can clear a neighbour at no cost to the person, so it is shown more of them."""
 
 # A Korean word is several terms and changes its ending, so a paraphrase keeps fewer of them.
-_COVERED, _COVERED_CJK = 0.58, 0.185
-_OVERLAP, _FRAME = 0.58, 0.62
-_SAME_TOPIC, _RARE = 0.25, 0.85
-_SIMILAR, _BLEND, _BLEND_CJK = 0.68, 1.6, 1.04
+_COVERED, _COVERED_CJK = 0.65, 0.18
+_OVERLAP, _FRAME = 0.6, 0.65
+_SIMILAR, _BLEND, _BLEND_CJK = 0.74, 1.8, 0.98
+# A rare word in common lowers the bar for how much of the claim must be covered.
+_RARE, _RARER = 0.75, 0.85
+_IF_CHANGE, _IF_TOPIC, _IF_TWO_RARE = 0.14, 0.25, 0.38
+_RELATED = 0.33
 
 
 def closeness(claim: str, hit: Hit) -> float:
     asked, held = terms(claim), terms(hit.memory.text)
     signals, covered = hit.signals, hit.signals["covered"]
-    cjk = sum(map(is_cjk, asked)) / max(len(asked), 1)
-    measures = [0.0]
+    is_mostly_cjk = 2 * sum(map(is_cjk, asked)) >= len(asked)
+    if "similarity" not in signals:
+        bar = _COVERED_CJK if is_mostly_cjk else _COVERED
+        measures = [covered / bar, _overlap({*asked}, {*held}) / _OVERLAP]
+    elif is_mostly_cjk:
+        measures = [(signals["standout"] + signals["echo"] + 2 * covered) / _BLEND_CJK]
+    else:
+        measures = [(signals["standout"] + signals["similarity"] + covered) / _BLEND]
     # Without a word of substance in common, two sentences share only a manner of speaking.
     if any(substance(term) == 1 for term in {*asked} & {*held}):
         measures.append(_frame(claim, hit.memory.text) / _FRAME)
-        if cjk < 0.5 and signals["strongest"] >= _RARE and _same_topic(topic(asked), topic(held)):
-            measures.append(covered / _SAME_TOPIC)
-    if "similarity" not in signals:
-        measures.append(covered / (_COVERED_CJK if cjk >= 0.5 else _COVERED))
-        measures.append(_overlap({*asked}, {*held}) / _OVERLAP)
-    elif cjk >= 0.5:
-        measures.append((signals["standout"] + signals["echo"] + 2 * covered) / _BLEND_CJK)
-    else:
-        measures.append((signals["standout"] + signals["similarity"] + covered) / _BLEND)
+        if signals["rarest"] >= _RARE:
+            measures.append(WORTH_JUDGING)
+            measures.append(covered / _IF_CHANGE if CHANGE.search(fold(claim)) else 0)
+        if not is_mostly_cjk:
+            measures += _by_rare_words(signals)
     return max(*measures, signals.get("similarity", 0) / _SIMILAR)
 
 
-def _same_topic(first: list[str], second: list[str]) -> bool:
-    """Either may put a word in front: "the seminar", "the lab seminar"."""
-    return first[0] in second or second[0] in first
+def _by_rare_words(signals: Mapping[str, float]) -> Iterator[float]:
+    """A later decision on the same matter is often a new sentence with the old one's key words."""
+    covered, similarity = signals["covered"], signals.get("similarity")
+    if signals["topic"] >= _RARE:
+        yield covered / _IF_TOPIC if similarity is None else similarity / _RELATED
+    if signals["next_rarest"] >= _RARER and (similarity is None or similarity >= _RELATED):
+        yield covered / _IF_TWO_RARE
 
 
 def _frame(claim: str, kept: str) -> float:

@@ -1,9 +1,10 @@
 """What the ledger says of a memory. A turn asks this, so it uses `sqlite3` and not SQLAlchemy."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hegi_memory.home import Home
 from hegi_memory.model.memory import StoreRef
@@ -37,8 +38,23 @@ class Approved:
         rows = self.ask(f"{_STANDING} AND m.live ORDER BY m.seq DESC", store.name, store.profile)
         return list(map(Standing._make, rows))
 
-    def is_withdrawn(self, memory_id: str) -> bool:
-        return self.ask("SELECT max(live) FROM memories WHERE id = ?", memory_id) == [(0,)]
+    def holds_any(self, store: StoreRef) -> bool:
+        return bool(self.ask("SELECT 1 FROM memories WHERE store = ? AND live LIMIT 1", store.name))
+
+    def withdrawn(self, ids: Collection[str]) -> list[str]:
+        """Those of these memories that have been replaced, removed or undone."""
+        query = """SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?))
+            GROUP BY id HAVING NOT max(live)"""
+        return [str(name) for (name,) in self.ask(query, json.dumps([*ids]))] if ids else []
+
+    def learnt_by(self, cron_job: str, profile: str) -> list[tuple[str, str]]:
+        """The store and id of each lesson of a cron job, newest first."""
+        query = """SELECT m.store, m.id FROM memories m JOIN ledger_texts t USING (seq)
+            WHERE m.live AND m.audience = 'everyone'
+            AND json_extract(t.body, '$.draft.change.fields.cron_job') = ?1
+            AND ?2 IN (m.profile, json_extract(t.body, '$.draft.change.fields.profile'))
+            ORDER BY +m.seq DESC"""
+        return self.ask(query, cron_job, profile)
 
     def field(self, standing: Standing, name: str) -> str:
         """A field of the change that wrote the entry."""
@@ -46,7 +62,7 @@ class Approved:
         rows = self.ask(query, f"$.draft.change.{name}", standing.seq)
         return str(rows[0][0] or "") if rows else ""
 
-    def ask(self, query: str, *values: object) -> list[tuple[object, ...]]:
+    def ask(self, query: str, *values: object) -> list[Any]:
         return self._db.execute(query, values).fetchall() if self._db else []
 
 

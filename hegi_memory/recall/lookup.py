@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from hegi_memory.db.tables.ledger import memories
+from hegi_memory.errors import UnavailableError
 from hegi_memory.model import audience
-from hegi_memory.model.memory import StoreRef
+from hegi_memory.model.memory import Hit, StoreRef
+from hegi_memory.model.ports import Store
 from hegi_memory.recall import approved, relevance
 from hegi_memory.recall.viewer import Recalled, Viewer
 from hegi_memory.records import chats
 from hegi_memory.runtime import Runtime
+from hegi_memory.search.opening import search_among
 
 
 def find(
@@ -21,9 +24,17 @@ def find(
     with approved.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
-            hits = filter(relevance.answers, store.search(query, max(limit, relevance.DEPTH)))
+            hits = relevance.for_search(_search(store, query, max(limit, relevance.DEPTH)), query)
             found += viewer.admit(hits, ref, ledger, shared=store.shared and ref == rt.forest)
     return sorted(found, key=lambda item: -item.score)[:limit]
+
+
+def _search(store: Store, query: str, limit: int) -> list[Hit]:
+    try:
+        return store.search(query, limit)
+    except UnavailableError:
+        # An MCP server is reached only in a gateway, but its forest can be read anywhere.
+        return search_among(store.entries(), query, limit)
 
 
 def viewer_at(rt: Runtime, places: Sequence[str]) -> Viewer:

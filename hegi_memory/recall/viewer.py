@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Hit, Memory, StoreRef
-from hegi_memory.recall.approved import Approved
+from hegi_memory.recall.approved import Approved, Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +16,11 @@ class Recalled:
     memory: Memory
     store: StoreRef
     score: float
-    approved_by: str | None = None
-    approved_at: float | None = None
+    standing: Standing | None = None
+
+    @property
+    def approved_by(self) -> str | None:
+        return self.standing.approved_by if self.standing else None
 
     @property
     def date(self) -> str:
@@ -39,7 +42,7 @@ class Recalled:
         }
 
     def _approved(self) -> str | None:
-        return None if self.approved_at is None else timestamp(self.approved_at)
+        return timestamp(self.standing.approved_at) if self.standing else None
 
 
 def timestamp(at: float) -> str:
@@ -71,7 +74,7 @@ class Viewer:
                     yield Recalled(hit.memory, store, hit.score)
             elif row.live and self.may_see(row.audience):
                 if row.hash == hit.memory.hash:
-                    yield Recalled(hit.memory, store, hit.score, row.approved_by, row.approved_at)
+                    yield Recalled(hit.memory, store, hit.score, row)
                 elif shared:
                     yield Recalled(hit.memory, store, hit.score)
 

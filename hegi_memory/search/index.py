@@ -75,14 +75,15 @@ class Index:
             if self._stamps is not None:
                 self._stamps.pop(source, None)
 
-    def clear(self) -> None:
-        """Forget everything and leave no old text in the file. The next `sync` rebuilds it."""
+    def rebuild(self, stamps: Mapping[str, object], load: Load) -> None:
+        """Read every source again, and leave no old text in the file. Readers can go on."""
         with self._lock:
             self.close()
             if self._readonly:
-                self._detached = True
-            elif self.path:
-                schema.discard(self.path)
+                self._discard()
+            self._use(lambda: rows.renew(self._open()))
+            self.sync(stamps, load)
+            self._use(lambda: rows.compact(self._open()))
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best matches, best first. Any text is a valid query."""
@@ -146,11 +147,18 @@ class Index:
                     # A reader cannot roll back a dead writer's journal either.
                     if not (self._readonly or schema.is_damage(error)):
                         raise
-                self.clear()
+                self._discard()
                 self._refill(stamps, load)
                 return work()
             except sqlite3.Error as error:
                 raise TransientError(f"the search index {self.path} failed: {error}") from error
+
+    def _discard(self) -> None:
+        self.close()
+        if self._readonly:
+            self._detached = True
+        elif self.path:
+            schema.discard(self.path)
 
     def _refill(self, stamps: Mapping[str, object] | None, load: Load | None) -> None:
         if stamps is not None and load:
@@ -190,7 +198,7 @@ class Index:
         if gone := known.keys() - stamps.keys():
             self._write([], gone)
             displaced = self._open().execute("SELECT source FROM sources WHERE stamp = ''")
-            changed += [source for (source,) in displaced if source in stamps]
+            changed = [*dict.fromkeys([*changed, *(s for (s,) in displaced if s in stamps)])]
         for start in range(0, len(changed), _BATCH):
             batch = changed[start : start + _BATCH]
             self._write([(source, stamps[source], list(load(source))) for source in batch], [])

@@ -1,5 +1,7 @@
 """What is known of English and Korean words before any memory has been seen."""
 
+import re
+
 
 def _words(text: str) -> list[str]:
     return text.split()
@@ -18,7 +20,10 @@ STOP = frozenset(
 LIGHT = """agree agreed always decide decided decision each every get give go kind let like likely
     long make many mention much must need never now often ok okay only please say sort take tell
     thank thing type use way yes hello hi
-    결정 합의 사용 앞으로 우리 오늘 모든 모두 항상 언제 어디 어떻게 무엇 뭐 누구 누가 것 수 때"""
+    actually anyone cool even fine guess help lot good great hey know look maybe nice really remind
+    right see something rather since sorry sure think try want well yeah
+    결정 합의 사용 앞으로 우리 오늘 모든 모두 항상 언제 어디 어떻게 무엇 뭐 누구 누가 것 수 때
+    그냥 그런데 그렇게 그리고 너무 다른 바로 요즘 이렇게 이번 정말 지금 혹시 것은 것을 것이"""
 
 # Porter's rules cannot join these to their base form, which is given first.
 IRREGULAR = {
@@ -44,3 +49,14 @@ ENDINGS = _words("""
     아요 었습니다 았습니다 었어요 았어요 는다 기로 지 고 게 한다 했다 하다 합니다 했습니다 하였다
     해요 했어요 하기로 합시다 하자 하는 하고 하여 해서 해야 하지 하게 하면 한 할 해 된다 됐다
     되었다 됩니다 되는 있다 있습니다 있어요 있는 있었다 것이다""")
+
+# How a decision is taken back or altered. Such a claim may repeat only one word of the old one.
+CHANGE = re.compile(
+    r"\b(?:no longer|no more|any ?more|instead|rather than|from now on|never|(?:do|must|will) not"
+    r"|(?:do|wo)n['’]t|take[sn]? over|switch(?:es|ed)?|replace[sd]?|change[sd]?|move[sd]?"
+    r"|migrate[sd]?|rename[sd]?|revert(?:s|ed)?|stop(?:s|ped)?|drop(?:s|ped)?|cancel(?:s|l?ed)?"
+    r"|abandon(?:s|ed)?|retire[sd]?|postpone[sd]?|reschedule[sd]?|extend(?:s|ed)?|raise[sd]?"
+    r"|lower(?:s|ed)?|increase[sd]?|reduce[sd]?)\b"
+    r"|더 이상|대신|말고|이제부터|바[꾸꾼꿔꿉꿨]|변경|교체|옮[기긴겨깁겼]|중단|취소|폐지|금지|연기"
+    r"|미[루룬뤄]|늘[리린려]|줄[이인여]|낮[추춘춰]|않기로"
+)

@@ -21,7 +21,7 @@ def focus(hit: Hit, query: str) -> Hit:
         return hit
     pieces = [text] if len(text) <= LONG else _passages(text[:_MOST])
     best = search_among((Memory(str(at), piece, "") for at, piece in enumerate(pieces)), query, 1)
-    nothing = dict.fromkeys(("covered", "shared", "subject", "strongest"), 0.0)
+    nothing = dict.fromkeys(("covered", "shared", "subject", "topic", "rarest", "next_rarest"), 0.0)
     signals = {**hit.signals, **(best[0].signals if best else nothing)}
     passage = best[0].memory.text if best else text[:LONG]
     return Hit(replace(hit.memory, text=passage), hit.score, signals)

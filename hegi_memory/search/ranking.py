@@ -5,7 +5,8 @@ Each hit carries what was measured on the way:
 covered     the share of the query's weight that the memory holds
 shared      that weight, counted in words that no other memory has
 subject     the weight of the memory's opening term, if the query has it too
-strongest   the weight of the rarest term that both have
+topic       the same, for a term that opens one of the two and comes first or second in the other
+rarest      the weight of the rarest term that both have, and `next_rarest` that of the second
 
 and, with the `semantic` extra:
 
@@ -56,12 +57,17 @@ def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | Non
     ).fetchall()
     meanings = question.signals({row[0]: row[4] for row in found}) if question else {}
     total, phrases, scored = sum(weights.values()) or 1, _phrases(asked, weights), []
+    about = topic(asked)
     for number, words, is_equal, *memory in found:
         held = words.split()
         common = [weights[term] for term in weights.keys() & held]
-        subject, shared = weights.get("".join(topic(held)[:1]), 0), sum(common)
+        opening = topic(held)
+        subject, shared = weights.get("".join(opening[:1]), 0), sum(common)
         signals = {"covered": shared / total, "shared": shared, "subject": subject}
-        signals["strongest"] = max(common, default=0)
+        # Either may put a word in front: "the seminar", "the lab seminar".
+        both = {*about[:1]}.intersection(opening) | {*opening[:1]}.intersection(about)
+        signals["topic"] = max((weights[term] for term in both), default=0)
+        signals["rarest"], signals["next_rarest"] = sorted((*common, 0, 0), reverse=True)[:2]
         score = _lexical(held, weights, phrases) * (1 + _SUBJECT_BONUS * bool(subject)) / total
         if meaning := meanings.get(number):
             signals |= meaning

@@ -26,9 +26,15 @@ def describe(db: sqlite3.Connection, about: Mapping[str, str]) -> None:
 
 def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Memory]) -> None:
     """Replace what `source` holds. Of two memories with one id, the later stays."""
-    _delete(db, "source", source)
+    held = {memory.id: (memory, " ".join(terms(memory.text))) for memory in memories}
+    before = db.execute("SELECT id, text, terms FROM entries WHERE source = ?", (source,))
+    for name, text, words in before.fetchall():
+        if name in held and (held[name][0].text, held[name][1]) == (text, words):
+            _relabel(db, held.pop(name)[0])
+        else:
+            _delete(db, "id", name)
     db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (source, stamp))
-    for memory in memories:
+    for memory, words in held.values():
         # Forget the other holder's stamp, so that it is read again if this one goes.
         db.execute(
             "UPDATE sources SET stamp = '' WHERE source != ?1"
@@ -36,7 +42,6 @@ def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Me
             (source, memory.id),
         )
         _delete(db, "id", memory.id)
-        words = " ".join(terms(memory.text))
         fields = (memory.id, memory.text, memory.hash, memory.path, memory.title, memory.date)
         number = db.execute(
             f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES (?,?,?,?,?,?,?,?,?,?)",
@@ -44,6 +49,31 @@ def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Me
         ).lastrowid
         db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (number, words))
         db.execute("UPDATE totals SET entries = entries + 1")
+
+
+def _relabel(db: sqlite3.Connection, memory: Memory) -> None:
+    """The same text keeps its row, and with it an embedding that is slow to make."""
+    db.execute(
+        "UPDATE entries SET hash = ?, path = ?, title = ?, date = ?, project = ? WHERE id = ?",
+        (memory.hash, memory.path, memory.title, memory.date, memory.project, memory.id),
+    )
+
+
+def renew(db: sqlite3.Connection) -> None:
+    """Derive the word lists afresh, and have every source read again."""
+    if db.execute("PRAGMA quick_check").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("the index is damaged")
+    with db:
+        db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        db.execute("UPDATE totals SET entries = (SELECT count(*) FROM entries)")
+        db.execute("UPDATE sources SET stamp = ''")
+
+
+def compact(db: sqlite3.Connection) -> None:
+    """FTS5 keeps the words of a deleted row until its lists are merged."""
+    with db:
+        db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    db.execute("VACUUM")
 
 
 def erase(db: sqlite3.Connection, source: str) -> None:

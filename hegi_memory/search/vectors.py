@@ -4,6 +4,7 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 import numpy as np
 
@@ -25,12 +26,17 @@ _UNRELATED = (
 )
 
 
+@cache
+def _anchors(encoder: Encoder) -> Array:
+    return encoder.encode(_UNRELATED)
+
+
 class Vectors:
     """Rows are embedded in the order of their numbers, which only grow."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        anchors = encoder.encode(_UNRELATED)
+        anchors = _anchors(encoder)
         self._floor = float((anchors @ anchors.T)[np.triu_indices(len(anchors), 1)].mean())
         self._width = anchors.shape[1]
         self._numbers: list[int] = []

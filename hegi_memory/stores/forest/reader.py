@@ -122,8 +122,7 @@ class Reader:
 
     def update(self, commit: Commit | None) -> None:
         if commit is None:
-            self._index.clear()
-            self.sync()
+            self._index.rebuild(walk(self.root, layout.LIVE), self._load)
             return
         for path in (edit.path for edit in commit.edits if edit.path.startswith(layout.LIVE)):
             if seen := stamp(self.root / path):

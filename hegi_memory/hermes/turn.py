@@ -1,0 +1,118 @@
+"""An agent's turn: whose it is, what was asked, and where the answer will appear.
+
+`pre_llm_call` is not told the chat. Hermes keeps it in context variables, which are read here by
+name, and hands the same names to the commands that an agent runs.
+"""
+
+import contextvars
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hegi_memory.hermes import history, speech
+from hegi_memory.hermes.conversations import Session
+from hegi_memory.model import audience
+
+_LOCAL = ("cli", "tui", "desktop")
+_ELSEWHERE = audience.group("elsewhere")
+"""A chat that is not one of ours. It sees only what every chat may."""
+_TELEGRAM_TARGET = re.compile(r"telegram:(-?\d+)(?::\d+)?", re.IGNORECASE)
+# A reply as short as "is this still on?" is about the message that it answers.
+_SHORT_REPLY = 30
+
+
+@dataclass(frozen=True)
+class Turn:
+    profile: Path
+    places: tuple[str, ...]
+    """Empty if they are not known."""
+    text: str
+    cron_job: str = ""
+
+    @property
+    def is_terminal_chat(self) -> bool:
+        return self.places == (audience.TERMINAL,) and not self.cron_job
+
+
+def current(home: Path, platform: str, session_id: str, message: object) -> Turn | None:
+    """The turn that this thread is in. None for Hermes's own background work."""
+    told = {var.name: v for var, v in contextvars.copy_context().items() if isinstance(v, str)}
+    if platform == "curator" or told.get("skill_write_origin") == "background_review":
+        return None
+    profile = Path(told["_HERMES_HOME_OVERRIDE"]) if told.get("_HERMES_HOME_OVERRIDE") else home
+    profile = home if profile == home else profile.resolve()
+    if platform == "cron":
+        name = history.cron_job(Session(session_id, platform))
+        job = _job(profile, name)
+        prompt = f"{job.get('name') or ''}\n{job.get('prompt') or ''}"
+        return Turn(profile, _destinations(job, told), prompt, name)
+    chat = told.get("HERMES_SESSION_CHAT_ID", "")
+    if platform in _LOCAL:
+        places = of_this_process()
+    else:
+        is_bound = chat and told.get("HERMES_SESSION_PLATFORM") == platform
+        places = (_place(platform, chat),) if is_bound else ()
+    return Turn(profile, places, _words(message, shared=chat.startswith("-")))
+
+
+def of_this_process() -> tuple[str, ...]:
+    """The terminal, unless an agent started this process for a chat, where its output may go."""
+    for prefix in ("HERMES_SESSION", "HERMES_CRON_AUTO_DELIVER"):
+        platform = os.environ.get(f"{prefix}_PLATFORM", "")
+        if platform and platform not in _LOCAL:
+            return (_place(platform, os.environ.get(f"{prefix}_CHAT_ID", "")),)
+    return (audience.TERMINAL,)
+
+
+def _place(platform: str, chat: str) -> str:
+    """Another platform's id may equal an approver's on Telegram."""
+    return audience.of_chat(chat) if platform.lower() == "telegram" and chat else _ELSEWHERE
+
+
+def _words(message: object, *, shared: bool) -> str:
+    if isinstance(message, list):
+        parts = (part.get("text") for part in message if isinstance(part, dict))
+        message = "\n".join(part for part in parts if isinstance(part, str))
+    said = speech.person_speech(message, Session("", "", shared=shared))
+    if said is None:
+        return ""
+    return f"{said.text}\n{said.quoted}" if len(said.text) < _SHORT_REPLY else said.text
+
+
+def _job(profile: Path, name: str) -> Mapping[str, Any]:
+    try:
+        saved = json.loads((profile / "cron" / "jobs.json").read_bytes(), strict=False)
+        jobs = saved["jobs"] if isinstance(saved, dict) else saved
+        return next((job for job in jobs if job["id"] == name), {})
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _destinations(job: Mapping[str, Any], told: Mapping[str, str]) -> tuple[str, ...]:
+    """Hermes names only the first place that a job delivers to. The job itself lists the rest."""
+    if not job:
+        return ()
+    listed = job.get("deliver") or "local"
+    listed = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed)
+    targets = [part.strip() for part in listed.split(",") if part.strip() not in ("", "local")]
+    platform = told.get("HERMES_CRON_AUTO_DELIVER_PLATFORM", "")
+    if not platform:
+        # Only a job with nowhere to go keeps its output on this machine.
+        is_local = not targets or "HERMES_CRON_AUTO_DELIVER_PLATFORM" in told
+        return (audience.TERMINAL,) if is_local else ()
+    first = _place(platform, told.get("HERMES_CRON_AUTO_DELIVER_CHAT_ID", ""))
+    if len(targets) == 1 and targets[0].lower() != "all":
+        return (first,)
+    return tuple(dict.fromkeys((first, *(_target(job, target) for target in targets))))
+
+
+def _target(job: Mapping[str, Any], target: str) -> str:
+    origin = job.get("origin")
+    if isinstance(origin, dict) and target in ("origin", origin.get("platform")):
+        return _place(str(origin.get("platform")), str(origin.get("chat_id") or ""))
+    named = _TELEGRAM_TARGET.fullmatch(target)
+    return audience.of_chat(named[1]) if named else _ELSEWHERE

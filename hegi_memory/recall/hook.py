@@ -1,0 +1,45 @@
+"""What Hermes is told of recall. The code that does it is loaded by the first turn."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from hegi_memory.home import Home
+
+if TYPE_CHECKING:
+    from hegi_memory.recall.turns import Turns
+
+TOOL = {
+    "name": "hegi_recall",
+    "description": (
+        "Search the approved long-term memory: decisions, facts and lessons that a person has "
+        "signed off. Use it when an earlier decision may matter. It only reads; no tool can add "
+        "to this memory or approve a proposal."
+    ),
+    "parameters": {
+        "type": "object",
+        "properties": {"query": {"type": "string", "description": "A question or a few words"}},
+        "required": ["query"],
+    },
+}
+
+
+@cache
+def _turns(home: Home) -> "Turns":
+    from hegi_memory.recall.turns import Turns
+
+    return Turns(home)
+
+
+def register(ctx: Any, home: Home) -> None:
+    def before_turn(**call: Any) -> dict[str, str] | None:
+        return _turns(home).before(**call)
+
+    def after_tool(tool_name: str = "", **call: Any) -> str | None:
+        return _turns(home).after_command(**call) if tool_name == "terminal" else None
+
+    def search(args: Any, session_id: str = "", **_: Any) -> str:
+        return _turns(home).search(args, session_id)
+
+    ctx.register_hook("pre_llm_call", before_turn)
+    ctx.register_hook("transform_tool_result", after_tool)
+    ctx.register_tool(name=TOOL["name"], toolset="hegi", schema=TOOL, handler=search)

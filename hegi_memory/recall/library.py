@@ -1,0 +1,166 @@
+"""The memory that a profile recalls from, its own or its curator's. It writes nothing there.
+
+A turn cannot wait for a walk of the store, so it searches the index as the worker left it, and
+then checks each result against the ledger and against its file.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from pydantic import ValidationError
+
+from hegi_memory.config import Config, load_config
+from hegi_memory.config.schema import Recall
+from hegi_memory.errors import ConfigError, HegiError, InputError
+from hegi_memory.hermes import policy
+from hegi_memory.hermes.turn import Turn
+from hegi_memory.home import Home
+from hegi_memory.model import audience
+from hegi_memory.model.memory import Hit, Memory, StoreRef
+from hegi_memory.recall import approved, relevance
+from hegi_memory.recall.approved import Approved
+from hegi_memory.recall.viewer import Recalled, Viewer
+from hegi_memory.search import models
+from hegi_memory.search.index import Index
+from hegi_memory.search.opening import index_file
+from hegi_memory.search.passages import focus
+from hegi_memory.stores.forest import layout
+from hegi_memory.util.files import stamp
+from hegi_memory.util.text import digest
+from hegi_memory.util.textfile import read_text
+
+Choose = Callable[[Iterable[Hit], str], Iterable[Hit]]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One look at the memory, on behalf of one turn."""
+
+    turn: Turn
+    limits: Recall
+    viewer: Viewer
+    ledger: Approved
+    store: StoreRef
+    home: Home
+    config: Config
+    index: Callable[[], Index | None]
+
+    def search(self, query: str, choose: Choose) -> list[Recalled]:
+        index = self.index() if query.strip() else None
+        if index is None:
+            return []
+        hits = (focus(hit, query) for hit in index.search(query, relevance.DEPTH))
+        return self.admit(index, choose(hits, query))
+
+    def admit(self, index: Index, hits: Iterable[Hit]) -> list[Recalled]:
+        about = index.about()
+        shared = bool(about.get("shared") or (about.get("root") and self.store.name != "embedded"))
+        admitted = self.viewer.admit(hits, self.store, self.ledger, shared=shared)
+        current = (
+            item
+            for item in relevance.near_the_best(filter(self._is_for_this_profile, admitted))
+            if not about.get("root") or self._is_on_disk(item.memory)
+        )
+        return list(islice(current, self.limits.max_memories))
+
+    def _is_for_this_profile(self, item: Recalled) -> bool:
+        """What left one profile's `MEMORY.md` was read by all its chats, and by no other's."""
+        row = item.standing
+        if row is None or row.audience != audience.EVERYONE:
+            return True
+        return self.ledger.field(row, "fields.profile") in ("", str(self.turn.profile))
+
+    def _is_on_disk(self, memory: Memory) -> bool:
+        root = self.config.memory.approval.forest_root or self.home.forest
+        try:
+            return digest(read_text(root / memory.path, layout.FILE_BYTES)) == memory.hash
+        except InputError:
+            return False
+
+
+class Library:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._configs: dict[Home, tuple[object, Config | None, str]] = {}
+        self._open: tuple[object, Index] | None = None
+        self._fetching = ""
+
+    def settings(self, home: Home | None = None) -> Config | None:
+        """While `config.yaml` is wrong, the last good one. None if there is none, or no memory."""
+        home = home or self.home
+        version = stamp(home.config) or home.data.is_dir()
+        if home not in self._configs or self._configs[home][0] != version:
+            self._configs[home] = (version, *_read(home)) if version else (version, None, "")
+        return self._configs[home][1]
+
+    def config_error(self) -> str:
+        return next((error for _, _, error in list(self._configs.values()) if error), "")
+
+    def curator(self, own: Config | None) -> Home:
+        return Home.resolve(own.recall.home) if own and own.recall.home else self.home
+
+    @contextmanager
+    def visit(self, turn: Turn, own: Config) -> Iterator[Visit | None]:
+        home = self.curator(own)
+        config = self.settings(home)
+        if config is None:
+            raise HegiError(f"`recall.home` is {home.root}, which has no usable memory")
+        if not config.enabled:
+            yield None
+            return
+        store, group = StoreRef(config.memory.store), config.telegram.chat_id
+        known = policy.current(home)
+        groups = known.groups if known and group in known.groups else [group] if group else []
+        with approved.reading(home) as ledger:
+            visit = Visit(
+                turn, own.recall, Viewer(turn.places, config.approvers, groups), ledger,
+                store, home, config, lambda: self._index(visit),
+            )  # fmt: skip
+            yield visit
+
+    def _index(self, visit: Visit) -> Index | None:
+        path = index_file(visit.home, visit.store)
+        if not path.exists():
+            if visit.ledger.holds_any(visit.store):
+                raise HegiError(f"the search index {path} is missing; run `hegi reindex`")
+            return None
+        wanted = path, self._ready(models.chosen(visit.config.search.model_dump(), visit.home))
+        if self._open is None or self._open[0] != wanted:
+            self._open = wanted, Index(path, readonly=True, model=wanted[1])
+        index = self._open[1]
+        if "store" not in index.about():
+            self._open = None
+            raise HegiError(f"the search index {path} is damaged; run `hegi reindex`")
+        return index
+
+    def _ready(self, model: str) -> str:
+        """Turns search by words alone until the model has loaded. Only the worker downloads it."""
+        if not model or models.is_loaded(model):
+            return model
+        if self._fetching != model:
+            self._fetching = model
+            threading.Thread(
+                target=self._load, args=(model,), name="hegi-model", daemon=True
+            ).start()
+        return ""
+
+    def _load(self, model: str) -> None:
+        with suppress(HegiError):  # the worker meets the same error, and reports it
+            models.load(model, download=False)
+        self._fetching = ""
+
+
+def _read(home: Home) -> tuple[Config | None, str]:
+    try:
+        if not home.config.exists() and (last := policy.current(home)) and last.approvers:
+            raise ConfigError(f"{home.config} is gone")
+        return load_config(home), ""
+    except ConfigError as error:
+        last = policy.current(home)
+        with suppress(ValidationError):
+            if last:
+                return Config.model_validate(last.settings, context={"root": home.root}), str(error)
+        return None, str(error)

@@ -1,0 +1,126 @@
+"""A memory's history, from the ledger: where it came from, who approved it, what became of it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from hegi_memory.db.tables.ledger import ledger_texts, memories
+from hegi_memory.errors import InputError
+from hegi_memory.model.memory import Memory, StoreRef
+from hegi_memory.recall.viewer import Viewer, timestamp
+from hegi_memory.records import findings, ledger, meetings, proposals
+from hegi_memory.records.ledger import Entry
+from hegi_memory.runtime import Runtime
+
+Json = dict[str, Any]
+
+_ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adopt": "removed"}
+
+
+def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
+    """A memory that `viewer` may not see is not known to exist."""
+    with rt.db.read() as conn:
+        made = ledger.entries(conn, proposal_id=name)
+        memory_id = made[-1].memory_id if made else name
+        known = select(memories).filter_by(id=memory_id)
+        row = conn.execute(known.order_by(memories.c.live.desc(), memories.c.seq.desc())).first()
+        if row and viewer.may_see(row.audience):
+            return _from_ledger(rt, conn, row, viewer)
+        if row is None and (found := rt.store(rt.forest).get(name)):
+            intended = findings.audience_of(rt, conn, rt.forest, found)
+            if viewer.may_see(intended):
+                state = "external" if rt.store(rt.forest).shared else "unapproved"
+                return _outline(found, rt.forest, state, intended)
+        if row is None and (waiting := proposals.get(conn, name)):
+            raise InputError(f"proposal {name} is {waiting.state}, and has made no memory")
+    raise InputError(f"there is no memory {name}; `hegi recall` shows the ids")
+
+
+def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json:
+    return {
+        **{name: getattr(memory, name) for name in ("id", "text", "path", "date", "project")},
+        "store": store.name,
+        "state": state,
+        "audience": intended,
+        **dict.fromkeys(("approved_by", "approved_at", "approval_message", "report", "proposal")),
+        **dict.fromkeys(("meeting", "replaced_by")),
+        **{name: [] for name in ("evidence", "replaced", "kept_beside", "history")},
+    }
+
+
+def _from_ledger(rt: Runtime, conn: Connection, row: Any, viewer: Viewer) -> Json:
+    store = StoreRef(row.store, row.profile)
+    (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
+    last = changes[-1]
+    state = _state(rt, store, row) if row.live else _ENDS.get(last.op, "removed")
+    record, memory = origin.record, Memory(row.id, "", row.hash, row.path)
+    if record is None:
+        return _outline(memory, store, "purged", row.audience) | _approval(origin)
+    change, why = record.draft.change, record.draft.provenance
+    written = next((t for t in change.targets if t.id == row.id and not change.text), change)
+    memory = Memory(row.id, written.text, row.hash, row.path, "", written.date, written.project)
+    others = [
+        {"id": target.id, "text": target.text}
+        for target in change.targets
+        if change.op != "adopt" and viewer.may_see(findings.audience_of(rt, conn, store, target))
+    ]
+    undone = {
+        r.draft.change.reverts.key for e in changes if (r := e.record) and r.draft.change.reverts
+    }
+    merged = [
+        entry.record
+        for entry in changes
+        if entry.op == "merge" and entry.key not in undone and entry.record
+        if viewer.may_see(entry.record.draft.change.audience)
+    ]
+    return {
+        **_outline(memory, store, state, row.audience),
+        **_approval(origin),
+        "meeting": _meeting(conn, why.subject, why.report),
+        "evidence": [
+            {**asdict(item), "at": item.at and timestamp(item.at)}
+            for source in (record, *merged)
+            for item in source.draft.provenance.evidence
+        ],
+        "replaced" if change.op == "replace" else "kept_beside": others,
+        "replaced_by": last.memory_id if state == "superseded" else None,
+        "history": [{"op": e.op, "memory": e.memory_id, **_approval(e)} for e in changes],
+    }
+
+
+def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:
+    """A replacement is filed under its successor, so the texts are searched too."""
+    naming = select(ledger_texts.c.seq).where(
+        ledger_texts.c.body.contains(memory_id, autoescape=True)
+    )
+    found = {entry.seq: entry for entry in ledger.entries(conn, memory_id=memory_id)}
+    origin = ledger.standing(conn, store, memory_id)
+    for seq in {*conn.scalars(naming), origin and origin.seq} - found.keys():
+        for entry in ledger.entries(conn, seq=seq):
+            if not entry.record or any(e.id == memory_id for e in entry.record.commit.edits):
+                found[entry.seq] = entry
+    return [entry for _, entry in sorted(found.items()) if entry.store == store]
+
+
+def _state(rt: Runtime, store: StoreRef, row: Any) -> str:
+    now = rt.store(store).get(row.id)
+    return "missing" if now is None else "approved" if now.hash == row.hash else "edited"
+
+
+def _approval(entry: Entry) -> Json:
+    return {
+        "approved_by": entry.approved_by,
+        "approved_at": timestamp(entry.approved_at),
+        "approval_message": entry.approval_message,
+        "report": entry.record and entry.record.draft.provenance.report,
+        "proposal": entry.proposal_id,
+    }
+
+
+def _meeting(conn: Connection, subject: str, report_id: str) -> Json | None:
+    meeting, report = meetings.get(conn, subject), proposals.get_report(conn, report_id)
+    if meeting is None:
+        return None
+    title = report.title if report else ""
+    return {"id": meeting.id, "title": title, "started_at": timestamp(meeting.started_at)}
