@@ -34,7 +34,7 @@ def run(inv: Invocation) -> int:
         _describe(inv, outcome, apply)
     if any(outcome.changes for outcome in outcomes):
         inv.say(
-            "\nRestart the gateway of each changed profile: a running agent keeps its settings."
+            "\nNew sessions follow this. A running one may not, until /new or a gateway restart."
             if apply
             else "\nNothing was changed. Add --apply to write this."
         )
