@@ -4,12 +4,13 @@ from dataclasses import asdict
 from itertools import groupby
 
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.session import reading
+from hegi_memory.cli.recall import reading_curator
 from hegi_memory.config import Config
-from hegi_memory.hermes import profiles
+from hegi_memory.hermes import profiles, turn
 from hegi_memory.ops.journey import graph, timeline
 from hegi_memory.ops.journey.graph import Graph
 from hegi_memory.ops.journey.timeline import Item
+from hegi_memory.recall.lookup import viewer_at
 from hegi_memory.util.text import one_line
 
 _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedded": "forest"}
@@ -17,9 +18,11 @@ _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedde
 
 def show(inv: Invocation) -> int:
     names = inv.args.names
-    with reading(inv) as rt, inv.progress("Reading"):
+    with reading_curator(inv) as rt, inv.progress("Reading"):
         chosen = profiles.selected(inv.home.root, names or "all")
         found = timeline.gather(rt, chosen, with_forest=not names or "all" in names)
+        viewer = viewer_at(rt, turn.of_this_process())  # an agent's shell answers into a chat
+    found.items = [item for item in found.items if viewer.may_see(item.audience)]
     for problem in found.problems:
         inv.warn(f"hegi: {problem}")
     if inv.args.graph:

@@ -34,7 +34,7 @@ _WHEN = {
 }
 _NEXT_TURN = (
     "It holds from the agents' next turn. A session that was already reminded of the old text "
-    "keeps that in its history until /new."
+    "is told to disregard it, but may keep it in its history until /new."
 )
 
 

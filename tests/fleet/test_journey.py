@@ -5,7 +5,8 @@ import time
 import pytest
 
 from support import fleets, homes
-from support.world import PROFESSOR
+from support.agent import Agent
+from support.world import GROUP, PROFESSOR
 
 DAY = 86400
 
@@ -95,11 +96,35 @@ def test_an_edit_waits_for_the_approver_and_stays_private(world):
     world.clock.now += 600
     world.reply("remember")
 
-    stages = {item["text"][-5:]: (item["stage"], item["private"]) for item in journey(world)}
-    assert stages == {" May.": ("archived", True), "June.": ("active", True)}
+    private = f"private:{PROFESSOR}"
+    stages = {item["text"][-5:]: (item["stage"], item["audience"]) for item in journey(world)}
+    assert stages == {" May.": ("archived", private), "June.": ("active", private)}
     assert [found["text"][-5:] for found in world.hegi("recall", "leave", "--json").json] == [
         "June."
     ]
+
+
+def test_an_agents_shell_in_the_group_is_not_shown_private_memories(world, monkeypatch):
+    world.remember("Student A is on leave.", chat=PROFESSOR)
+    world.remember("The seminar is on Tuesday.")
+    monkeypatch.setenv("HERMES_SESSION_PLATFORM", "telegram")
+    monkeypatch.setenv("HERMES_SESSION_CHAT_ID", GROUP)
+
+    assert [item["text"] for item in journey(world)] == ["The seminar is on Tuesday."]
+
+
+def test_an_edit_and_a_forget_hold_in_the_next_turn_of_a_running_session(world):
+    world.configure(memory={"terminal_approval": True}, recall={"timeout_seconds": 30})
+    memory, agent = world.remember("The lab seminar is on Tuesday."), Agent(world.home)
+    assert "Tuesday" in agent.ask("When is the lab seminar?", replayed=False)
+
+    name = world.hegi("edit", memory.id, "The lab seminar is on Friday.", "--json").json["id"]
+    told = agent.ask("When is the lab seminar?", replayed=False)
+    assert "Friday" in told and "Tuesday" not in told
+
+    world.hegi("forget", name)
+    told = agent.ask("When is the lab seminar?", replayed=False)
+    assert f"[{name}] (withdrawn)" in told and "Friday" not in told
 
 
 def test_an_edit_of_a_memory_file_says_that_a_running_session_keeps_the_old_text(world, home):

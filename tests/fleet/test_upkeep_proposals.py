@@ -1,16 +1,19 @@
 """Upkeep, from the look at a profile to the approved change."""
 
 import os
+import time
 from contextlib import closing
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from hegi_memory.home import Home
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.recall import lookup
 from support import fleets, hermes_db, homes
+from support.agent import Agent
 from support.model_server import ModelServer
 
 DAY = 86400
@@ -26,7 +29,7 @@ def home(world):
 def execute(world, *names):
     result = world.hegi("upkeep", *names, "--execute", "--json")
     assert result.status == 0, result.err
-    world.clock.now += 600  # the command kept the real time, and replies come after it
+    world.clock.now = time.time()  # the command kept the real time, and replies come after it
     return result.json
 
 
@@ -151,14 +154,21 @@ def test_an_entry_with_a_secret_is_named_and_never_copied(world, home):
     assert world.proposals() == []
 
 
-def test_a_profile_that_cannot_recall_from_the_forest_is_told_so_before_a_move(world, home):
-    critic = home / "profiles" / "critic"
-    fleets.remember(critic, "The data is in /srv/gone/birds.")
+def test_a_moved_entry_reaches_its_own_profiles_turns_once_that_has_joined(world, home):
+    critic = fleets.configure(home / "profiles" / "critic", memory={"memory_char_limit": 50})
+    fleets.remember(critic, "Spectrograms are drawn in greyscale.", "The van is booked weekly.")
     assert "hegi setup --all-profiles" in world.hegi("upkeep", "critic").out
 
     (critic / "hegi").mkdir()
-    (critic / "hegi" / "config.yaml").write_text(f"recall: {{home: {home}}}\n")
-    assert "hegi setup" not in world.hegi("upkeep", "critic").out
+    (critic / "hegi" / "config.yaml").write_text(f"recall: {{home: {home}, timeout_seconds: 30}}\n")
+    world.configure(recall={"timeout_seconds": 30})
+    execute(world, "critic")
+    assert "hegi setup" not in world.chat.last.text
+    world.reply("remember")
+
+    told = [Agent(Home(place)).ask("How are spectrograms drawn?") for place in (critic, home)]
+    assert held(critic) == ["The van is booked weekly."]
+    assert ["greyscale" in text for text in told] == [True, False]
 
 
 def test_a_placeholder_is_taken_out_of_a_skill_unless_that_is_pinned(world, home):

@@ -11,6 +11,7 @@ from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import settings, skills
 from hegi_memory.hermes.profiles import Profile
+from hegi_memory.model.audience import EVERYONE, of_chat
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.records import ledger, proposals
@@ -45,8 +46,7 @@ class Item:
     """None for a memory: Hermes counts only the uses of skills."""
     last_used_at: float | None = None
     pinned: bool = False
-    private: bool = False
-    """Said in a private chat, and recalled only there."""
+    audience: str = EVERYONE
     approved_by: str = ""
     evidence: tuple[Evidence, ...] = ()
 
@@ -98,12 +98,14 @@ def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], tuple[str
 class _Reader:
     def __init__(self, rt: Runtime) -> None:
         self.rt, self.timeline = rt, Timeline()
+        self._audiences: dict[tuple[StoreRef, str], str] = {}
         self._rows: dict[StoreRef, dict[str, tuple[bool, str, int]]] = {}
         with rt.db.read() as conn:
             entries = ledger.entries(conn)
             for row in conn.execute(select(memories)):
                 rows = self._rows.setdefault(StoreRef(row.store, row.profile), {})
                 rows[row.id] = (row.live, row.hash, row.seq)
+                self._audiences[StoreRef(row.store, row.profile), row.id] = row.audience
         self._entries = {entry.seq: entry for entry in entries}
         self._texts = last_texts(entries)
 
@@ -150,6 +152,7 @@ class _Reader:
 
     def _memory(self, ref: StoreRef, profile: str, memory: Memory) -> Item:
         text = redact(memory.text)
+        usual = EVERYONE if ref.profile else of_chat(self.rt.config.telegram.chat_id)
         return Item(
             id=qualified(self.rt, ref, memory.id, profile),
             kind="memory",
@@ -159,13 +162,13 @@ class _Reader:
             text=text,
             at=_changed(Path(memory.path)) if ref.profile and memory.path else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
+            audience=self._audiences.get((ref, memory.id), usual),
         )
 
     def _traced(self, item: Item, seq: int) -> Item:
         """An entry that the ledger first met as it was removed keeps its own origin."""
         entry = self._entries[seq]
-        is_private = entry.record and entry.record.draft.change.audience.startswith("private:")
-        item = replace(item, at=entry.at, dated=True, private=bool(is_private))
+        item = replace(item, at=entry.at, dated=True)
         if entry.op == "remove" or entry.memory_id != item.id.partition("@")[0]:
             return item
         # A purge takes every record that quotes the purged text, but leaves its proposal's kind.
