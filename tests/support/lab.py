@@ -39,9 +39,9 @@ class Lab(Hermes):
     def memories(self):
         return sorted((self.home / "hegi/forest/04 stm").rglob("*.md"))
 
-    def offer(self, text):
+    def offer(self, text, store="embedded", audience="terminal"):
         """File a proposal as a command would. Returns its report, in the professor's chat."""
-        change = Change(StoreRef("embedded"), "add", text, text, "2026-03-06", "lab")
+        change = Change(StoreRef(store), "add", text, text, "2026-03-06", "lab", audience)
         payload = {"title": "Proposed", "candidates": codec.dump([Candidate("edit", change)])}
         with closing(Inbox(self.home / "hegi/inbox.db")) as inbox:
             inbox.put(f"test:{next(_keys)}", "job", {"kind": "offer", "payload": payload})

@@ -33,8 +33,10 @@ class Exchange(BaseHTTPRequestHandler):
             self.server.connections.discard(self.connection)
 
     def do_POST(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.owner.serve(self)
+        length = int(self.headers.get("Content-Length", 0))
+        self.body = self.rfile.read(length)
+        if len(self.body) == length:
+            self.server.owner.serve(self)
 
     do_GET = do_POST
 
