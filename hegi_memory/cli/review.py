@@ -10,7 +10,7 @@ from hegi_memory.cli.proposals import as_json
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
-from hegi_memory.records import proposals
+from hegi_memory.records import cards, proposals
 from hegi_memory.report.pages import card
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
@@ -62,6 +62,8 @@ def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
         report = proposals.require_report(conn, proposal.report)
         page = card(rt, conn, replace(report, destination=Destination()), proposal)
     inv.say(f"── {place} · {report.title} · {report.id}\n{page.text}")
+    for line in cards.file_diffs(proposal.candidate.changes):
+        inv.say(f"   {line}")
     for item in proposal.candidate.evidence:
         inv.say(f"   “{one_line(item.quote, 200)}” — {item.speaker or item.source}")
 

@@ -31,6 +31,7 @@ from hegi_memory.model.approvals import Reply
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
 from hegi_memory.ops.trial import inputs, professor, sample
+from hegi_memory.propose.lessons import service as lessons
 from hegi_memory.propose.meetings import episodes
 from hegi_memory.propose.meetings.service import consume
 from hegi_memory.recall import lookup
@@ -150,7 +151,8 @@ class _Trial:
         with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
             passed_over = self._end_meetings(app.rt)
             app.drain()
-            digests: list[str] = []
+            digests = lessons.trial(app.rt, self.found.databases)
+            app.drain()
             with app.rt.db.read() as conn:
                 held = [meeting.report_id or "" for meeting in meetings.find(conn, ["reported"])]
                 reports = [proposals.require_report(conn, name) for name in (*held, *digests)]

@@ -51,6 +51,7 @@ _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할
 _MOVE = Phrase("Move to the forest: {memory}", "포레스트로 옮기기: {memory}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
 _FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+_DOCUMENTS = ("skills", "error-bank")
 _LISTED = 10
 
 
@@ -121,6 +122,18 @@ def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
     return [a for a in fitting if _NEEDS[a] in operations and (a != "merge" or change.op == "add")]
 
 
+def file_diffs(changes: Sequence[Change]) -> list[str]:
+    """What the changes do to `MEMORY.md` and `USER.md`. A document's card is a diff already."""
+    lines = []
+    for store in dict.fromkeys(c.store for c in changes if c.store.name in _FILES):
+        own = [c for c in changes if c.store == store and c.op in ("add", "replace", "remove")]
+        old = "\n".join(target.text for c in own if c.op != "add" for target in c.targets)
+        if diff := _diff(old, "\n".join(c.text for c in own if c.op != "remove")):
+            body = [line for line in diff if not line.startswith("@@")]
+            lines += [f"--- {store_name(store)}", f"+++ {store_name(store)}", *body]
+    return lines
+
+
 def store_name(store: StoreRef) -> str:
     name = _FILES.get(store.name, store.name)
     return f"{name} ({profiles.at(store.profile).name})" if store.profile else name
@@ -128,7 +141,9 @@ def store_name(store: StoreRef) -> str:
 
 def _change(change: Change, language: Language) -> list[str]:
     label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
-    if change.op == "add":
+    if change.op == "add" and change.title and change.store.name in _DOCUMENTS:
+        lines = [change.title, *_diff("", change.text)]
+    elif change.op == "add":
         lines = [change.text]
     elif change.op == "revert":
         lines = [f"{label}: {change.text}"]
@@ -151,7 +166,7 @@ def _is_document(change: Change) -> bool:
 
 
 def _diff(old: str, new: str) -> list[str]:
-    return list(difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm=""))[2:]
+    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
 
 
 def _memory(memory: Memory) -> str:

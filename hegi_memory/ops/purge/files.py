@@ -84,7 +84,7 @@ class Sweep:
         for profile in profiles.under(profiles.root_of(self.rt.home.root)):
             context = profile.home / "context"
             self._scrub(_below(snapshots.folder_of(profile.home)))
-            self._scrub(context.glob("sessions/*/checkpoint.md"))
+            self._scrub(context.glob("sessions/*/checkpoint.md*"))
             for index in context.glob("hegi-index.db*"):
                 self._delete(index)
 

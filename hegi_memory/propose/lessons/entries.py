@@ -29,11 +29,17 @@ _PRIVATE = Phrase(
     "사적인 내용이므로 숲에 저장하고, 다른 사람의 대화에는 내보내지 않습니다.",
 )
 _OFF = Phrase(
-    "Hermes's configuration turns {file} off, so it goes to the forest, for every chat to recall.",
-    "Hermes 설정에서 {file} 파일이 꺼져 있어 숲에 저장합니다. 모든 대화에서 회상됩니다.",
+    "Hermes's configuration turns {file} off, so it goes to the forest.",
+    "Hermes 설정에서 {file} 파일이 꺼져 있어 숲에 저장합니다.",
 )
-_FOREST = Phrase("Every chat can recall it.", "모든 대화에서 회상됩니다.")
 _NO_ROOM = Phrase(
+    "It does not fit in {file}, so it goes to the forest.",
+    "{file} 파일에 자리가 없어 숲에 저장합니다.",
+)
+_FOREST = Phrase(
+    "Every chat of this profile can recall it.", "이 프로필의 모든 대화에서 회상됩니다."
+)
+_ROOM = Phrase(
     "It does not fit in {file}, so it goes to the forest, for every chat to recall.",
     "{file} 파일에 자리가 없어 숲에 저장합니다. 모든 대화에서 회상됩니다.",
 )
@@ -162,12 +168,12 @@ class Entries:
             return self._for_forest(change), (), _FOREST(language)
         file = memory_files.FILE_NAMES[name]
         if name not in self._rooms:
-            return self._for_forest(change), (), _OFF(language, file=file)
+            return self._for_forest(change), (), f"{_OFF(language, file=file)} {_FOREST(language)}"
         first = self._rooms[name].make(change)
         if first is None:
             gone = [replace(change, op="remove", text="")] if change.targets else []
             moved = self._for_forest(replace(change, op="add", targets=()))
-            return moved, tuple(gone), _NO_ROOM(language, file=file)
+            return moved, tuple(gone), f"{_NO_ROOM(language, file=file)} {_FOREST(language)}"
         where = _READERS(language, file=file)
         if first:
             used, limit = memory_files.size(self._files[name].entries), self._settings.limit(name)
