@@ -7,6 +7,7 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -28,12 +29,12 @@ def version_of(name: str) -> str | None:
         return None
 
 
-def missing() -> list[str]:
+def missing(extra: str = "") -> list[str]:
     """As pip's arguments. Where Hermes pins a library, that is the version asked for."""
     pinned = {canonicalize_name(r.name): r for r in _requirements_of("hermes-agent")}
     lacking = []
     for need in _ours():
-        if need.marker and not need.marker.evaluate({"extra": ""}):
+        if need.marker and not need.marker.evaluate({"extra": extra}):
             continue
         version = version_of(need.name)
         if version is None or not need.specifier.contains(version, prereleases=True):
@@ -55,7 +56,14 @@ def _ours() -> list[Requirement]:
     if folder is None:
         return _requirements_of(PLUGIN)
     project = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return [Requirement(line) for line in project["dependencies"]]
+    needs = [Requirement(line) for line in project["dependencies"]]
+    for extra, lines in project.get("optional-dependencies", {}).items():
+        for need in map(Requirement, lines):
+            need.marker = Marker(
+                f"extra == '{extra}'" + (f" and ({need.marker})" if need.marker else "")
+            )
+            needs.append(need)
+    return needs
 
 
 def _requirements_of(name: str) -> list[Requirement]:

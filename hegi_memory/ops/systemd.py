@@ -1,5 +1,6 @@
 """`hegi.service`, the unit that older HEGI installations run."""
 
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,8 @@ class OldService:
 
 
 def old_service() -> OldService:
+    if sys.platform != "linux":
+        return OldService()
     found = [unit for unit in (_ask("user"), _ask("system")) if unit.scope]
     return max(found, key=lambda unit: unit.competes, default=OldService())
 

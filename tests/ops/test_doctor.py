@@ -100,6 +100,16 @@ def test_a_missing_library_is_asked_for_at_the_version_that_hermes_pins(well, mo
     assert command[-2:] == ["alembic<2,>=1.13", "python-telegram-bot==22.6"]
 
 
+def test_the_semantic_extra_is_asked_for_only_once_it_is_turned_on(well, monkeypatch):
+    real = dependencies.version_of
+    monkeypatch.setattr(dependencies, "version_of", lambda n: None if n == "numpy" else real(n))
+    assert ailments(well) == {}
+
+    well.configure(search={"semantic": True})
+
+    assert "numpy" in only(well, "dependencies", "fail").fix
+
+
 def test_a_wrong_configuration_is_placed_and_the_rest_is_still_checked(well):
     well.home.config.write_text("enabled: true\nepisod: {}\n")
     (well.home.root / "config.yaml").write_text("plugins: {enabled: []}\n")

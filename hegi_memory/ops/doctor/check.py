@@ -29,11 +29,12 @@ class Patient:
         return load_config(self.home)
 
     @property
-    def uses_telegram(self) -> bool:
+    def config_or_defaults(self) -> Config:
+        """For the checks that are made even if the file is wrong."""
         try:
-            return self.config.uses_telegram
+            return self.config
         except ConfigError:
-            return False
+            return Config()
 
     @property
     def env_file(self) -> Path:

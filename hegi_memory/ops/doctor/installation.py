@@ -17,7 +17,7 @@ from hegi_memory.ops.doctor.check import Check, Patient
 
 _OLDEST, _UNTESTED = Version("0.18.1"), Version("0.20")
 _CALLS = ("register_hook", "register_cli_command", "register_tool", "dispatch_tool")
-_HOOKS = ("pre_gateway_dispatch", "pre_llm_call")
+_HOOKS = ("pre_gateway_dispatch", "pre_llm_call", "transform_tool_result")
 _INSIDE = "Run `hermes hegi doctor` to check it from inside Hermes."
 # State that changed this recently is probably being worked on from cron.
 _CRON_SECONDS = 3600
@@ -53,7 +53,8 @@ def plugin_api(patient: Patient) -> Iterator[Check]:
 
 
 def libraries(patient: Patient) -> Iterator[Check]:
-    if lacking := dependencies.missing():
+    extra = "semantic" if patient.config_or_defaults.search.semantic else ""
+    if lacking := dependencies.missing(extra):
         fix = programs.written(dependencies.install_command(lacking))
         yield Check("dependencies", "fail", f"missing or unsuitable: {' '.join(lacking)}", fix)
     else:
@@ -89,7 +90,7 @@ def worker(patient: Patient) -> Iterator[Check]:
             detail = f"no gateway is running; the last work was {max(idle, 0) // 60:.0f} min ago"
             yield Check("worker", "warn", detail, fix)
         else:
-            status = "fail" if patient.uses_telegram else "warn"
+            status = "fail" if patient.config_or_defaults.uses_telegram else "warn"
             yield Check("worker", status, "no gateway is running, so nothing is collected", fix)
 
 
