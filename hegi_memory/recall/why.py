@@ -3,10 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from hegi_memory.db.tables.ledger import ledger_texts, memories
 from hegi_memory.errors import InputError
+from hegi_memory.hermes import profiles
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.recall.viewer import Viewer, timestamp
 from hegi_memory.records import findings, ledger, meetings, proposals
@@ -21,10 +22,7 @@ _ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adop
 def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
     """A memory that `viewer` may not see is not known to exist."""
     with rt.db.read() as conn:
-        made = ledger.entries(conn, proposal_id=name)
-        memory_id = made[-1].memory_id if made else name
-        known = select(memories).filter_by(id=memory_id)
-        row = conn.execute(known.order_by(memories.c.live.desc(), memories.c.seq.desc())).first()
+        row = _standing(rt, conn, name)
         if row and viewer.may_see(row.audience):
             return _from_ledger(rt, conn, row, viewer)
         if row is None and (found := rt.store(rt.forest).get(name)):
@@ -35,6 +33,19 @@ def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
         if row is None and (waiting := proposals.get(conn, name)):
             raise InputError(f"proposal {name} is {waiting.state}, and has made no memory")
     raise InputError(f"there is no memory {name}; `hegi recall` shows the ids")
+
+
+def _standing(rt: Runtime, conn: Connection, name: str) -> Row[Any] | None:
+    """By a proposal's id or a memory's. Profiles can share a name, so another's is `ID@PROFILE`."""
+    if made := ledger.entries(conn, proposal_id=name):
+        return ledger.standing(conn, made[-1].store, made[-1].memory_id)
+    rows = conn.execute(select(memories).filter_by(id=name)).all()
+    owner = rt.home.root
+    if not rows and "@" in name:
+        memory_id, _, profile = name.rpartition("@")
+        owner = profiles.selected(owner, [profile])[0].home
+        rows = conn.execute(select(memories).filter_by(id=memory_id, profile=str(owner))).all()
+    return max(rows, key=lambda row: (row.profile == str(owner), row.live, row.seq), default=None)
 
 
 def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json:
@@ -49,14 +60,17 @@ def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json
     }
 
 
-def _from_ledger(rt: Runtime, conn: Connection, row: Any, viewer: Viewer) -> Json:
+def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -> Json:
     store = StoreRef(row.store, row.profile)
     (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
     last = changes[-1]
     state = _state(rt, store, row) if row.live else _ENDS.get(last.op, "removed")
     record, memory = origin.record, Memory(row.id, "", row.hash, row.path)
     if record is None:
-        return _outline(memory, store, "purged", row.audience) | _approval(origin)
+        # A purge also takes the record of a live memory that quoted the purged one.
+        kept = rt.store(store).get(row.id) if row.live else None
+        state = state if row.live else "purged"
+        return _outline(kept or memory, store, state, row.audience) | _approval(origin)
     change, why = record.draft.change, record.draft.provenance
     written = next((t for t in change.targets if t.id == row.id and not change.text), change)
     memory = Memory(row.id, written.text, row.hash, row.path, "", written.date, written.project)
@@ -103,7 +117,7 @@ def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:
     return [entry for _, entry in sorted(found.items()) if entry.store == store]
 
 
-def _state(rt: Runtime, store: StoreRef, row: Any) -> str:
+def _state(rt: Runtime, store: StoreRef, row: Row[Any]) -> str:
     now = rt.store(store).get(row.id)
     return "missing" if now is None else "approved" if now.hash == row.hash else "edited"
 

@@ -76,3 +76,19 @@ def test_a_proposal_that_made_no_memory_says_so(world):
     world.propose(TUESDAYS)
 
     assert "is pending" in world.hegi("why", world.proposals()[0].id).err
+
+
+def test_a_purged_memory_has_no_text_and_one_kept_beside_it_still_has(world):
+    first = world.remember(TUESDAYS)
+    world.propose(THURSDAYS)
+    world.reply("keep both")
+    (second,) = [memory for memory in world.memories() if memory.id != first.id]
+    world.configure(memory={"terminal_approval": True})
+
+    assert world.hegi("forget", first.id, "--purge", typed="yes\n").status == 0
+
+    states = [
+        (found["state"], found["text"]) for found in (why(world, first.id), why(world, second.id))
+    ]
+    assert states == [("purged", ""), ("approved", THURSDAYS)]
+    assert b"tuesda" not in (world.home.indexes / "embedded.db").read_bytes().lower()
