@@ -80,8 +80,10 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
     db = _driver(conn)
     known: dict[str, list[_Held]] = {}
+    stored: dict[str, _Held] = {}
     for held in _near(db, batch, bucket):
         known.setdefault(_words(held.said.text), []).append(held)
+        stored[held.said.source_id] = held
     new, changed = [], {}
     for said in batch:
         text = said.text
@@ -89,6 +91,10 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
         if alike and (twin := _twin(said, alike, bucket)):
             if twin.id:
                 changed[twin.id] = twin
+        elif (old := stored.get(said.source_id)) and said[:6] == old.said[:6]:
+            # An export that was saved again after an edit.
+            if not old.is_consumed:
+                old.said, changed[old.id] = said, old
         elif not ("\n\n" in text and _is_joined_copy(said, known)):
             held = _Held(said)
             insort(alike, held, key=_AT)

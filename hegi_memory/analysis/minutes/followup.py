@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
+from itertools import islice
 
 from hegi_memory.analysis import dates
 from hegi_memory.analysis.minutes import names, words
 from hegi_memory.analysis.minutes.claims import Claim, Conversation
-from hegi_memory.model.minutes import ActionItem
+from hegi_memory.model.minutes import ActionItem, ActionStatus
 from hegi_memory.util.text import digest
 
+_STATUS: dict[str, ActionStatus] = {"action": "open", "done": "done", "cancelled": "cancelled"}
 # They say how far a task has got, not which task it is.
 _PROGRESS = words.content(
     "finish finished complete done ready already need needed longer more anymore cancel cancelled "
@@ -17,6 +20,8 @@ _PROGRESS = words.content(
     "take over make sure task 마무리 끝내 끝냈 끝났 끝낼 완료 마쳤 취소 필요 없습 없어 "
     "마감 기한 미루 미룹 연기 연장 맡아 맡겠 됐습 해도 않아 돼요 이미 이제"
 )
+# More than any group has open, and few enough that a pasted list takes no time.
+_COMPARED = 300
 
 
 def about(text: str, owner: str, items: Iterable[ActionItem]) -> ActionItem | None:
@@ -32,10 +37,12 @@ def about(text: str, owner: str, items: Iterable[ActionItem]) -> ActionItem | No
         apart = min(len(said - task), len(task - said))
         if not apart or len(shared) >= apart + (1 if is_theirs else 2):
             scored.append(((len(shared), is_theirs), item))
-    best = [item for score, item in scored if score == max(score for score, _ in scored)]
+    top = max((score for score, _ in scored), default=None)
+    best = [item for score, item in scored if score == top]
     return best[0] if len(best) == 1 else None
 
 
+@lru_cache(maxsize=1024)
 def subject(text: str) -> frozenset[str]:
     """What a task is, apart from when it is due and how far it has got."""
     for mention in reversed(dates.find(text, date(2000, 1, 1))):
@@ -53,9 +60,10 @@ def settle(
     items = {item.action_id: item for item in talk.open_items}
     touched: dict[str, ActionItem] = {}
     for claim in claims:
-        if claim.kind not in ("action", "done", "cancelled"):
+        if claim.kind not in _STATUS:
             continue
-        known = items.get(claim.item) or _meant(talk, claim, items.values())
+        latest = [*islice(reversed(items.values()), _COMPARED)][::-1]
+        known = items.get(claim.item) or _meant(talk, claim, latest)
         if known:
             item = _changed(known, claim, known.action_id in touched)
         elif claim.kind == "action":
@@ -74,12 +82,12 @@ def _meant(talk: Conversation, claim: Claim, items: Iterable[ActionItem]) -> Act
 
 def _repeats(claim: Claim, item: ActionItem) -> bool:
     """Two people can each be given the same task."""
-    if claim.owner and item.owner and not names.is_same(claim.owner, item.owner):
-        return False
     new, old = subject(claim.text), subject(item.title)
-    if not new or _numbers_differ(new, old):
+    overlap = len(new & old) / (len(new | old) or 1)
+    if not new or not (new <= old or overlap >= (0.6 if old <= new else 0.7)):
         return False
-    return new <= old or (len(new & old) / len(new | old) >= (0.6 if old <= new else 0.7))
+    is_anothers = claim.owner and item.owner and not names.is_same(claim.owner, item.owner)
+    return not (is_anothers or _numbers_differ(new, old))
 
 
 def _numbers_differ(one: frozenset[str], other: frozenset[str]) -> bool:
@@ -94,11 +102,7 @@ def _changed(item: ActionItem, claim: Claim, is_from_this_meeting: bool) -> Acti
         source_message_ids=tuple(sorted(cited)),
         owner=(claim.kind == "action" and claim.owner) or item.owner,
         priority="high" if claim.urgent else item.priority,
-        status="done"
-        if claim.kind == "done"
-        else "open"
-        if claim.kind == "action"
-        else "cancelled",
+        status=_STATUS[claim.kind],
         deadline=claim.deadline or item.deadline,
     )
 

@@ -1,6 +1,7 @@
 """The words that carry a sentence's meaning, for telling whether two speak of the same thing."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[가-힣]+|\d+(?:\.\d+)*|[^\W\d_가-힣][^\W가-힣]*")
 _EMPTY_EN = (
@@ -27,6 +28,7 @@ _IRREGULAR_FORMS = (
 _IRREGULAR = dict(pair.split(":") for pair in _IRREGULAR_FORMS.split())
 
 
+@lru_cache(maxsize=1024)
 def content(text: str) -> frozenset[str]:
     """Stems, without the words that any sentence has."""
     stems = (_stem(word) for word in _WORD.findall(text.casefold()) if word not in _EMPTY)

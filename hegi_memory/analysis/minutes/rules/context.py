@@ -35,7 +35,7 @@ _SUBJECTS = (
 )
 _MEANS = "( is( to)?| would be|[:)은는]| [—–-]) +"
 _NEXT_OPTION = "[,;] (and |or |while )?(option|plan|approach|[A-D1-4]안)"
-_OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
+OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
 _BUT = pattern(r"^(?:but|however|although|though|except|하지만|그런데|근데|다만|그래도)\b")
 # In messages: how far back a subject is looked for, and a question that shares no word with it.
 _REACH = 12
@@ -80,7 +80,7 @@ def with_topic(text: str, about: str) -> str:
 
 def spelt_out(utterances: Sequence[Utterance], place: int, text: str) -> tuple[str, list[Cite]]:
     """ "Option B" with what it stood for."""
-    if label := _OPTION.search(text):
+    if label := OPTION.search(text):
         meaning = pattern(
             rf"{re.escape(label[0])}{_MEANS}(?P<it>.+?)({_NEXT_OPTION}|입니다|이고|[.;]?$)"
         )

@@ -171,7 +171,7 @@ class Decisions:
 
     def _decide(self, offered: int, place: int) -> bool:
         offer, said = self._all[offered], self._all[place]
-        if not offer.words:
+        if not (offer.words or context.OPTION.search(offer.raw)):
             return False
         self._offers.clear()
         text = offer.act.text if offer.act.move != "remark" else sentence(offer.said)

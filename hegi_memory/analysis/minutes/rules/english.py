@@ -72,7 +72,7 @@ def listed_task(text: str, known: Known) -> Act:
 
 
 def _settlement(text: str) -> Act | None:
-    if text.endswith("?") or cues.PASSING.search(text):
+    if text.endswith("?") or cues.MEAL.search(text):
         return None
     if cues.HEDGE.search(text):
         return _floated(text)
@@ -82,7 +82,7 @@ def _settlement(text: str) -> Act | None:
         return Act("decision", sentence(found["rest"] if whole else text))
     if (found := cues.FIRM.search(text)) and _is_own(text, found):
         return Act("decision", _as_plan(text))
-    if cues.AGENDA.search(text):
+    if cues.AGENDA.search(text) or cues.RUNNING_ORDER.search(text):
         return None
     if cues.STANDING.search(text):
         return Act("ruling", _as_plan(text))
@@ -157,6 +157,9 @@ def _assignment(text: str, known: Known) -> Act | None:
 
 
 def _addressed(text: str, known: Known) -> Act | None:
+    if (both := cues.ADDRESSED_BOTH.match(text)) and known(both["one"]):
+        names = ", ".join(known(name) or name for name in (both["one"], both["other"]))
+        return _request(both["rest"], names, lambda _: "")
     found = cues.ADDRESSED.match(text)
     if not found:
         return None
@@ -199,5 +202,7 @@ def _telling(topic: str) -> str:
 
 
 def is_rule(text: str) -> bool:
-    is_weak = cues.HEDGE.search(text) or cues.PASSING.search(text) or "i think" in text.lower()
+    is_weak = (
+        cues.HEDGE.search(text) or cues.RUNNING_ORDER.search(text) or "i think" in text.lower()
+    )
     return bool(cues.RULE.match(text)) and not is_weak

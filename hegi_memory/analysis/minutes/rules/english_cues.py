@@ -25,7 +25,7 @@ PREAMBLE = pattern(rf"^({_OPENER}\b[ ,.:;!—–-]*|{_OPENER_BEFORE_A_PAUSE} ?[,
 _DOUBT = any_of("""
     maybe | perhaps | probably | possibly | might | hopefully | not sure | hypothetically
     i (guess|wonder|doubt|hope|wish|don't think|thought) | just kidding | leaning
-    i'm sure | i don't know | (go with|use|do) whatever
+    i'm sure | i don't know | (go with|use|do) (whatever|the flow)
 """)
 HEDGE = whole_words(f"""
     ^(if|unless|suppose|assuming|imagine|what if|in case|once|when|whether) | {_DOUBT}
@@ -50,13 +50,14 @@ _IDLE_VERB = any_of(r"""
     clarify | repeat | confirm (that|if|whether) | show (me|you) | give (me|you) an? | help me
     elaborate | keep (that|it|this) in mind | note | feel | welcome | excuse | ignore | miss | join
     stop by | run out | lose | regret | never know | have to | keep (going|moving|talking)
-    have (a lot|more|less|plenty|enough) | do our best | get there | manage
+    have (a lot|more|less|plenty|enough) | do our best | get there | manage | make sure every\w+
 """)
 IDLE = pattern(rf"((just|now|also|then|all|not|quickly|first) )*{_IDLE_VERB}\b")
-# The meeting's own running order, and what happens around it.
-PASSING = whole_words("""
-    breakfast | lunch | dinner | coffee | agenda | round of \\w+ | (this|today's|the last) meeting
-    (a few|five|ten|\\d+) minutes(?! (per|each|for))
+# What happens around a meeting, and its own running order.
+MEAL = pattern(r"\b(for|have( our)?|skip|get|order) (breakfast|lunch|dinner|coffee)\b(?! \w+s\b)")
+RUNNING_ORDER = whole_words(r"""
+    agenda | round of \w+ | (this|today's|the last) meeting | (lunch|coffee) break
+    only have .* (minutes|time)
 """)
 _INQUIRY = any_of("check | review | look (into|at|for|up) | find out | figure out | finish | try")
 WORK = pattern(rf"{_INQUIRY} \w+ \w+ | .* by \w")
@@ -119,7 +120,8 @@ _IS_RULED = any_of(rf"""
     moves to | goes (in|to|into) the | stays
 """)
 RULE = pattern(rf"""
-    ^(use|switch|adopt|stick|go with|always|never|drop|exclude|keep (all|the|every))\b
+    ^(use(?! your)|switch|adopt|stick|go with|drop|exclude|keep (all|the|every))\b
+    ^(always|never) (?!(mind|\w+(ed|ful|ppy)|good|glad|a|the)\b)\w
     ^(don't|do not|stop) us(e|ing)\b
     ^we (no longer|only|always|never|now|must|use|keep|drop|submit|report|adopt|choose|pick)\b
     ^we want (?!to) | ^i (hereby )?approve\b
@@ -192,6 +194,7 @@ _ASK = any_of("""
 _CAPITALISED = r"(?-i:[A-Z])[\w-]+"
 _NAME = rf"(?P<who>@\w+|{_CAPITALISED}( {_CAPITALISED}){{0,2}}|[\w-]+)"
 ADDRESSED = pattern(rf"^{_NAME}(?P<pause>[,:]| [—–-])? +(also )?(?P<ask>{_ASK} )?(?P<rest>.+)")
+ADDRESSED_BOTH = pattern(rf"^(?P<one>@?\w+) (and|&) (?P<other>@?\w+),? {_ASK} (?P<rest>.+)")
 _SOMEONE = "((can|could) (someone|somebody|anyone)|(someone|somebody) (should|needs to))"
 ASKED = pattern(rf"^({_SOMEONE}|{_ASK}) (?P<rest>.+?)(, (?P<who>(?-i:[A-Z])\w+))?\W*$")
 _IS_TO = "('ll| will| should| needs to| has to| is going to| is gonna| is to| to| agreed to)"

@@ -40,7 +40,7 @@ def is_operational(text: str) -> bool:
 
 def meeting_type(messages: Sequence[Message], has_outcome: bool) -> MeetingType:
     """One crash that is mentioned in passing makes no incident."""
-    texts = [message.text[:2000] for message in messages if len(message.text) > 12]
+    texts = [message.text[:2000] for message in messages if len(message.text.encode()) > 12]
     operational = sum(map(is_operational, texts))
     research = sum(bool(_RESEARCH.search(text)) and not is_operational(text) for text in texts)
     if operational >= max(2, len(texts) / 5) and any(map(_BROKEN.search, texts)):

@@ -31,7 +31,7 @@ def clauses(text: str, known: Known) -> list[str]:
         later = text[gap.end() :]
         if cues.MYSELF.search(" ".join(later.split()[:2]) + " ") or _owner(later, known)[0]:
             first = text[start : gap.start()]
-            if _owner(first, known)[0] or cues.MYSELF.search(first):
+            if _owner(first, known)[0] or cues.MYSELF.search(first) or cues.DECIDED.search(first):
                 found.append(first)
                 start = gap.end()
     return [*found, text[start:]]
@@ -77,7 +77,7 @@ def _settlement(bare: str) -> Act | None:
     if cues.IDLE.search(bare) and not re.search("기로|로 (?:결정|확정)", bare):
         return None
     if cues.DECIDED.search(bare):
-        return Act("decision", sentence(bare))
+        return Act("decision", sentence(re.sub("(?<=[했됐었였])고$", "습니다", bare)))
     if cues.AGENDA.search(bare):
         return None
     if cues.LET_US.search(bare) or (

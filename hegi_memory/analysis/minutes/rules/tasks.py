@@ -27,7 +27,8 @@ _LIMIT_BEFORE = pattern(
     ,? ?(기한|마감)[:은]? ?$
 """
 )
-_LIMIT_AFTER = pattern(r"\s?(전?까지는?|중으로|안에|내로)\s?")
+_LIMIT_AFTER = pattern(r"\s?(오[전후]|아침|저녁|밤)? ?(\d+시 ?)?(전?까지는?|중으로|안에|내로)\s?")
+_BARE = pattern(r"\w+ (it|them|that|this)( up| out| again)?")
 _REACH = 3
 """In messages: how long a request waits for its answer."""
 
@@ -82,6 +83,9 @@ class Tasks:
             if not before or not (deadline or before[-1].act.move == "question"):
                 return
             title, cites = f"{title}: {before[-1].said}", [*cites, before[-1].cite]
+        elif _BARE.fullmatch(title) and place and len(self._all[place - 1].words) > 1:
+            earlier = self._all[place - 1]
+            title, cites = f"{title} ({task(earlier.said)})", [*cites, earlier.cite]
         handed = self._item(said, "") if _TAKEN_OVER.search(said.raw) else None
         urgent = _URGENT.search(said.raw) is not None
         item = handed.action_id if handed else ""
