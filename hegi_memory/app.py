@@ -23,7 +23,7 @@ from hegi_memory.errors import HegiError, PermanentError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
-from hegi_memory.jobs import queue
+from hegi_memory.jobs import heartbeat, queue
 from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
@@ -248,9 +248,10 @@ def policy_of(config: Config, conn: Connection | None = None) -> policy.Policy:
 
 
 def _open_database(home: Home, readonly: bool) -> Database:
-    is_new = migrate.require_usable(home.state) == "empty"
+    dry = readonly and heartbeat.is_absent(home)
+    is_new = migrate.require_usable(home.state, dry=dry) == "empty"
     if readonly:
-        return EmptyDatabase() if is_new else Database(home.state, readonly=True)
+        return EmptyDatabase() if is_new else Database(home.state, readonly=True, dry=dry)
     db = Database(home.state)
     if is_new:
         with db.write() as conn:

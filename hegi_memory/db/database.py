@@ -19,8 +19,10 @@ BUSY_SECONDS = 5
 class Database:
     """Only the holder of `daemon.lock` may open it for writing."""
 
-    def __init__(self, path: Path, *, readonly: bool = False) -> None:
+    def __init__(self, path: Path, *, readonly: bool = False, dry: bool = False) -> None:
+        """A `dry` reader leaves a killed worker's `-shm` file as it is. Not beside a live one."""
         self.path = path
+        self._dry = dry
         self.readonly = readonly
         self.warning = ""
         """Why the file is not in WAL mode, if it is not."""
@@ -63,7 +65,8 @@ class Database:
     def _open_to_read(self) -> sqlite3.Connection:
         # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
         in_use = self.path.with_name(self.path.name + "-wal").exists()
-        conn = _connect(self.path, "ro" if in_use else "rw")
+        is_left = self._dry and self.path.with_name(self.path.name + "-shm").exists()
+        conn = _connect(self.path, ("ro&readonly_shm=1" if is_left else "ro") if in_use else "rw")
         conn.execute("PRAGMA query_only = ON")
         return conn
 

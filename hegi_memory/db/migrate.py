@@ -43,19 +43,19 @@ def state_of(conn: Connection) -> SchemaState:
     return "current" if revision == known[-1] else "older"
 
 
-def inspect(path: Path) -> SchemaState:
+def inspect(path: Path, *, dry: bool = False) -> SchemaState:
     """Without changing a byte, as opening it for writing would."""
     if not path.exists():
         return "empty"
     try:
-        with Database(path, readonly=True).read() as conn:
+        with Database(path, readonly=True, dry=dry).read() as conn:
             return state_of(conn)
     except DatabaseError as error:
         raise HegiError(f"{path} cannot be read: {error.orig}") from None
 
 
-def require_usable(path: Path) -> SchemaState:
-    state = inspect(path)
+def require_usable(path: Path, *, dry: bool = False) -> SchemaState:
+    state = inspect(path, dry=dry)
     if state == "older":
         raise SchemaError(f"{path} is from an earlier release; run `hegi migrate --apply`")
     if state == "newer":

@@ -33,6 +33,11 @@ def read(home: Home) -> dict[str, Any]:
     return {"running": False, "pid": None, "gateway": False, "detail": ""}
 
 
+def is_absent(home: Home) -> bool:
+    """Whether no worker lives, not even one that waits."""
+    return read(home)["pid"] is None
+
+
 def is_alive(pid: int) -> bool:
     if sys.platform != "win32":  # where signal 0 would interrupt the process
         try:

@@ -8,6 +8,7 @@ from hegi_memory.config.values import as_list
 from hegi_memory.hermes import settings
 from hegi_memory.util.envfile import read_env
 
+PREFIX = "TELEGRAM_"
 TOKEN = "TELEGRAM_BOT_TOKEN"
 # Where Hermes looks for an option, the strongest first. The environment comes after these.
 _SECTIONS = ("telegram", "telegram.extra", "platforms.telegram", "platforms.telegram.extra")
@@ -60,7 +61,7 @@ class Bot:
 
     def _option(self, key: str) -> Any:
         values = [self.config.get(f"{section}.{key}") for section in _SECTIONS]
-        values.append(self.env.get(f"TELEGRAM_{_VARIABLES.get(key, key.upper())}"))
+        values.append(self.env.get(PREFIX + _VARIABLES.get(key, key.upper())))
         if key == "require_mention":
             values.append(self.config.get(key))
         return next((value for value in values if value is not None), None)

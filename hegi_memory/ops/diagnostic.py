@@ -53,7 +53,7 @@ class Diagnosis:
 
 def diagnose(home: Home) -> Diagnosis:
     found, before = Diagnosis(), _fingerprint(home)
-    beside_worker = heartbeat.read(home)["pid"] is not None or programs.gateway_runs(home)
+    beside_worker = not heartbeat.is_absent(home) or programs.gateway_runs(home)
     try:
         load_config(home)
     except ConfigError as error:

@@ -54,12 +54,17 @@ def parse_yaml(text: str, name: object) -> Document:
         # Not str(error): that quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = error.problem or "not valid YAML"
-        raise InputError(f"{name}, line {line}: {problem}; {_likely_fix(error)}") from None
+        fix = _likely_fix(error, text.split("\n")[max(line - 2, 0) : line])
+        raise InputError(f"{name}, line {line}: {problem}; {fix}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}") from None
 
 
-def _likely_fix(error: yaml.MarkedYAMLError) -> str:
+def _likely_fix(error: yaml.MarkedYAMLError, near: list[str]) -> str:
+    if any(line.startswith("```") for line in near):
+        return "remove the ``` lines that came with the pasted text"
+    if re.search("[\xa0\u3000：]", "".join(near)):
+        return "retype the colon and the spaces there: one is a no-break or full-width character"
     if "'\\t'" in (error.problem or ""):
         return "indent with spaces, not tabs"
     if "double-quoted" in (error.context or ""):

@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 from types import SimpleNamespace
@@ -100,6 +101,21 @@ def test_a_missing_library_is_asked_for_at_the_version_that_hermes_pins(well, mo
     assert command[-2:] == ["alembic<2,>=1.13", "python-telegram-bot==22.6"]
 
 
+def test_setup_and_doctor_load_without_the_libraries_that_hermes_lacks(well):
+    code = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys("sqlalchemy alembic pluggy structlog telegram".split()))
+        from hegi_memory.cli.main import main
+        sys.exit(main(["setup", "--apply"]) or main(["doctor"]))
+    """
+    env = os.environ | {"HERMES_HOME": str(well.home.root)}
+
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "not checked without sqlalchemy" in done.stdout
+
+
 def test_the_semantic_extra_is_asked_for_only_once_it_is_turned_on(well, monkeypatch):
     real = dependencies.version_of
     monkeypatch.setattr(dependencies, "version_of", lambda n: None if n == "numpy" else real(n))
@@ -138,7 +154,7 @@ def test_with_no_gateway_the_fix_is_a_cron_line(well):
     assert fix.endswith("hermes hegi run-once --send")
 
 
-@pytest.mark.parametrize("line", ["", "TELEGRAM_BOT_TOKEN=paste-it-here"])
+@pytest.mark.parametrize("line", ["", "TELEGRAM_BOT_TOKEN=paste-it-here", "TELEGRAM_X: 1"])
 def test_a_missing_or_malformed_token_fails(well, line):
     (well.home.root / ".env").write_text(line)
     only(well, "token", "fail")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import yaml
 
@@ -155,6 +157,45 @@ def test_a_second_run_keeps_comments_and_other_keys_and_backs_up_only_a_change(n
     assert load_config(new.home).approvers == (PROFESSOR,)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp949"])
+def test_an_env_file_from_a_windows_editor_gives_the_same_settings(new, root, encoding):
+    profile(root, token=None)
+    lines = [
+        f'export TELEGRAM_BOT_TOKEN="{TOKEN}"  # 봇',
+        f"TELEGRAM_ALLOWED_USERS = '{PROFESSOR}, '",
+        f"TELEGRAM_HOME_CHANNEL={GROUP} ",
+    ]
+    (root / ".env").write_bytes("\r\n".join(lines).encode(encoding))
+
+    assert new.hegi("setup", "--apply").status == 0
+
+    config = load_config(new.home)
+    assert (config.telegram.chat_id, config.approvers) == (GROUP, (PROFESSOR,))
+
+
+@pytest.mark.parametrize("line", ['{}="{}', "{}: {}", "set {}={}", '$env:{}="{}"', "{}＝{}"])
+def test_a_mistyped_token_line_is_placed_and_not_taken_for_no_telegram(new, root, line):
+    profile(root)
+    (root / ".env").write_text(f"# 봇\n\n{line.format('TELEGRAM_BOT_TOKEN', TOKEN)}\n", "utf-8")
+
+    done = new.hegi("setup", "--apply")
+
+    assert (done.status, new.home.data.exists(), TOKEN in done.err) == (2, False, False)
+    assert f"{root / '.env'}, line 3: TELEGRAM_BOT_TOKEN" in done.err
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("```yaml\nenabled: true\n```\n", "```"),
+        ("enabled: true\nlanguage:\xa0ko\nv3: {}", "no-break"),
+    ],
+)
+def test_pasted_settings_that_cannot_be_read_get_the_likely_fix(world, text, fix):
+    world.home.config.write_text(text, "utf-8")
+    assert fix in world.hegi("setup").err
+
+
 def test_a_new_approver_replaces_the_old_one(world):
     profile(world.home.root)
 
@@ -178,7 +219,7 @@ def test_a_corrupt_database_is_named_and_the_rest_is_found(new, root):
     done = new.hegi("setup", "--apply")
 
     assert (done.status, load_config(new.home).telegram.chat_id) == (0, GROUP)
-    assert "critic/state.db: not a SQLite database" in done.err
+    assert f"{Path('critic/state.db')}: not a SQLite database" in done.err
 
 
 def test_a_profile_joins_the_curator_and_cannot_be_joined_in_turn(world):

@@ -6,13 +6,17 @@ from contextlib import suppress
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import conversations
-from hegi_memory.ops.bots import TOKEN, Bot, masked
+from hegi_memory.jobs import heartbeat
+from hegi_memory.ops.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.ops.doctor.check import Check, Patient
-from hegi_memory.util.envfile import variable
+from hegi_memory.util.envfile import mistyped, variable
 
 
 def token(patient: Patient) -> Iterator[Check]:
     config, env = patient.config, patient.env_file
+    if mistake := mistyped(env, PREFIX):
+        yield Check("token", "fail" if config.uses_telegram else "warn", mistake, "Mend that line.")
+        return
     if not config.uses_telegram:
         yield Check("token", "ok", "Telegram is not used")
         return
@@ -92,9 +96,10 @@ def _last_private_delivery(patient: Patient, user: str) -> str | None:
         "SELECT state FROM deliveries WHERE chat_id = ? AND state IN ('sent', 'failed') "
         "ORDER BY id DESC LIMIT 1"
     )
+    path, dry = patient.home.state, heartbeat.is_absent(patient.home)
     with suppress(HegiError):  # the schema check tells of it
-        if migrate.inspect(patient.home.state) == "current":
-            with Database(patient.home.state, readonly=True).read() as conn:
+        if migrate.inspect(path, dry=dry) == "current":
+            with Database(path, readonly=True, dry=dry).read() as conn:
                 return conn.exec_driver_sql(query, (user,)).scalar()
     return None
 

@@ -81,9 +81,9 @@ def _recalls(home: Home) -> bool:
 
 
 def postures(patient: Patient) -> Iterator[Check]:
-    config, root = patient.config, patient.home.root
-    is_draining = patient.home.config.exists() and config.enabled and config.upkeep.enabled
-    drained = [p.home for p in profiles.selected(root, config.profiles)] if is_draining else []
+    from hegi_memory.ops.fleet import service as fleet
+
+    root, drained = patient.home.root, fleet.drained(patient.home, patient.config)
     found = [
         Check("posture", "warn", f"{profile.name}: {concern.detail}", concern.fix)
         for profile in profiles.under(profiles.root_of(root))

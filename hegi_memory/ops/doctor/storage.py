@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import conversations
+from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import programs
 from hegi_memory.ops.doctor.check import Check, Patient
 
@@ -91,7 +92,7 @@ def schema(patient: Patient) -> Iterator[Check]:
 
     path = patient.home.state
     try:
-        state = migrate.inspect(path)
+        state = migrate.inspect(path, dry=heartbeat.is_absent(patient.home))
     except HegiError as error:
         fix = "Stop the gateway, then see what `hegi restore --dry-run` offers."
         yield Check("schema", "fail", str(error), fix)

@@ -20,6 +20,7 @@ from hegi_memory.db.tables.ledger import memories
 from hegi_memory.db.tables.proposals import reports
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import backup
 from hegi_memory.ops.backup import Backup
 from hegi_memory.ops.restore import history, settle
@@ -107,7 +108,8 @@ def _current(home: Home) -> Iterator[Connection | None]:
         conn = None
         with suppress(DatabaseError):
             if home.state.exists():
-                found = stack.enter_context(Database(home.state, readonly=True).read())
+                db = Database(home.state, readonly=True, dry=heartbeat.is_absent(home))
+                found = stack.enter_context(db.read())
                 if found.exec_driver_sql("PRAGMA quick_check").scalar() == "ok":
                     conn = found
         if conn and migrate.state_of(conn) != "current":

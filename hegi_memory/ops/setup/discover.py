@@ -10,10 +10,10 @@ from hegi_memory.errors import InputError
 from hegi_memory.hermes import conversations, profiles
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.home import Home
-from hegi_memory.ops.bots import TOKEN, Bot, masked
+from hegi_memory.ops.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.ops.setup.draft import current_config
 from hegi_memory.stores.detect import detect
-from hegi_memory.util.envfile import read_env
+from hegi_memory.util.envfile import mistyped, read_env
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,11 @@ def _groups_heard(profile: Profile, found: Discovery) -> dict[str, str]:
 def _telegram(
     home: Home, agents: list[_Agent], config: Config, flags: Flags, found: Discovery
 ) -> None:
-    env = flags.curator_env or config.telegram.curator_env or _env_file(agents, found)
+    named = flags.curator_env or config.telegram.curator_env
+    # Taking a mistyped token for none would turn terminal approval on.
+    if mistake := mistyped(named or home.root / ".env", PREFIX):
+        raise InputError(mistake)
+    env = named or _env_file(agents, found)
     if env is None and not (flags.chat_id or flags.approvers or config.uses_telegram):
         return
     env = env or home.root / ".env"
