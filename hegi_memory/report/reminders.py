@@ -180,7 +180,8 @@ def _lines(
     ]
     if gone:
         lines.append(_STALE(language, which=", ".join(_shortened(gone, language))))
-    example = f"{cards.command('remember', language)} {reports[0].report}"
+    # The form that is heard while an agent is busy, as it often is after a restart.
+    example = f"/memory {cards.command('remember', language)} {reports[0].report}"
     return [*lines, _HOW(language, command=example)]
 
 

@@ -29,13 +29,7 @@ class SharedLab(Lab):
             db.answer("One point about the study is still open.", session=topic)
             db.hear(hermes_db.STUDENT, "We compared the options last week.", session=topic)
             db.hear(hermes_db.PROFESSOR, f"Decision: {decision}", session=topic)
-        return self.until(
-            lambda: next(
-                (m for m in self.api.sent if decision in m["text"] and "HEGI 4/4" in m["text"]),
-                None,
-            ),
-            "the report",
-        )
+        return self.posted("HEGI 4/4", after=self.posted(decision[1:]))
 
 
 @pytest.fixture(scope="package")

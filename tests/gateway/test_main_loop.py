@@ -105,6 +105,8 @@ def a_reply_sent_while_it_was_down_is_asked_for_once(lab):
     reminder = lab.posted("The gateway was restarted")
     assert (lab.states(report), lab.bot.updates) == (["pending"], [])
 
-    lab.handle(lambda: lab.bot.say("remember", reply_to=reminder))
+    # After a kill, Hermes may be busy resuming the chat's last turn.
+    lab.bot.say(reminder["text"].partition("as in: ")[2].splitlines()[0], reply_to=reminder)
+    lab.posted("✓", after=reminder)
     assert (lab.states(report), len(lab.memories())) == (["committed"], 4)
     assert lab.api.describe().count("Still waiting") == 1

@@ -203,9 +203,7 @@ def test_of_two_workers_on_one_home_one_works_and_the_other_takes_over(world):
         world.propose(TUESDAYS, ZOTERO)
         report = world.chat.last
         world.stop()
-        workers = [crash.PROCESSES.Process(target=run_daemon, args=(world.home,)) for _ in "ab"]
-        for worker in workers:
-            worker.start()
+        workers = [crash.start(run_daemon, world.home) for _ in range(2)]
         try:
             world.reply("remember 1", report, drain=False)
             api.wait_for("Remembered 1")

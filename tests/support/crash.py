@@ -14,8 +14,17 @@ from hegi_memory.util.locks import FileLock
 from support.world import Posted
 
 # Forked from a server that has done the imports, a worker starts in milliseconds.
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["support.crash_imports"])
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["support.crash_imports"])
+
+
+def start(target, *args):
+    """Run a picklable function in a new process."""
+    process = _PROCESSES.Process(target=target, args=args)
+    # Python 3.11 and 3.12 do not give the server `sys.path`, and it passes over a failed preload.
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        process.start()
+    return process
 
 
 def work(world, die_at=None, *, host=None, job=None, may_survive=False):
@@ -25,11 +34,8 @@ def work(world, die_at=None, *, host=None, job=None, may_survive=False):
     and `job` one that is given the home and runs instead of the worker.
     """
     world.stop()
-    ours, theirs = PROCESSES.Pipe(duplex=False)
-    process = PROCESSES.Process(target=_child, args=(world.home, die_at, host, job, theirs))
-    # Python 3.11 and 3.12 do not give the server `sys.path`, and it passes over a failed preload.
-    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
-        process.start()
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    process = start(_child, world.home, die_at, host, job, theirs)
     theirs.close()
     passed = []
     try:
