@@ -33,6 +33,7 @@ def verdict(text, home, settings=MODELS, **given):
         ("Slides are in HERE/My Slides/2026.", "sound"),
         ("Runs go to HERE/data/<date>/out.csv.", "sound"),
         ("Never write to HERE/gone/birds.", "sound"),
+        ("HERE/gone/birds is no\xa0longer used.", "sound"),
         ("Use HERE/data instead of HERE/gone/birds.", "sound"),
         ("Reply /memory and/or GET /api/v1/items.", "sound"),
         ("On the GPU server the data is in /scratch/gone/birds.", "unchecked"),

@@ -171,6 +171,13 @@ def test_a_moved_entry_reaches_its_own_profiles_turns_once_that_has_joined(world
     assert ["greyscale" in text for text in told] == [True, False]
 
 
+def test_the_name_of_a_skill_is_not_a_missing_command(world, home):
+    fleets.skill(home, "tidy-clips")
+    fleets.remember(home, "Run `tidy-clips` before training.", "Publish with `shipwright up`.")
+
+    assert [p["text"] for p in execute(world)] == ["Publish with `shipwright up`."]
+
+
 def test_a_placeholder_is_taken_out_of_a_skill_unless_that_is_pinned(world, home):
     body = "Build it.\n[SKILL_PRUNED: content lost in compression]\nShip it."
     paths = [fleets.skill(home, name, "Ships.", body) for name in ("ship", "kept")]

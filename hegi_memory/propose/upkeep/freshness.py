@@ -64,6 +64,8 @@ class Checker:
     hosts: Collection[str] = ()
     refused_before: Mapping[str, float] = field(default_factory=dict)
     """By the digest of an address: since when nothing has listened there."""
+    skills: Collection[str] = ()
+    """Their names. "Run `tidy-clips`" can mean a skill."""
     refused: dict[str, float] = field(default_factory=dict)
     """The same, as of this pass."""
     _known: dict[Reference, Doubt | None] = field(default_factory=dict)
@@ -94,6 +96,8 @@ class Checker:
         return self._stale(_NO_PATH, name)
 
     def _command(self, reference: Reference) -> Doubt | None:
+        if reference.name in self.skills:
+            return None
         usual = (*map(os.path.expanduser, _USUAL_BINS), str(Path(sys.executable).parent))
         if shutil.which(reference.name, path=os.pathsep.join((*os.get_exec_path(), *usual))):
             return None

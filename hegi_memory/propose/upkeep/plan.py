@@ -94,12 +94,17 @@ def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
         before = marks.get(conn, refusals(home), {})
     now, hosts = rt.clock(), rt.config.upkeep.check_hosts
     today = rt.config.local_time(now).date()
-    checker = Checker(settings.read_or_defaults(home), language, today, now, hosts, before)
-    plan = Plan(refused=checker.refused)
+    plan, own = Plan(), settings.read_or_defaults(home)
+    try:
+        installed = skills.installed(home, own.external_skill_dirs)
+    except InputError as error:
+        installed, plan.remarks = [], [str(error)]
+    checker = Checker(own, language, today, now, hosts, before, {s.name for s in installed})
+    plan.refused = checker.refused
     for name in (*memory_files.FILE_NAMES, "skills"):
         try:
             part = _Pass(rt, StoreRef(name, str(home)), checker, plan)
-            part.of_skills() if name == "skills" else part.of_memory_file(model)
+            part.of_skills(installed) if name == "skills" else part.of_memory_file(model)
         except InputError as error:
             plan.remarks.append(str(error))
     plan.unchecked = list(dict.fromkeys(plan.unchecked))
@@ -154,9 +159,8 @@ class _Pass:
         if size - self.freed > limit:
             self.plan.remarks.append(_STILL_OVER(self.language, file=path.name))
 
-    def of_skills(self) -> None:
-        profile = self.checker.profile
-        for skill in skills.installed(profile.home, profile.external_skill_dirs):
+    def of_skills(self, installed: Sequence[skills.Skill]) -> None:
+        for skill in installed:
             if skill.origin == "external":
                 continue
             for damaged in placeholders.damaged_files(skill):

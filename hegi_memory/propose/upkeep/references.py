@@ -76,7 +76,7 @@ _SHELL_WORDS = frozenset(
 def find(text: str) -> list[Reference]:
     """Each once. What is only quoted as an example or a warning is left out."""
     found: list[Reference] = []
-    for whole in _SENTENCE.split(text):
+    for whole in _SENTENCE.split(text.replace("\xa0", " ")):
         sentence = _REPLACED.split(whole)[0]
         plain = _URL.sub(" ", sentence)
         prose = _CODE.sub(" ", _PATH.sub(" ", plain))
