@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from rich import box
 from rich.table import Table
 from rich.text import Text
 
@@ -15,9 +14,9 @@ from hegi_memory.ops.fleet.scan import NEARLY_FULL, Health
 from hegi_memory.ops.fleet.service import survey
 from hegi_memory.util.sizes import in_bytes
 
-_COLUMNS = ("Memory", "Budget", "Skills", "Ratio", "State", "Messages", "Staged")
+_COLUMNS = ("Memory", "Budget", "Skills", "Files", "Ratio", "State", "Messages", "Staged")
 _TOTALS = ("memory_bytes", "skill_files", "skill_bytes", "state_bytes", "messages", "staged")
-_WIDTH = 110
+_WIDTH = 100
 
 
 def show(inv: Invocation) -> int:
@@ -34,7 +33,7 @@ def show(inv: Invocation) -> int:
         return 0
     if not inv.console.is_terminal:
         inv.console.width = max(_WIDTH, inv.console.width)
-    inv.console.print(_table(fleet))
+    inv.console.print(_table(fleet, inv.console.width >= _WIDTH))
     state, memory, skills = (in_bytes(totals[f"{n}_bytes"]) for n in ("state", "memory", "skill"))
     inv.say(f"\nIn all: {state} of conversations, {memory} of memory, {skills} of skills.")
     moved = [
@@ -52,8 +51,8 @@ def show(inv: Invocation) -> int:
     return 0
 
 
-def _table(fleet: Sequence[Health]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _table(fleet: Sequence[Health], is_wide: bool) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 2 if is_wide else 1, 0, 0))
     table.add_column("Profile", overflow="fold")
     table.add_column("Posture", no_wrap=True)
     for name in _COLUMNS:
@@ -63,10 +62,11 @@ def _table(fleet: Sequence[Health]) -> Table:
         table.add_row(
             health.name,
             health.posture,
-            f"{in_bytes(health.memory_bytes)} in {health.memory_files}",
+            f"{in_bytes(health.memory_bytes)} ({health.memory_files})",
             Text(f"{used:.0%}", "red" if used > 1 else "yellow" if used > NEARLY_FULL else ""),
-            f"{in_bytes(health.skill_bytes)} in {health.skill_files:,}",
-            "-" if ratio is None else f"{ratio:,.0f}:1",
+            in_bytes(health.skill_bytes),
+            f"{health.skill_files:,}",
+            "-" if ratio is None else f"{ratio:,.{int(ratio < 10)}f}×",
             in_bytes(health.state_bytes),
             f"{health.messages:,}",
             str(health.staged),
