@@ -96,7 +96,7 @@ def read(
 ) -> list[Lesson]:
     """Only the operator's words go to a model. Tool rows are always read by rules."""
     model = rt.model(engine)
-    with open_state(source.path, dry=rt.db.readonly) as db:
+    with open_state(source.path, traceless=True, dry=rt.db.readonly) as db:
         parts = list(_parts(db, source, spans, rt.config.approvers))
     exchanges = [list(part.exchanges()) for part in parts]
     asked = _by_model(rt, model, source, list(chain(*exchanges)), step) if model else None
