@@ -50,6 +50,7 @@ class View:
         self._inv = inv
         self._console = inv.console
         self._console.width = min(self._console.width, _WIDEST)
+        self._has_explained = False
 
     def opening(
         self,
@@ -101,7 +102,12 @@ class View:
         done = Counter(name for recorded in steps for name in recorded)
         if done:
             self._console.print()
-            self._table([_step(name, count, len(steps)) for name, count in done.items()], gap=2)
+            rows = [_step(name, count, len(steps)) for name, count in done.items()]
+            if self._has_explained:
+                self._print(Text("✓ " + ", ".join(label.plain[2:] for label, _ in rows), "dim"))
+            else:
+                self._table(rows, gap=2)
+            self._has_explained = True
         for answer in answers:
             self._console.print()
             first, _, rest = _without_footer(answer).partition("\n")

@@ -101,7 +101,7 @@ def particulars(report: Report, minutes: Minutes) -> list[str]:
     count = _MESSAGES(language, count=minutes.message_count)
     lines = [
         " · ".join((_TYPES[minutes.meeting_type](language), when, count, minutes.meeting_id)),
-        one_line(", ".join(minutes.participants), 400),
+        one_line(", ".join(minutes.participants), 200),
         _REVISION(language, number=report.revision) if report.revision > 1 else "",
     ]
     return [line for line in lines if line]

@@ -24,6 +24,9 @@ DECISIONS = """
     We'll go with coffee ratings as the outcome variable.
     We agreed that every PR needs two reviews. => Every PR needs two reviews.
     After discussing it, we decided not to use synthetic data.
+    [AGREED] releases are monthly => Releases are monthly.
+    ✅ ## Decision: releases are monthly => Releases are monthly.
+    ok lets use ruff as the linter => We will use ruff as the linter.
     We settled on 5-fold cross-validation.
     From now on, all code reviews happen on GitHub.
     Let's cap each talk at 15 minutes. => We will cap each talk at 15 minutes.
@@ -91,6 +94,12 @@ TASKS = """
     Action items:\\n- Minjun: plot the curves (due Mar 13) => Minjun: Plot the curves, 03-13
     S: I'll clean the dataset by Wednesday. => Minjun: Clean the dataset, 03-11
     P: Can someone update the wiki? // J: I'll do it. => Jisoo: Update the wiki
+    #action Jisoo to order the cables => Jisoo: Order the cables
+    Minjun, rerun the ablation. => Minjun: Rerun the ablation
+    Minjun, dockerise the pipeline by Monday. => Minjun: Dockerise the pipeline, 03-09
+    S: Jisoo: install the driver. // J: OK. => Jisoo: Install the driver
+    S: Jisoo: install the driver. =>
+    Minjun: bash comes with it by default. =>
     S: I'll think about it. =>
     S: I'll give it a three. =>
     Please note that the server is slow. =>
@@ -178,6 +187,16 @@ def test_what_an_agent_did_is_kept_apart_from_what_it_argued():
 
     assert [point.text for point in minutes.agent_activity_log] == ["I searched three indexes."]
     assert [p.text for p in minutes.agent_positions] == ["The newer method looks clearly stronger."]
+
+
+def test_a_long_discussion_is_told_by_the_lines_that_bear_on_it():
+    chatter = [f"J: Nice{n} weather{n} outside{n}." for n in range(40)]
+    on_topic = [f"S: The sensor drift grows at station{n}." for n in range(3)]
+
+    minutes, _ = read("\n".join(["S: Let's talk about sensor drift.", *chatter, *on_topic]))
+
+    assert len(minutes.discussion_flow) == 15
+    assert [point.text for point in minutes.discussion_flow[-3:]] == [line[3:] for line in on_topic]
 
 
 OUTAGE = "S: The server is down again. // analyst: The disk was full, so I restarted it."

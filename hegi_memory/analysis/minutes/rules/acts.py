@@ -34,8 +34,8 @@ class Act:
     text: str
     """The sentence without its preamble. A suggestion is worded as it would be once accepted."""
     owner: str = ""
-    is_listed: bool = False
-    """It stands under a heading such as "Action items:"."""
+    form: Literal["", "listed", "bare"] = ""
+    """A request under a heading such as "Action items:", or one with no "please" or "will"."""
 
 
 def sentence(text: str) -> str:

@@ -1,6 +1,7 @@
 """What an English sentence does."""
 
 import re
+from dataclasses import replace
 
 from hegi_memory.analysis.minutes.rules import english_cues as cues
 from hegi_memory.analysis.minutes.rules.acts import Act, Known, Move, Reaction, sentence, task
@@ -13,13 +14,8 @@ _HEADINGS: dict[Move, re.Pattern[str]] = {
 
 def tidy(text: str) -> str:
     plain = cues.STUTTER.sub(r"\g<words>", cues.FILLER.sub("", text.replace("’", "'")))
-    return cues.PREAMBLE.sub(
-        "", re.sub(r"^\W*?(?=[\w@\[\"“`'/~.$-])|\b([Ll]et)(?=s )", _mend, plain)
-    ).strip()
-
-
-def _mend(match: re.Match[str]) -> str:
-    return f"{match[1]}'" if match[1] and match.start() < 12 else match[1] or ""
+    plain = cues.LETS.sub(r"\g<start>'s", cues.DECORATION.sub("", plain))
+    return cues.PREAMBLE.sub("", plain).strip()
 
 
 def reaction(text: str) -> Reaction:
@@ -169,9 +165,13 @@ def _addressed(text: str, known: Known) -> Act | None:
     if found["ask"]:
         return _request(rest, who, known) if may_be_someone else None
     is_called = found["pause"] or who.startswith("@")
-    is_command = not (cues.NOT_A_COMMAND.match(rest) or text.endswith("?"))
-    is_meant = is_someone or (may_be_someone and " by " in rest)
-    return _request(rest, who, known) if is_called and is_command and is_meant else None
+    is_due = " by " in rest
+    # A verb that is not on the list will do when a day is named.
+    is_command = cues.TASK_VERB.match(rest) or (is_due and cues.VERB_AND_OBJECT.match(rest))
+    if not (is_called and is_command and (is_someone or (may_be_someone and is_due))):
+        return None
+    act = None if text.endswith("?") else _request(rest, who, known)
+    return replace(act, form="bare") if act else None
 
 
 def _request(rest: str, who: str, known: Known) -> Act | None:

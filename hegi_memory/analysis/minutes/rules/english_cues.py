@@ -6,6 +6,8 @@ from hegi_memory.analysis.minutes.rules.patterns import any_of, pattern, whole_w
 
 FILLER = pattern(r"\b(u[mh]+|erm?|hmm+|mm+(-hmm)?)\b[,.]? ?|\b(you know|I mean), |\*\*|__")
 STUTTER = pattern(r"\b(?P<words>[a-z']+( [a-z']+){0,2})(,? (?P=words)\b(?!'))+")
+DECORATION = pattern(r"^(#+\s|[^\w@#\[\"“`'/~.$-])+")
+LETS = pattern(r"^(?P<start>((ok|okay|so|then|and),? )*let)s(?= \w)")
 _OPENER = any_of("""
     ok(ay)? | 'kay | all ?right | so | then | and | but | also | yeah | yep | yes | anyway | oh
     actually | hey | in that case | on second thoughts? | after all | by the way | btw | fyi
@@ -74,10 +76,13 @@ _WHOSE = r"((here('s| is) |it's )?(my|our|the|today's|new) )?(final )?"
 _COLON = r"( ?[:：]| [—–-]) *"
 DECISION_HEADING = pattern(rf"""
     {_WHOSE}{_DECISION}( (made|is|today|for today|then|#?\d+))?{_COLON}(?P<rest>.*)
-    \[decision\] *(?P<tagged>.*)
+    [#[](decision|decided|agreed)\b\]?:? *(?P<tagged>.*)
 """)
 _TASKS = any_of("action( items?| points?)? | to-?dos? | tasks? | next steps | assignments?")
-TASK_HEADING = pattern(rf"({_TASKS}|homework)( for (?P<who>@?\w+))?{_COLON}(?P<rest>.*)")
+TASK_HEADING = pattern(rf"""
+    ({_TASKS}|homework)( for (?P<who>@?\w+))?{_COLON}(?P<rest>.*)
+    [#[](action|todo)\b\]?:? *(?P<tagged>.*)
+""")
 
 # Deciding
 
@@ -180,7 +185,7 @@ _WE_MEAN_TO = any_of("""
 """)
 _TAKE_ON = "(discuss|talk about|go over|review|decide|settle|plan|choose|pick|agree)"
 AGENDA = pattern(rf"""
-    ^((today's|the|our) )?(agenda|topic)( (for )?today)?( is|:) *(?P<rest>.+)
+    ^(((today's|the|our) )?(agenda|topic)( (for )?today)?( is|:)|[#[]topic\b\]?) *(?P<rest>.+)
     \b{_WE_MEAN_TO} {_TAKE_ON}\b( on\b)? *(?P<what>.*)
 """)
 
@@ -223,12 +228,19 @@ NOT_A_NAME = pattern(r"""
     just | however | otherwise | tomorrow | next | now | no | please | someone | somebody
     nobody | \w+ly | \w+day | \w+ing
 """)
-NOT_A_COMMAND = whole_words(r"""
-    i | we | you | your | it | this | that | there | the | an? | my | our | is | are | was | were
-    do you | did | does | have you | has | what | why | how | when | where | who | which | any
-    thanks? | good | great | nice | well | yes | no | not | sorry | hi | hello | and | but | if
-    let's | should | can | could | \w+(ed|ing)
+TASK_VERB = whole_words("""
+    (re-?)?(run|write|do|check|send|submit|train|test|draft|make|build|plot|read|label|draw)
+    add | analy[sz]e | annotate | archive | arrange | ask | back up | benchmark | book | bring | buy
+    calculate | call | circulate | clean | collect | compare | compile | complete | compute | fix
+    contact | convert | create | debug | delete | deploy | design | document | download | e-?mail
+    edit | evaluate | file | fill | find | finali[sz]e | finish | follow up | gather | generate
+    get | handle | implement | install | interview | investigate | invite | look (into|up) | merge
+    measure | migrate | move | order | organi[sz]e | prepare | present | print | proofread | publish
+    push | put | recruit | register | remove | renew | report | reproduce | reserve | review
+    revise | schedule | set up | share | summari[sz]e | survey | take | transcribe | translate
+    tune | update | upload | verify | work on
 """)
+VERB_AND_OBJECT = pattern(r"(?!\w+(s|ed|ing)\b|i\b)\w{3,} (the|an?|your|our|all|both)\b")
 
 # Closing work
 

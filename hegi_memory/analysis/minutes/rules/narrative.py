@@ -1,11 +1,13 @@
 """Picks the sentences that tell how the talk went: topics, positions, doubts and results."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from hegi_memory.analysis.minutes.claims import Claim, Conversation, Kind
+from hegi_memory.analysis.minutes.rules import highlights
 from hegi_memory.analysis.minutes.rules.acts import capitalised
 from hegi_memory.analysis.minutes.rules.patterns import any_of, pattern
 from hegi_memory.analysis.minutes.rules.utterances import Utterance
@@ -43,6 +45,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 }
 _YES = pattern(r"(yes|네|예)[,.]")
 _OBJECTS = pattern("disagree | don't agree | 반대 | 동의")
+_UNABLE = pattern(r"i (can't|cannot|won't) (?!agree|accept)")
 _NO_IDEA = pattern(r"\b(don't know|not sure|no idea|good question)\b | 모르겠 | 글쎄")
 _COURTESY = pattern(r"""
     ^(hi|hello|good (morning|afternoon|evening)|welcome|thanks?|see you)\b[^,:]*$ | \bagenda\b
@@ -51,6 +54,7 @@ _COURTESY = pattern(r"""
 _STILL_OPEN = pattern(r"^[^:?]{0,40}(open|unresolved|남은|미해결)[^:?]{0,20}: *")
 _DIFFERS = Phrase("{one} against {other}: {words}", "{one} ↔ {other}: {words}")
 _LONGEST = 300
+_MOST_LINES = 15
 _TURNS_BACK = 3
 
 Turn = Sequence[Utterance]
@@ -80,7 +84,11 @@ def claims(
             for kind, cue in _KINDS.items()
             if said.act.move != "question" and cue.search(said.raw)
         ]
-    return found
+    sections: dict[tuple[str, str], list[Claim]] = defaultdict(list)
+    for claim in found:
+        role = talk.by_id[claim.cites[0].id].role if claim.kind == "position" else ""
+        sections[claim.kind, role].append(claim)
+    return [claim for lines in sections.values() for claim in highlights.best(lines, _MOST_LINES)]
 
 
 def _quoted(kind: Kind, *said: Utterance) -> Claim:
@@ -88,7 +96,7 @@ def _quoted(kind: Kind, *said: Utterance) -> Claim:
 
 
 def _words(said: Turn) -> str:
-    return one_line(" ".join(capitalised(one.shown) for one in said), _LONGEST)
+    return one_line(" ".join(one.shown for one in said), _LONGEST)
 
 
 def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
@@ -134,7 +142,7 @@ def _disagreement(talk: Conversation, turn: Turn, earlier: Sequence[Turn]) -> li
     """An objection, or a yes straight after another's no. A "no" to a question is an answer."""
     first = turn[0]
     others = [before for before in earlier if before[0].message.speaker != first.message.speaker]
-    if not others:
+    if not others or _UNABLE.match(first.raw):
         return []
     last = others[0][0]
     is_both_ways = last.reaction == "objection" and not (last.is_human or first.is_human)

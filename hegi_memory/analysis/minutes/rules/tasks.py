@@ -39,16 +39,11 @@ class Tasks:
         self._all = utterances
         self._agents = {m.speaker for m in talk.messages if m.role == "agent"}
         self._found: list[Claim] = []
-        self._listed: set[int] = set()
+        self._requests: dict[int, Utterance] = {}
         self._asked: tuple[Utterance, int] | None = None
 
     def claims(self) -> list[Claim]:
-        """A request that nobody was named for, took on or gave a date is just talk."""
-        return [
-            claim
-            for n, claim in enumerate(self._found)
-            if claim.owner or claim.deadline or claim.kind != "action" or n in self._listed
-        ]
+        return [claim for n, claim in enumerate(self._found) if self._counts(claim, n)]
 
     def hear(self, place: int) -> bool:
         """True if the utterance was about a task."""
@@ -63,7 +58,8 @@ class Tasks:
             return False
         owner = said.message.speaker if move == "promise" else said.act.owner
         is_for_an_agent = owner in self._agents or owner.lower().endswith("bot")
-        is_at_once = is_for_an_agent and not (deadline or (said.act.is_listed and said.is_human))
+        is_listed = said.act.form == "listed" and said.is_human
+        is_at_once = is_for_an_agent and not (deadline or is_listed)
         if is_at_once or (move == "request" and not said.is_human):
             return False  # an agent does at once what it is asked, and assigns nothing
         self._add(place, owner, deadline)
@@ -74,6 +70,17 @@ class Tasks:
         if due := dates.due(said.act.text, self._talk.day(said.message)):
             title = self._title(said)
             self._found.append(Claim("action", title, (said.cite,), deadline=due.day.isoformat()))
+
+    def _counts(self, claim: Claim, index: int) -> bool:
+        """A request that nobody was named for, took on or gave a date is just talk.
+
+        So is "Kim, install the driver" from anyone but the professor: that is advice.
+        """
+        request = self._requests.get(index)
+        if request is None or request.act.form == "listed" or claim.deadline:
+            return True
+        is_advice = request.act.form == "bare" and not self._talk.is_professor(request.message)
+        return bool(claim.owner) and (len(claim.cites) > 1 or not is_advice)
 
     def _add(self, place: int, owner: str, deadline: str | None) -> None:
         said = self._all[place]
@@ -92,8 +99,7 @@ class Tasks:
         self._found.append(Claim("action", title, tuple(cites), owner, deadline, urgent, item))
         if said.act.move == "request":
             self._asked = (said, len(self._found) - 1)
-        if said.act.is_listed:
-            self._listed.add(len(self._found) - 1)
+            self._requests[len(self._found) - 1] = said
 
     def _answers(self, said: Utterance, deadline: str | None) -> bool:
         """ "Sure, I'll have it by Friday" takes on the last request, and is no second task."""

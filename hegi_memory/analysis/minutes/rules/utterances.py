@@ -9,7 +9,7 @@ from typing import Protocol
 from hegi_memory.analysis.minutes import names, words
 from hegi_memory.analysis.minutes.claims import Cite, Conversation
 from hegi_memory.analysis.minutes.rules import english, korean, sentences
-from hegi_memory.analysis.minutes.rules.acts import Act, Known, Reaction, sentence
+from hegi_memory.analysis.minutes.rules.acts import Act, Known, Reaction, capitalised, sentence
 from hegi_memory.analysis.minutes.rules.sentences import Sentence
 from hegi_memory.model.messages import Message
 
@@ -46,7 +46,8 @@ class Utterance:
     @cached_property
     def shown(self) -> str:
         """As minutes quote it: without a bot's mention or bold marks, but with its yes or no."""
-        return _TO_A_BOT.sub("", self.raw).replace("**", "")
+        text = self.raw.replace("**", "")
+        return capitalised(_TO_A_BOT.sub("", text)) if _TO_A_BOT.match(text) else text
 
     @cached_property
     def said(self) -> str:
@@ -138,7 +139,7 @@ def _tasks(raw: str, heading: Act, left: list[Sentence], known: Known) -> list[t
     listed = [(raw, heading.text)] if heading.text else [(item, item) for item in _items(left)]
     found = [(raw, grammar(text).listed_task(text, known)) for raw, text in listed]
     owner = known(heading.owner) or heading.owner
-    return [(raw, replace(act, owner=act.owner or owner, is_listed=True)) for raw, act in found]
+    return [(raw, replace(act, owner=act.owner or owner, form="listed")) for raw, act in found]
 
 
 def _items(left: list[Sentence]) -> list[str]:
