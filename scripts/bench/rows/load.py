@@ -5,6 +5,7 @@ load them, and so calls `register()`.
 """
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -32,13 +33,18 @@ def measure(scale: float = 1.0) -> dict:
             for side, work in sorted(times, reverse=turn % 2):
                 command = _HELP if work == "help" else [sys.executable, "-c", _DISCOVER, side]
                 times[side, work].append(_milliseconds(command, homes[side]))
-    median = {key: statistics.median(taken[1:]) for key, taken in times.items()}
+    median, cpu = (
+        {key: statistics.median(pair[clock] for pair in taken[1:]) for key, taken in times.items()}
+        for clock in (0, 1)
+    )
     ours, baseline = (median[side, "help"] + median[side, "register"] for side in _ENABLED)
     return {
         "ours": ours,
         "baseline": baseline,
         "ratio": ours / baseline,
         "unit": "ms",
+        "cpu_ratio": (cpu["ours", "help"] + cpu["ours", "register"])
+        / (cpu["baseline", "help"] + cpu["baseline", "register"]),
         **{f"{work}_{side}": value for (side, work), value in median.items()},
         "help_ratio": median["ours", "help"] / median["baseline", "help"],
         "register_ratio": median["ours", "register"] / median["baseline", "register"],
@@ -52,8 +58,14 @@ def _home(path: Path, enabled: str) -> Path:
     return path
 
 
-def _milliseconds(command: list[str], home: Path) -> float:
+def _milliseconds(command: list[str], home: Path) -> tuple[float, float]:
+    """On the clock, and of processor time, which a busy machine disturbs less."""
     env = {"HERMES_HOME": str(home), "HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8"}
-    start = time.perf_counter()
+    start, used = time.perf_counter(), _processor_seconds()
     subprocess.run(command, env=env, cwd=home, stdout=subprocess.DEVNULL, check=True)
-    return (time.perf_counter() - start) * 1000
+    return (time.perf_counter() - start) * 1000, (_processor_seconds() - used) * 1000
+
+
+def _processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
