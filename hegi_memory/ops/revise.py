@@ -6,7 +6,7 @@ from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.ops.journey import timeline
@@ -55,6 +55,7 @@ def find(rt: Runtime, name: str) -> Found:
 
 
 def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
+    _require(rt, found, "replace", "edit it there")
     text, old = clean(wording), found.memory
     is_document = found.store.name in ("skills", "error-bank")
     most = limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS
@@ -73,6 +74,9 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
 
 
 def forgetting(rt: Runtime, found: Found, *, purge: bool) -> Candidate:
+    if found.live:
+        then = f", then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
+        _require(rt, found, "remove", f"delete it there{then if purge else ''}")
     change = _change(rt, found)
     if not purge:
         return Candidate("edit", change, gated=False)
@@ -82,6 +86,13 @@ def forgetting(rt: Runtime, found: Found, *, purge: bool) -> Candidate:
     # Refusing to forget it is not refusing to purge it, nor the other way round.
     identity = f"purge {found.store} {found.memory.id} {found.memory.hash}"
     return Candidate("edit", change, notes=(_PURGE,), identity=identity, gated=False)
+
+
+def _require(rt: Runtime, found: Found, op: Operation, instead: str) -> None:
+    """Before anyone is asked to approve what cannot be done."""
+    if op not in rt.store(found.store).operations:
+        what = found.memory.path or found.memory.id
+        raise InputError(f"the {found.store.name} store cannot {op} {what}: {instead}")
 
 
 def _change(rt: Runtime, found: Found) -> Change:

@@ -12,6 +12,8 @@ from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge.eraser import Eraser
 from support import crash, fleets, hermes_db
 from support.bot_api import BotApi
+from support.forests import Forest
+from support.sessions import Operator
 from support.world import GROUP
 
 TEXT = 'Xanthippe sees the "quokka" clinic & its 상담사 on Mondays.'
@@ -137,6 +139,41 @@ def test_an_agents_entry_goes_from_its_file_and_the_snapshots(world, home, where
 
     assert_sound(world, home)
     assert fleets.remembered(critic) == ["Use metres."]
+
+
+def test_a_lesson_and_a_fixed_error_go_with_their_sightings_and_checkpoints(world, home):
+    world.configure(lessons={"enabled": True})
+    operator = Operator(world)
+    with closing(operator.db):
+        operator.teaches("Never mention the quokka clinic in reports.")
+        operator.fixes(new="row.get('xanthippe')")
+        operator.digest()
+        world.reply("remember")
+    for command in (["checkpoint", "--session", "cli-1"], ["fts-index"]):
+        assert world.hegi(*command).status == 0
+    assert len(holders(home / "context")) == 2
+
+    for word in ("quokka", "xanthippe"):
+        purge(world, id_of(world, word))
+
+    assert holders(home) == [str(world.home.hermes_state)]
+
+
+@pytest.mark.parametrize("store", ["forest-cli", "mcp"])
+def test_from_an_external_forest_it_is_deleted_by_hand_and_then_purged(
+    world, home, tmp_path, store
+):
+    forest = Forest(tmp_path / "theirs")
+    forest.serve(world, store)
+    memory = world.remember(TEXT)
+
+    refused = world.hegi("forget", memory.id, "--purge")
+    assert refused.status == 2 and "delete it there" in refused.err
+    (leaf,) = forest.root.rglob("04 stm/*/*/*.md")
+    leaf.unlink()
+
+    assert f"the history and backups of the {store} store" in purge(world, memory.id)
+    assert holders(home) == []
 
 
 def test_a_secret_goes_though_reports_only_showed_it_masked(world, home):

@@ -18,6 +18,7 @@ from hegi_memory.ops.purge.trace import Trace
 from hegi_memory.records import increments
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import drafts
+from hegi_memory.stores.external import mcp
 from hegi_memory.stores.forest import layout
 from hegi_memory.stores.forest.folder import Folder
 from hegi_memory.stores.profile import snapshots
@@ -44,6 +45,10 @@ class Sweep:
         self._profiles()
         self._nas(spool)
         self._delete(home.view)
+        # Deleted, not edited: a live memory with the same words must not be read as purged.
+        for claim in _below(home.data / mcp.CLAIMS):
+            if self.trace.eraser.holds(claim.read_text("utf-8", "replace")):
+                self._delete(claim)
         apart = [folder / "forest" for folder in backup.folders(home)]
         apart += home.backups.glob(f"*/{sealed.PLUGIN_FOLDER}")  # HEGI's code
         rest = _below(spool, home.backups, home.drafts)

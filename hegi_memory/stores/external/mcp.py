@@ -25,6 +25,8 @@ from hegi_memory.util.text import clean, digest, one_line
 _CLOCK_SLACK = 600
 _QUERY_WORDS = 24
 _ROW_TEXT = ("body", "content", "text", "current_judgment", "summary", "snippet", "title")
+CLAIMS = "claims"
+"""The folder in `hegi/` that says which part of each file is its claim."""
 
 
 class McpStore(ExternalForest):
@@ -40,7 +42,7 @@ class McpStore(ExternalForest):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, "mcp")
         self._tools = Tools(setup)
-        self._claims = setup.home.data / "claims"
+        self._claims = setup.home.data / CLAIMS
         queue = self._settings.queue_root
         variables = {"MEMORY_FOREST_QUEUE_ROOT": str(queue)} if queue else {}
         program = self._program("cli", self._settings.cli, **variables)
