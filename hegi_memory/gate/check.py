@@ -11,6 +11,7 @@ from hegi_memory.jobs.retry import describe
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.model.ports import Model, Store
 from hegi_memory.model.proposals import Finding
+from hegi_memory.search.look import one_look
 from hegi_memory.search.passages import focus
 from hegi_memory.util.text import comparable
 
@@ -41,8 +42,9 @@ def check(
     A failed search is `low_recall`. `UnavailableError`, and a failed model, are raised.
     """
     try:
-        hits = neighbours(store, claim, skip)
-        missed = next((memory for memory in known if not _finds(store, memory, hits)), None)
+        with one_look():
+            hits = neighbours(store, claim, skip)
+            missed = next((memory for memory in known if not _finds(store, memory, hits)), None)
     except UnavailableError:
         raise
     except Exception as error:

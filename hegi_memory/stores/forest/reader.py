@@ -10,6 +10,7 @@ from pathlib import Path
 from hegi_memory.errors import InputError, RefusedError, TransientError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
+from hegi_memory.search import look
 from hegi_memory.search.opening import open_index
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.util.files import stamp
@@ -118,7 +119,9 @@ class Reader:
         return Edit(memory_id, path, None, document.render(path, draft))
 
     def sync(self) -> None:
-        self._index.sync(walk(self.root, layout.LIVE), self._load)
+        if not look.has_checked(self):
+            self._index.sync(walk(self.root, layout.LIVE), self._load)
+            look.note_checked(self)
 
     def update(self, commit: Commit | None) -> None:
         if commit is None:
