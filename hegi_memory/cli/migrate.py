@@ -24,6 +24,6 @@ def show(inv: Invocation, outcome: migration.Outcome) -> None:
     if outcome.carried:
         inv.say("From HEGI's tables, which stay as they are:")
     for what, count in outcome.carried.items():
-        inv.say(f"{count:>8,}  {what}")
+        inv.say(f"  {what}: {count:,}")
     for note in outcome.notes:
         inv.warn(note)

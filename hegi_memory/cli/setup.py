@@ -12,7 +12,7 @@ from hegi_memory.ops.bots import masked
 from hegi_memory.ops.dependencies import PLUGIN
 from hegi_memory.ops.setup.discover import Discovery, Flags, discover
 from hegi_memory.ops.setup.draft import Draft, draft
-from hegi_memory.ops.setup.join import join, join_all
+from hegi_memory.ops.setup.join import is_installed, join, join_all
 
 
 def run(inv: Invocation) -> int:
@@ -41,6 +41,10 @@ def run(inv: Invocation) -> int:
     for name, value in shown.items():
         inv.say(f"{name.replace('_', ' ').capitalize():<14}{value}")
     notes = [*found.notes, *left]
+    if args.join and not is_installed(planned.home.root):
+        notes.append(
+            "That profile does not have the plugin. --all-profiles links a folder install."
+        )
     for note in notes:
         inv.warn(note)
     backup = None

@@ -70,7 +70,7 @@ def _take_over(inv: Invocation) -> None:
         inv.say(f"{name:<15}{value}")
     migrate.show(inv, plan.rehearsal)
     if not args.apply:
-        inv.say(_NOT_APPLIED)
+        inv.say(f"{_NOT_APPLIED} It prints the backup's final name, which holds the time.")
         return
     inv.say()
     for step in plan.apply():

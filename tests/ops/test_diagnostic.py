@@ -182,6 +182,17 @@ def test_the_export_is_private_and_holds_no_token_id_path_or_text(used, tmp_path
     assert json.loads(text)["configuration"]["telegram"]["chat_id"] == "(set)"
 
 
+def test_the_export_goes_into_the_home_by_default_whatever_is_broken(used):
+    used.home.config.write_text(f"telegram: {{chat_id: '{GROUP} {CLAIM}'}}")
+    used.home.state.write_bytes(b"junk" * 2000)
+
+    assert used.hegi("export-diagnostics").status == 0
+
+    text = (used.home.data / "diagnostics.json").read_text()
+    assert (json.loads(text)["problems"], json.loads(text)["configuration"]) == (2, None)
+    assert GROUP not in text
+
+
 def test_the_export_overwrites_no_other_kind_of_file(used):
     before = contents(used.home.root)
 

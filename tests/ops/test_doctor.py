@@ -142,6 +142,9 @@ def test_a_gateway_without_a_worker_is_told_to_restart(well):
     (well.home.root / "gateway.pid").write_text(json.dumps({"pid": os.getpid()}))
     assert only(well, "worker", "fail").fix.endswith("hermes gateway restart")
 
+    well.configure(enabled=False)
+    assert "restart" not in ailments(well)["worker"].fix
+
 
 def test_with_no_gateway_the_fix_is_a_cron_line(well):
     well.home.heartbeat.unlink()

@@ -235,7 +235,7 @@ def test_minutes_action_items_and_dead_letters_show_in_the_commands(world, old):
     assert len(world.hegi("actions", "--all", "--json").json) == 2
     assert "One point is open." in world.hegi("meetings", "first").out
     (letter,) = world.hegi("dead-letters", "--json").json
-    assert (letter["step"], letter["error"]) == ("analysis", "the model timed out")
+    assert (letter["step"], letter["error"][:19]) == ("analysis", "the model timed out")
     assert world.hegi("dead-letters", "discard", letter["id"]).status == 0
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hegi_memory.config import load_config
 from hegi_memory.home import Home
 from hegi_memory.ops import activation
 from support import homes
+from support.forests import Forest
 from support.hermes_db import GROUP, HermesDb
 from support.homes import TOKEN, changed, contents, profile
 from support.world import PROFESSOR, STUDENT
@@ -234,6 +236,41 @@ def test_a_profile_joins_the_curator_and_cannot_be_joined_in_turn(world):
     assert (chained.status, itself.status) == (2, 2)
     assert load_config(Home(critic)).recall.home == root
     assert changed(root, before) == ["profiles/critic/hegi", "profiles/critic/hegi/config.yaml"]
+
+
+def test_a_curator_may_name_the_profile_instead_and_stays_the_curator(world):
+    root = profile(world.home.root)
+    critic = profile(root / "profiles" / "critic")
+    before = contents(root)
+
+    assert [world.hegi("setup", "--join", critic, "--apply").status for _ in range(2)] == [0, 0]
+
+    assert load_config(Home(critic)).recall.home == root
+    assert changed(root, before) == ["profiles/critic/hegi", "profiles/critic/hegi/config.yaml"]
+
+
+@pytest.mark.parametrize("store", ["forest-cli", "mcp"])
+def test_a_forest_that_the_user_runs_is_detected_and_checked_unchanged(
+    new, root, store, tmp_path, monkeypatch
+):
+    forest = Forest(tmp_path / "theirs")
+    profile(root, mcp_servers=forest.mcp_servers() if store == "mcp" else {})
+    monkeypatch.setenv("MEMORY_FOREST_ROOT", str(forest.root))
+    monkeypatch.setenv("MEMORY_FOREST_QUEUE_ROOT", str(forest.queue))
+    monkeypatch.setenv("PATH", str(forest.folder / "bin"), prepend=os.pathsep)
+    before = contents(forest.root)
+
+    def verdicts():
+        checks = new.hegi("doctor", "--json").json["checks"]
+        return [check["status"] for check in checks if check["name"] == "store"]
+
+    assert new.hegi("setup", "--apply").status == 0
+
+    memory = load_config(new.home).memory
+    assert (memory.store, memory.approval.forest_root) == (store, forest.root)
+    assert (verdicts(), changed(forest.root, before)) == (["ok"], [])
+    Path(forest.command).unlink()
+    assert verdicts() == ["fail"]
 
 
 def test_all_profiles_enables_and_joins_each_but_one_with_a_store_of_its_own(world):

@@ -31,5 +31,6 @@ def _setup(commands: Commands) -> None:
     add("--project", metavar="NAME", help="the project that memories are filed under")
     add("--no-telegram", action="store_true", help="report and approve in the terminal")
     others = setup.add_mutually_exclusive_group().add_argument
-    others("--join", metavar="HOME", help="make this profile recall from the curator in HOME")
+    summary = "recall from the curator in HOME; in a curator, make the profile in HOME do so"
+    others("--join", metavar="HOME", help=summary)
     others("--all-profiles", action="store_true", help="also enable and join every other profile")

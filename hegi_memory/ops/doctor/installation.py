@@ -81,6 +81,9 @@ def worker(patient: Patient) -> Iterator[Check]:
     elif beat["detail"]:
         fix = "Do as that says. The worker notices by itself."
         yield Check("worker", "warn" if beat["running"] else "fail", beat["detail"], fix)
+    elif not (home.config.exists() and patient.config_or_defaults.enabled):
+        fix = "See the configuration check. The worker notices by itself."
+        yield Check("worker", "warn", "none runs until the configuration turns it on", fix)
     elif programs.gateway_runs(home):
         yield Check("worker", "fail", "the gateway runs without it", "hermes gateway restart")
     else:

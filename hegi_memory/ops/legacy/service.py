@@ -23,6 +23,7 @@ _DOUBT = (
     "HEGI may or may not have committed this meeting's memory ({known}). Look in the forest. "
     "`discard` records it as kept; `retry` writes nothing, and lets the approver reply again"
 )
+_HEGIS_OWN = "(HEGI's own, which cannot be retried. What it left unreported is queued: `discard`)"
 
 
 def enqueue_once(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row) -> int | None:
@@ -50,7 +51,8 @@ def doubt(
 
 
 def dead_letter(rt: Runtime, conn: Connection, row: Row) -> bool:
-    step, error = words(row.get("kind")) or "unknown", one_line(words(row["error"]), 500)
+    step = words(row.get("kind")) or "unknown"
+    error = f"{one_line(words(row['error']), 500)} {_HEGIS_OWN}"
     payload = {"meeting": words(row.get("meeting_id")), "error": error}
     key = f"legacy:dead-letter:{row['id']}"
     return _bury(rt, conn, "legacy-dead-letter", key, payload, step=step, error=error)
@@ -97,10 +99,7 @@ def _resolve(conn: Connection, job: Job, outcome: approvals.Outcome) -> None:
 
 
 def _refuse(rt: Runtime, run: Run) -> None:
-    raise PermanentError(
-        f"{run.payload['error']} (HEGI's own: it cannot be run again. The migration has queued "
-        "whatever was left unreported, so discard it)"
-    )
+    raise PermanentError(run.payload["error"])
 
 
 SERVICE = Service[Runtime](

@@ -36,13 +36,17 @@ class Joining:
 
 
 def join(home: Home, curator: Home) -> Draft:
+    """Given a curator and a profile that has no store, either way round, the profile joins."""
     if curator == home:
-        raise InputError("--join takes the curator's home; name the other with --runtime-home")
+        raise InputError("--join takes the other home, of the curator or of the profile that joins")
+    current_config(home)
+    is_profile = (curator.root / "config.yaml").exists()
+    if is_profile and curator_of(home) == home.root and curator_of(curator) in (None, home.root):
+        home, curator = curator, home
     if not curator.config.exists():
         raise InputError(f"{curator.root} has no hegi/config.yaml; run setup there first")
     if further := load_config(curator).recall.home:
         raise InputError(f"{curator.root} is itself joined to {further}; join that one")
-    current_config(home)
     return draft(home, {"recall.home": str(curator.root)})
 
 
