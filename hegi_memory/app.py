@@ -1,7 +1,5 @@
 """Builds the parts from the configuration and the host."""
 
-import importlib
-import importlib.util
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +10,7 @@ from typing import Any
 import pluggy
 from sqlalchemy import Connection, select
 
-from hegi_memory import hookspecs
+from hegi_memory import hookspecs, parts
 from hegi_memory.approve.intake import Intake
 from hegi_memory.commit import workflow as commit
 from hegi_memory.config import Config, load_config
@@ -37,54 +35,12 @@ from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.log import open_log
 
-# Modules of hooks, registered as another package's would be.
-_BUILT_IN = (
-    "collect.sources",
-    "propose.meetings.service",
-    "propose.lessons.service",
-    "propose.upkeep.service",
-    "propose.adopt",
-    "stores.forests",
-    "stores.profile.builtin",
-    "stores.history",
-    "channels.builtin",
-)
-# Modules with a `SERVICE`. Duties run in this order, and the proposers' after the first.
-_SERVICES = (
-    "collect.service",
-    "report.nas",
-    "report.reminders",
-    "report.supergroup",
-    "approve.second_bot",
-    "approve.missed",
-    "recall.service",
-    "ops.fleet.service",
-    "ops.purge.service",
-    "ops.legacy.service",
-    "ops.maintenance",
-)
-
-
-def _present(names: tuple[str, ...]) -> list[Any]:
-    found = []
-    for name in names:
-        try:
-            found.append(importlib.import_module(f"hegi_memory.{name}"))
-        except Exception as error:  # TEMPORARY while the parts land
-            if not (
-                isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name)[12:])
-            ):
-                import sys
-
-                print(f"app: {name} does not import: {error!r}", file=sys.stderr)
-    return found
-
 
 @cache
 def extensions() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("hegi_memory")
     manager.add_hookspecs(hookspecs)
-    for module in _present(_BUILT_IN):
+    for module in parts.HOOKS:
         manager.register(module)
     try:
         manager.load_setuptools_entrypoints("hegi_memory")
@@ -132,9 +88,13 @@ class App:
                 Workflow("dead-letter", self._settle_dead_letter, on_request=Priority.APPROVAL),
             )
         )
-        built_in = [module.SERVICE for module in _present(_SERVICES)]
         proposers = _in_order(extensions().hook.hegi_proposers())
-        self.services: list[Service[Runtime]] = [own, *built_in[:1], *proposers, *built_in[1:]]
+        self.services: list[Service[Runtime]] = [
+            own,
+            *parts.BEFORE_PROPOSERS,
+            *proposers,
+            *parts.AFTER_PROPOSERS,
+        ]
         self.worker = Worker(
             rt,
             self.services,

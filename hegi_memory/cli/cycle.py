@@ -9,11 +9,13 @@ from hegi_memory.app import open_runtime
 from hegi_memory.cli import session, status
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.collect.service import SERVICE
 from hegi_memory.config import load_config
 from hegi_memory.db.tables.proposals import deliveries
 from hegi_memory.db.tables.queue import jobs
 from hegi_memory.errors import InputError
 from hegi_memory.model.proposals import Candidate, Proposal, Report
+from hegi_memory.propose.meetings.rehearse import rehearse as analyse
 from hegi_memory.records import filing, findings, problems
 from hegi_memory.report.pages import pages
 from hegi_memory.runtime import Runtime
@@ -46,8 +48,6 @@ def send(inv: Invocation) -> int:
 
 def rehearse(inv: Invocation) -> int:
     """Only the buffer may change: nothing is archived, sent, consumed, drafted or committed."""
-    from hegi_memory.propose.meetings.rehearse import rehearse as analyse
-
     with inv.progress("Reading the sources"):
         _collect(inv)
     shown: list[dict[str, Any]] = []
@@ -73,8 +73,6 @@ def rehearse(inv: Invocation) -> int:
 
 def _collect(inv: Invocation) -> None:
     """A running worker keeps the buffer filled itself."""
-    from hegi_memory.collect.service import SERVICE
-
     config, lock = load_config(inv.home), FileLock(inv.home.lock)
     if not lock.acquire():
         return

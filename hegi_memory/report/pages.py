@@ -11,6 +11,7 @@ from hegi_memory.model.proposals import Finding, Proposal, Report
 from hegi_memory.records import cards, findings, notices
 from hegi_memory.records.filing import safe
 from hegi_memory.records.notices import Page
+from hegi_memory.report.minutes import sections
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.split import split
 from hegi_memory.util.text import utf16_length
@@ -64,8 +65,6 @@ def pages(
     rt: Runtime, conn: Connection, report: Report, shown: Sequence[Proposal], repeats: int = 0
 ) -> list[Page]:
     """A meeting has four parts and any other report one. A long part takes several messages."""
-    from hegi_memory.report.minutes import sections
-
     room = notices.room(rt, report.destination)
     parts = [_fill([Page(text)], room) for text in sections(report)] if report.minutes else []
     last = _fill(_proposal_blocks(rt, conn, report, shown, repeats), room)
