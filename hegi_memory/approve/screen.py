@@ -17,6 +17,8 @@ def may_be_command(message: Any) -> bool:
         return False
     if not (_replied_to(message) or commands.REPORT_ID.search(text)):
         return False
+    if commands.is_plain_talk(text):
+        return False
     return commands.parse(text) is not None or commands.is_near_miss(text)
 
 

@@ -17,6 +17,9 @@ _TABLE = """CREATE TABLE IF NOT EXISTS inbox (
     seq INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, body TEXT NOT NULL
 )"""
 
+# The hook and the worker take turns here, since SQLite would wait by sleeping.
+_locks: dict[Path, threading.Lock] = {}
+
 
 @dataclass(frozen=True, slots=True)
 class Letter:
@@ -29,7 +32,7 @@ class Letter:
 class Inbox:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = threading.Lock()
+        self._lock = _locks.setdefault(path, threading.Lock())
         self._conn: sqlite3.Connection | None = None
         self._inode: int | None = None
 

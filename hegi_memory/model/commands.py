@@ -54,6 +54,11 @@ _ASSENT = frozenset(
 _ENGLISH_VERBS = ("remember", "draft", "merge", "replace", "keep", "reject", "undo")
 _LOOKALIKES = (*_ENGLISH_VERBS, "approve", "save", "commit", "forget")
 _KOREAN_STEMS = re.compile("기[억엌얶역]|승인|저장|합[쳐치]|교체|되돌|초안.?만")
+# Six words. A command has its verb among them, and a near miss this long starts with it.
+_PLAIN_OPENING = re.compile(r"(?:[A-Za-z가-힣]+(?:, |\. |['’ ])){6}")
+_COMMAND_OPENING = re.compile(
+    r"(?i)^\S*(?:rem|mem|mb|ber)|기억|승인|초안|교체|되돌|remember|draft|merge|replace|keep|reject|undo"
+)
 
 
 def footer(report_id: str, place: str = "") -> str:
@@ -84,6 +89,12 @@ def parse(text: str) -> Command | None:
         return None
     numbers = map(int, re.findall("[0-9]+", match["before"] or match["after"] or ""))
     return Command(action, tuple(dict.fromkeys(numbers)), wording, "".join(reports), everywhere)
+
+
+def is_plain_talk(text: str) -> bool:
+    """Surely neither a command nor a near miss. It settles most messages in a few microseconds."""
+    opening = _PLAIN_OPENING.match(text)
+    return bool(opening and not _COMMAND_OPENING.search(opening[0]))
 
 
 def is_assent(text: str) -> bool:

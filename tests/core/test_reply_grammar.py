@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hegi_memory.model import commands
@@ -86,6 +86,21 @@ def test_a_near_miss_is_no_command_but_gets_a_hint(text):
 )
 def test_talk_about_a_report_is_left_for_the_agent(text):
     assert (commands.parse(text), commands.is_near_miss(text)) == (None, False)
+    assert commands.is_plain_talk(text) == text.startswith("What")
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*VERBS, "please", "모든 곳에", "the", "we", "좋은", "remeber", "rmember", "remembr"]
+        ),
+        min_size=3,
+    ).map(" ".join)
+)
+@example("please 모든 곳에 승인하고 저장 해 주세요 please")
+def test_the_quick_test_never_dismisses_a_command_or_a_near_miss(text):
+    if commands.parse(text) or commands.is_near_miss(text):
+        assert not commands.is_plain_talk(text)
 
 
 def test_a_report_can_be_named_and_a_lesson_given_to_all():
