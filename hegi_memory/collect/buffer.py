@@ -8,7 +8,6 @@ import re
 import sqlite3
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from operator import attrgetter
 from typing import Any, cast
 
@@ -87,7 +86,8 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     new, changed = [], {}
     for said in batch:
         text = said.text
-        alike = known.setdefault(_words(text) if "@" in text else text, [])
+        words = _words(text) if "@" in text else text
+        alike = known.get(words)
         if alike and (twin := _twin(said, alike, bucket)):
             if twin.id:
                 changed[twin.id] = twin
@@ -97,14 +97,25 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
                 old.said, changed[old.id] = said, old
         elif not ("\n\n" in text and _is_joined_copy(said, known)):
             held = _Held(said)
-            insort(alike, held, key=_AT)
+            if alike:
+                insort(alike, held, key=_AT)
+            else:
+                known[words] = [held]
             new.append(held)
-    rows = [held.row() for held in new]
-    whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
-    for start in range(0, whole, _ROWS_A_STATEMENT):
-        db.execute(_INSERT_MANY, [*chain(*rows[start : start + _ROWS_A_STATEMENT])])
-    db.executemany(_INSERT, rows[whole:])
+    _insert(db, new)
     db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values()])
+
+
+def _insert(db: sqlite3.Connection, new: Sequence[_Held]) -> None:
+    whole, width = len(new) - len(new) % _ROWS_A_STATEMENT, len(Said._fields)
+    for start in range(0, whole, _ROWS_A_STATEMENT):
+        some = new[start : start + _ROWS_A_STATEMENT]
+        values: list[object] = []
+        for held in some:
+            values += held.said
+        values[width - 1 :: width] = [held.copies for held in some]
+        db.execute(_INSERT_MANY, values)
+    db.executemany(_INSERT, [held.row() for held in new[whole:]])
 
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:

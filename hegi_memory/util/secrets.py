@@ -35,13 +35,15 @@ _SHAPES = re.compile(
     re.ASCII,
 )
 _IN_PLACE = re.compile(
+    r"(?=[:abdh])(?:"
     r"(://[^\s/:@\[]{0,200}+:)(?!\[redacted\]@)(?:[^\s/@]{1,200}+@){0,3}[^\s/@]{1,200}+(?=@)"
     r"|(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]{20,}+"
     r"|(authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) )[\w.~+/=-]{8,}+"
-    r"|(\bbearer )(?=[\w.~+/-]{0,40}[0-9])[\w.~+/=-]{12,}+",
+    r"|(\bbearer )(?=[\w.~+/-]{0,40}[0-9])[\w.~+/=-]{12,}+)",
     re.ASCII | re.IGNORECASE,
 )
 _NAMED = re.compile(
+    r"(?=[ackpst비패암토시인액키]|li)"  # a quick no for most places in a text
     r"(?:(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])pw|(?<=_)(?:pass|pwd)"
     r"|비밀 ?번호|비번|패스워드|암호)"
     r"|(?P<token>(?:api|access|secret|private|license|auth)[ _-]?(?:key|키)|(?<=[_?&])key"
@@ -69,7 +71,7 @@ _PROSE = re.compile(
 _SENTENCE_END = re.compile(r"[ \t]*+(?:$|[\n,;(가-힣]|and\b|but\b|if\b|for\b|so\b|[-—] )")
 
 _HINTS = b"pass pw key token secret credential bearer authoriz ://".split()
-_KOREAN_HINTS = ("비밀", "비번", "패스워드", "암호", "토큰", "시크릿", "키")
+_KOREAN_HINTS = ("비밀", "비번", "패스워드", "암호", "토큰", "릿", "키")
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_-.").encode()
 _RUNS = bytes(byte in _TOKEN_BYTES for byte in range(256))
 _LONG_RUN = b"\1" * 19

@@ -17,56 +17,11 @@ from contextlib import closing
 from pathlib import Path
 
 AGENTS, ROWS, GROUP = 13, 1_000_000, "-1001000000001"
-ENGLISH = [
-    "the",
-    "a",
-    "we",
-    "it",
-    "is",
-    "on",
-    "with",
-    "for",
-    "and",
-    "of",
-    "to",
-    "that",
-    "not",
-    "model",
-    "split",
-    "station",
-    "test",
-    "result",
-    "error",
-    "data",
-    "interval",
-    "baseline",
-    "paper",
-    "figure",
-    "table",
-    "run",
-    "week",
-    "score",
-    "sensor",
-    "training",
-    "leak",
-    "review",
-    "draft",
-    "loss",
-]
-KOREAN = [
-    "모델을",
-    "결과는",
-    "관측소",
-    "분할",
-    "논문에서",
-    "확인했습니다",
-    "다시",
-    "실험",
-    "기준선과",
-    "구간이",
-    "합시다",
-    "네",
-]
+ENGLISH = """
+    the a we it is on with for and of to that not model split station test result error data
+    interval baseline paper figure table run week score sensor training leak review draft loss
+"""
+KOREAN = "모델을 결과는 관측소 분할 논문에서 확인했습니다 다시 실험 기준선과 구간이 합시다 네"
 RARE = ["https://example.org/a", "token", "key", "@lab_bot", "[1]", "p<0.05", "\n\n", "\n- "]
 SCHEMA = f"""
 CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, chat_id TEXT, chat_type TEXT);
@@ -80,7 +35,7 @@ COLUMNS = "session_id, role, content, timestamp, platform_message_id, observed"
 
 
 def sentence(rng, words):
-    chosen = rng.choices(KOREAN if rng.random() < 0.3 else ENGLISH, k=words)
+    chosen = rng.choices((KOREAN if rng.random() < 0.3 else ENGLISH).split(), k=words)
     if rng.random() < 0.05:
         chosen.insert(rng.randrange(1, words), rng.choice(RARE))
     return " ".join(chosen) + "."
