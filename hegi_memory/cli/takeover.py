@@ -1,6 +1,7 @@
 """The commands behind `scripts/migrate-existing-install.sh` and `scripts/rollback.sh`."""
 
 import argparse
+import sqlite3
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ def main(argv: Sequence[str]) -> int:
     inv = Invocation(args, Home.resolve(args.runtime_home), Host())
     try:
         args.run(inv)
-    except (HegiError, OSError) as error:
+    except (HegiError, OSError, sqlite3.Error) as error:
         inv.warn(f"{argv[0]}: {error}")
         return 2 if isinstance(error, InputError) else 1
     return 0

@@ -31,7 +31,7 @@ class OldService:
 
 
 def old_service() -> OldService:
-    if sys.platform != "linux":
+    if sys.platform == "win32":
         return OldService()
     found = [unit for unit in (_ask("user"), _ask("system")) if unit.scope]
     return max(found, key=lambda unit: unit.competes, default=OldService())

@@ -3,18 +3,18 @@
 import hashlib
 import json
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import HegiError
 from hegi_memory.home import Home
+from hegi_memory.ops.backup import copy_database
 from hegi_memory.ops.snapshot import snapshot
 from hegi_memory.util.crashpoints import crashpoint
-from hegi_memory.util.files import private_dir, private_file, sync_dir, write_atomic
+from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 
 FORMAT = 1
 CONFIG, STATE, HERMES_CONFIG, PLUGIN_FOLDER = "config.yaml", "state.db", "hermes.yaml", "plugin"
@@ -104,18 +104,6 @@ def hashes(folder: Path) -> dict[str, str]:
         for path in sorted(folder.rglob("*"))
         if (path.is_symlink() or path.is_file()) and path.parent.name != "__pycache__"
     }
-
-
-def copy_database(source: Path, target: Path) -> None:
-    """Through SQLite, in one transaction: the source's log is taken in and the target's obeyed."""
-    try:
-        with (
-            closing(sqlite3.connect(source)) as origin,
-            closing(sqlite3.connect(private_file(target))) as copy,
-        ):
-            origin.backup(copy)
-    except sqlite3.Error as error:
-        raise HegiError(f"state.db could not be copied to {target}: {error}") from None
 
 
 def _sha256(path: Path) -> str:

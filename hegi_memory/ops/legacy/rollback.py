@@ -12,6 +12,7 @@ from hegi_memory.hermes.settings import Rewrite
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import activation, migration, programs, systemd
+from hegi_memory.ops.backup import copy_database
 from hegi_memory.ops.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.ops.legacy import backup
 from hegi_memory.util.files import write_atomic
@@ -57,7 +58,7 @@ class Rollback:
             # Opening the backup itself could change it.
             with tempfile.TemporaryDirectory() as scratch:
                 copy = shutil.copy(self.source / backup.STATE, scratch)
-                backup.copy_database(Path(copy), home.state)
+                copy_database(Path(copy), home.state)
             home.policy.unlink(missing_ok=True)  # it was derived from the other database
             yield f"Restored {home.state}"
 
