@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 
@@ -16,65 +17,65 @@ class Home:
         chosen = given or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
         return cls(Path(chosen).expanduser().resolve())
 
-    @property
+    @cached_property
     def data(self) -> Path:
         return self.root / "hegi"
 
-    @property
+    @cached_property
     def config(self) -> Path:
         return self.data / "config.yaml"
 
-    @property
+    @cached_property
     def state(self) -> Path:
         return self.data / "state.db"
 
-    @property
+    @cached_property
     def inbox(self) -> Path:
         return self.data / "inbox.db"
 
-    @property
+    @cached_property
     def policy(self) -> Path:
         """What the hooks need of the last good configuration, as JSON."""
         return self.data / "policy.json"
 
-    @property
+    @cached_property
     def lock(self) -> Path:
         return self.data / "daemon.lock"
 
-    @property
+    @cached_property
     def heartbeat(self) -> Path:
         return self.data / "worker.json"
 
-    @property
+    @cached_property
     def log(self) -> Path:
         return self.data / "run.log"
 
-    @property
+    @cached_property
     def archive(self) -> Path:
         return self.data / "archive"
 
-    @property
+    @cached_property
     def forest(self) -> Path:
         return self.data / "forest"
 
-    @property
+    @cached_property
     def drafts(self) -> Path:
         return self.data / "drafts"
 
-    @property
+    @cached_property
     def backups(self) -> Path:
         return self.data / "backups"
 
-    @property
+    @cached_property
     def view(self) -> Path:
         return self.data / "view.html"
 
-    @property
+    @cached_property
     def indexes(self) -> Path:
         """Derived data: safe to delete."""
         return self.data / "index"
 
-    @property
+    @cached_property
     def hermes_state(self) -> Path:
         """The conversations of this home's own agent."""
         return self.root / "state.db"

@@ -10,20 +10,23 @@ from hegi_memory.config import load_config
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import turn
 from hegi_memory.home import Home
+from hegi_memory.model.memory import Hit
 from hegi_memory.recall.lookup import find
 from hegi_memory.recall.viewer import Recalled
 from hegi_memory.runtime import Runtime
+from hegi_memory.search.passages import excerpt
 from hegi_memory.util.text import one_line
 
 
 def search(inv: Invocation) -> int:
     if inv.args.limit < 1:
         raise InputError("--limit must be 1 or more")
+    query = " ".join(inv.args.query)
     with reading_curator(inv) as rt, inv.progress("Searching"):
-        found = find(rt, " ".join(inv.args.query), inv.args.limit, turn.of_this_process())
+        found = find(rt, query, inv.args.limit, turn.of_this_process())
     inv.emit([item.as_json() for item in found])
     if not inv.json:
-        show(inv, found)
+        _show(inv, found, query)
     return 0
 
 
@@ -34,11 +37,12 @@ def reindex(inv: Invocation) -> int:
     return 0
 
 
-def show(inv: Invocation, found: Sequence[Recalled]) -> None:
+def _show(inv: Invocation, found: Sequence[Recalled], query: str) -> None:
     for item in found:
         origin = f"approved by {item.approved_by}" if item.approved_by else "external"
         details = (item.memory.id, item.date, origin, item.memory.path)
-        inv.say(f"{one_line(item.memory.text, 600)}\n  {' · '.join(filter(None, details))}")
+        text = excerpt(Hit(item.memory, item.score), query).memory.text
+        inv.say(f"{one_line(text)}\n  {' · '.join(filter(None, details))}")
     if not found:
         inv.say("No approved memory matches.")
 

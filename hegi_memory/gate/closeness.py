@@ -39,7 +39,7 @@ def closeness(claim: str, hit: Hit) -> float:
     else:
         measures = [(signals["standout"] + signals["similarity"] + covered) / _BLEND]
     # Without a word of substance in common, two sentences share only a manner of speaking.
-    if any(substance(term) == 1 for term in {*asked} & {*held}):
+    if signals["words"]:
         measures.append(_frame(claim, hit.memory.text) / _FRAME)
         if signals["rarest"] >= _RARE:
             measures.append(WORTH_JUDGING)

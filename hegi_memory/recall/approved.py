@@ -74,6 +74,6 @@ def reading(home: Home) -> Iterator[Approved]:
         return
     # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
     mode = "ro" if home.state.with_name(f"{home.state.name}-wal").exists() else "rw"
-    with closing(sqlite3.connect(f"{home.state.as_uri()}?mode={mode}", uri=True)) as db:
+    with closing(sqlite3.connect(f"{home.state.as_uri()}?mode={mode}", timeout=1, uri=True)) as db:
         db.execute("PRAGMA query_only = ON")
         yield Approved(db)

@@ -1,7 +1,6 @@
 """Lessons that Hermes would not load: a cron job's, and the error bank's."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from hegi_memory.analysis.lessons import bank, failures
@@ -33,7 +32,7 @@ def for_cron(visit: Visit) -> list[Recalled]:
     hits = search_among(
         (item.memory for item in in_files.values()), visit.turn.text, relevance.DEPTH
     )
-    return [*own, *(in_files[hit.memory.id] for hit in relevance.for_turn(hits, visit.turn.text))]
+    return [*own, *(in_files[hit.memory.id] for hit in hits if relevance.for_turn(hit))]
 
 
 def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
@@ -70,9 +69,9 @@ def _in_files(visit: Visit) -> list[Recalled]:
             entries = memory_files.read(memory_files.path_of(visit.turn.profile, name)).entries
             held = {digest(entry): clean(entry) for entry in entries}
             hits = (
-                Hit(replace(memory, date=visit.ledger.field(row, "date")), 1)
+                Hit(Memory(row.id, held[row.hash], row.hash, row.path), 1)
                 for row in rows
-                if (memory := Memory(row.id, held.get(row.hash, ""), row.hash, row.path)).text
+                if row.hash in held
             )
             found += visit.viewer.admit(hits, store, visit.ledger, shared=False)
     return found

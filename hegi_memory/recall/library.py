@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -26,13 +27,13 @@ from hegi_memory.recall.viewer import Recalled, Viewer
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.opening import index_file
-from hegi_memory.search.passages import focus
+from hegi_memory.search.passages import excerpt
 from hegi_memory.stores.forest import layout
 from hegi_memory.util.files import stamp
 from hegi_memory.util.text import digest
 from hegi_memory.util.textfile import read_text
 
-Choose = Callable[[Iterable[Hit], str], Iterable[Hit]]
+Choose = Callable[[Hit], bool]
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ class Visit:
         index = self.index() if query.strip() else None
         if index is None:
             return []
-        hits = (focus(hit, query) for hit in index.search(query, relevance.DEPTH))
-        return self.admit(index, choose(hits, query))
+        return self.admit(index, _relevant(index, query, choose, self.limits.max_memories + 1))
 
     def admit(self, index: Index, hits: Iterable[Hit]) -> list[Recalled]:
         about = index.about()
@@ -86,6 +86,7 @@ class Library:
         self.home = home
         self._configs: dict[Home, tuple[object, Config | None, str]] = {}
         self._open: tuple[object, Index] | None = None
+        self._curators: dict[Path, Home] = {}
         self._fetching = ""
 
     def settings(self, home: Home | None = None) -> Config | None:
@@ -100,7 +101,10 @@ class Library:
         return next((error for _, _, error in list(self._configs.values()) if error), "")
 
     def curator(self, own: Config | None) -> Home:
-        return Home.resolve(own.recall.home) if own and own.recall.home else self.home
+        named = own and own.recall.home
+        if named and named not in self._curators:
+            self._curators[named] = Home.resolve(named)
+        return self._curators[named] if named else self.home
 
     @contextmanager
     def visit(self, turn: Turn, own: Config) -> Iterator[Visit | None]:
@@ -151,6 +155,20 @@ class Library:
         with suppress(HegiError):  # the worker meets the same error, and reports it
             models.load(model, download=False)
         self._fetching = ""
+
+
+def _relevant(index: Index, query: str, choose: Choose, page: int) -> Iterator[Hit]:
+    """It looks further only while it is asked to, as when the best are for another audience."""
+    seen = set[str]()
+    for depth in (page, page * 8, page * 64):
+        hits = index.search(query, depth)
+        is_relevant = False
+        for hit in (excerpt(hit, query) for hit in hits if hit.memory.id not in seen):
+            seen.add(hit.memory.id)
+            if is_relevant := choose(hit):
+                yield hit
+        if len(hits) < depth or not is_relevant:
+            return
 
 
 def _read(home: Home) -> tuple[Config | None, str]:

@@ -24,7 +24,7 @@ def find(
     with approved.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
-            hits = relevance.for_search(_search(store, query, max(limit, relevance.DEPTH)), query)
+            hits = filter(relevance.for_search, _search(store, query, max(limit, relevance.DEPTH)))
             found += viewer.admit(hits, ref, ledger, shared=store.shared and ref == rt.forest)
     return sorted(found, key=lambda item: -item.score)[:limit]
 

@@ -18,6 +18,7 @@ from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import one_line
 
 _DAY = 24 * 3600
+_LOOK_EVERY = 60
 _NOTICE = Phrase(
     "HEGI Memory needs attention: {cause}{more}. Run `hermes hegi status`.",
     "HEGI Memory에 확인할 문제가 있습니다: {cause}{more}. `hermes hegi status`를 실행하세요.",
@@ -40,11 +41,15 @@ class _Told(NamedTuple):
 
 # For when the trouble is that nothing can be written.
 _told: dict[Home, _Told] = {}
+_looked: dict[Home, float] = {}
 
 
 def for_terminal(library: Library, recall_failure: str) -> str:
     """What to add to the turn. A real terminal is shown it too, since a model may ignore it."""
-    own, now = library.settings(), time.time()
+    now = time.time()
+    if not recall_failure and abs(now - _looked.get(library.home, 0)) < _LOOK_EVERY:
+        return ""
+    _looked[library.home], own = now, library.settings()
     curator = library.curator(own)
     config, last = library.settings(curator), _last_told(library.home)
     if abs(now - last.at) < _DAY or (own and not own.enabled) or (config and _is_told(config)):

@@ -1,7 +1,7 @@
 """Which search results a reader may be given: approved, unchanged, and for their eyes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from hegi_memory.model import audience
@@ -74,7 +74,9 @@ class Viewer:
                     yield Recalled(hit.memory, store, hit.score)
             elif row.live and self.may_see(row.audience):
                 if row.hash == hit.memory.hash:
-                    yield Recalled(hit.memory, store, hit.score, row)
+                    # Hermes's files have no place for a date.
+                    said = hit.memory.date or ledger.field(row, "date")
+                    yield Recalled(replace(hit.memory, date=said), store, hit.score, row)
                 elif shared:
                     yield Recalled(hit.memory, store, hit.score)
 

@@ -92,7 +92,10 @@ class Index:
         def rank() -> list[Hit]:
             db = self._open()
             is_embedded = self._model and self.about().get("model") == self._model
-            return ranking.rank(db, query, limit, self._embeddings() if is_embedded else None)
+            # One transaction, so that every query of a search sees the same memories.
+            with db:
+                db.execute("BEGIN")
+                return ranking.rank(db, query, limit, self._embeddings() if is_embedded else None)
 
         return self._use(rank)
 

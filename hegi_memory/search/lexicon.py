@@ -52,8 +52,8 @@ ENDINGS = _words("""
 
 # How a decision is taken back or altered. Such a claim may repeat only one word of the old one.
 CHANGE = re.compile(
-    r"\b(?:no longer|no more|any ?more|instead|rather than|from now on|never|(?:do|must|will) not"
-    r"|(?:do|wo)n['’]t|take[sn]? over|switch(?:es|ed)?|replace[sd]?|change[sd]?|move[sd]?"
+    r"\b(?:no longer|no more|any ?more|instead|rather than|from now on|take[sn]? over"
+    r"|switch(?:es|ed)?|replace[sd]?|change[sd]?|move[sd]?"
     r"|migrate[sd]?|rename[sd]?|revert(?:s|ed)?|stop(?:s|ped)?|drop(?:s|ped)?|cancel(?:s|l?ed)?"
     r"|abandon(?:s|ed)?|retire[sd]?|postpone[sd]?|reschedule[sd]?|extend(?:s|ed)?|raise[sd]?"
     r"|lower(?:s|ed)?|increase[sd]?|reduce[sd]?)\b"

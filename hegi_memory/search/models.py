@@ -46,7 +46,7 @@ def _open(name: str, download: bool) -> "Encoder":
 
         return Encoder(Path(name) if Path(name).is_absolute() else _from_hub(name, download))
     except ImportError as error:
-        cause = f"{error.name} is missing; install `hegi-memory[semantic]`"
+        cause = f'{error.name} is missing; run `pip install ".[semantic]"` in the plugin\'s folder'
     except HegiError as error:
         cause = str(error)
     except Exception as error:  # the hub, a tokenizer and a damaged file each have their own

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.search.opening import search_among
+from hegi_memory.search.ranking import NO_MATCH
 
 LONG = 600
 _MOST = 100_000
@@ -21,10 +22,17 @@ def focus(hit: Hit, query: str) -> Hit:
         return hit
     pieces = [text] if len(text) <= LONG else _passages(text[:_MOST])
     best = search_among((Memory(str(at), piece, "") for at, piece in enumerate(pieces)), query, 1)
-    nothing = dict.fromkeys(("covered", "shared", "subject", "topic", "rarest", "next_rarest"), 0.0)
-    signals = {**hit.signals, **(best[0].signals if best else nothing)}
+    signals = {**hit.signals, **(best[0].signals if best else NO_MATCH)}
     passage = best[0].memory.text if best else text[:LONG]
     return Hit(replace(hit.memory, text=passage), hit.score, signals)
+
+
+def excerpt(hit: Hit, query: str) -> Hit:
+    """The same for a reader, who must see that there is more."""
+    focused = focus(hit, query)
+    if len(hit.memory.text) <= LONG:
+        return focused
+    return replace(focused, memory=replace(hit.memory, text=f"… {focused.memory.text} …"))
 
 
 def _passages(text: str) -> list[str]:

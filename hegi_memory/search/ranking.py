@@ -4,6 +4,8 @@ Each hit carries what was measured on the way:
 
 covered     the share of the query's weight that the memory holds
 shared      that weight, counted in words that no other memory has
+words       how many separate words of substance they have in common
+repeated    the share of the memory's terms of substance that the query holds
 subject     the weight of the memory's opening term, if the query has it too
 topic       the same, for a term that opens one of the two and comes first or second in the other
 rarest      the weight of the rarest term that both have, and `next_rarest` that of the second
@@ -15,21 +17,20 @@ standout    the same, without what all the store's memories have in common
 echo        how much of the query the memory says, in the same words or like ones
 """
 
+import json
 import math
 import sqlite3
-from collections import Counter
-from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import TYPE_CHECKING
 
-from hegi_memory.model.memory import Hit, Memory
+from hegi_memory.model.memory import Hit
 from hegi_memory.search import rows
-from hegi_memory.search.terms import substance, terms, topic
+from hegi_memory.search.terms import of_substance, substance, terms
 
 if TYPE_CHECKING:
     from hegi_memory.search.vectors import Vectors
 
-_CANDIDATES = 50
+_CANDIDATES, _FUSED_CANDIDATES = 25, 50
 _LONGEST_QUERY = 300
 _RAREST = 48
 # Rarity is counted as if the store held this many more, so that one memory has rare words too.
@@ -41,64 +42,99 @@ _FUSION = {"standout": 2.5, "echo": 2.5}
 _FUSED_SUBJECT = 0.25
 
 
+NO_MATCH = dict.fromkeys(
+    ("covered", "shared", "words", "repeated", "subject", "topic", "rarest", "next_rarest"), 0.0
+)
+
+
 def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | None") -> list[Hit]:
-    asked = terms(query)[:_LONGEST_QUERY]
-    size = db.execute("SELECT entries FROM totals").fetchone()[0] + _UNSEEN
-    holders = rows.holders(db, set(asked))
-    unique = math.log(size / 1.5)
-    weights = {t: substance(t) * math.log(size / (holders[t] + 0.5)) / unique for t in asked}
-    question = vectors.ask(db, query) if vectors and asked else None
-    depth = max(limit, _CANDIDATES)
-    numbers = {*(question.nearest(depth) if question else ()), *_matching(db, holders, depth)}
+    asked = _Query(db, query)
+    question = vectors.ask(db, query) if vectors and asked.weights else None
+    depth = max(limit, _FUSED_CANDIDATES if question else _CANDIDATES)
+    numbers = {*(question.nearest(depth) if question else ()), *asked.candidates(db, depth)}
     found = db.execute(
-        f"SELECT number, terms, wording = ?1, {rows.MEMORY} FROM entries"
-        f" WHERE wording = ?1 OR number IN ({','.join(map(str, numbers))})",
-        (rows.wording(query),),
+        "SELECT number, terms, wording = ?1, text FROM entries"
+        " WHERE number IN (SELECT value FROM json_each(?2)"
+        " UNION ALL SELECT number FROM entries WHERE wording = ?1)",
+        (rows.wording(query), json.dumps([*numbers])),
     ).fetchall()
-    meanings = question.signals({row[0]: row[4] for row in found}) if question else {}
-    total, phrases, scored = sum(weights.values()) or 1, _phrases(asked, weights), []
-    about = topic(asked)
-    for number, words, is_equal, *memory in found:
+    meanings = question.signals({row[0]: row[3] for row in found}) if question else {}
+    scored = []
+    for number, words, is_equal, _ in found:
         held = words.split()
-        common = [weights[term] for term in weights.keys() & held]
-        opening = topic(held)
-        subject, shared = weights.get("".join(opening[:1]), 0), sum(common)
-        signals = {"covered": shared / total, "shared": shared, "subject": subject}
-        # Either may put a word in front: "the seminar", "the lab seminar".
-        both = {*about[:1]}.intersection(opening) | {*opening[:1]}.intersection(about)
-        signals["topic"] = max((weights[term] for term in both), default=0)
-        signals["rarest"], signals["next_rarest"] = sorted((*common, 0, 0), reverse=True)[:2]
-        score = _lexical(held, weights, phrases) * (1 + _SUBJECT_BONUS * bool(subject)) / total
+        has_subject = next(of_substance(held), "") in asked.weights
+        score = asked.score(held) * (1 + _SUBJECT_BONUS * has_subject)
         if meaning := meanings.get(number):
-            signals |= meaning
             score += sum(weight * meaning[name] for name, weight in _FUSION.items())
-            score += _FUSED_SUBJECT * bool(subject)
-        scored.append((-is_equal, -score, -number, memory, signals))
-    scored.sort()
-    return [Hit(Memory(*memory), -score, found) for _, score, _, memory, found in scored[:limit]]
+            score += _FUSED_SUBJECT * has_subject
+        scored.append((is_equal, score, number, held))
+    best = sorted(scored, reverse=True)[:limit]
+    memories = rows.memories(db, [number for _, _, number, _ in best])
+    return [
+        Hit(memories[number], score, asked.signals(held) | meanings.get(number, {}))
+        for _, score, number, held in best
+    ]
 
 
-def _matching(db: sqlite3.Connection, holders: Mapping[str, int], limit: int) -> list[int]:
-    known = sorted((count, term) for term, count in holders.items() if count)[:_RAREST]
-    if not known:
-        return []
-    query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?"
-    match = " OR ".join(f'"{term}"' for _, term in known)
-    return [number for (number,) in db.execute(query, (match, limit))]
+class _Query:
+    def __init__(self, db: sqlite3.Connection, text: str) -> None:
+        asked = terms(text)[:_LONGEST_QUERY]
+        size = db.execute("SELECT entries FROM totals").fetchone()[0] + _UNSEEN
+        self._holders = holders = rows.holders(db, set(asked))
+        unique = math.log(size / 1.5)
+        self.weights = weights = {
+            term: substance(term) * math.log(size / (holders[term] + 0.5)) / unique
+            for term in asked
+        }
+        self._total, self._opening = sum(weights.values()) or 1, [*of_substance(asked)][:2]
+        self._words = [{*of_substance(terms(word))} for word in {*text.split()[:_LONGEST_QUERY]}]
+        self._phrases = {
+            (a, b): _PHRASE_BONUS * min(weights[a], weights[b]) for a, b in pairwise(asked)
+        }
 
+    def candidates(self, db: sqlite3.Connection, limit: int) -> list[int]:
+        """The memories that hold the most of its weight, and of equals the newest.
 
-def _phrases(asked: list[str], weights: Mapping[str, float]) -> dict[tuple[str, str], float]:
-    return {(a, b): _PHRASE_BONUS * min(weights[a], weights[b]) for a, b in pairwise(asked)}
+        Adding up the word lists here takes a third of the time of FTS5's own ranking.
+        """
+        known = sorted((count, term) for term, count in self._holders.items() if count)
+        shares: dict[int, float] = {}
+        for _, term in known[:_RAREST]:
+            weight, holding = self.weights[term], rows.holding(db, term)
+            both = {number: shares[number] + weight for number in shares.keys() & holding}
+            shares.update(zip(holding, repeat(weight)))
+            shares.update(both)
+        return sorted(sorted(shares), key=shares.__getitem__)[-limit:]
 
+    def score(self, held: list[str]) -> float:
+        """BM25, and a little for neighbours in the query that are close in the memory too."""
+        damping = _SATURATION * (1 - _LENGTH + _LENGTH * len(held) / _USUAL_LENGTH)
+        common, score = self.weights.keys() & held, 0.0
+        for term in sorted(common):
+            count = held.count(term)
+            score += self.weights[term] * count * (_SATURATION + 1) / (count + damping)
+        if len(common) > 1:
+            near = {*pairwise(held), *zip(held, held[2:], strict=False)}
+            score += sum(
+                v for pair, v in self._phrases.items() if pair in near or pair[::-1] in near
+            )
+        return score / self._total
 
-def _lexical(
-    held: list[str], weights: Mapping[str, float], phrases: Mapping[tuple[str, str], float]
-) -> float:
-    """BM25, and a little for neighbours in the query that are close in the memory too."""
-    damping = _SATURATION * (1 - _LENGTH + _LENGTH * len(held) / _USUAL_LENGTH)
-    counts = Counter(term for term in held if term in weights)
-    score = sum(weights[t] * n * (_SATURATION + 1) / (n + damping) for t, n in counts.items())
-    if len(counts) > 1:
-        near = {*pairwise(held), *zip(held, held[2:], strict=False)}
-        score += sum(bonus for pair, bonus in phrases.items() if pair in near or pair[::-1] in near)
-    return score
+    def signals(self, held: list[str]) -> dict[str, float]:
+        weights, substantial = self.weights, [*of_substance(held)]
+        opening, distinct = substantial[:2], {*substantial}
+        matches = {frozenset(word & distinct) for word in self._words} - {frozenset()}
+        common = sorted((0, 0, *(weights[term] for term in weights.keys() & held)))
+        # Either may put a word in front: "the seminar", "the lab seminar".
+        both = {*self._opening[:1]} & {*opening} | {*opening[:1]} & {*self._opening}
+        return {
+            "covered": sum(common) / self._total,
+            "shared": sum(common),
+            # Chinese and Japanese have no spaces, so a long match counts as several words.
+            "words": sum(1 + len(match) // 6 for match in matches),
+            "repeated": len(distinct & weights.keys()) / (len(distinct) or 1),
+            "subject": weights.get("".join(opening[:1]), 0),
+            "topic": max((weights[term] for term in both), default=0),
+            "rarest": common[-1],
+            "next_rarest": common[-2],
+        }

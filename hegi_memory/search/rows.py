@@ -1,5 +1,6 @@
 """Memories as rows of the index."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 
@@ -94,3 +95,15 @@ def holders(db: sqlite3.Connection, asked: Iterable[str]) -> dict[str, int]:
     """How many memories hold each term."""
     count = "SELECT doc FROM vocabulary WHERE term = ?"
     return {term: (db.execute(count, (term,)).fetchone() or (0,))[0] for term in asked}
+
+
+def holding(db: sqlite3.Connection, term: str) -> list[int]:
+    """The numbers of the memories that hold a term. One JSON value is quicker than many rows."""
+    query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
+    numbers: list[int] = json.loads(db.execute(query, (f'"{term}"',)).fetchone()[0])
+    return numbers
+
+
+def memories(db: sqlite3.Connection, numbers: list[int]) -> dict[int, Memory]:
+    query = f"SELECT number, {MEMORY} FROM entries WHERE number IN (SELECT value FROM json_each(?))"
+    return {number: Memory(*row) for number, *row in db.execute(query, (json.dumps(numbers),))}

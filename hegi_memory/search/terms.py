@@ -4,8 +4,8 @@ import re
 import sqlite3
 import threading
 import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import islice
 
 from hegi_memory.search.lexicon import ENDINGS, IRREGULAR, LIGHT, STOP
 
@@ -59,9 +59,10 @@ def substance(term: str) -> float:
     return 0.6 if len(term) == 1 else 1
 
 
-def topic(held: list[str]) -> list[str]:
-    """What a claim is about usually comes first: its first two terms of substance."""
-    return [*islice((term for term in held if substance(term) == 1), 2)]
+def of_substance(held: Iterable[str]) -> Iterator[str]:
+    """The terms that can name a topic. What a claim is about is usually the first of them."""
+    light = _light()
+    return (term for term in held if len(term) > 1 and term not in light)
 
 
 def is_cjk(term: str) -> bool:

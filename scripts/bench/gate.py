@@ -10,8 +10,8 @@ from hegi_memory.model.ports import Store
 
 
 def main() -> None:
-    args = sets.arguments(__doc__, "candidates", "--verdicts")
-    candidates, indexes = sets.read(args.asked), sets.indexes(args)
+    args = sets.parser(__doc__, "candidates", "--verdicts").parse_args()
+    candidates, indexes = sets.read(args.asked), sets.indexes(sets.read(args.memories), args)
     for row in candidates:
         index = indexes[row["scope"]]
         found = check(cast(Store, index), row["text"])  # the gate only searches

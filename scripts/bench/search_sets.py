@@ -1,4 +1,4 @@
-"""What `recall.py` and `gate.py` share: their arguments, their files, and an index a scope."""
+"""What the search benchmarks share: their arguments, their files, and an index a scope."""
 
 import argparse
 import json
@@ -19,14 +19,18 @@ from hegi_memory.search.index import Index
 Row = dict[str, Any]
 
 
-def arguments(summary: str, asked: str, output: str) -> argparse.Namespace:
+def parser(summary: str, asked: str, output: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=summary)
     parser.add_argument("memories", type=Path, help="JSON Lines of {id, scope, text}")
     parser.add_argument("asked", type=Path, metavar=asked, help="the same, perhaps with labels")
+    add_model(parser)
+    parser.add_argument(output, dest="output", type=Path, metavar="OUT", help="write results here")
+    return parser
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--semantic", action="store_true", help="use the `semantic` extra")
     parser.add_argument("--model", default="", help="a name on the hub, or a folder")
-    parser.add_argument(output, dest="output", type=Path, metavar="OUT", help="write results here")
-    return parser.parse_args()
 
 
 def read(path: Path) -> list[Row]:
@@ -39,9 +43,9 @@ def read(path: Path) -> list[Row]:
         try:
             if line.strip():
                 row = json.loads(line)
-                rows.append({"scope": "", **row, "id": row["id"], "text": row["text"]})
+                rows.append({"scope": "", "id": number, **row, "text": row["text"] + ""})
         except (ValueError, KeyError, TypeError):
-            sys.exit(f"{path}, line {number}: not a JSON object with `id` and `text`")
+            sys.exit(f"{path}, line {number}: not a JSON object with a `text`")
     return rows
 
 
@@ -50,16 +54,16 @@ def write(path: Path | None, rows: Iterable[Row]) -> None:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
-def indexes(args: argparse.Namespace) -> dict[str, Index]:
+def indexes(memories: list[Row], args: argparse.Namespace) -> dict[str, Index]:
     """A scope with no memories gets an empty index."""
     model = models.chosen({"semantic": args.semantic, "model": args.model}, Home(Path.cwd()))
     scopes = defaultdict(list)
-    for row in read(args.memories):
+    for row in memories:
         scopes[row["scope"]].append(Memory(str(row["id"]), row["text"], ""))
     built: dict[str, Index] = defaultdict(Index)
-    for scope, memories in scopes.items():
+    for scope, held in scopes.items():
         built[scope] = Index(model=model)
-        built[scope].put(scope, "", memories)
+        built[scope].put(scope, "", held)
         try:
             while built[scope].embed_more():
                 pass

@@ -19,6 +19,7 @@ def alone(world, monkeypatch):
 
 
 def hello(world, platform="cli", chat=""):
+    world.clock.now += 60
     return Agent(world.home, chat, platform).ask("hello")
 
 

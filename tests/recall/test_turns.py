@@ -3,6 +3,7 @@ import sys
 import threading
 import unicodedata
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -371,3 +372,12 @@ sys.exit(", ".join(heavy | {"sqlalchemy", "numpy", "telegram"} & set(sys.modules
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_private_memories_cannot_crowd_out_the_one_that_the_group_may_see(world):
+    world.remember("After the audit, releases go out on Tuesdays at noon.")
+    private = (world.decision(f"Releases go out {n}.", audience="terminal") for n in range(8))
+    world.propose(*(replace(candidate, gated=False) for candidate in private), chat=PROFESSOR)
+    world.reply("remember")
+
+    assert len(world.kept()) == 9 and "Tuesdays" in Agent(world.home).ask(WHEN)

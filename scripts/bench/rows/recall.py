@@ -1,8 +1,9 @@
 """One turn's block at 50,000 memories, beside a bare FTS5 query for the same words.
 
 Ours is the whole `pre_llm_call` hook: the search, the ledger, the files and the block. Words
-follow Zipf's law, and a question takes two to five of them from a memory. Both sides leave out
-stop words and join the rest by OR. The figure is the mean; the medians are given too.
+follow Zipf's law, and a question takes two to five of them from a memory and up to five from
+elsewhere. Both sides leave out stop words and join the rest by OR. The figure is the mean.
+`short_ratio` is for questions of two or three words, where the hook's fixed cost shows most.
 """
 
 import random
@@ -25,9 +26,7 @@ _BARE = "SELECT rowid, text FROM bare WHERE bare MATCH ? ORDER BY rank LIMIT 5"
 def measure(scale: float = 1.0) -> dict:
     chance = random.Random(5)
     claims = stock.claims(chance, max(100, round(50_000 * scale)))
-    asked = [
-        chance.sample(claim, chance.randint(2, 5)) for claim in chance.choices(claims, k=_QUESTIONS)
-    ]
+    asked = [_question(chance, claims) for _ in range(_QUESTIONS)]
     texts = list(map(stock.sentence, claims))
     ours, baseline, answered = [], [], 0
     with tempfile.TemporaryDirectory() as folder, closing(_bare(Path(folder), texts)) as bare:
@@ -45,6 +44,7 @@ def measure(scale: float = 1.0) -> dict:
                 bare.execute(_BARE, (match,)).fetchall()
                 ours.append((middle - start) * 1000)
                 baseline.append((time.perf_counter() - middle) * 1000)
+    short = [at for at, words in enumerate(asked) if len(words) <= 3]
     return {
         "ours": statistics.mean(ours),
         "baseline": statistics.mean(baseline),
@@ -52,10 +52,16 @@ def measure(scale: float = 1.0) -> dict:
         "unit": "ms",
         "median_ours": statistics.median(ours),
         "median_baseline": statistics.median(baseline),
+        "short_ratio": sum(ours[at] for at in short) / sum(baseline[at] for at in short),
         "worst_ours": max(ours),
         "memories": len(texts),
         "turns_with_a_block": answered / len(asked),
     }
+
+
+def _question(chance: random.Random, claims: list[list[str]]) -> list[str]:
+    own, other = chance.sample(claims, 2)
+    return chance.sample(own, chance.randint(2, 5)) + chance.sample(other, chance.randint(0, 5))
 
 
 def _bare(folder: Path, texts: list[str]) -> sqlite3.Connection:
