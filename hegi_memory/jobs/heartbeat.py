@@ -39,11 +39,21 @@ def is_absent(home: Home) -> bool:
 
 
 def is_alive(pid: int) -> bool:
-    if sys.platform != "win32":  # where signal 0 would interrupt the process
+    if sys.platform == "win32":  # where signal 0 would interrupt the process
+        import _winapi
+
         try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
-            return False
-        except PermissionError:
-            pass
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        try:
+            return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+        finally:
+            _winapi.CloseHandle(handle)
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
     return True

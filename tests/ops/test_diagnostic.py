@@ -1,7 +1,9 @@
 import json
+import os
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -62,6 +64,20 @@ def test_it_sees_rows_in_the_log_of_a_killed_worker_and_leaves_that_log_alone(us
 
     assert found["queues"]["proposals"] == {"committed": 1, "rejected": 1}
     assert changed(used.home.root, before) == []
+
+
+@pytest.mark.skipif(not hasattr(os, "O_NOATIME"), reason="this system has no O_NOATIME")
+def test_it_does_not_even_move_the_access_time(used):
+    os.utime(used.home.state, (0, time.time()))
+    assert used.hegi("run-once", "--diagnostic").status == 0
+    assert used.home.state.stat().st_atime == 0
+
+
+def test_a_worker_that_has_ended_is_not_taken_for_alive():
+    with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as worker:
+        assert heartbeat.is_alive(worker.pid)
+        worker.communicate(b"\n")
+    assert not heartbeat.is_alive(worker.pid)
 
 
 def test_it_creates_nothing_in_a_home_that_was_never_used(world, tmp_path):

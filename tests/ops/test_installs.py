@@ -244,6 +244,7 @@ def test_the_four_commands_of_the_readme_lead_to_a_report(environment, repositor
     assert report["chat"]["id"] == GROUP["id"]
     assert "go out on Tuesdays" in report["text"]
     assert [c for c in hegi(hermes, "doctor")["checks"] if c["status"] == "fail"] == []
+    assert hermes.hegi("run-once", "--diagnostic")["problems"] == []
     assert hermes.refused_hosts() == []
 
 
