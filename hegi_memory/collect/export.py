@@ -65,7 +65,7 @@ class ExportSource:
             if key and topic:
                 topics[key] = topic
             try:
-                text = _text(message).strip() if message.get("type", "message") == "message" else ""
+                text = "" if message.get("type") == "service" else _text(message).strip()
                 at = self._time(message) if text else 0
             except ValueError as error:
                 raise InputError(f"{place}: {error}") from None

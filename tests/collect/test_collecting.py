@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
+from functools import partial
 
 import pytest
 from hypothesis import example, given, settings
@@ -15,6 +16,7 @@ from hegi_memory.collect import sweep
 from hegi_memory.collect.admit import admit
 from hegi_memory.collect.service import collect
 from hegi_memory.hermes import conversations
+from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.sources import Said
 from hegi_memory.records import chats, meetings
@@ -387,17 +389,44 @@ def test_odd_rows_hide_nothing_after_them(lab):
     assert lab.collect() == ["\ufffda", "In parts."]
 
 
-def test_reading_leaves_a_live_writers_locks_and_log_alone(lab):
+def test_a_scan_and_a_backup_leave_live_writers_locks_and_logs_alone(lab):
+    def read_elsewhere(path):
+        count = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); "
+        count += "print(db.execute('SELECT count(*) FROM messages').fetchone()[0]); db.close()"
+        return int(subprocess.check_output([sys.executable, "-S", "-c", count, path]))
+
+    world, live = lab.world, (lab.a.path, lab.world.home.state)
     lab.a.hear(STUDENT, "One.")
     lab.collect()
-    count = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); "
-    count += "print(db.execute('SELECT count(*) FROM messages').fetchone()[0]); db.close()"
-    other = [sys.executable, "-S", "-c", count, lab.a.path]
-    subprocess.run(other, check=True, capture_output=True)
-    lab.a.hear(STUDENT, "Two.")
+    with world.rt.db.write() as conn:
+        queue.enqueue(conn, "backup", {}, now=world.clock())
+    world.drain()
+    assert world.jobs("done", kind="backup") and [*map(read_elsewhere, live)] == [1, 1]
+    assert all(path.with_name("state.db-wal").exists() for path in live)
 
-    assert lab.a.path.with_name("state.db-wal").exists()
-    assert subprocess.check_output(other).strip() == b"2"
+    lab.a.hear(STUDENT, "Two.")
+    lab.collect()
+
+    assert [*map(read_elsewhere, live)] == [2, 2]
+
+
+def test_where_wal_is_refused_meetings_are_still_reported_with_one_warning(lab, monkeypatch):
+    class OnNfs(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement == "PRAGMA journal_mode = WAL":
+                raise sqlite3.OperationalError("locking protocol")
+            return super().execute(statement, *values)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=OnNfs))
+    lab.talk("S: Hi. // analyst: Hi. // critic: Hi. // P: Decision: seeds are fixed at 42.")
+    lab.wait()
+    lab.world.reply("remember")
+    lab.world.stop()
+    lab.wait()
+
+    assert lab.world.kept() == ["Seeds are fixed at 42."]
+    assert len(lab.world.chat.texts("locking protocol")) == 1
+    assert not lab.world.home.state.with_name("state.db-wal").exists()
 
 
 def test_a_message_past_the_limit_is_refused_by_name_and_the_rest_is_read(lab):

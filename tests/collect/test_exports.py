@@ -72,6 +72,7 @@ VARIANTS = {
     "formatted": chat(message(1, ["세미나는 ", {"type": "bold", "text": "화요일"}, SAID[8:]])),
     "rich": chat(without("text", ONE) | {"rich_message": {"blocks": [{"text": SAID}]}}),
     "edited": chat(ONE | {"edited": "2026-03-07T09:00:00", "edited_unixtime": str(TEN + 9999)}),
+    "a kind that is new": chat(ONE | {"type": "ephemeral"}),
     "caption": chat(ONE | {"photo": "photos/1.jpg"}),
     "reply to elsewhere": chat(ONE | {"reply_to_message_id": 9, "reply_to_peer_id": "channel1"}),
     "service and media": chat(
