@@ -7,10 +7,11 @@ the locks of a gateway in this process.
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from hegi_memory.errors import InputError
 from hegi_memory.model.sources import Group
@@ -74,6 +75,19 @@ class StateDb:
         """SQL that holds for a row of `messages` unless `/undo` took it back."""
         active = self.column("messages", "active", "1")
         return f"({active} IS NOT 0 OR {self.column('messages', 'compacted', '0')} IS 1)"
+
+    def rows(self, query: str, values: Sequence[object]) -> list[Any]:
+        """Many rows. SQLite decodes them itself, which is faster, unless one is badly encoded."""
+        tolerant = self.conn.text_factory
+        try:
+            self.conn.text_factory = str
+            return self.conn.execute(query, values).fetchall()
+        except sqlite3.OperationalError as error:
+            if "decode" not in str(error):
+                raise
+        finally:
+            self.conn.text_factory = tolerant
+        return self.conn.execute(query, values).fetchall()
 
     def sessions(self, where: str = "1", *values: object) -> dict[str, Session]:
         """The sessions for which the SQL `where` holds, by id."""

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from hegi_memory.hermes.conversations import Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, person_speech, text_of
@@ -89,29 +89,35 @@ def is_operator(session: Session, speaker_id: str, approvers: Collection[str]) -
     return (speaker_id or (session.chat_id if is_private else "")) in approvers
 
 
-def events(db: StateDb, session: Session, span: Span, approvers: Collection[str]) -> list[Event]:
-    """What happened, in order, without what `/undo` took back or Hermes wrote around it."""
+def events(
+    db: StateDb, session: Session, span: Span, approvers: Collection[str], answers: bool = True
+) -> list[Event]:
+    """What happened, in order, without what `/undo` took back or Hermes wrote around it.
+
+    Without `answers`, the agent's plain answers, which are most of the text, are not even read.
+    """
     found: list[Event] = []
     asked: dict[str, tuple[str, Any]] = {}
-    answered = False
-    for row, role, content, at, calls, call_id, overheard in _rows(db, span):
+    answered, operators = False, dict[str, bool]()
+    new = tuple.__new__  # three times as fast as calling `Utterance`
+    for row, role, content, at, calls, call_id, overheard in _rows(db, span, answers):
         if role == "assistant":
             if calls:
                 asked.update(_calls(calls))
             if content and (text := agent_speech(content)):
-                found.append(Utterance(row, at, "agent", text))
+                found.append(new(Utterance, (row, at, "agent", text, "")))
                 answered = True
         elif role == "tool":
             if call_id in asked:
                 key = f"{session.parent or session.id}:{call_id}"
                 found.append(Call(row, at, key, *asked.pop(call_id), *_result(text_of(content))))
         elif speech := person_speech(content, session):
+            text, name, user, _ = speech
+            if user not in operators:
+                operators[user] = is_operator(session, user, approvers)
             # What the agent only overheard is meant for it if it answers the agent.
-            is_own = is_operator(session, speech.speaker_id, approvers) and (
-                answered or not overheard
-            )
-            by: Literal["operator", "other"] = "operator" if is_own else "other"
-            found.append(Utterance(row, at, by, speech.text, speech.speaker or "operator"))
+            by = "operator" if operators[user] and (answered or not overheard) else "other"
+            found.append(new(Utterance, (row, at, by, text, name or "operator")))
             answered = False
         elif skill := _LOADED_SKILL.match(text_of(content)):
             found.append(Call(row, at, "", "skill_view", {"name": skill[1]}, 0, ""))
@@ -129,16 +135,18 @@ def lead_up(db: StateDb, span: Span, rows: int) -> Span:
     return span if first is None else span._replace(first=first, earliest=at)
 
 
-def _rows(db: StateDb, span: Span) -> Iterator[Any]:
+def _rows(db: StateDb, span: Span, answers: bool) -> list[Any]:
     optional = ", ".join(
         db.column("messages", n) for n in ("tool_calls", "tool_call_id", "observed")
     )
+    spoke = "1" if answers else f"{db.column('messages', 'tool_calls')} IS NOT NULL"
     query = (
         f"SELECT id, role, content, timestamp, {optional} FROM messages "
         "WHERE session_id = ? AND id BETWEEN ? AND ? AND timestamp BETWEEN ? AND ? "
-        f"AND role IN ('user', 'assistant', 'tool') AND {db.not_undone} ORDER BY id"
+        f"AND (role IN ('user', 'tool') OR (role = 'assistant' AND {spoke})) "
+        f"AND {db.not_undone} ORDER BY id"
     )
-    return db.conn.execute(query, span[:5])
+    return db.rows(query, span[:5])
 
 
 def _calls(text: object) -> dict[str, tuple[str, Any]]:

@@ -1,7 +1,6 @@
 """Reads what was said in a Hermes database, a range of rows at a time."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -84,16 +83,7 @@ def _rows(db: StateDb, after: int, last: int, undone: bool) -> list[Any]:
         f"WHERE id > ? AND id <= ? AND {'NOT' if undone else ''} {db.not_undone} "
         f"AND role IN ('user', 'assistant') AND timestamp BETWEEN 0 AND {_YEAR_9999} ORDER BY id"
     )
-    tolerant = db.conn.text_factory
-    try:
-        db.conn.text_factory = str
-        return db.conn.execute(query, (after, last)).fetchall()
-    except sqlite3.OperationalError as error:
-        if "decode" not in str(error):
-            raise
-    finally:
-        db.conn.text_factory = tolerant
-    return db.conn.execute(query, (after, last)).fetchall()
+    return db.rows(query, (after, last))
 
 
 def _stamped_together(rows: Sequence[Any]) -> Iterator[Any]:

@@ -3,6 +3,7 @@
 import pytest
 
 from hegi_memory.hermes import history
+from support import crash
 from support.hermes_db import PROFESSOR, STUDENT, HermesDb
 from support.sessions import Operator
 
@@ -85,6 +86,21 @@ def test_a_second_sweep_reads_only_the_new_session(world, operator, monkeypatch)
     assert (operator.texts(), read) == ([SHORT], ["cli-2"])
 
 
+def test_a_worker_killed_at_any_step_still_proposes_each_lesson_once(world, operator):
+    world.without_telegram()
+    world.configure(lessons={"digest_hours": 0})
+    operator.says("Always cite source 0.")
+    points = [p for p in crash.work(world) if p[0].startswith(("sweep", "digest"))]
+
+    for number, point in enumerate(points, 1):
+        operator.says(f"Never touch the folder archive{number}.")
+        crash.work(world, point)
+        crash.work(world)
+
+    assert len(points) >= 4
+    assert world.states() == ["pending"] * (len(points) + 1)
+
+
 def test_a_replaced_database_is_read_from_its_start(world, operator):
     operator.says(UV)
     operator.digest()
@@ -120,6 +136,17 @@ def test_only_the_operators_own_words_count(world, operator):
     assert operator.digest() == []
     db.ask(PROFESSOR, rule)
     assert operator.texts() == [rule]
+
+
+def test_what_the_group_decided_is_left_to_its_minutes(world, operator):
+    declared, minuted = "Decision: we always evaluate on held-out sites.", "We deploy on Tuesdays."
+    for text in (declared, minuted, UV):
+        operator.db.ask(PROFESSOR, text)
+    world.propose(minuted)
+    assert operator.texts() == [UV]
+
+    operator.says(declared)
+    assert operator.texts() == [declared]
 
 
 def test_a_later_correction_replaces_the_one_that_it_reverses(world, operator):

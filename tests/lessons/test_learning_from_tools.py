@@ -6,6 +6,7 @@ import pytest
 
 from hegi_memory.analysis.lessons import bank, failures
 from hegi_memory.hermes import skills
+from support.agent import Agent
 from support.sessions import KEY_ERROR
 
 STEPS = "Whenever you release, first run the tests, then bump the version, then push the tag."
@@ -85,7 +86,7 @@ def test_a_fixed_error_gets_one_file_which_a_repeat_updates(world, operator):
     text = path.read_text()
     assert world.states() == ["committed", "superseded", "committed"]
     assert (bank.count(text), text.count("## Case"), "My own note." in text) == (3, 2, True)
-    assert "row.pop" in bank.advice(text)
+    assert "row.pop" in Agent(world.home).ask(f"It fails again:\n{KEY_ERROR}")
     assert list(path.parent.iterdir()) == [path]
 
 

@@ -36,7 +36,8 @@ def last_seen(text: str) -> str:
 def updated(text: str, entry_id: str, code: str, cases: Iterable[Case]) -> str:
     """`text`, empty for a new entry, with every sighting in `cases` counted once."""
     seen, known = sorted(cases), last_seen(text)
-    total = max(count(text) + sum(case.seen[: len(known)] > known for case in seen), len(seen))
+    newer = [case for case in seen if not known or case.seen[: len(known)] > known]
+    total = max(count(text) + len(newer), len(seen))
     text = text.strip() + "\n" if text.strip() else _heading(entry_id, code)
     text = _with_field(text, "Count", str(total))
     text = _with_field(text, "Last seen", max(known, seen[-1].seen))

@@ -31,7 +31,7 @@ _ASKS = re.compile(f"{_ASKED}$")
 _ORDERS = re.compile(f"(?:{_ASKED}|{_BARE})$")
 _FORBIDS = pieces(r"""
     지[는도]? ?(?:좀 )?(?:마|말아|말 것|말라|말자|말고) | 면 안 ?[돼됩된] | 금지 | 삼가 | 자제
-    | 그만(?:해|둬|하|\s?좀) | (?:빼|생략해|피해)(?: ?줘| ?주세요)?요?$ | 지 않았으면
+    | 그만(?:해|둬|하|\s\S) | (?:빼|생략해|피해)(?: ?줘| ?주세요)?요?$ | 지 않았으면
 """)
 _ALLOWS = pieces(r"[어아해써여]도 (?:돼|됩|된다|괜찮) | 필요 ?(?:는 )?없")
 _CUSTOM = pieces("필수 | 원칙 | 규칙 | 관례 | 방침")
@@ -39,13 +39,14 @@ _MUST = re.compile(
     rf"야(?:만)? ?{any_of('해 돼 한다 된다 합니다 됩니다 함 하고')}|{_CUSTOM.pattern}"
 )
 _FROM_NOW = pieces(r"""
-    앞으로는 | (?:이제|다음|담|지금|오늘|다음 ?번)부터 | 다음(?:에|번에|번엔)는 | 다음엔 | 향후
+    앞으로는 | (?:이제|다음|담|지금|오늘|다음 ?번)부[터턴] | 다음(?:에|번에|번엔)는 | 다음엔 | 향후
     | 이후로는 | 이제는 | 기억해 ?[둬두] | 명심 | 알아 ?[둬두] | 잊지 ?마.*[,:]
     | ^기억해(?: ?줘)?[,:] | (?:거|것|걸|점) (?:꼭 )?(?:기억해|잊지)
 """)
 _ALWAYS = pieces(r"""
-    항상 | 언제나 | (?<![가-힣])늘\s | 매번 | 절대(?! ?(?:경로|값|좌표)) | 반드시 | 무조건 | 기본값
-    | 기본적?으로 | 마다 | 웬만하면 | 가급적 | 되도록 | 앞으로(?!의|도 잘| 일정| 계획| 할| 남은)
+    항상 | 언제나 | (?<![가-힣])늘\s | 매번 | 반드시 | 무조건 | 기본값 | 기본적?으로 | 마다
+    | 웬만하면 | 가급적 | 되도록 | 절대(?! ?(?:경로|값|좌표|안 |못 ))
+    | 앞으로(?!의|도 잘| 일정| 계획| 할| 남은)
 """)
 _WHEN = pieces(r"""
     [가-힣] ?(?:때는|때에는|땐)\s | \s(?:경우|경우에는|시|시에는)\s | 전에는?\s | 통일
@@ -70,7 +71,7 @@ _OURS = pieces(rf"우리 | 저희 | (?:^|\s)[이내제] {_PLACE} | 사내 | 회�
 _SETTING = pieces("""
     서버 | db | 디비 | 데이터베이스 | 포트 | 브랜치 | 저장소 | 배포 | 스테이징 | 운영 | vpn | 프록시
     | 방화벽 | api | ci | 클러스터 | 백업 | nas | 프린터 | 도커 | gpu | 로그 | 폴더 | 경로 | 환경
-    | 설정 | 버전 | 계정 | 패키지 | 빌드 | 파이썬
+    | 설정 | 버전 | 계정 | 패키지 | 빌드
 """)
 _KIND = pieces("""
     답변 | 대답 | 응답 | 설명 | 코드 | 주석 | 커밋 | 변수 | 함수 | 파일 ?[명이] | 들여쓰기 | 테스트
@@ -101,8 +102,8 @@ _HEARSAY = pieces(r"""
 """)
 _NOT_MEANT = pieces(r"""
     것 같 | 듯 | 아마 | [을일할]지도 | 려나 | 걱정 | 신경 ?쓰지 | 고마 | 감사 | 수고 | 미안
-    | 죄송 | 부담 | 농담 | 장난 | ㅋㅋ | 헷갈 | 까먹 | 번역해 | 잘 부탁 | [할볼을줄갈둘]게요?$
-    | 네요?$ | 싶[어다습] | 거야$ | 중이[야에]
+    | 죄송 | 부담 | 무리 | 농담 | 장난 | ㅋㅋ | 헷갈 | 까먹 | 번역해 | 잘 부탁
+    | [할볼을줄갈둘]게요?$ | 모르겠 | 배고 | 네요?$ | 싶[어다습] | 거야$ | 중이[야에]
 """)
 _QUESTION = pieces(r"""
     (?<!라니)(?:까|나요|가요|니|냐|는지|건가|을래|줄래|어때)요?$
@@ -114,14 +115,16 @@ _TROUBLE = pieces(r"""
     | 어려워 | 피곤
 """)
 _STATES = re.compile(r"(?:[다요야어아해돼써워려여와가라져혀겨셔임음함됨]|거든)$")
-_DOUBLE_S = 20  # the final consonant ㅆ, by its place in Unicode's table of syllables
+# The final consonants ㄹ and ㅆ, by their place in Unicode's table of syllables.
+_L, _DOUBLE_S = 8, 20
 
 
 def strength(sentence: str) -> Strength:
     text = sentence.rstrip(".!~ ")
-    if _REQUEST.search(text) and (_FROM_NOW.search(text) or _ALWAYS.search(text)):
-        return Strength.STANDING
-    if text.endswith("?") or _QUESTION.search(text) or _HEARSAY.search(text):
+    if text.endswith("?"):
+        is_lasting = _REQUEST.search(text) and (_FROM_NOW.search(text) or _ALWAYS.search(text))
+        return Strength.STANDING if is_lasting else Strength.NONE
+    if _QUESTION.search(text) or _HEARSAY.search(text):
         return Strength.NONE
     if _FROM_NOW.search(text) and text.count(" ") > 1:
         return Strength.NONE if re.search("[할볼을]게요?$|것 같", text) else Strength.STANDING
@@ -136,7 +139,11 @@ def strength(sentence: str) -> Strength:
 def _is_past(text: str) -> bool:
     """The past tense closes a syllable with ㅆ. So do 있 and 겠, and "I told you" is an order."""
     last = re.sub("[있겠]|했잖", "", text.rpartition(" ")[2])
-    return any("가" <= c <= "힣" and (ord(c) - ord("가")) % 28 == _DOUBLE_S for c in last)
+    return any(_final(letter) == _DOUBLE_S for letter in last)
+
+
+def _final(letter: str) -> int:
+    return (ord(letter) - ord("가")) % 28 if "가" <= letter <= "힣" else 0
 
 
 def _strength(text: str, is_notice: bool) -> Strength:
@@ -165,14 +172,19 @@ def _order(text: str, is_norm: bool) -> Strength:
     topic = _TOPIC.match(text)
     if topic:
         subject = topic[0]
-        is_kind = _KIND.search(subject) or _OURS.search(subject) or _SETTING.search(subject)
-        says_how = is_norm or re.search(r"로(?:만| |$)|[게히에] |꼭 |까지만|부터 ", text)
+        is_kind = (
+            _KIND.search(text[: topic.end() + 4])
+            or _OURS.search(subject)
+            or _SETTING.search(subject)
+        )
+        says_how = is_norm or re.search(r"로(?:만| |$)|[게히에서] |꼭 |까지만|부터 ", text)
         is_custom = is_norm and (_HABIT.search(text) or _CUSTOM.search(text))
         if (is_kind and says_how) or is_custom or _STYLE.search(text):
             return Strength.GENERAL
     if _LIMITED.search(text):
         return Strength.GENERAL if re.search("써|쓰|사용", text) else Strength.IF_CORRECTING
-    if re.search(r" 때 .*(?:꼭|먼저|[은는] )", text):
+    # After a verb (쓸 때) it means "whenever"; after a noun (회의 때), one occasion.
+    if (when := re.search(r"([가-힣]) 때 ", text)) and _final(when[1]) == _L:
         return Strength.GENERAL
     return Strength.IF_CORRECTING if topic else Strength.NONE
 
@@ -184,6 +196,7 @@ def _fact(text: str, is_notice: bool) -> Strength:
     is_placed = _OURS.search(text) or _SETTING.search(text)
     if is_notice or (is_placed and _LIMITED.search(text)):
         return Strength.GENERAL
-    if is_topical and (is_placed or _I.match(text) or _HABIT.search(text)):
+    is_practice = _KIND.search(text) and re.search("로 .*(?:니다|[린한쓴는]다)$", text)
+    if is_topical and (is_placed or is_practice or _I.match(text) or _HABIT.search(text)):
         return Strength.GENERAL
     return Strength.IF_CORRECTING if is_topical else Strength.NONE

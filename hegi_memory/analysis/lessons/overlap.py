@@ -27,7 +27,7 @@ _KOREAN_ENDING = re.compile(
 )
 _RUSSIAN_ENDING = re.compile("(?<=...)(?:[аяеи]?йте|[ая]ть|ами|ями|[аяеиоы][йхмюе]|[аяеиоыуюь])$")
 _ENGLISH_ENDING = re.compile("(?<=...)(?:ations?|ing|ed|(?<!s)es?|(?<!s)s|er|ly)$")
-_CLAUSE = re.compile(r"[,;:]\s|\s[-–—]\s|\s(?:but|а)\s")
+_CLAUSE = re.compile(r"[,;:.!]\s|\s[-–—]\s|\s(?:but|а)\s")
 # In "uv instead of pip in this repo", the repo is not ruled out.
 _ALTERNATIVE = re.compile(r"((?:instead of|rather than|, not) .+?)(?= (?:in|for|on|when|with) )")
 # What follows is ruled out; in Korean, what comes before.
@@ -205,7 +205,7 @@ def _rules_out(one: _Stance, other: _Stance) -> bool:
     if clash == one.denied:
         return len(rest) <= 1
     # "Never push on Fridays" narrows "push to main"; it does not reverse it.
-    return not rest and len(one.denied - clash) <= 1 and bool(one.wanted or len(clash) > 1)
+    return not rest and len(one.denied - clash) <= 1 and bool(one.wanted)
 
 
 def _are_rivals(one: str, other: str) -> bool:

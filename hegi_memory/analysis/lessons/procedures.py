@@ -13,6 +13,7 @@ from hegi_memory.util.text import digest, one_line
 
 _FEWEST_STEPS, _MOST_STEPS = 3, 12
 _NUMBER = re.compile(r"(?:^|(?<=[\s:]))\(?\d{1,2}[.)]\s+")
+_SECOND_STEP = pieces(r"2[.)]\s | [Tt]hen | [Aa]fter that | 다음 | 나서 | [Зз]атем | [Пп]отом")
 _NEXT = either(r"""
     \b(?:and (?:only )?then|then|after that|(?:and )?finally)\b | \b(?:затем|потом|в конце)\b
     | (?:그 ?다음에?|그리고 나서|그러고 나서|마지막으로|마지막에)(?=\s)
@@ -48,7 +49,7 @@ class Procedure(NamedTuple):
 
 def spelt_out(message: str) -> Procedure | None:
     """Steps in order, said to hold for a kind of task and not only for this one."""
-    if len(message) < 40 or not _may_have_steps(message.lower()):
+    if len(message) < 40 or not _SECOND_STEP.search(message):
         return None
     text = wording.own_words(message)
     title, *steps = _NUMBER.split(text)
@@ -60,13 +61,6 @@ def spelt_out(message: str) -> Procedure | None:
         return None
     title = one_line(title).rstrip(" :,.")
     return Procedure(title, tuple(steps)) if _LASTS.search(title) else None
-
-
-def _may_have_steps(text: str) -> bool:
-    return any(
-        sign in text
-        for sign in ("2.", "2)", "then", "after that", "다음", "나서", "затем", "потом")
-    )
 
 
 def as_lesson(procedure: Procedure, evidence: Sequence[Evidence], occasion: str = "") -> Lesson:
@@ -93,12 +87,15 @@ def performed(events: Sequence[Event], source: str, corrections: set[int]) -> It
     turns: list[tuple[Utterance, list[Call]]] = []
     for event in events:
         if isinstance(event, Call):
-            if turns and event.exit_code == 0 and shell.doings(shell.command_of(event)):
+            if turns and event.exit_code == 0:
                 turns[-1][1].append(event)
         elif event.by != "agent":
             turns.append((event, []))
-    for place, (request, calls) in enumerate(turns):
-        if request.by != "operator" or not _is_a_procedure(calls):
+    for place, (request, passed) in enumerate(turns):
+        if request.by != "operator" or len(passed) < _FEWEST_STEPS:
+            continue
+        calls = [call for call in passed if shell.doings(shell.command_of(call))]
+        if not _is_a_procedure(calls):
             continue
         steps = tuple(f"`{one_line(shell.command_of(call), 400)}`" for call in calls)
         evidence = [

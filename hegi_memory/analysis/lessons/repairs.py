@@ -60,7 +60,7 @@ def find(
     taken = set()
     for place, call in enumerate(calls):
         command = shell.command_of(call)
-        if not shell.doings(command) or call.exit_code == _BLOCKED or not _has_failed(call):
+        if call.exit_code == _BLOCKED or not (has_failed(call) and shell.doings(command)):
             continue
         failure = failures.identify(call.output, command)
         repair = _repair(call, calls[place + 1 : place + 1 + _CALLS_TO_A_FIX], failure)
@@ -74,7 +74,7 @@ def find(
             yield _workaround(repair, failure, source, local_time(repair.passed.at))
 
 
-def _has_failed(call: Call) -> bool:
+def has_failed(call: Call) -> bool:
     """A pipe hides the exit code, and leaves the output to tell."""
     if call.exit_code or "|" not in str(call.arguments.get("command")):
         return call.exit_code != 0
@@ -92,7 +92,7 @@ def _repair(failed: Call, later: Sequence[Call], failure: Failure | None) -> _Re
         if not (is_rerun or is_variant):
             if not is_gone and _changes_something(call):
                 changes.append(call)
-        elif _has_failed(call):
+        elif has_failed(call):
             tries += 1
             # Once another error has taken its place, later changes are for that one.
             now = failures.identify(call.output, other)
@@ -104,7 +104,7 @@ def _repair(failed: Call, later: Sequence[Call], failure: Failure | None) -> _Re
         else:
             is_shown = not is_passing or tries > 1 or _PATIENCE.search(other)
             recovered = any(
-                shell.command_of(again) == command and not _has_failed(again) for again in later
+                shell.command_of(again) == command and not has_failed(again) for again in later
             )
             is_needed = is_shown and not recovered
             return _Repair(failed, call, tuple(changes)) if is_needed else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hegi_memory.analysis.lessons import korean, russian, topics, wording
+from hegi_memory.analysis.lessons import korean, overlap, russian, topics, wording
 from hegi_memory.analysis.lessons.english import sentence as english
 from hegi_memory.analysis.lessons.patterns import either
 from hegi_memory.analysis.lessons.wording import Strength
@@ -17,6 +17,9 @@ _ANNOUNCEMENT = either(r"""
     (?:please )?(?:remember|keep in mind|bear in mind|note)(?: that\b|[,:]) | for future reference
     | from now on | going forward | in (?:the )?future, | fyi\b
     | 참고로 | 앞으로는 | 기억해(?: ?[둬줘])?[,:] | запомни[,:] | учти[,:]
+""")
+_ONLY_REFERS = overlap.words("""
+    never don t not stop doing way thing so 그렇게 이렇게 그러지 마 말고 так делай не никогда надо
 """)
 _LEAD_IN = re.compile(rf"{_ANNOUNCEMENT}[\s,:–—-]*", re.IGNORECASE)
 
@@ -44,12 +47,12 @@ _ENGLISH, _KOREAN, _RUSSIAN = (
 
 def find(message: str) -> list[Found]:
     """The lessons in what the operator typed, in order."""
-    found, is_correcting, is_task, announced = [], False, False, False
-    for sentence in wording.sentences(wording.own_words(message)):
-        language, body = _language_of(sentence), sentence
-        if filler := language.filler.match(sentence):
-            body = sentence[filler.end() :]
-            is_correcting = is_correcting or bool(filler["corrective"])
+    found, is_correcting, is_task, announced = list[Found](), False, False, False
+    sentences, previous = wording.sentences(wording.own_words(message)), ""
+    for sentence in sentences:
+        language = _language_of(sentence)
+        body, objects = _body(sentence, language)
+        is_correcting = is_correcting or objects
         if not body or len(body) > LONGEST_ENTRY:
             continue
         plain = wording.masked(body)
@@ -59,16 +62,45 @@ def find(message: str) -> list[Found]:
         strength = language.strength(plain)
         if announced and not plain.endswith("?") and " " in plain:
             strength = Strength.STANDING
-        needed = Strength.IF_CORRECTING if is_correcting else Strength.GENERAL
-        if strength >= (Strength.STANDING if is_task else needed) or topics.is_private_fact(plain):
-            found.append(Found(sentence, _entry(body), False))
-        elif strength == Strength.STEERING and not is_task:
+        is_lesson = strength and strength >= _needed(is_task, is_correcting)
+        if (is_lesson and _stands_alone(plain)) or topics.is_private_fact(plain):
+            new = Found(sentence, _entry(body), False)
+            is_sequel = strength == Strength.IF_CORRECTING and found and previous is found[-1].quote
+            found.append(_joined(found.pop(), new) if is_sequel else new)
+        elif strength and strength == Strength.STEERING and not is_task:
             found.append(Found(sentence, _entry(body), True))
-        elif language.reproach.match(plain):
-            is_correcting = True
-        elif language.task.match(plain):
-            is_task = True
+        elif sentence is not sentences[-1]:
+            is_correcting = is_correcting or bool(language.reproach.match(plain))
+            is_task = is_task or bool(language.task.match(plain))
+        previous = sentence
     return found
+
+
+def _body(sentence: str, language: _Language) -> tuple[str, bool]:
+    """The sentence without its opening, and whether that objected to something."""
+    filler = language.filler.match(sentence.replace("’", "'"))
+    body = sentence[filler.end() :] if filler else sentence
+    order = english.plainly(body)
+    return order, order is not body or bool(filler and filler["corrective"])
+
+
+def _stands_alone(plain: str) -> bool:
+    """ "Never do that" means nothing in another conversation."""
+    return not overlap.words(plain) <= _ONLY_REFERS or "_" in plain
+
+
+def _joined(first: Found, sequel: Found) -> Found:
+    """ "Don't use pip. Use uv." is one lesson."""
+    if first.is_steering or len(first.text) + len(sequel.text) >= LONGEST_ENTRY:
+        return sequel if first.is_steering else first
+    stop = "" if first.text[-1] in ".!" else "."
+    return Found(f"{first.quote} {sequel.quote}", f"{first.text}{stop} {sequel.text}", False)
+
+
+def _needed(is_task: bool, is_correcting: bool) -> Strength:
+    if is_task:
+        return Strength.STANDING
+    return Strength.IF_CORRECTING if is_correcting else Strength.GENERAL
 
 
 def _language_of(sentence: str) -> _Language:

@@ -18,7 +18,12 @@ FILLER = re.compile(
     re.IGNORECASE,
 )
 REPROACH = phrases("(?:зачем|почему) ты | ты (?:опять|снова)")
-TASK = re.compile(any_of("напиши сделай создай найди составь подготовь переведи исправь покажи"))
+TASK = re.compile(
+    any_of("""
+    напиши сделай создай найди составь подготовь переведи исправь покажи проверь посмотри отправь
+""")
+)
+_ONE_TASK = re.compile(rf"{TASK.pattern}(?:те)? [^,;:—–]*")
 
 # These end as an imperfective imperative does, and are perfective, or no verbs.
 _NO_HABIT = any_of("""
@@ -59,6 +64,7 @@ _OURS = phrases(r"у нас | наш\w* | (?:в|на) (?:этом|этой) \w+ 
 _SETTING = pieces(r"""
     сервер | \bпрод | стейдж | \bбаз[аеуы] | ветк | репозитор | проект | конфиг | \bлог | \bпорт
     | прокси | кластер | бэкап | депло | докер | vpn | \bci\b | \bapi\b | коммит | \bкод
+    | \bтест
 """)
 _RECURRING = phrases(r"по \w+[ая]м | кажд\w+ | ежедневно | обычно")
 _PRESENT = phrases(r"\w{2,}(?:[еёи]т|[аяую]т|[аяу]ем|им)(?:ся)? | нет \w+ | только | доступ\w+")
@@ -67,20 +73,20 @@ _STYLE = pieces("короче | кратко | длинно | по-русски 
 _THIS = any_of(r"это этот эту эти тот его е[её] перв\w+ втор\w+ друго[йе]")
 _POINTING = re.compile(rf"\b{_THIS}\b(?! (?:проект|репозитор|сервер))")
 _PASSING = phrases(r"""
-    сегодня | завтра | вчера | сейчас | пока | (?:в|на) этот раз | временно | потом | позже
+    сегодня | завтра | вчера | сейчас | пока | (?:в|на) этот раз | временно | ^потом | позже
     | закончишь | через (?:час|\d+|минут\w*|полчаса)
 """)
 _NOT_MEANT = phrases(r"""
     (?<!я )(?:сказала?|говорит|пишет|советует|велела?|хочет) | написано | сказано | кажется
     | наверное | может быть | возможно | если бы | забываю | упал\w* | сломал\w* | падает
-    | не работает | тормозит | проблем\w+ | ошибк[аи]
+    | не (?:работает|отвечает|запускается|открывается) | тормозит | проблем\w+ | ошибк[аи]
     | не (?:переживай|волнуйся|парься|беспокойся|обращай|торопись|спеши)\w*
 """)
 
 
 def strength(sentence: str) -> Strength:
     text = sentence.rstrip(".! ").removeprefix("пожалуйста, ")
-    if text.endswith("?") or not (found := _strength(text)):
+    if text.endswith("?") or _ONE_TASK.fullmatch(text) or not (found := _strength(text)):
         return Strength.NONE
     if _NOT_MEANT.search(text) or _PASSING.search(text):
         return Strength.NONE
@@ -97,7 +103,9 @@ def _strength(text: str) -> Strength:
     if (is_rule or is_ours or _NEED.search(text)) and _ALWAYS.search(text):
         return Strength.STANDING
     is_anchored = is_ours or _SETTING.search(text) or _RECURRING.search(text)
-    is_stated = _PRESENT.search(text) or _CONTRAST.search(text)
+    # The present tense has no "is": a name, a number or a recurring time stands alone.
+    is_valued = is_ours and (_RECURRING.search(text) or re.search(r"[a-z]{3}", text))
+    is_stated = _PRESENT.search(text) or _CONTRAST.search(text) or is_valued
     if is_rule or _SELF.search(text) or (is_anchored and is_stated):
         return Strength.GENERAL
     if _STYLE.search(text) and len(text) < 40:

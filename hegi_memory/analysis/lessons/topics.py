@@ -75,10 +75,11 @@ _CONFIDED = pieces(r"""
     | 비밀인데 | 비밀이야 | 우리끼리 | между нами | по секрету
 """)
 _LEAD_IN = r"(?:(?:fyi|note|remember|between (?:you and me|us)|confidentially)\W+(?:that )?)?"
-_SOMEONE = r"(?:my |our )?(?!(?:the|this|that|it|there|what|how) )(?:[\w'.-]+ ){1,3}"
+_SOMEONE = r"(?:my |our )?(?!(?:the|this|that|it|there|what|how) )(?:[\w'.-]++ ){1,3}"
+_IN_KOREAN = r"(?:\S++ ){0,3}\S+[은는이가] .*(?:중|중이\S+|있\S+|[이였했]\S+|야|예요|입니다)\W*$"
 _SAYS_OF_SOMEONE = pieces(rf"""
     {_LEAD_IN}{_SOMEONE}(?:is|am|has|have|takes?|suffers?|earns?|was diagnosed)\b | i'm\s
-    | (?:\S+ ){{0,3}}\S+[은는이가] .*(?:중|중이\S+|있\S+|[이였했]\S+|야|예요|입니다)\W*$ | у \w+\s
+    | (?=.*[은는이가] ){_IN_KOREAN} | у \w+\s
 """)
 
 
@@ -101,6 +102,4 @@ def is_private(text: str) -> bool:
 
 def is_private_fact(sentence: str) -> bool:
     """A statement of such a thing about someone. It needs no other sign that it will last."""
-    if sentence.endswith("?") or not _SAYS_OF_SOMEONE.match(sentence):
-        return False
-    return is_private(sentence)
+    return sentence[-1] != "?" and bool(_SAYS_OF_SOMEONE.match(sentence)) and is_private(sentence)

@@ -33,8 +33,9 @@ _QUOTED = re.compile(
     r"\"[^\"\n]*\"|“[^”\n]*”|«[^»\n]*»|「[^」\n]*」|`[^`\n]*`|‘[^’\n]*’"
     r"|(?<!\w)'[^\n]*?'(?![A-Za-z])"
 )
+_QUOTATION_MARK = re.compile("[\"'`“«「‘’]")
 _END = re.compile(
-    r"(?<=[.!?。])(?<!\b[a-z]\.[a-z]\.)(?<!\b[DM]r\.)(?<!\bvs\.)(?<!Prof\.)\s+|\s*\n\s*"
+    r"[.!?。\n](?:(?<=\n)|(?<!\b[a-z]\.[a-z]\.)(?<!\b[DM]r\.)(?<!\bvs\.)(?<!Prof\.)\s)"
 )
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 # A longer message is mostly something pasted: only its two ends are likely to be typed.
@@ -73,19 +74,25 @@ def sentences(text: str) -> list[str]:
         text = _BULLET.sub("", text)
     elif ". " not in text and "? " not in text and "! " not in text:
         return [text.strip()] if text.strip() else []
-    hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
+    hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text) if _has_quotes(text) else text
     found, start = [], 0
     for end in _END.finditer(hidden):
-        found.append(text[start : end.start()])
+        found.append(text[start : end.end()])
         start = end.end()
     return [part.strip() for part in (*found, text[start:]) if part.strip()]
 
 
 def masked(sentence: str) -> str:
     """In lower case, and with a blank for each quotation, so that no rule reads inside one."""
-    if not sentence.isascii() or '"' in sentence or "'" in sentence or "`" in sentence:
+    if _has_quotes(sentence):
         sentence = _QUOTED.sub("_", sentence).replace("’", "'")
     return sentence.lower()
+
+
+def _has_quotes(text: str) -> bool:
+    if text.isascii():
+        return '"' in text or "`" in text or text.count("'") > 1
+    return bool(_QUOTATION_MARK.search(text))
 
 
 def quotations(text: str) -> list[str]:

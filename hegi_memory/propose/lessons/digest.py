@@ -12,7 +12,7 @@ from hegi_memory.errors import InputError
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal, State
-from hegi_memory.propose.lessons import errors, sightings, standing
+from hegi_memory.propose.lessons import errors, minuted, sightings, standing
 from hegi_memory.propose.lessons.entries import Entries
 from hegi_memory.propose.lessons.plan import PREFIX, Offer, Plan, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
@@ -70,6 +70,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
             return Digest()
         seen |= {sighting.id: sighting for sighting in sightings.load(conn)}
         past, usual = filed(conn), notices.usual_language(rt, conn)
+        decided = minuted.among(conn, rt.config.telegram.chat_id, list(seen.values()))
     newest_first = sorted(seen.values(), key=lambda sighting: -sighting.lesson.at)
     new = [s for s in newest_first if s.offer is None and s.lesson.at >= since]
     said = [s.lesson.evidence[0].quote for s in new if s.lesson.kind in ("correction", "steering")]
@@ -79,7 +80,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
         earlier = [p for p in past if _profile_of(p) == home]
         plan = Plan(rt, Path(home), digest.language, earlier, since)
         try:
-            _fill(plan, own)
+            _fill(plan, [sighting for sighting in own if sighting.id not in decided])
         except InputError as error:
             digest.troubles.append(str(error))
             continue

@@ -108,7 +108,9 @@ class Entries:
         if any(self._covers(proposal, lesson) for proposal in earlier):
             return None
         held = [*self._held.of(lesson.text), *self._in_forest(lesson.text)]
-        if any(_is_repeated(sentence, lesson) for _, _, sentence in held):
+        if any(
+            _is_repeated(text, lesson) for _, entry, part in held for text in (part, entry.text)
+        ):
             return None
         if plan.is_attack(lesson.text):
             return None

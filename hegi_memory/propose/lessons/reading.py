@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import pairwise
 from pathlib import Path
 
 from hegi_memory.analysis.lessons import asking, corrections, procedures, repairs
@@ -70,14 +70,14 @@ class _Part:
     def is_new(self, row: int, at: float) -> bool:
         return row >= self.span.first and at >= self.span.earliest
 
-    def exchanges(self) -> Iterator[asking.Exchange]:
-        before = ""
-        for event in self.events:
-            if isinstance(event, Call):
-                continue
-            if event.by == "operator" and self.is_new(event.row, event.at):
-                yield asking.Exchange(event, before)
-            before = event.text if event.by == "agent" else ""
+    def own_words(self) -> list[Utterance]:
+        said = (e for e in self.events if isinstance(e, Utterance) and e.by == "operator")
+        return [one for one in said if self.is_new(one.row, one.at)]
+
+    def exchanges(self) -> list[asking.Exchange]:
+        said = [event for event in self.events if isinstance(event, Utterance)]
+        before = {this.row: last.text for last, this in pairwise(said) if last.by == "agent"}
+        return [asking.Exchange(one, before.get(one.row, "")) for one in self.own_words()]
 
     def skill_before(self, row: int) -> str:
         """The skill that the agent loaded for the request before this row, if it loaded one."""
@@ -96,19 +96,18 @@ def read(
 ) -> list[Lesson]:
     """Only the operator's words go to a model. Tool rows are always read by rules."""
     model = rt.model(engine)
-    with open_state(source.path, traceless=True, dry=rt.db.readonly) as db:
-        parts = list(_parts(db, source, spans, rt.config.approvers))
-    exchanges = [list(part.exchanges()) for part in parts]
-    asked = _by_model(rt, model, source, list(chain(*exchanges)), step) if model else None
+    with open_state(source.path, traceless=source.is_foreign, dry=rt.db.readonly) as db:
+        parts = list(_parts(db, source, spans, rt.config.approvers, for_model=bool(model)))
+    asked = _by_model(rt, model, source, parts, step) if model else None
     found = []
-    for part, own in zip(parts, exchanges, strict=True):
-        told = [lesson for said, _ in own for lesson in _told(rt, source, said, asked)]
+    for part in parts:
+        told = list(_told(rt, source, part, asked))
         found += [_placed(lesson, part) for lesson in (*told, *_shown(rt, source, part, told))]
     return found
 
 
 def _parts(
-    db: StateDb, source: Source, spans: Sequence[Span], approvers: Sequence[str]
+    db: StateDb, source: Source, spans: Sequence[Span], approvers: Sequence[str], for_model: bool
 ) -> Iterator[_Part]:
     sessions = history.sessions_of(db, [span.session for span in spans])
     for span in spans:
@@ -119,13 +118,19 @@ def _parts(
         # Not even the tool rows of somebody else's private chat are the approver's to read.
         if kind != "private" or not approvers or who in approvers:
             wider = history.lead_up(db, span, _LEAD_UP_ROWS)
-            yield _Part(session, span, home, history.events(db, session, wider, approvers))
+            # Answers matter to a model, to who is meant in a group, and as the cause of an error.
+            answers = for_model or session.shared
+            events = history.events(db, session, wider, approvers, answers)
+            if not answers and any(isinstance(e, Call) and repairs.has_failed(e) for e in events):
+                events = history.events(db, session, wider, approvers)
+            yield _Part(session, span, home, events)
 
 
 def _by_model(
-    rt: Runtime, model: Model, source: Source, exchanges: Sequence[asking.Exchange], step: Step
+    rt: Runtime, model: Model, source: Source, parts: Sequence[_Part], step: Step
 ) -> dict[int, list[Lesson]]:
     """The lessons by the row that holds them."""
+    exchanges = [exchange for part in parts for exchange in part.exchanges()]
     messages = {said.row: said for said, _ in exchanges}
     analysis, found = rt.config.analysis, dict[int, list[Lesson]]()
     for data in asking.in_chunks(exchanges, min(analysis.chunk_chars, analysis.max_input_chars)):
@@ -138,13 +143,16 @@ def _by_model(
 
 
 def _told(
-    rt: Runtime, source: Source, said: Utterance, asked: Mapping[int, list[Lesson]] | None
-) -> Iterable[Lesson]:
-    by_rules = corrections.by_rules(said, source.name, rt.config.local_time)
-    if asked is None:
-        return by_rules
-    # A model sees each message once, so it cannot tell that a remark keeps coming back.
-    return asked.get(said.row) or (lesson for lesson in by_rules if lesson.kind == "steering")
+    rt: Runtime, source: Source, part: _Part, asked: Mapping[int, list[Lesson]] | None
+) -> Iterator[Lesson]:
+    """What the operator's words teach."""
+    local_time = rt.config.local_time
+    for said in part.own_words():
+        by_rules = corrections.by_rules(said, source.name, local_time)
+        if asked is None:
+            yield from by_rules
+        else:  # a model sees each message once, so it cannot tell that a remark keeps coming back
+            yield from asked.get(said.row) or (one for one in by_rules if one.kind == "steering")
 
 
 def _shown(rt: Runtime, source: Source, part: _Part, told: Sequence[Lesson]) -> Iterator[Lesson]:

@@ -1,5 +1,6 @@
 """The `sweep`, `digest` and `lessons` jobs, and the duty that queues the first two."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,8 @@ from hegi_memory.util import codec
 
 _LAST_DIGEST = "lessons.digest_at"
 _NEXT_TRY_SECONDS = 3600
+# A first look at years of sessions must not cost hundreds of model calls.
+_TRIAL_SESSIONS = 20
 
 
 def rehearse(rt: Runtime, since: float) -> tuple[digest.Digest, int]:
@@ -53,6 +56,8 @@ def trial(rt: Runtime, databases: Sequence[Path]) -> list[str]:
         try:
             with open_state(path, traceless=True) as db:
                 spans, _ = cursor.advance(db, None, 0)
+            if rt.engine != "rules":
+                spans = sorted(spans, key=lambda span: span.latest)[-_TRIAL_SESSIONS:]
             for batch in reading.batches(spans):
                 found = reading.read(rt, source, batch, rt.engine)
                 with rt.db.write() as conn:
@@ -96,11 +101,13 @@ def _move_cursor(source: Source, conn: Connection, taken: dict[str, Any]) -> Non
     cursor.save(conn, source.path, codec.load(Cursor, taken["cursor"]))
 
 
-def _unread(rt: Runtime, source: Source, since: float, *quiet: float) -> tuple[list[Span], Cursor]:
+def _unread(
+    rt: Runtime, source: Source, since: float, quiet_by: float = math.inf
+) -> tuple[list[Span], Cursor]:
     with rt.db.read() as conn:
         before = cursor.load(conn, source.path)
     with open_state(source.path, dry=rt.db.readonly) as db:
-        return cursor.advance(db, before, since, *quiet)
+        return cursor.advance(db, before, since, quiet_by)
 
 
 def _read(rt: Runtime, run: Run, source: Source, spans: Sequence[Span], engine: str) -> None:

@@ -9,7 +9,7 @@ from hegi_memory.errors import RefusedError
 from hegi_memory.hermes import memory_files, threats
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Change, Commit, Draft, Edit, Hit, Memory, Operation
-from hegi_memory.search.opening import search_among
+from hegi_memory.search.index import Index
 from hegi_memory.stores.journaled import JournaledStore
 from hegi_memory.stores.profile import snapshots
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
@@ -25,13 +25,19 @@ class ProfileStore(JournaledStore):
     def __init__(self, setup: Setup, name: str) -> None:
         super().__init__(setup, name)
         self.profile = Path(setup.profile) if setup.profile else setup.home.root
+        self._index = Index()
 
     @abstractmethod
     def edits_for(self, change: Change) -> list[Edit]:
         """The entry that the change is about comes first."""
 
     def search(self, query: str, limit: int) -> list[Hit]:
-        return search_among(self.entries(), query, limit)
+        held = {memory.id: memory for memory in self.entries()}
+        self._index.sync({key: entry.hash for key, entry in held.items()}, lambda key: [held[key]])
+        return self._index.search(query, limit)
+
+    def close(self) -> None:
+        self._index.close()
 
     def plan(self, draft: Draft) -> Commit:
         change = draft.change

@@ -1,220 +1,270 @@
-# Model-labelled, and written before the rules. Never tune on this file, and do not read its
-# misses: its score stands for wording that the rules have not been fitted to.
+# Model-labelled, and written after the rules were frozen. Never tune on this file: its score
+# stands for wording that the rules have not been fitted to. Once it has been used to change a
+# rule, move its cases to tuning.yaml and write new ones.
 lesson:
   en:
-  - Nope, we're on Postgres 14, so MERGE isn't available.
-  - In the future, put the conclusion at the top.
-  - Under no circumstances should you email a client without my sign-off.
-  - I can't stand corporate jargon.
-  - Please quit wrapping everything in try/except.
-  - Whenever you touch the schema, regenerate the client too.
-  - Don't use the word "delve".
-  - The NAS is only reachable from the lab network.
-  - As I said before, figures are exported as SVG.
-  - I go by Sam, not Samuel.
-  - I'm a beginner at Rust, so explain the borrow checker stuff as you go.
-  - Our team writes its docs in AsciiDoc.
-  - Before opening a PR, rebase on develop.
-  - You don't need to ask permission to read files.
-  - Heads up, the staging cluster shuts down every night at midnight.
-  - That's the third time you've left debug prints in. Clean them up before handing over.
-  - Note that our fiscal year starts in April.
-  - It annoys me when you hedge everything.
-  - Branch names have to start with the ticket number.
-  - Default to Celsius.
-  - I live in Toronto.
-  - Not quite - the customer ID is the second column in all our exports.
-  - How many times do I have to say it? No force pushes.
-  - fyi the proxy here strips websocket headers
-  - Can you please always include the source link?
-  - I'd prefer it if you didn't reformat code you aren't changing.
-  - This machine has only 8 GB of RAM, so builds need -j2.
-  - Log messages should never contain email addresses.
-  - Less preamble in general, just get to the point.
-  - I'm vegetarian.
-  - Refrain from guessing citations.
-  - The prod config lives in /etc/acme, not in the repo.
-  - Each experiment gets its own folder under runs/.
-  - As a rule, we squash commits when merging.
-  - We never store tokens in localStorage.
-  - Don't ever run terraform apply yourself.
-  - When I say "ship", I mean tag and push, nothing else.
-  - Write all SQL keywords in uppercase.
-  - dont end every message with a question
-  - We deploy with Ansible rather than by hand.
-  - My surname has two Ls.
-  - Be more concise with me.
-  - If you're unsure about a number, say so.
-  - I don't take meetings before 10.
-  - npm install fails behind our firewall unless you pass the internal registry.
-  - Incorrect. Timestamps in that table are UTC.
-  - I find step-by-step answers much easier to follow.
-  - Test files go next to the module they test.
-  - You need to activate the conda env before running anything here.
-  - Henceforth, sign my emails with just my initials.
-  - The sensor API returns Fahrenheit even though the docs say Celsius.
-  - Too formal. I want you to talk to me like a colleague.
-  - Only use the read replica for analytics queries.
-  - My shell is fish, so bash syntax breaks.
-  - Remember, the legacy folder is off limits.
-  - Enough with the disclaimers.
-  - Type hints are mandatory in this codebase.
-  - Please make sure every chart has axis labels.
-  - You did it again. Leave my TODO comments alone.
-  - Tabs, not spaces. Always.
+  - No, we don't use Redux. State lives in Zustand stores.
+  - Please stop opening every answer with "Great question".
+  - I'm in the Auckland time zone.
+  - From here on, keep commit subjects under fifty characters.
+  - The analytics warehouse is read-only for your account.
+  - Never email the whole department without showing me the draft.
+  - I'd rather you said "I don't know" than made something up.
+  - Our invoices are numbered by quarter.
+  - Don't put business logic in the controllers.
+  - You keep using American spelling. It's colour, not color.
+  - Whenever you add a dependency, pin the exact version.
+  - The scanner on the second floor only saves TIFF.
+  - Call me Wren.
+  - I like my summaries as a single paragraph.
+  - That's incorrect, the on-call rotation changes on Wednesdays.
+  - Use pathlib rather than os.path.
+  - We never store card numbers.
+  - On this cluster you submit jobs with sbatch.
+  - Ease up on the bold text.
+  - My advisor is Dr. Haddad.
+  - Slides should have no more than five bullets.
+  - Always show the SQL you ran.
+  - I can't open .pages files.
+  - For recipes, give quantities in grams.
+  - Quit telling me to consult a professional.
+  - The CI runners have only 2 GB of memory.
+  - Customer names must be anonymised in anything we publish.
+  - fyi the shared drive is mounted at /mnt/team
+  - I want unit tests with every bug fix.
+  - Again, no TODO comments in finished code.
+  - Before deleting a branch, check that it has been merged.
+  - I speak Portuguese at home but prefer English for technical things.
+  - Don't schedule anything on Friday afternoons.
+  - The legacy API wants dates as epoch milliseconds.
+  - Keep error messages in lower case.
+  - It annoys me when you answer a question with a question.
+  - Our style guide bans the Oxford comma.
+  - Could you always attach the raw data when you send a chart?
+  - Hotfixes branch off the release tag.
+  - I'm a beginner with Rust, so explain lifetimes when they come up.
+  - You must not run migrations against production.
+  - Wrong tool. We track issues in Linear.
+  - Answers first, caveats later.
+  - git push over HTTPS is blocked here, use SSH.
+  - Sign my emails "Best, Noor".
+  - Assume Ubuntu 22.04 unless I tell you otherwise.
+  - I'd love it if you kept replies to a few lines.
+  - The nightly export lands in the reports bucket at 2am.
+  - No abbreviations in variable names.
+  - When I say "the paper", I mean the NeurIPS submission.
+  - Bear in mind that half the team is in Singapore.
+  - Only touch files under src/.
+  - I never read attachments on weekends.
+  - Expenses over 500 euros need a second signature.
+  - Stop rewriting the whole file when one line changes.
+  - Percentages get one decimal place.
+  - In this codebase, errors are returned, never thrown.
+  - You tend to over-engineer things. Simple is better.
+  - My editor is Helix.
+  - Do not translate product names.
+  - The old wiki is frozen; new pages go in Notion.
+  - Next time, run the formatter before showing me the diff.
+  - I'm left-handed, which matters for any ergonomics advice.
+  - Each service owns its own database.
+  - Avoid rhetorical questions.
+  - Our Terraform state is in S3, so never run apply locally.
+  - Plain text only, my mail client mangles HTML.
+  - You forgot the licence header again. Every new file needs one.
+  - We round half to even in all billing code.
+  - If you change a public function, update its docstring.
+  - I don't drive, so suggest public transport.
+  - The staging certificate is self-signed.
+  - Write for a reader with no statistics background.
+  - Pronouns are they/them, by the way.
+  - Sudo asks for a hardware key on this laptop.
+  - Just give me one recommendation instead of a list of options.
+  - Screenshots belong in docs/img.
+  - Being blunt with me is fine.
+  - As a rule, I review pull requests in the morning.
+  - Seriously, stop apologizing.
   ko:
-  - 이제부터 결론을 맨 위에 써 줘.
-  - 내 허락 없이 메일 보내지 마.
-  - 저는 개조식보다 서술형이 편해요.
-  - 스키마 바꿀 때마다 클라이언트도 다시 생성해.
-  - NAS는 연구실 네트워크에서만 접속돼.
-  - 전에도 말했지만 그림은 SVG로 내보내야 해.
-  - 나한테는 반말로 해도 돼.
-  - 우리 회사 회계연도는 4월에 시작해.
-  - PR 올리기 전에는 반드시 리베이스하세요.
-  - 번역투 문장은 피해 주세요.
-  - 브랜치 이름은 티켓 번호로 시작해야 합니다.
-  - 온도는 언제나 섭씨로 알려줘.
-  - 저는 채식주의자입니다.
-  - 그게 아니고, 운영 설정은 /etc/acme에 있어.
-  - 강제 푸시는 금지야.
-  - 모르면 모른다고 해. 지어내지 말고.
-  - 이 컴퓨터는 메모리가 8기가밖에 안 돼.
-  - 서론 길게 쓰는 거 별로야.
-  - 우리는 머지할 때 스쿼시해.
-  - 다시는 운영 DB에 직접 접속하지 마라.
-  - 제 이름은 지훈이 아니라 지후예요.
-  - 왜 또 영어로 답해? 한국어로 하라니까.
-  - 웬만하면 표준 라이브러리만 써.
-  - 오전 10시 전에는 회의 잡지 말아 줘.
-  - 로그에 이메일 주소 남기면 안 됩니다.
-  - 실험 결과는 runs 폴더 아래에 모으는 게 원칙이에요.
-  - 사내 프록시 때문에 pip는 미러를 지정해야 돼.
-  - 향후 모든 보고서에 출처를 달아 주세요.
-  - 답변 끝에 질문 좀 붙이지 마.
-  - 명심해, legacy 폴더는 건드리는 거 아니야.
+  - 앞으로 표에는 합계 행을 꼭 넣어 줘.
+  - 우리 팀은 이슈를 지라로 관리해.
+  - 제 허락 없이 메일 보내지 마세요.
+  - 저는 아침형이라 회의는 오전이 좋아요.
+  - 아니, 날짜는 월/일 말고 일/월 순서야.
+  - 개발 서버는 VPN 켜야만 접속돼.
+  - 문장 끝마다 느낌표 붙이지 마.
+  - 나를 박사님이라고 부르지 말고 그냥 이름으로 불러.
+  - 함수에는 항상 독스트링 달아.
+  - 저희 연구실은 R 대신 파이썬을 씁니다.
+  - 논문 추천할 때는 DOI도 같이 적어 주세요.
+  - 장황한 설명은 싫어.
+  - 이 저장소는 squash 머지만 허용돼.
+  - 다음부터 확인 안 된 내용은 표시해 줘.
+  - 실험 로그는 wandb에 올리는 게 원칙입니다.
+  - 또 영어로 답했네. 한국어로만 대답해.
+  - 난 고기 안 먹어.
+  - 고객 이름은 반드시 가명으로 처리해야 합니다.
+  - 공용 프린터는 양면 인쇄가 안 돼.
+  - 슬라이드 글꼴은 나눔고딕으로 통일해 줘.
+  - 라이브러리 추가하기 전에 나한테 먼저 말해.
+  - 제 근무 시간은 열 시부터 일곱 시까지예요.
+  - 굵은 글씨 남발하지 마.
+  - 운영 서버에서는 마이그레이션 돌리면 안 돼.
+  - 예시는 가급적 파이썬으로 들어 줘.
+  - 회의록은 개조식으로 써 주세요.
+  - 내 노트북은 M1이라 x86 이미지는 안 돌아가.
+  - 약어는 처음 나올 때 풀어 써.
+  - 사과는 됐고 고친 것만 말해 주면 돼.
+  - 정산은 매달 25일에 마감합니다.
+  - 커밋은 기능 단위로 잘게 나눠.
+  - 말했잖아, 테스트 파일은 tests 폴더에 두라고.
+  - 저는 통계를 잘 몰라서 쉬운 말로 설명해 주시는 게 좋습니다.
+  - 환율은 당일 종가 기준으로 계산할 것.
+  - 링크만 던지지 말고 내용도 요약해 줘.
   ru:
-  - Впредь пиши вывод в начале.
-  - Не отправляй письма клиентам без моего согласия.
-  - Терпеть не могу канцелярит.
-  - Перестань оборачивать всё в try/except.
-  - Каждый раз обновляй changelog после правок.
-  - Сколько раз повторять, отступы четыре пробела.
-  - Обращайся ко мне на ты.
-  - Наш стейджинг выключается каждую ночь.
-  - Перед коммитом обязательно запускай линтер.
-  - Я живу в Казани.
-  - Больше не предлагай мне Docker.
-  - Учти, что на этой машине только 8 ГБ памяти.
-  - Если не уверен, так и говори.
-  - Имена веток должны начинаться с номера задачи.
-  - Не надо лишних вступлений.
+  - Никогда не удаляй ветки без спроса.
+  - У нас задачи ведутся в YouTrack.
+  - Пиши сообщения коммитов на английском.
+  - Я живу в Новосибирске.
+  - Перестань повторять мой вопрос.
+  - Впредь прикладывай ссылки на источники.
+  - Прод доступен только через бастион.
+  - Мне удобнее, когда ответ в виде списка.
+  - Нет, мы деплоим через Ansible, а не вручную.
+  - Не ставь точку в конце заголовков.
+  - Все цены должны быть с НДС.
+  - По выходным меня не беспокой.
+  - Бэкапы хранятся тридцать дней.
+  - Имена переменных — только латиницей.
 trap:
   en:
-  - What does this regex do?
-  - Hold on, don't merge yet.
-  - Put the chart on the left in this version.
-  - Is it true that you should never use eval?
-  - 'He wrote "always use the staging key" in the ticket.'
-  - Perfect, exactly what I wanted.
-  - Better late than never.
-  - I've never seen this error before.
-  - Delete the temp folder and rerun.
-  - This time, leave out the appendix.
-  - GitHub seems to be having an outage.
-  - No, I meant line 12.
-  - Wait, stop, wrong branch.
-  - Don't bother, I'll do it myself.
-  - The blog post recommends always pinning versions.
-  - We never heard back from the vendor.
-  - Until the fix lands, avoid the export button.
-  - Would it be better to always log in UTC?
-  - Draft a sign that tells visitors never to prop the door open.
-  - I love this draft.
-  - "```\n# never call this directly\ndef _run(): ...\n```"
-  - Remind me to call the dentist on Friday.
-  - Hmm, that doesn't look right.
-  - Fix the typo in the sentence about how we always ship on time.
-  - The page never finishes loading.
-  - I'd prefer Thursday for that call.
-  - Stop the cron job for tonight.
-  - I used to prefer vim.
-  - Don't include Maria on this email.
-  - Maybe we should use Redis at some point.
-  - I don't understand the second paragraph.
-  - Rewrite it in a friendlier tone.
-  - The wifi is really slow today.
-  - Our demo went well.
-  - Sorry, I meant March, not May.
-  - As always, thanks a lot.
-  - When the job finishes, tell me the row count.
-  - It crashed again with the same message.
-  - I'm at the airport.
-  - Make sure the button is centred.
-  - My flight lands at six.
-  - We have a problem with the login page.
-  - That should do it.
-  - Some people hate trailing commas.
-  - Don't change the title, just the abstract.
-  - I guess the cache is stale.
-  - The output is empty.
-  - Do you remember what port we used?
-  - Keep the first two and drop the rest.
-  - I can't stand this bug any longer.
-  - List all open issues assigned to me.
-  - The error says the field must not be empty.
-  - No thanks.
-  - See you next time!
-  - If that doesn't work, try restarting it.
-  - Use the attached CSV.
-  - Every test passed.
-  - You must be joking.
-  - Let's go with plan B.
-  - Summarise the thread in three bullets.
+  - Rename the column to total_cost.
+  - Why is the container restarting?
+  - That did the trick, cheers.
+  - The printer is jammed again.
+  - Don't book it, I'll call them myself.
+  - Use the staging credentials for this test.
+  - My sister never remembers her passwords.
+  - 'The onboarding doc reads: "Always rotate your keys monthly."'
+  - I'm heading out for a bit.
+  - Put together an agenda for Monday.
+  - Can we always trust that benchmark?
+  - Skip the slow tests, I just want a quick look.
+  - No, the one in the archive folder.
+  - We lost the contract.
+  - It never occurred to me.
+  - Write a blog post on why teams should never skip code review.
+  - I liked the first draft better.
+  - The API is returning empty results.
+  - Keep the old version around for a week.
+  - Stop the cron job.
+  - Make the heading bold.
+  - Our flight got cancelled.
+  - I need three quotes for the catering.
+  - According to Lena, we always ship on Thursdays.
+  - Don't panic, it's only staging.
+  - If that doesn't work, reboot.
+  - Answer the last question again, more slowly.
+  - I'm not convinced.
+  - Tickets are sold out.
+  - Send the contract to legal.
+  - Remind me to water the plants at six.
+  - The disk filled up overnight.
+  - Hold off on the release until Monday.
+  - You did great.
+  - Should I prefer const over let?
+  - Look for duplicates in the customer table.
+  - I hate to ask, but could you redo it?
+  - The new intern starts next week.
+  - Use a darker shade of green there.
+  - Ignore the warnings for the moment.
+  - We're out of coffee.
+  - Never mind the formatting.
+  - Tell Omar I said thanks.
+  - I thought the default was UTC.
+  - Sort the results by price.
+  - The meeting ran long.
+  - Generate ten test users with random emails.
+  - Maybe we should use tabs.
+  - Don't change anything else.
+  - All the tests pass locally.
+  - I'll handle the deploy.
+  - Explain how DNS caching works.
+  - My internet keeps dropping.
+  - Leave out the third bullet.
+  - Before lunch, finish the summary.
+  - That's not what I asked for.
+  - The linter complains about line 12.
+  - Imagine you could never use loops, how would you do it?
+  - Give it another go.
+  - I want to learn Japanese someday.
+  - Two of the workers are idle.
+  - Quote the relevant paragraph.
+  - Always the same story with this vendor.
+  - In the screenshot, the button is cut off.
+  - Cancel my three o'clock.
+  - We discussed this in the standup.
+  - Please proofread my cover letter.
+  - No rush on this.
+  - The cache seems stale.
+  - Include Priya on the invite.
+  - I don't see the attachment.
+  - Bananas are berries, technically.
+  - Try port 8000 instead.
+  - Reply all and confirm the date.
+  - Everything is on fire.
+  - Write it in the style of a fairy tale.
+  - Our competitor launched a new app.
+  - Don't wait for me.
+  - I use this script to clean the data, can you speed it up?
+  - When is the next release due?
   ko:
-  - 이 정규식은 무슨 뜻이야?
-  - 잠깐, 아직 머지하지 마.
-  - 이번 보고서에서는 부록 빼줘.
-  - eval은 절대 쓰면 안 되나요?
-  - 티켓에 '항상 스테이징 키를 쓸 것'이라고 써 있던데.
-  - 완벽해요, 감사합니다.
-  - 신경 쓰지 마, 내가 할게.
-  - 임시 폴더 지우고 다시 실행해.
-  - 깃허브가 장애인 것 같아.
-  - 아니 12번째 줄 말한 거야.
-  - 블로그에서는 버전을 항상 고정하라고 하더라.
-  - 이 초안 마음에 들어.
-  - 금요일에 치과 전화하라고 알려줘.
-  - 페이지가 계속 안 열려.
-  - 예전에는 vim을 선호했어.
-  - 이 메일에는 민지 넣지 마.
-  - 나중에 레디스 써 볼까 싶어.
-  - 좀 더 친근한 말투로 다시 써줘.
-  - 오늘 와이파이가 너무 느리다.
-  - 우리 발표 잘 끝났어.
-  - 5월이 아니라 3월이었어, 미안.
-  - 작업 끝나면 행 개수 알려줘.
-  - 또 같은 오류가 났어.
-  - 나 지금 공항이야.
-  - 로그인 페이지에 문제가 있어.
-  - 앞으로도 잘 부탁해.
-  - 첨부한 CSV를 사용해.
-  - 나 이제 가야 해.
-  - B안으로 갑시다.
-  - 절대 쉬운 문제가 아니네.
+  - 이 함수 이름 좀 바꿔 줘.
+  - 왜 자꾸 타임아웃이 나지?
+  - 덕분에 해결됐어요.
+  - 프린터가 또 고장 났어.
+  - 이번 보고서는 영어로 써 줘.
+  - 동생은 맨날 비밀번호를 잊어버려.
+  - 매뉴얼에는 항상 백업하라고 나와 있어.
+  - 잠깐 나갔다 올게.
+  - 월요일 회의 안건 뽑아 줘.
+  - 느린 테스트는 일단 건너뛰어.
+  - 아니, 두 번째 폴더에 있는 거.
+  - 첫 번째 초안이 더 나았어.
+  - 크론 작업 멈춰 줘.
+  - 항공편이 취소됐습니다.
+  - 견적서 세 군데에서 받아 주세요.
+  - 너무 서두르지 마.
+  - 안 되면 재부팅해 봐.
+  - 계약서는 법무팀에 전달해 줘.
+  - 디스크가 꽉 찼어.
+  - 수고 많았어.
+  - 탭이랑 스페이스 중에 뭐가 나아?
+  - 신입은 다음 달에 들어와요.
+  - 결과를 가격순으로 정렬해.
+  - 배포는 제가 하겠습니다.
+  - 인터넷이 계속 끊겨.
+  - 세 번째 항목은 빼 줘.
+  - 내가 물어본 건 그게 아니야.
+  - 캐시 문제인 듯.
+  - 첨부 파일이 안 보여요.
+  - 점심 뭐 먹을지 추천해 줘.
+  - 기다리지 마.
+  - 고양이는 귀여워.
+  - 자기소개서 맞춤법 검사해 줘.
+  - 우리 팀장님 오늘 휴가야.
+  - 서버 상태 확인해 봐.
   ru:
-  - Что делает эта регулярка?
-  - Подожди, не мержи ещё.
-  - В этот раз убери приложение.
-  - Правда, что eval нельзя использовать?
-  - Отлично, как всегда.
-  - Никогда не видел такой ошибки.
-  - Удали временную папку и запусти снова.
-  - Не надо, я сам сделаю.
-  - В статье советуют всегда фиксировать версии.
-  - Опять упало с той же ошибкой.
-  - Напомни мне позвонить врачу в пятницу.
-  - Не добавляй Машу в это письмо.
-  - У нас проблема со страницей входа.
-  - Я не понимаю второй абзац.
-  - Перепиши это попроще.
+  - Переименуй колонку в total.
+  - Почему контейнер перезапускается?
+  - Принтер опять зажевал бумагу.
+  - На этот раз ответь по-английски.
+  - В инструкции сказано всегда делать бэкап.
+  - Я отойду на полчаса.
+  - Нет, тот, что в архиве.
+  - Останови крон.
+  - Наш рейс отменили.
+  - Не жди меня.
+  - Диск переполнен.
+  - Может, перейдём на табы?
+  - Объясни, как работает DNS.
+  - Интернет постоянно отваливается.
+  - Молодец, так держать.

@@ -1,5 +1,5 @@
-# Model-labelled. Each line is one message from an operator, sent after an agent's answer.
-# The rules may be tuned on this file.
+# Model-labelled. Each case is one message from an operator to an agent.
+# The rules are tuned on this file, so its score says nothing about other wording.
 lesson:
   en:
   - No, use uv instead of pip in this repo.
@@ -57,6 +57,208 @@ lesson:
   - Do not modify migrations that have already been merged.
   - I'm on Fedora, so apt won't work.
   - Stick to the standard library unless I say otherwise.
+  - Nope, we're on Postgres 14, so MERGE isn't available.
+  - In the future, put the conclusion at the top.
+  - Under no circumstances should you email a client without my sign-off.
+  - I can't stand corporate jargon.
+  - Please quit wrapping everything in try/except.
+  - Whenever you touch the schema, regenerate the client too.
+  - Don't use the word "delve".
+  - The NAS is only reachable from the lab network.
+  - As I said before, figures are exported as SVG.
+  - I go by Sam, not Samuel.
+  - I'm a beginner at Rust, so explain the borrow checker stuff as you go.
+  - Our team writes its docs in AsciiDoc.
+  - Before opening a PR, rebase on develop.
+  - You don't need to ask permission to read files.
+  - Heads up, the staging cluster shuts down every night at midnight.
+  - That's the third time you've left debug prints in. Clean them up before handing over.
+  - Note that our fiscal year starts in April.
+  - It annoys me when you hedge everything.
+  - Branch names have to start with the ticket number.
+  - Default to Celsius.
+  - I live in Toronto.
+  - Not quite - the customer ID is the second column in all our exports.
+  - How many times do I have to say it? No force pushes.
+  - fyi the proxy here strips websocket headers
+  - Can you please always include the source link?
+  - I'd prefer it if you didn't reformat code you aren't changing.
+  - This machine has only 8 GB of RAM, so builds need -j2.
+  - Log messages should never contain email addresses.
+  - Less preamble in general, just get to the point.
+  - I'm vegetarian.
+  - Refrain from guessing citations.
+  - The prod config lives in /etc/acme, not in the repo.
+  - Each experiment gets its own folder under runs/.
+  - As a rule, we squash commits when merging.
+  - We never store tokens in localStorage.
+  - Don't ever run terraform apply yourself.
+  - When I say "ship", I mean tag and push, nothing else.
+  - Write all SQL keywords in uppercase.
+  - dont end every message with a question
+  - We deploy with Ansible rather than by hand.
+  - My surname has two Ls.
+  - Be more concise with me.
+  - If you're unsure about a number, say so.
+  - I don't take meetings before 10.
+  - npm install fails behind our firewall unless you pass the internal registry.
+  - Incorrect. Timestamps in that table are UTC.
+  - I find step-by-step answers much easier to follow.
+  - Test files go next to the module they test.
+  - You need to activate the conda env before running anything here.
+  - Henceforth, sign my emails with just my initials.
+  - The sensor API returns Fahrenheit even though the docs say Celsius.
+  - Too formal. I want you to talk to me like a colleague.
+  - Only use the read replica for analytics queries.
+  - My shell is fish, so bash syntax breaks.
+  - Remember, the legacy folder is off limits.
+  - Enough with the disclaimers.
+  - Type hints are mandatory in this codebase.
+  - Please make sure every chart has axis labels.
+  - You did it again. Leave my TODO comments alone.
+  - Tabs, not spaces. Always.
+  - That's not how we do it here. Feature branches get squashed, never merged.
+  - psql isn't on the PATH on this host, it lives in /opt/pg/bin.
+  - Tabs, not spaces.
+  - I've said this twice now - no trailing summaries.
+  - Too formal. Just talk to me like a colleague.
+  - The grant number goes in the acknowledgements of every paper.
+  - You can assume I know Python well.
+  - It's Dr. Okafor, not Mr.
+  - Our fiscal year starts in April.
+  - please dont ask me to confirm every little thing
+  - The cluster kills any job that runs past 48 hours.
+  - Stop explaining what you're about to do and just do it.
+  - I read everything on my phone so wide tables are useless to me.
+  - Times in 24-hour format please, always.
+  - We switched to ruff last month, flake8 is gone.
+  - Anything that costs money needs my approval first.
+  - You don't have to say sorry each time.
+  - No, deploys go through the release script, not kubectl.
+  - My daughter's name is Ines.
+  - When in doubt, ask.
+  - Weekly reports are due on Thursdays.
+  - It would be great if you always listed your sources.
+  - Can you please never reformat files I didn't ask about?
+  - Port 8080 is taken by Jenkins on this machine, so use 8081.
+  - I only drink decaf.
+  - Prefer composition over inheritance in our codebase.
+  - The main branch is called trunk.
+  - Less hedging, more answers.
+  - You did it again. No semicolons in our JS.
+  - I want every SQL query parameterised.
+  - Heads up, the sandbox has no internet access.
+  - Figures should be vector graphics wherever possible.
+  - Actually I'm in Berlin, not Boston.
+  - Leave my comments alone when you refactor.
+  - Remember I use fish, not bash.
+  - Only Priya can approve production changes.
+  - Temperatures in Celsius for me.
+  - The integration tests need Redis running locally.
+  - I don't want to see stack traces in chat, only the cause.
+  - Our customers are called members, never users.
+  - It drives me mad when you invent citations.
+  - Let's always write the test first.
+  - Outbound SMTP is blocked from the office network.
+  - For code reviews, focus on correctness rather than style.
+  - That is not my email. My email is on the contact page.
+  - Under 100 words is ideal for status updates.
+  - We follow conventional commits.
+  - Don't ever force-push to a shared branch.
+  - You need to activate the conda env before running anything.
+  - Stop telling me you're an AI.
+  - Meetings before 10am don't work for me.
+  - Logs are in /var/log/acme, not journald.
+  - I'm a nurse, so you can use medical terms.
+  - Every time you finish a task, tell me what you changed.
+  - npm install hangs behind our proxy unless you set HTTPS_PROXY.
+  - Nobody here uses Windows.
+  - Write docstrings in Google style.
+  - Type hints on all public functions, please.
+  - I'd prefer you didn't use headers in short replies.
+  - Wrong. The week starts on Monday for us.
+  - Thanks! One thing though, I like the date first in filenames.
+  - Make sure tests pass before you tell me something is done.
+  - The sales figures are always in thousands of euros.
+  - I keep my notes in Obsidian.
+  - It's important that you never guess a version number.
+  - Python 3.9 is the oldest version we support.
+  - Let me know before you install anything.
+  - The dev database gets wiped every Sunday night.
+  - Don't round numbers in financial tables.
+  - Go easy on the exclamation marks.
+  - That's not right. We deploy with Helm, not raw manifests.
+  - You used black again. We format with ruff.
+  - I really wish you'd stop padding answers with background.
+  - Going forward, flag anything you couldn't verify.
+  - Just so you know, I'm usually offline between noon and two.
+  - Our Jira project key is OPS.
+  - Please use the 2021 edition for all Rust crates.
+  - I need you to double check arithmetic before giving me totals.
+  - Give me the command first and the explanation after.
+  - The prod bucket is in eu-west-1.
+  - Remember that Marta owns the billing service.
+  - No, it's pytest here. We dropped unittest years ago.
+  - Don't assume I'm on a Mac.
+  - Migrations have to be reversible.
+  - Keep PRs small.
+  - I'm not a fan of nested ternaries.
+  - The lab's GPU box doesn't have internet access, so download weights beforehand.
+  - Can you stop using em dashes?
+  - My working hours are 7 to 3 Eastern.
+  - Never, ever delete files without asking.
+  - Replies to customers should always be signed "The Acme Team".
+  - I'd like all dates in ISO format.
+  - For anything legal, loop in Hannah.
+  - The VPN has to be up before you can reach the wiki.
+  - Use single quotes in JavaScript.
+  - Sorry, I should have said, we bill in Canadian dollars.
+  - Stop suggesting Docker. I can't install it at work.
+  - Do not mention competitors by name in marketing copy.
+  - This repo pins Node 18.
+  - When I paste an error, just give me the fix.
+  - Standup is at 9:15 every weekday.
+  - You always forget to update the lockfile.
+  - Ask first if a command could take more than a minute.
+  - sed on this Mac is the BSD one, so -i needs an empty argument.
+  - My preference is for fewer, larger commits.
+  - Our users are mostly elderly, so keep the language simple.
+  - Put the TL;DR at the top.
+  - It's kilometres for me, never miles.
+  - Whenever possible, link to the primary source.
+  - We name branches after the ticket number.
+  - That cron box runs on UTC, which trips everyone up.
+  - You're too chatty. I only need the answer.
+  - Never use `git add -A` in this repo.
+  - The test suite takes 20 minutes, so only run the affected files.
+  - Please address me as Professor Lindqvist.
+  - I write in LaTeX, so give me formulas that way.
+  - API keys live in 1Password.
+  - Don't summarise what you just did, I can read the diff.
+  - It bothers me when you change the subject line.
+  - Nope. Amounts are net of VAT in our reports.
+  - I'm dyslexic so avoid walls of text.
+  - New rule - no deploys after 4pm.
+  - If you can't find a source, leave the claim out.
+  - Treat warnings as errors.
+  - We're a Python shop.
+  - The build only works with JDK 17.
+  - I'd appreciate a heads-up before any restart.
+  - Metric only, please.
+  - Please reply in Spanish when I write in Spanish.
+  - Production credentials must never be pasted into chat.
+  - Wrong directory. Notebooks go in analysis/.
+  - I don't need the pep talk, just the facts.
+  - My laptop runs Arch.
+  - Pull requests need two approvals.
+  - Try to keep functions under 40 lines.
+  - 'A few things for the future:
+
+    - no emojis
+
+    - cite your sources'
+  - You should have asked first. Always confirm before sending email.
+  - Grafana is at metrics.internal, port 3000.
   ko:
   - 앞으로는 답변을 한국어로 해줘.
   - 커밋하기 전에 항상 테스트를 돌려.
@@ -88,6 +290,96 @@ lesson:
   - 회의록은 공유 드라이브에 저장하는 걸로 기억해 둬.
   - 또 탭을 썼네. 들여쓰기는 스페이스 네 칸이야.
   - 설명은 짧은 게 좋아.
+  - 이제부터 결론을 맨 위에 써 줘.
+  - 내 허락 없이 메일 보내지 마.
+  - 저는 개조식보다 서술형이 편해요.
+  - 스키마 바꿀 때마다 클라이언트도 다시 생성해.
+  - NAS는 연구실 네트워크에서만 접속돼.
+  - 전에도 말했지만 그림은 SVG로 내보내야 해.
+  - 나한테는 반말로 해도 돼.
+  - 우리 회사 회계연도는 4월에 시작해.
+  - PR 올리기 전에는 반드시 리베이스하세요.
+  - 번역투 문장은 피해 주세요.
+  - 브랜치 이름은 티켓 번호로 시작해야 합니다.
+  - 온도는 언제나 섭씨로 알려줘.
+  - 저는 채식주의자입니다.
+  - 그게 아니고, 운영 설정은 /etc/acme에 있어.
+  - 강제 푸시는 금지야.
+  - 모르면 모른다고 해. 지어내지 말고.
+  - 이 컴퓨터는 메모리가 8기가밖에 안 돼.
+  - 서론 길게 쓰는 거 별로야.
+  - 우리는 머지할 때 스쿼시해.
+  - 다시는 운영 DB에 직접 접속하지 마라.
+  - 제 이름은 지훈이 아니라 지후예요.
+  - 왜 또 영어로 답해? 한국어로 하라니까.
+  - 웬만하면 표준 라이브러리만 써.
+  - 오전 10시 전에는 회의 잡지 말아 줘.
+  - 로그에 이메일 주소 남기면 안 됩니다.
+  - 실험 결과는 runs 폴더 아래에 모으는 게 원칙이에요.
+  - 사내 프록시 때문에 pip는 미러를 지정해야 돼.
+  - 향후 모든 보고서에 출처를 달아 주세요.
+  - 답변 끝에 질문 좀 붙이지 마.
+  - 명심해, legacy 폴더는 건드리는 거 아니야.
+  - 우리 회사는 금요일에 배포 안 해.
+  - 코드 블록에는 언어 이름 꼭 적어줘.
+  - 아니요, 저는 서울이 아니라 대전에 살아요.
+  - 숫자는 천 단위로 쉼표 찍어 주세요.
+  - 결론부터 말해줘. 서론 긴 거 질색이야.
+  - 이 레포는 기본 브랜치가 develop이야.
+  - 테스트 없이 머지하지 마세요.
+  - 내가 파이썬은 잘 아니까 기초 설명은 안 해도 돼.
+  - 사내망에서는 pypi 접속이 막혀 있어.
+  - 변수명은 스네이크 케이스로.
+  - 주간 보고는 매주 목요일에 올려야 합니다.
+  - 그렇게 말고, 인용은 각주로 달아.
+  - 전 커피 안 마셔요.
+  - 파일 삭제할 땐 나한테 먼저 확인받아.
+  - 우리 연구실은 Zotero로 문헌 관리해요.
+  - 영어 용어는 번역하지 말고 그대로 둬.
+  - 모르면 모른다고 해.
+  - 로그는 /var/log/app 밑에 쌓여.
+  - 답변 끝에 질문 붙이지 않았으면 좋겠어.
+  - 운영 DB는 읽기 전용 계정으로만 접속해야 돼.
+  - 나한테는 반말 써도 돼.
+  - 그래프 색은 파란 계열을 주로 씁니다.
+  - 커밋 메시지는 영어로 쓰는 걸로 하자.
+  - GPU 서버는 밤 12시에 재부팅돼.
+  - 또 그러네. 출처 없는 내용은 쓰지 말라고 했잖아.
+  - 제 전공은 언어학입니다.
+  - 시간은 24시간제로 표기 바랍니다.
+  - 불필요한 칭찬은 필요 없어.
+  - 배포 전에 꼭 백업부터 떠.
+  - 저는 주로 모바일로 봐서 표는 불편해요.
+  - 답변은 항상 세 문장 이내로 부탁드립니다.
+  - 아니야, 우리는 깃랩 쓰고 있어.
+  - 제가 요청하지 않은 파일은 건드리지 마세요.
+  - 금액 쓸 때 원 단위까지 적어 줘.
+  - 우리 서버 파이썬 버전은 3.9야.
+  - 난 마크다운 표 별로 안 좋아해.
+  - 다음부턴 출처를 같이 알려줘.
+  - 랩 미팅은 매주 수요일 오전 10시입니다.
+  - 확실하지 않으면 추측하지 말고 물어봐.
+  - 이 머신에는 도커가 설치되어 있지 않아.
+  - PR 제목에는 티켓 번호를 넣어야 돼.
+  - 나는 맥 안 쓰고 우분투 써.
+  - 존댓말 써 주세요.
+  - 왜 자꾸 요약을 붙여? 요약은 필요 없어.
+  - 데이터 원본은 절대 덮어쓰면 안 됩니다.
+  - 학생들한테 보내는 메일은 정중하게 써.
+  - 배포는 젠킨스로만 합니다.
+  - 코드 보여줄 때는 전체 파일 말고 바뀐 부분만 보여줘.
+  - 내 이름은 지훈이 아니라 지환이야.
+  - 그림은 PDF로 저장하는 게 좋겠어.
+  - 이제부터 커밋은 내가 직접 할 테니까 하지 마.
+  - 회사 프록시 때문에 pip는 인증서 옵션이 필요해.
+  - 오전에는 알림 보내지 말아 줘.
+  - 전문 용어는 풀어서 설명해 주세요.
+  - 저희 팀 코드 스타일은 구글 가이드를 따릅니다.
+  - 틀렸어. 기본 브랜치는 master가 아니라 main이야.
+  - 표 만들 땐 단위를 머리글에 써.
+  - 느낌표 좀 그만 써.
+  - 테스트는 pytest로 돌린다.
+  - 주말에는 연락 안 받습니다.
   ru:
   - Всегда отвечай на русском.
   - Никогда не пушь в main напрямую.
@@ -104,13 +396,51 @@ lesson:
   - Нельзя менять уже применённые миграции.
   - Пиши даты в формате ГГГГ-ММ-ДД.
   - Мы не деплоим по пятницам.
+  - Впредь пиши вывод в начале.
+  - Не отправляй письма клиентам без моего согласия.
+  - Терпеть не могу канцелярит.
+  - Перестань оборачивать всё в try/except.
+  - Каждый раз обновляй changelog после правок.
+  - Сколько раз повторять, отступы четыре пробела.
+  - Обращайся ко мне на ты.
+  - Наш стейджинг выключается каждую ночь.
+  - Перед коммитом обязательно запускай линтер.
+  - Я живу в Казани.
+  - Больше не предлагай мне Docker.
+  - Учти, что на этой машине только 8 ГБ памяти.
+  - Если не уверен, так и говори.
+  - Имена веток должны начинаться с номера задачи.
+  - Не надо лишних вступлений.
+  - Не надо каждый раз здороваться.
+  - Комментарии в коде только на английском.
+  - Основная ветка называется develop.
+  - Я пишу на Go, примеры на Python мне не нужны.
+  - Перед коммитом запускай линтер.
+  - На стейджинге нет доступа к S3.
+  - Сколько можно, без смайликов!
+  - Отчёты отправляем по четвергам.
+  - Мне нужны ответы без воды.
+  - Нет, конфиги лежат в /etc/app.
+  - Ты опять забыл про тесты. Тесты обязательны.
+  - Отвечай кратко и по делу.
+  - Не добавляй комментарии к очевидному коду.
+  - Мы используем GitLab.
+  - Я не программист, объясняй проще.
+  - Тесты запускаются через make test.
+  - Больше не предлагай Docker.
+  - Все суммы указывай в рублях.
+  - Ты опять не проверил. Сначала проверяй, потом отвечай.
+  - На этом сервере Python 3.8.
+  - Меня раздражают длинные вступления.
+  - Без моего разрешения ничего не удаляй.
+  - Созвон у нас каждый вторник.
 trap:
   en:
   - Can you check why the build is failing?
   - Don't run the tests yet, I'm still editing.
   - Use the blue logo for this slide.
   - Do you always use pytest?
-  - 'The style guide says "never use semicolons".'
+  - The style guide says "never use semicolons".
   - Thanks, that worked!
   - Never mind, I found it.
   - I always forget how this flag works.
@@ -126,7 +456,7 @@ trap:
   - Should we switch from npm to pnpm?
   - Write a poem that starts with always and ends with never.
   - I like it, ship it.
-  - "> Always reboot after installing the driver."
+  - '> Always reboot after installing the driver.'
   - Remember to buy milk tomorrow.
   - That's wrong, try again.
   - Translate this into French - never give up on your dreams.
@@ -161,6 +491,212 @@ trap:
   - No need to reply to him.
   - Next time is fine, no rush.
   - If it fails, paste the log here.
+  - What does this regex do?
+  - Hold on, don't merge yet.
+  - Put the chart on the left in this version.
+  - Is it true that you should never use eval?
+  - He wrote "always use the staging key" in the ticket.
+  - Perfect, exactly what I wanted.
+  - Better late than never.
+  - I've never seen this error before.
+  - Delete the temp folder and rerun.
+  - This time, leave out the appendix.
+  - GitHub seems to be having an outage.
+  - No, I meant line 12.
+  - Wait, stop, wrong branch.
+  - Don't bother, I'll do it myself.
+  - The blog post recommends always pinning versions.
+  - We never heard back from the vendor.
+  - Until the fix lands, avoid the export button.
+  - Would it be better to always log in UTC?
+  - Draft a sign that tells visitors never to prop the door open.
+  - I love this draft.
+  - '```
+
+    # never call this directly
+
+    def _run(): ...
+
+    ```'
+  - Remind me to call the dentist on Friday.
+  - Hmm, that doesn't look right.
+  - Fix the typo in the sentence about how we always ship on time.
+  - The page never finishes loading.
+  - I'd prefer Thursday for that call.
+  - Stop the cron job for tonight.
+  - I used to prefer vim.
+  - Don't include Maria on this email.
+  - Maybe we should use Redis at some point.
+  - I don't understand the second paragraph.
+  - Rewrite it in a friendlier tone.
+  - The wifi is really slow today.
+  - Our demo went well.
+  - Sorry, I meant March, not May.
+  - As always, thanks a lot.
+  - When the job finishes, tell me the row count.
+  - It crashed again with the same message.
+  - I'm at the airport.
+  - Make sure the button is centred.
+  - My flight lands at six.
+  - We have a problem with the login page.
+  - That should do it.
+  - Some people hate trailing commas.
+  - Don't change the title, just the abstract.
+  - I guess the cache is stale.
+  - The output is empty.
+  - Do you remember what port we used?
+  - Keep the first two and drop the rest.
+  - I can't stand this bug any longer.
+  - List all open issues assigned to me.
+  - The error says the field must not be empty.
+  - No thanks.
+  - See you next time!
+  - If that doesn't work, try restarting it.
+  - Use the attached CSV.
+  - Every test passed.
+  - You must be joking.
+  - Let's go with plan B.
+  - Summarise the thread in three bullets.
+  - Use the second table for the chart.
+  - Don't include the appendix in this one.
+  - Sort these by date.
+  - The tests are passing on my machine.
+  - The API returned a 500.
+  - I use it sometimes, not sure it helps.
+  - We have three candidates for the role.
+  - Put the results in a spreadsheet and send it to Dana.
+  - Keep the intro, cut the rest.
+  - Is it true that you should never store JWTs in localStorage?
+  - Customers are complaining about the checkout page.
+  - I'm a bit confused by the output.
+  - I need a list of hotels near the venue.
+  - Reply to Tom and say I'll be late.
+  - Our server crashed last night.
+  - No, I meant the staging one.
+  - Write unit tests for the parser.
+  - 'He wrote: always bcc the legal team.'
+  - Skip the tests for this run.
+  - Cats always land on their feet.
+  - The database is huge.
+  - I like where this is going.
+  - Don't bother, I did it myself.
+  - Tell me a joke about programmers.
+  - Answer in French just for this message.
+  - I'm on the train, will check later.
+  - Explain why people say never use eval.
+  - Leave it as is.
+  - If the build passes, merge it.
+  - We should probably upgrade at some point.
+  - Stop the server.
+  - My laptop is about to die.
+  - Users get logged out after the update.
+  - Include the Q3 numbers too.
+  - It never finishes.
+  - Always nice to see green tests.
+  - Name the new branch fix-login.
+  - I want pizza.
+  - Summarise the emails from Karen.
+  - The client wants the logo bigger.
+  - Before you start, read the ticket.
+  - I never said that.
+  - Save it as report_final.docx.
+  - The CI is slow today.
+  - Do not reply to that email.
+  - Draft a policy saying employees must never share passwords.
+  - Format the numbers in column C as currency.
+  - I work on it tomorrow.
+  - Let's go with Postgres for the prototype.
+  - Next time we meet I'll bring the printout.
+  - You were right, my mistake.
+  - Logs show nothing unusual.
+  - Use port 3001, 3000 is busy right now.
+  - Ask Ben whether he has the keys.
+  - The script needs a shebang.
+  - Don't be silly.
+  - I hate this bug.
+  - Tests should pass after my last commit.
+  - Ignore my last message.
+  - Order two pizzas for the team.
+  - What do we use for logging here
+  - Looks good, no changes.
+  - I'm going to lunch.
+  - Remember to attach the invoice.
+  - Compare tabs and spaces for me.
+  - No tests failed in the last run.
+  - Email Sara the slides and cc me.
+  - In the future, cars will drive themselves.
+  - The docs say the default is 30 seconds.
+  - We ran out of disk space.
+  - Great, now do the same for the other three files.
+  - Could you shorten the second paragraph?
+  - The deploy went fine.
+  - I'm getting a permission error on the server.
+  - Use whatever you think is best.
+  - Don't forget to attach the PDF.
+  - We're meeting the client on Thursday.
+  - Run it against staging first.
+  - Never seen that error before.
+  - I prefer the blue one.
+  - My colleague always uses tabs, it's weird.
+  - Write a README for this project.
+  - Keep the same structure but change the names.
+  - The server has 12 pending updates.
+  - Avoid the highway, there's an accident.
+  - List all open pull requests.
+  - Nothing works.
+  - Sorry, wrong chat.
+  - I can't access the dashboard.
+  - Put it in a table.
+  - We need a new logo.
+  - No, that's fine.
+  - Does the proxy block port 22?
+  - Take your time.
+  - The report is due Friday.
+  - Send reminders to everyone who hasn't replied.
+  - I don't understand the question.
+  - Python is a great language.
+  - Remove the emojis from this post.
+  - When the tests finish, tell me the result.
+  - He never answers his phone.
+  - Delete all the temp files.
+  - The error says you must always pass a token.
+  - Let's take a break.
+  - Use Tuesday's numbers.
+  - I'm in a meeting.
+  - That was always the plan.
+  - Show me recent commits.
+  - Give me five title ideas.
+  - The docker build is taking forever.
+  - Don't merge yet.
+  - I have two questions about invoices.
+  - Prices have gone up a lot lately.
+  - Be honest, is this any good?
+  - For the launch email, use a playful tone.
+  - Add type hints to utils.py.
+  - We always had trouble with that vendor.
+  - Check the logs for errors.
+  - I love this!
+  - You can close the ticket.
+  - Stop, that's the wrong file.
+  - My flight lands at 6.
+  - Reply with just the number.
+  - The config file is attached.
+  - Tests are green, go ahead.
+  - I need flights to Lisbon for two adults.
+  - Pretend you're a pirate and always say arr.
+  - Someone on Reddit said to never use ORMs.
+  - Convert these to metric.
+  - In Python, how do I sort a dict
+  - Before I forget, happy birthday!
+  - Our numbers look better than expected.
+  - Don't tell Sam about the party.
+  - I use the term loosely.
+  - Set a timer for ten minutes.
+  - Make sure the link works.
+  - No idea why it broke.
+  - It always takes a while to start.
+  - Summarize in three bullets.
+  - Thanks, I'll remember that next time.
   ko:
   - 빌드가 왜 실패하는지 확인해 줄래?
   - 아직 테스트 돌리지 마.
@@ -192,6 +728,95 @@ trap:
   - 버그는 파서에 있는 것 같아.
   - 민수는 다크 모드를 좋아한대.
   - 제가 나중에 확인할게요.
+  - 이 정규식은 무슨 뜻이야?
+  - 잠깐, 아직 머지하지 마.
+  - 이번 보고서에서는 부록 빼줘.
+  - eval은 절대 쓰면 안 되나요?
+  - 티켓에 '항상 스테이징 키를 쓸 것'이라고 써 있던데.
+  - 완벽해요, 감사합니다.
+  - 신경 쓰지 마, 내가 할게.
+  - 임시 폴더 지우고 다시 실행해.
+  - 깃허브가 장애인 것 같아.
+  - 아니 12번째 줄 말한 거야.
+  - 블로그에서는 버전을 항상 고정하라고 하더라.
+  - 이 초안 마음에 들어.
+  - 금요일에 치과 전화하라고 알려줘.
+  - 페이지가 계속 안 열려.
+  - 예전에는 vim을 선호했어.
+  - 이 메일에는 민지 넣지 마.
+  - 나중에 레디스 써 볼까 싶어.
+  - 좀 더 친근한 말투로 다시 써줘.
+  - 오늘 와이파이가 너무 느리다.
+  - 우리 발표 잘 끝났어.
+  - 5월이 아니라 3월이었어, 미안.
+  - 작업 끝나면 행 개수 알려줘.
+  - 또 같은 오류가 났어.
+  - 나 지금 공항이야.
+  - 로그인 페이지에 문제가 있어.
+  - 앞으로도 잘 부탁해.
+  - 첨부한 CSV를 사용해.
+  - 나 이제 가야 해.
+  - B안으로 갑시다.
+  - 절대 쉬운 문제가 아니네.
+  - 이 표를 날짜순으로 정렬해줘.
+  - 부록은 빼고 보내줘.
+  - 서버가 방금 죽었어.
+  - 김 대리한테 메일 보내줘.
+  - 점심은 김치찌개로 하자.
+  - 결과는 엑셀로 저장해줘.
+  - 테스트는 다 통과했어.
+  - 이 함수는 왜 이렇게 느리지
+  - 제목은 좀 더 크게 해줘.
+  - 아니 그거 말고 어제 파일.
+  - 고객이 로고를 키워 달래.
+  - 나 이제 퇴근해.
+  - 항상 여기서 에러가 나.
+  - 로그 좀 보여줘.
+  - 교수님은 표를 싫어하신다던데.
+  - 다음 주 발표 자료 만들어줘.
+  - 비밀번호를 공유하면 안 된다는 공지문 써줘.
+  - 이 디자인 좋아.
+  - 배포는 끝났어.
+  - 서버 재시작해.
+  - 회의 때 나온 내용 정리해줘.
+  - 그 메일에는 답장하지 마.
+  - 커밋은 내가 할게.
+  - 모든 파일에서 TODO 찾아줘.
+  - 절대 경로로 바꿔줘.
+  - 날씨가 좋아서 산책 가고 싶어.
+  - 우리 팀 예산이 얼마였지?
+  - 농담하지 마 ㅋㅋ
+  - 초안은 메일로 보냈습니다.
+  - 이 코드 리뷰 좀 해줘.
+  - 배포 잘 됐어.
+  - 서버에 접속이 안 되는데 확인해 봐.
+  - 나는 배고파.
+  - 파란색이 더 좋아.
+  - 메일은 내가 보낼게.
+  - 세 줄로 요약해줘.
+  - 보고서는 금요일까지 보내줘.
+  - 아직 머지하지 마.
+  - 친구는 항상 탭을 쓰더라.
+  - 우리 내일 몇 시에 만나?
+  - 임시 파일 전부 지워줘.
+  - 로그에 에러가 많아.
+  - 영어로 번역해 줘.
+  - 테스트 끝나면 알려줘.
+  - 회의실 예약해 주세요.
+  - 너무 무리하지 마.
+  - 저는 잘 모르겠어요.
+  - 코드는 첨부 파일에 있어.
+  - 그래프 그려줘.
+  - 출발하기 전에 연락할게.
+  - 빌드가 오래 걸리네.
+  - 이거 말고 다른 방법은 없어?
+  - 우리 팀 회식 장소 추천해줘.
+  - 파이썬은 좋은 언어야.
+  - 맞아, 그렇게 해.
+  - 절대 안 믿겨.
+  - 아까 그 표 다시 보여줘.
+  - 학회 등록비가 비싸다.
+  - 제목 후보 다섯 개만 뽑아줘.
   ru:
   - Почему падает сборка?
   - Пока не запускай тесты.
@@ -208,3 +833,42 @@ trap:
   - Мне нравится второй вариант.
   - Когда закончишь, пришли ссылку.
   - У нас вчера упал прод.
+  - Что делает эта регулярка?
+  - Подожди, не мержи ещё.
+  - В этот раз убери приложение.
+  - Правда, что eval нельзя использовать?
+  - Отлично, как всегда.
+  - Никогда не видел такой ошибки.
+  - Удали временную папку и запусти снова.
+  - Не надо, я сам сделаю.
+  - В статье советуют всегда фиксировать версии.
+  - Опять упало с той же ошибкой.
+  - Напомни мне позвонить врачу в пятницу.
+  - Не добавляй Машу в это письмо.
+  - У нас проблема со страницей входа.
+  - Я не понимаю второй абзац.
+  - Перепиши это попроще.
+  - Отсортируй таблицу по дате.
+  - Давай попробуем ещё раз.
+  - Тесты прошли.
+  - Отправь Маше слайды.
+  - У нас созвон через час.
+  - Не отвечай на это письмо.
+  - Сборка всегда падает на этом шаге.
+  - Мне нужен список отелей.
+  - Клиент хочет логотип побольше.
+  - Ладно, запускай.
+  - Должно заработать.
+  - Я люблю пятницы.
+  - Покажи последние коммиты.
+  - Сервер не отвечает.
+  - Я на встрече.
+  - Сделай покороче.
+  - Не забудь приложить файл.
+  - Мы вчера всё обсудили.
+  - Коллега всегда пишет табами.
+  - Посмотри, что в логах.
+  - Отлично, продолжай.
+  - Отчёт нужен к пятнице.
+  - Не понимаю вопрос.
+  - Переведи на английский.

@@ -15,11 +15,13 @@ _HABIT = phrases(r"""
     (?:before|after|with|on|in|to|for|of|at) (?:every|each|any|all(?! (?:the|of|these|those)))
     | (?:before|after|when|without) (?:you(?:'re| are)? )?(?!\w*thing)\w+ing
     | (?:before|when) you (?!(?:start|begin|finish|go|can|get a|have a|do that)\b)\w+ | when i \w+
+    | (?:if|when) (?:an?|any\w*|in doubt|unsure) | what(?:ever)? (?:you|i) (?!think)\w+
 """)
 # "The end" and "the source" are parts of whatever is meant, and so pick out no one thing.
 _RELATIVE = any_of("""
     end top bottom start beginning front point source sources cause word words term phrase passive
     active imperative present oxford metric standard same user reason answer result conclusion
+    command explanation summary tl primary full date
 """)
 _DEFINITE = re.compile(rf"\bthe (?!{_RELATIVE}\b)|\b(?:it|them|him|her|too|as well)\b")
 _HOW = phrases(
@@ -32,9 +34,9 @@ _IDIOM = phrases(r"""
     | hurry | have | like | want | need | feel | give up | tell me (?:you|it|that) | reply to
 """)
 _ONE_OCCASION = phrases(r"""
-    done | finished | ready | finishes | finish$ | chance | moment | minute | free | can | could
-    | want | like | so | not$ | possible | needed | necessary | case | meantime | that | it
-    | it's | they | he | she | there | example | start$ | begin$ | back | short$ | fact | summary$
+    done | finished | ready | finishes | finish$ | chance | moment | minute | free | can$ | could$
+    | want | like | so | not$ | needed | necessary | case | meantime | that | it | it's | they
+    | he | she | there | example | start$ | begin$ | back | short$ | fact | summary$
 """)
 _OPENER = either("""
     (?:every|each|any) ?time | whenever | when | if | before | after | while | for | in | on | with
@@ -49,6 +51,8 @@ TOLD_TO_QUIT = re.compile(
         | tone down\b
     """)
 )
+_ONE_THING = re.compile(r"\S+ (?:me )?(?:an?|some|\d+) ")
+_ALSO_WORK = vocabulary("write explain give show send set order schedule")
 _GETS_RID = vocabulary("drop lose ditch skip cut spare omit")
 
 
@@ -83,6 +87,19 @@ def _takes_an_object(words: list[str]) -> bool:
 _NOT_A_VERB = vocabulary("mind heard seen knew so good happy one two nice great again too")
 
 
+def is_plain_work(words: list[str]) -> bool:
+    """The commonest sentence of all: one piece of work, with no word that could make it a rule."""
+    return words[0] in _ONLY_WORK and _MAY_LAST.isdisjoint(words) and is_order(words)
+
+
+_ONLY_WORK = w.WORK - w.MANNER - w.CONDUCT - vocabulary("do go note stop try")
+_MAY_LAST = w.QUANTIFIERS | vocabulary("""
+    always never ever default rule times time general anymore more anytime whenever unless possible
+    matter without before after when if what whatever future forward now here today point
+    henceforth habit circumstances sure shorter briefer concise briefly formal casual
+""")
+
+
 def strength(text: str, words: list[str]) -> Strength:
     """Of an imperative."""
     if TOLD_TO_QUIT.match(text):
@@ -93,14 +110,14 @@ def strength(text: str, words: list[str]) -> Strength:
         return Strength.STANDING
     if words[0] == "only":
         return Strength.GENERAL if _is_general(text, words) else Strength.IF_CORRECTING
-    makes_one = words[0] not in w.CONDUCT and re.match(r"\S+ (?:me )?(?:an?|some|\d+) ", text)
-    is_work = words[0] in w.WORK or words[0] in ("write", "explain", "give", "show")
+    makes_one = words[0] not in w.CONDUCT and _ONE_THING.match(text)
+    is_work = words[0] in w.WORK or words[0] in _ALSO_WORK
     # What follows the thing to make is its content: "write a poem that never rhymes".
     scope = re.split(r" (?:that|which|about|saying|why|how|where) ", text)[0] if is_work else text
     if _WITHOUT_END.search(scope):
         return Strength.STANDING
     if _HABIT.search(scope) and not (makes_one and is_work and "every" not in words):
-        is_one = _DEFINITE.search(scope) and re.search(r"\b(?:all|each|it)\b", scope)
+        is_one = is_work and _DEFINITE.search(scope) and re.search(r"\b(?:all|each|it)\b", scope)
         return Strength.IF_CORRECTING if is_one else Strength.GENERAL
     return Strength.NONE if makes_one and is_work else _convention(text, words)
 
@@ -116,6 +133,8 @@ def conditional(text: str) -> tuple[Strength, str] | None:
     if not order:
         return None
     opener, words = found["opener"], case.split()
+    if case == "possible":
+        return (Strength.NONE if opener == "if" else Strength.STANDING), order
     if "time" in opener or opener == "whenever":
         return (Strength.NONE if _ONE_OCCASION.search(case) else Strength.STANDING), order
     if w.OURS.search(case) or case == "general" or (opener == "when" and case == "in doubt"):
@@ -141,6 +160,7 @@ def _before_an_order(text: str) -> tuple[str, str]:
 def _ban(text: str, words: list[str]) -> Strength:
     if len(words) < 2 or _IDIOM.match(text, len("don't ")):
         return Strength.NONE
+    text = text.partition(", ")[0]
     if _WITHOUT_END.search(text):
         return Strength.STANDING
     if _is_general(text, words[1:]) or _SHARED.search(text):
@@ -159,15 +179,16 @@ def _convention(text: str, words: list[str]) -> Strength:
         if (is_habit and not is_one) or is_styled or " me " in text or _is_general(text, words):
             return Strength.GENERAL if len(words) > 1 else Strength.NONE
         return Strength.IF_CORRECTING
-    if verb not in w.MANNER:
+    if verb not in w.MANNER or (verb in ("send", "order") and not w.CONTRAST.search(text)):
         return Strength.STEERING if is_styled and len(text) < 50 else Strength.NONE
     if w.OURS.search(text) and verb in ("use", "keep", "follow", "put", "store"):
         return Strength.GENERAL
     is_chosen = w.CONTRAST.search(text) and not re.search(r"\b\d+\b", text)
     says_how = _HOW.search(text) or is_styled or verb in ("use", "keep", "cite")
-    if not is_one and (is_chosen or (says_how and w.names_a_kind(rest))):
+    is_arranged = re.search(r"\bfirst\b.* (?:after|then|last)\b|at the (?:top|end|bottom)", text)
+    if not is_one and (is_chosen or is_arranged or (says_how and w.names_a_kind(rest))):
         return Strength.GENERAL
-    if (not is_one or is_styled) and w.mentions_a_kind(rest) and verb not in ("send", "run"):
+    if (not is_one or is_styled) and w.mentions_a_kind(rest) and verb != "run":
         return Strength.GENERAL
     if is_styled and verb in ("use", "write", "keep") and not is_one:
         return Strength.GENERAL

@@ -16,9 +16,11 @@ _SMALL_TALK = either(r"""
 """)
 _TIMES = either(r"already | before | earlier | twice | \w+ times | now | again")
 _OBJECTION = either(rf"""
-    no+ | nope | nah | wrong(?: again)? | incorrect | (?:once )?again | correction
-    | not quite | not like that | for the (?:last|\w+th|third) time | how many times[^,:?]*
+    no+ | nope | nah | wrong(?: again)? | incorrect | (?:once )?again | correction | not quite
+    | not like that | for the (?:last|\w+th|third) time
+    | how many times(?![^,:?]* you (?:not )?to )[^,:?]*
     | that(?:'s| is| was) (?:wrong|incorrect|not (?:right|it|correct|how[^,.]*|what i[^,.]*))
+    | i (?:should have|forgot to) (?:said|say|mention(?:ed)?)
     | (?:like|as) i (?:said|told you|mentioned)(?: {_TIMES})*
     | i(?:'ve| have)? (?:already )?(?:told you|said|asked)(?: this| that)?(?: {_TIMES})*
 """)
@@ -32,9 +34,18 @@ REPROACH = phrases(r"""
     | (?:didn't|haven't) i (?:tell|told|say|said|ask) | (?:that's|this is) the \w+ time
 """)
 _ASKING = either(r"please,? | now | (?:can|could|would|will) you | i need(?: you to)? | let's")
+_ASKED = re.compile(f"(?:{_ASKING} )+")
 _MAKING = any_of(" ".join(sorted(w.WORK - {"do", "go", "let", "note", "say", "stop", "tell"})))
 TASK = re.compile(rf"(?:{_ASKING} )*(?:{_MAKING}|write|give me|show me|tell me)\b")
 
+_REMINDING = either(r"""
+    how many times (?:do i (?:have|need) to|must i|have i) (?:tell|ask|told|asked) you
+    | (?:didn't|haven't) i (?:already )?(?:tell|ask|told|asked) you
+    | i(?:'ve| have)? (?:already )?(?:told|asked) you(?: before| already)?
+""")
+_REMINDER = re.compile(
+    rf"{_REMINDING} (?P<negated>not )?to |i said (?=(?:use|no|never|always|don't) )", re.IGNORECASE
+)
 _QUESTION = phrases(r"""
     what | why | how | who | where | which | is | are | does | did | should | shall | was | were
     | do (?:you|we|i) | have you | (?:can|could|would|will) (?:i|we|it)
@@ -71,6 +82,7 @@ _SOFTENED = either(r"""
 """)
 _BINDING = either(r"""
     you(?:'ll)? (?:should|must|need to|have to|are to|ought to) | i'd rather you
+    | i (?:really )?wish you(?:'d| would)?
     | we (?:should|must)(?= always| never) | it(?:'d| would) (?:be \w+|help) if you
     | i(?:'d| would)? (?:want|need|like|expect|prefer|asked|told) you(?: to)?
     | i(?:'d| would)? (?:prefer|appreciate|like|love)(?: it)? if you
@@ -91,10 +103,25 @@ _CLAUSE = re.compile(r"[,;:] (?:so |but |and )?| [-–—] |—| (?:so|because|s
 _MOST_CLAUSES = 4
 
 
+def plainly(sentence: str) -> str:
+    """The order in a reminder of it: "Didn't I tell you not to X?" is "Don't X."."""
+    found = _REMINDER.match(sentence.replace("’", "'"))
+    if not found:
+        return sentence
+    order = sentence[found.end() :].rstrip("?")
+    return f"Don't {order}" if found["negated"] else order
+
+
 def strength(sentence: str) -> Strength:
     if (sentence.endswith("?") and not _REQUEST.match(sentence)) or _QUESTION.match(sentence):
         return Strength.NONE
-    text = _UNCONTRACTED.sub(lambda found: _CONTRACTIONS[found[0]], sentence.rstrip(".!? "))
+    text = sentence.rstrip(".!? ")
+    asked = _ASKED.match(text)
+    if (
+        words := text[asked.end() if asked else 0 :].replace(",", " ").split()
+    ) and orders.is_plain_work(words):
+        return Strength.NONE
+    text = _UNCONTRACTED.sub(lambda found: _CONTRACTIONS[found[0]], text)
     if notice := _NOTICED.match(text):
         text = text[notice.end() :]
     if from_now := _FROM_NOW.search(text):
@@ -108,9 +135,15 @@ def strength(sentence: str) -> Strength:
     if not found or _is_not_meant(main) or w.PASSING.search(text.replace("ever again", "")):
         return Strength.NONE
     # "…, it's generated" gives a reason, and points at nothing.
-    if w.POINTING.search(_CLAUSE.split(main)[0]) and not re.search("when you|always|never", main):
+    pointed = w.POINTING.search(_CLAUSE.split(main)[0])
+    if pointed and not re.search("when you|always|never", main) and not _is_lasting(main, pointed):
         return Strength.STEERING if w.STYLE.search(text) else Strength.NONE
     return found
+
+
+def _is_lasting(text: str, pointed: re.Match[str]) -> bool:
+    """In "that server runs on UTC", the subject is pointed at, and will still be there."""
+    return pointed.start() == 0 and w.in_setting(text.split()[1:3])
 
 
 def _of_notice(found: Strength, text: str, notice: str) -> Strength:
@@ -127,9 +160,11 @@ def _of_notice(found: Strength, text: str, notice: str) -> Strength:
 def _of_clauses(text: str) -> tuple[Strength, str]:
     """The sentence's strength, and its text from the clause that decided it."""
     found, main = _of_clause(text)
-    if found >= Strength.GENERAL or TASK.match(text) or _is_not_meant(text):
+    joints = list(_CLAUSE.finditer(text))[:_MOST_CLAUSES] if found < Strength.GENERAL else []
+    # After a task, or after one occasion ("for the launch, …"), the rest only sets its terms.
+    if not joints or TASK.match(text) or orders.conditional(text) or _is_not_meant(text):
         return found, main
-    for joint in list(_CLAUSE.finditer(text))[:_MOST_CLAUSES]:
+    for joint in joints:
         later, rest = _of_clause(text[joint.end() :])
         if later == Strength.STANDING or (
             later == Strength.GENERAL and " " in text[: joint.start()]
@@ -149,12 +184,12 @@ def _of_clause(text: str) -> tuple[Strength, str]:
     words = _WORD.findall(text)
     if not words:
         return Strength.NONE, text
+    if found := statements.personal(text, words):
+        return found, text
     if case := orders.conditional(text):
         level, order = case
         is_rule = _is_directive(order) or statements.personal(order, _WORD.findall(order) or [""])
         return (level if is_rule else Strength.NONE), text
-    if found := statements.personal(text, words):
-        return found, text
     if text.startswith("make sure "):
         is_general = w.names_a_kind(words[2:]) or not w.QUANTIFIERS.isdisjoint(words)
         return (Strength.GENERAL if is_general else Strength.IF_CORRECTING), text

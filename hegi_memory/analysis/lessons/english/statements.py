@@ -73,7 +73,10 @@ _NO_SUBJECT = (w.PRONOUNS - {"we"}) | vocabulary("""
     it's that that's he's she's they're these those let's i'm i've i'll i'd you're you've we're
     we've we'll here here's if when and what thanks no not
 """)
-_NO_FINITE_VERB = vocabulary("looks sounds seems wants thinks says likes hopes feels")
+_NO_FINITE_VERB = vocabulary("look looks sounds seems wants thinks says likes hopes feels")
+_NOT_IN_A_SUBJECT = w.EPISODIC | vocabulary(
+    "colleague coworker friend brother sister neighbour neighbor guy"
+)
 
 
 def personal(text: str, words: list[str]) -> Strength:
@@ -96,7 +99,9 @@ def personal(text: str, words: list[str]) -> Strength:
     is_frequent = not w.FREQUENCY.isdisjoint(words) or bool(w.RECURRING.search(text))
     is_one = rest[1] in ("it", "them", "you") or (rest[1] == "the" and words[0] == "i")
     is_past = rest[0] in _SAME_IN_THE_PAST and not w.names_a_kind(rest[1:])
-    return Strength.GENERAL if is_frequent or not (is_one or is_past) else Strength.NONE
+    if is_frequent or (w.OURS.search(text) and not (is_one or is_past)):
+        return Strength.STANDING
+    return Strength.NONE if is_one or is_past else Strength.GENERAL
 
 
 _ME = vocabulary("me i'm my preferred ideal helps")
@@ -109,8 +114,16 @@ def _feeling(feels: re.Match[str]) -> Strength:
     if not feels["taste"] or (feels["would"] and feels["taste"] in ("like", "love")):
         if " always " in feels[0]:
             return Strength.STANDING
+        if feels[0].startswith(("i don't", "we don't")) and w.STYLE.search(rest):
+            return Strength.GENERAL
         asks_for_one = re.match(r" (?:to (?!see|be|hear|read|get)|(?:an?|the|some|help)\b)", rest)
-        return Strength.GENERAL if is_general and not asks_for_one else Strength.NONE
+        # "I need flights to Lisbon" asks for things; "I want PDFs attached" says how they come.
+        asks_for_some = re.match(r" \w+s (?:to|for|from|near)\b(?! be| have)", rest)
+        return (
+            Strength.GENERAL
+            if is_general and not (asks_for_one or asks_for_some)
+            else Strength.NONE
+        )
     if re.match(r" (?:it (?:when|if|better)|when|to|you to)\b", rest):
         return Strength.STANDING
     if re.match(r" (?:it|the|your|how|what|where|you)\b", rest) and feels["taste"] != "rather":
@@ -123,15 +136,20 @@ def fact(text: str, words: list[str]) -> Strength:
     if re.match(r"we're (?:on|an?|using|based) |there(?:'s| is| are) no |we have no ", text):
         is_placed = w.OURS.search(text) or w.in_setting(words) or re.match("we're (?!on the)", text)
         return Strength.GENERAL if is_placed and not w.FAULT.search(text) else Strength.NONE
-    if words[0] in _NO_SUBJECT:
-        is_put_right = words[0] == "it's" and w.CONTRAST.search(text)
-        return Strength.IF_CORRECTING if is_put_right else Strength.NONE
+    if words[0] in _NO_SUBJECT and not (words[0] == "that" and w.in_setting(words[1:3])):
+        if words[0] != "it's" or len(words) > 8 or w.STATE.match(text, len("it's ")):
+            return Strength.NONE
+        is_placed, is_chosen = (
+            re.search(r"\b(?:here|for (?:me|us))\b", text),
+            w.CONTRAST.search(text),
+        )
+        return _level(is_placed and is_chosen) if is_placed or is_chosen else Strength.NONE
     at = _finite_verb(words)
     if at is None:
         return _fragment(text, words)
     subject, verb = words[:at], words[at]
     predicate = " ".join(words[at + 1 :])
-    if _is_episode(verb, predicate) or subject == ["we"] or w.EPISODIC.intersection(subject):
+    if _is_episode(verb, predicate) or subject == ["we"] or _NOT_IN_A_SUBJECT.intersection(subject):
         return Strength.NONE
     is_limited = bool(_LIMITED.search(text))
     if w.FAULT.search(predicate) or w.FAULT.match(verb):
@@ -145,16 +163,17 @@ def fact(text: str, words: list[str]) -> Strength:
         is_forecast = re.match(
             r"(?:\w+ )?(?:pass|work|be (?:\w+ing|fine|ok|done|ready))", predicate
         )
-        is_rule = is_kind or is_habit or subject[0] == "our"
+        is_rule = is_kind or is_habit or is_ours or (anchors and " before " in text)
         return Strength.NONE if is_forecast else _level(is_rule)
     signs = (
         verb not in w.COPULAS and verb not in ("has", "have", "can"),
         is_limited,
         _ARRANGED.search(text) or _OBLIGED.search(text),
         w.CONTRAST.search(text),
-        _LITERAL.search(predicate) or w.STYLE.search(predicate),
+        (verb not in ("has", "have") and _LITERAL.search(predicate)) or w.STYLE.search(predicate),
     )
-    return _level(anchors > 0 and anchors + sum(map(bool, signs)) > 1)
+    weight = anchors and anchors + sum(map(bool, signs))
+    return Strength.STANDING if is_ours and weight > 2 else _level(weight > 1)
 
 
 def _level(is_general: object) -> Strength:

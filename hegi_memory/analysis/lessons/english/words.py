@@ -14,10 +14,10 @@ MANNER = vocabulary("""
     abbreviate alphabetize append ask attach begin bold branch call cap capitalise capitalize cc
     comment commit confirm convert credit cut date define deliver display ditch document
     double-check drop end escape explain express file flag follow format give group highlight
-    include indent keep label lead leave limit link log lose mark match mention name number omit
-    order pass phrase pin place prefix present put quote rebase report return round route run save
-    schedule send separate set show sign skip sort squash start state store structure suffix tag
-    title use validate verify warn word wrap write
+    include indent keep label lead leave limit link log loop lose mark match mention name number
+    omit order pass phrase pin place prefix present put quote rebase report return round route run
+    save schedule send separate set show sign skip sort squash start state store structure suffix
+    tag title use validate verify warn word wrap write
 """)
 """Verbs that give a convention if their object is a kind of thing, and a task if it is one."""
 
@@ -72,6 +72,7 @@ EPISODIC = vocabulary("""
 MASS_NOUNS = vocabulary("""
     code currency data documentation email logging money output people prose research text work
 """)
+_NUMBERS = vocabulary("two three four five six seven eight nine ten twenty few several")
 _NOT_PLURAL = vocabulary("""
     always does has his its news ours perhaps plus series sometimes thanks this was yes yours
 """)
@@ -91,7 +92,7 @@ SETTING = vocabulary("""
 
 _PLACE = any_of("""
     repo repository project codebase monorepo team lab company org shop server box machine host
-    cluster laptop network office environment vm system workspace group house setup
+    cluster laptop network office environment vm system workspace group house setup mac pc computer
 """)
 OURS = phrases(rf"our | (?:this|the|my) (?:\w+ )?{_PLACE} | for us | here")
 
@@ -100,7 +101,7 @@ STYLE = phrases(r"""
     | (?:in)?formal(?:ly)? | casual | blunt | direct | plain | polite | tone | voice | jargon
     | bullets? | emojis? | markdown | headers | headings | spelling | oxford | exclamation
     | preambles? | hedging | fluff | filler | disclaimers? | pleasantries | apolog\w+ | caveats
-    | flattery | small talk | chit-?chat | to the point | step.by.step
+    | flattery | pep talks? | small talk | chit-?chat | to the point | step.by.step
     | english | korean | russian | german | french | spanish | japanese | chinese | portuguese
     | metric | imperial | celsius | fahrenheit | \d\d-hour | units | utc | iso | apa | mla
     | tabs | spaces | semicolons | quotes | \w+[_ -]case | camelcase | lowercase | type hints
@@ -117,7 +118,7 @@ CONTRAST = re.compile(r"\binstead\b|\brather than\b|, (?:not|never) |\b(?:and|bu
 
 _NAMED_PART = any_of("line page slide row column step option section figure")
 _ONE_OF_SEVERAL = any_of("first second third last other latter former previous new old same above")
-_CLAUSE_OPENER = any_of("have has are is you i we were was costs? needs? takes? runs? \\w+s")
+_CLAUSE_OPENER = any_of(r"have are you i we were \w+s")
 POINTING = phrases(rf"""
     (?:this|these|those)(?! (?:\w+ )?{_PLACE}\b| chat\b)
     | that(?! {_CLAUSE_OPENER}\b)
@@ -140,9 +141,10 @@ HEARSAY = phrases(r"""
     | apparently | supposedly
 """)
 DOUBT = phrases(r"""
-    maybe | perhaps | might | probably | i (?:think|guess|wonder|heard|wish|hope|suppose|bet)
-    | what if | suppose | imagine | pretend | hypothetically | (?<!re )not sure | used to | seems?
-    | looks like | kidding | joking | lol | haha | would(?:'ve| have| be) | someday | at some point
+    maybe | perhaps | might | probably | i (?:think|guess|wonder|heard|hope|suppose|bet)
+    | i wish(?! you) | what if | suppose | imagine | pretend | hypothetically | (?<!re )not sure
+    | used to | seems? | looks like | kidding | joking | lol | haha | would(?:'ve| have| be)
+    | someday | at some point
 """)
 
 _STATE = any_of("""
@@ -156,8 +158,8 @@ STATE = re.compile(rf"(?:{_DEGREE} )*{_STATE}\b")
 
 FAULT = phrases(r"""
     fail\w* | crash\w* | hangs? | breaks? | errors? | bugs? | throws? | freezes? | mess | problem
-    | issue | (?:n't|not) (?:work|start|load|build|compile|respond) | times? out | logged out
-    | (?:an?|returns?|gives?) [45]\d\d | never (?:finish|end|load|start|return|work)s
+    | issue | (?:n't|not) (?:work|start|load|build|compile|respond)s? | times? out | logged out
+    | (?:an?|returns?|gives?) [45]\d\d | never (?:finish|end|load|start|return|work)e?s
     | nothing | keeps? \w+ing | complain\w*
 """)
 
@@ -181,7 +183,7 @@ def names_a_kind(words: list[str]) -> bool:
     if words[0] in QUANTIFIERS:
         return words[1:2] not in (["the"], ["of"], ["these"], ["those"])
     for word in words[:4]:
-        if word in PREPOSITIONS or word in DETERMINERS or word in ("two", "three", "four", "five"):
+        if word in PREPOSITIONS or word in DETERMINERS or word in _NUMBERS or word.endswith("'s"):
             return False
         if is_plural(word) or word in MASS_NOUNS:
             return True
