@@ -38,6 +38,11 @@ DECISIONS = """
     analyst: I recommend a block bootstrap. // P: Do that. => We will go with a block bootstrap.
     S: How about we hold a weekly seminar? // P: Sounds good. => We will hold a weekly seminar.
     P: We'll use MySQL for logs. // P: No, use Redis for logs. => Use Redis for logs.
+    analyst: I suggest Solr for search. // P: OK, Solr. => We will go with Solr for search.
+    P: Decision: chunk size is 512. // P: Decision: chunk size is 1024. => Chunk size is 1024.
+    P: Decision: run 2 is cut. // P: Decision: run 3 is cut. => Run 2 is cut. | Run 3 is cut.
+    P: Which store? // S: Hm. // P: And fonts? // P: Go with Noto then. => Fonts? Go with Noto.
+    P: What would you do? // critic: Freeze the test set. // P: Do that. => Freeze the test set.
     평가 지표는 macro F1으로 결정.
     데이터베이스는 PostgreSQL로 결정했습니다.
     세미나는 매주 화요일에 하기로 합시다.
@@ -73,6 +78,8 @@ NO_DECISIONS = """
     S: I think we should use Rust.
     S: How about we use Rust? // P: No, not now.
     S: How about we use Rust? // P: Good idea. But nobody here knows it.
+    critic: I'd push back on that. // P: Agreed.
+    S: 사례를 줄이면 논지가 약해질까요? // P: 네.
     P: We'll use MySQL for the logs. // P: Scratch that.
     PostgreSQL로 결정할까요?
     PostgreSQL로 결정된 건 아닙니다.
@@ -100,6 +107,7 @@ TASKS = """
     S: Jisoo: install the driver. // J: OK. => Jisoo: Install the driver
     S: Jisoo: install the driver. =>
     Minjun: bash comes with it by default. =>
+    S: I'll post the ad tomorrow. => Minjun: Post the ad, 03-07
     S: I'll think about it. =>
     S: I'll give it a three. =>
     Please note that the server is slow. =>
@@ -187,6 +195,19 @@ def test_what_an_agent_did_is_kept_apart_from_what_it_argued():
 
     assert [point.text for point in minutes.agent_activity_log] == ["I searched three indexes."]
     assert [p.text for p in minutes.agent_positions] == ["The newer method looks clearly stronger."]
+
+
+def test_an_agents_markdown_is_told_without_its_furniture():
+    minutes, _ = read("""analyst: Great question! Here is the analysis:
+## Assumptions
+- **Design:** two matched conditions
+| n | power |
+| 24 | 0.80 |
+**Recommendation:** 24 participants will do. Let me know if you need more!""")
+
+    assert [point.text for point in minutes.agent_positions] == [
+        "Design: two matched conditions; Recommendation: 24 participants will do."
+    ]
 
 
 def test_a_long_discussion_is_told_by_the_lines_that_bear_on_it():

@@ -49,5 +49,5 @@ def task(text: str) -> str:
 def capitalised(text: str) -> str:
     """Not a name such as iOS or `pandas`. A bare word before "is" is mostly one too."""
     is_a_name = re.match(r"(?!it|this|that|there|what|here)\w+ (?:is|as|for)\b", text)
-    is_a_word = re.match(r"[a-z']+(?:,? |$)", text) and not is_a_name
+    is_a_word = re.match(r"[a-z']+(?:,? |\??$)", text) and not is_a_name
     return text[0].upper() + text[1:] if is_a_word else text

@@ -31,11 +31,16 @@ _SUBJECTS = (
     pattern(rf"\b(for|as) (?!now\b|a while){_PHRASE}{_AFTERTHOUGHT}[.,]"),
     pattern(rf"^{_THE_THING} (will|is|are|moves|goes|must|stays)\b"),
     pattern(rf"\b{_ARRANGE} {_THE_THING} (to|on|at|in|for)\b"),
+    pattern(rf"^(?!(we|it|that|this|there|they)\b){_PHRASE} (is|are)\s"),
     pattern(f"^(앞으로는? )?(?!우리|저희|앞으로){_KOREAN_TOPIC}"),
 )
 _MEANS = "( is( to)?| would be|[:)은는]| [—–-]) +"
 _NEXT_OPTION = "[,;] (and |or |while )?(option|plan|approach|[A-D1-4]안)"
 OPTION = pattern(r"\b(?:option|plan|approach) (?:(?-i:[A-D])|[1-4])\b|(?<!\w)[A-D1-4]안")
+_ASKS_ADVICE = pattern(r"""
+    \bwhat (would|do|should) (you|we) (do|suggest|recommend|propose)\b
+    어떻게 (하면|하는 게|할까) | 제안[은이].*\?
+""")
 _BUT = pattern(r"^(?:but|however|although|though|except|하지만|그런데|근데|다만|그래도)\b")
 # In messages: how far back a subject is looked for, and a question that shares no word with it.
 _REACH = 12
@@ -56,11 +61,15 @@ def needs_topic(text: str) -> bool:
 def topic(utterances: Sequence[Utterance], place: int) -> tuple[str, tuple[Cite, ...]]:
     """The question that a decision answers, or else the remark that led to it."""
     before = [said for said in _before(utterances, place) if len(said.words) > 1]
-    asked = [said for said in before if said.is_human and said.act.move in ("question", "agenda")]
+    asked = [
+        said
+        for said in _before(utterances, place)
+        if said.is_human and said.words and (said.is_question or said.act.move == "agenda")
+    ]
     chosen = utterances[place].words - CHOOSING
     on_it = [said for said in before if said.words & chosen and len(said.words - chosen) > 1]
     last = [said for said in before[:1] if _POINTS_BACK.search(utterances[place].raw)]
-    recent = [said for said in asked if utterances[place].turn - said.turn <= _ANSWER_REACH]
+    recent = [said for said in asked[:1] if utterances[place].turn - said.turn <= _ANSWER_REACH]
     announced = [said for said in asked if said.act.move == "agenda"]
     for said in [*(s for s in asked if s in on_it), *recent, *on_it, *last, *announced][:1]:
         about = said.act.text if said.act.move == "agenda" else capitalised(said.said)
@@ -102,6 +111,13 @@ def last_statement(utterances: Sequence[Utterance], place: int) -> int | None:
     ]
     is_a_task = any(utterances[n].act.move in ("request", "promise") for n in near)
     return stated[0] if stated and not is_a_task else None
+
+
+def is_advice(utterances: Sequence[Utterance], place: int) -> bool:
+    """Whether it opens the answer to "what would you do?"."""
+    said, asked = utterances[place], utterances[place - 1]
+    is_answer = said.turn - asked.turn == 1 and _ASKS_ADVICE.search(asked.raw)
+    return bool(is_answer) and said.act.move in ("remark", "rule") and len(said.words) > 2
 
 
 def has_reservation(utterances: Sequence[Utterance], place: int) -> bool:

@@ -61,7 +61,7 @@ class Decisions:
         move = self._move(said)
         if said.reaction == "objection":
             self._object(said)
-        if move == "suggestion":
+        if move == "suggestion" or (move == "remark" and context.is_advice(self._all, place)):
             self._offers.append(place)
         elif move == "decision":
             return self._decide(place, place)
@@ -69,6 +69,8 @@ class Decisions:
             return self._retract(place)
         elif self._picks(place):
             return self._decide(place, place)
+        elif (named := self._named(said)) is not None:
+            return self._decide(named, place)
         elif said.is_human and (move == "adoption" or said.reaction in ("assent", "noted")):
             offer = self._accepted(place)
             return offer is not None and self._decide(offer, place)
@@ -105,6 +107,16 @@ class Decisions:
             and bool(said.words and _CHOICE.search(asked.raw))
             and said.words < asked.words
         )
+
+    def _named(self, said: Utterance) -> int | None:
+        """The suggestion that "Agreed, pgvector." takes up."""
+        opening, pause, _ = said.raw.partition(",")
+        if not (pause and said.words and said.act.move == "remark" and self._may_decide(said)):
+            return None
+        if grammar(opening).reaction(opening) not in ("assent", "noted") or _is_negative(said.raw):
+            return None
+        near = (n for n in self._offers[::-1] if said.turn - self._all[n].turn <= _REACH)
+        return next((n for n in near if said.words <= self._all[n].words), None)
 
     def _may_decide(self, said: Utterance) -> bool:
         return said.is_human and (self._talk.is_professor(said.message) or not self._has_professor)

@@ -193,7 +193,7 @@ def _statement(text: str) -> Act:
         return Act("cancelled", text)
     if cues.DONE.search(text) and not cues.UNFINISHED.search(text):
         return Act("done", text)
-    return Act("rule", sentence(text)) if is_rule(text) else Act("remark", text)
+    return Act("rule", _as_plan(text)) if is_rule(text) else Act("remark", text)
 
 
 def _telling(topic: str) -> str:

@@ -155,11 +155,15 @@ RETRACTION = pattern(
 # Not yet deciding
 
 _MY_ADVICE = "(i('d| would)? (suggest|propose|recommend|vote)|my (suggestion|proposal) is)"
+_ONLY_TALK = any_of("""
+    like | love | say | think | imagine | have | suggest | propose | recommend | not | never | be
+    push back | argue | caution | expect | guess | note | question | (dis)?agree
+""")
 _SUGGESTING = any_of(rf"""
     (shall|should|can|could) we( just)? | why (don't we|not)( just)? | (how|what) about we
     what if we | we (should|could|ought to|('d|had) better)( just| probably| maybe)?
     ({_MY_ADVICE}|my recommendation is)( that)? we( should)?
-    i('d| would)(?! (like|love|say|think|imagine|have|suggest|propose|recommend|not|never)\b)
+    i('d| would)(?! {_ONLY_TALK}\b)
     (my (suggestion|proposal|recommendation)|the best option) is to
     it('s| is| would be) (better|best|safer) to
 """)
@@ -183,7 +187,10 @@ _WE_MEAN_TO = any_of("""
     we (still )?(need|have|want) to(?! (review|plan|go)) | today we( will)?(?! (choose|pick|agree))
     (let's|we'll|we're (going|here) to)(?! (choose|pick|agree|settle on))
 """)
-_TAKE_ON = "(discuss|talk about|go over|review|decide|settle|plan|choose|pick|agree)"
+_TAKE_ON = any_of("""
+    discuss | talk about | go over | review | decide | settle | plan | choose | pick | agree
+    (sort|work) out
+""")
 AGENDA = pattern(rf"""
     ^(((today's|the|our) )?(agenda|topic)( (for )?today)?( is|:)|[#[]topic\b\]?) *(?P<rest>.+)
     \b{_WE_MEAN_TO} {_TAKE_ON}\b( on\b)? *(?P<what>.*)
@@ -280,6 +287,7 @@ ONLY_AGREEING = pattern(rf"(?:(?:{_YES}|{_NOTED}|thanks|thank you|then|professor
 ASSENT = pattern(_YES)
 _NO = any_of("""
     no(pe)?([,.!—–]| -|$) | i (strongly )?(disagree|object|can't|cannot|won't) | bad idea
+    i('d| would)? push back
     i don't (agree|think (so|that's|we should)) | i'm (not convinced|against) | i'd rather not
     not (so fast|yet|really|now) | that (won't|doesn't|wouldn't) work | that's (wrong|not right)
 """)

@@ -44,12 +44,16 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     """),
 }
 _YES = pattern(r"(yes|네|예)[,.]")
-_OBJECTS = pattern("disagree | don't agree | 반대 | 동의")
+_OBJECTS = pattern("disagree | don't agree | push back | 반대 | 동의")
 _UNABLE = pattern(r"i (can't|cannot|won't) (?!agree|accept)")
 _NO_IDEA = pattern(r"\b(don't know|not sure|no idea|good question)\b | 모르겠 | 글쎄")
+# Greetings, offers of help, headings and what only announces a list.
 _COURTESY = pattern(r"""
     ^(hi|hello|good (morning|afternoon|evening)|welcome|thanks?|see you)\b[^,:]*$ | \bagenda\b
     \blet's (get started|start|begin|wrap up)\W*$ | 안녕 | 안건 | 수고 | 감사합 | 시작(합|하[죠겠])
+    ^(great|good|excellent) (question|point)\W*$ | ^(let me know|feel free|hope this helps)\b
+    \b(happy|glad) to\b | \bwould you like me\b | ^좋은 (질문|지적) | ^필요하시면 | 다음과 같습니다
+    ^#+\s | ^\*\*\d+\.$ | ^[^*.!?]*\*\*$ | ^\*\*[^*.!?]*\*\*$ | :\**$
 """)
 _STILL_OPEN = pattern(r"^[^:?]{0,40}(open|unresolved|남은|미해결)[^:?]{0,20}: *")
 _DIFFERS = Phrase("{one} against {other}: {words}", "{one} ↔ {other}: {words}")
@@ -96,7 +100,10 @@ def _quoted(kind: Kind, *said: Utterance) -> Claim:
 
 
 def _words(said: Turn) -> str:
-    return one_line(" ".join(one.shown for one in said), _LONGEST)
+    """The items of a list have no full stops to keep them apart."""
+    *first, last = (one.shown for one in said)
+    ended = (f"{text};" if text[-1:].isalnum() or text.endswith(")") else text for text in first)
+    return one_line(" ".join((*ended, last)), _LONGEST)
 
 
 def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
@@ -121,7 +128,7 @@ def _contribution(talk: Conversation, turn: Turn) -> Iterator[Claim]:
     if not any(len(said.words) > 2 for said in rest):
         return
     gist, lead = _gist(rest), rest[0]
-    asks = any(said.act.move in ("question", "request") for said in gist)
+    asks = any(said.is_question or said.act.move == "request" for said in gist)
     argues = not lead.is_human or (talk.is_professor(lead.message) and not asks)
     yield _quoted("position" if argues else "discussion", *gist)
 
@@ -164,7 +171,7 @@ def _is_told(said: Utterance, turns: Sequence[Turn]) -> bool:
 
 
 def _asks(turn: Turn) -> bool:
-    return any(said.act.move == "question" for said in turn)
+    return any(said.is_question for said in turn)
 
 
 def _open_questions(turn: Turn, after: Sequence[Turn]) -> Iterator[Claim]:

@@ -26,10 +26,10 @@ class Sentence(NamedTuple):
 
 
 def split(text: str) -> list[Sentence]:
-    """Code and quoted lines are somebody else's words."""
+    """Code and quoted lines are somebody else's words, and a table's rows are no sentences."""
     found = []
     for number, line in enumerate(_CODE.sub("\n", text).split("\n")):
-        if line.lstrip().startswith(">"):
+        if line.lstrip().startswith((">", "|")):
             continue
         bullet = _BULLET.match(line)
         pieces = (

@@ -28,6 +28,7 @@ _LIMIT_BEFORE = pattern(
 """
 )
 _LIMIT_AFTER = pattern(r"\s?(오[전후]|아침|저녁|밤)? ?(\d+시 ?)?(전?까지는?|중으로|안에|내로)\s?")
+_GOVERNED = pattern(r"\b(for|of|to|from|about|since|after)\s$")
 _BARE = pattern(r"\w+ (it|them|that|this)( up| out| again)?")
 _REACH = 3
 """In messages: how long a request waits for its answer."""
@@ -174,4 +175,8 @@ class Tasks:
                     text[: before.start() if before else due.start]
                     + text[after.end() if after else due.end :]
                 )
+        elif last := dates.find(text, self._talk.day(said.message))[-1:]:
+            head, tail = text[: last[0].start], text[last[0].end :]
+            if not tail and not _GOVERNED.search(head):  # "send it tomorrow", not "for tomorrow"
+                text = head.removesuffix(" on ")
         return task(re.sub(r" ?\( ?\)", "", text)) or said.act.text

@@ -43,6 +43,11 @@ class Utterance:
     def is_human(self) -> bool:
         return self.message.role == "person"
 
+    @property
+    def is_question(self) -> bool:
+        """A suggestion or a request can be one too."""
+        return self.act.move == "question" or self.raw.endswith("?")
+
     @cached_property
     def shown(self) -> str:
         """As minutes quote it: without a bot's mention or bold marks, but with its yes or no."""
