@@ -112,15 +112,3 @@ def test_a_joined_profile_gets_it_runs_no_worker_and_stays_quiet_at_an_approval(
         assert DECISION in in_group.last and DECISION not in in_private.text
         assert len(critic.model.turns()) == 2
         assert not (critic.home / "hegi/state.db").exists()
-
-
-def test_a_terminal_chat_without_telegram_recalls_and_hears_of_a_failure(world):
-    world.without_telegram()
-    world.hegi("reply", world.propose(f"{DECISION}.", chat=""), "remember")
-    world.home.config.write_text(world.home.config.read_text() + "langauge: ko\n")
-
-    with Lab(world.home.root) as hermes:
-        hermes.run("chat", "--quiet", "--query", "When do releases go out?", check=True)
-        (request,) = hermes.model.turns()
-
-    assert DECISION in request.last and "`langauge` is not a known key" in request.last

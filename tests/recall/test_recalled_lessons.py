@@ -6,7 +6,10 @@ from hegi_memory.analysis.lessons import bank
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
+from hegi_memory.records import problems
 from support.agent import Agent, ids_in
+from support.gateway import Hermes
+from support.model_server import ToolCall
 from support.world import GROUP, PROFESSOR, STUDENT
 
 LESSON = "Pass --retry 3 to curl, since the mirror resets connections."
@@ -109,6 +112,23 @@ def test_the_fix_is_offered_when_the_same_error_shows_up_again(world, banked):
     assert FIX in result.partition("<memory-context>")[2]
     assert FIX not in agent.ran("python report.py", TRACEBACK)
     assert FIX in Agent(world.home).ask(f"I get this:\n{TRACEBACK}")
+
+
+@pytest.mark.gateway
+def test_a_real_terminal_chat_gets_the_memory_the_fix_and_the_notice(world, banked):
+    world.remember("The report is built on Mondays.")
+    world.without_telegram()
+    problems.report(world.rt, "nas", "the NAS is not mounted")
+    script = world.home.root / "report.sh"
+    script.write_text(f'echo "{TRACEBACK}"; exit 1')
+
+    with Hermes(world.home.root) as hermes:
+        hermes.model.script(ToolCall("terminal", {"command": f"sh {script}"}), when="Build")
+        hermes.run("chat", "--quiet", "--query", "Build the report.", check=True)
+        asked, failed = hermes.model.turns()
+
+    assert "on Mondays" in asked.last and "the NAS is not mounted" in asked.last
+    assert FIX in failed.last and FIX not in asked.text
 
 
 def test_a_fix_that_was_edited_since_its_approval_is_not_offered(world, banked):
