@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
@@ -77,8 +78,17 @@ def proposal(
         lines[0] = _MOVE(language, memory=_memory(replace(main.targets[0], text=first[0].text)))
     elif first:
         lines.append(_BEFORE(language))
-        lines += [f"• {_indented(_change(change, language), 2)}" for change in first]
+        lines += [f"• {_indented(step, 2)}" for step in _steps(first, language)]
     return f"{number}. {_indented([*lines, *below], 3)}"
+
+
+def _steps(changes: Sequence[Change], language: Language) -> list[list[str]]:
+    """An entry that is copied to the forest and then removed is shown once, as a move."""
+    pairs = [(a, b) for a, b in combinations(changes, 2) if is_move((a, b))]
+    moves = [(a, b) for a, b in pairs if a.text == b.targets[0].text]
+    moved = [change for pair in moves for change in pair]
+    others = [_change(change, language) for change in changes if change not in moved]
+    return others + [[_MOVE(language, memory=_memory(b.targets[0]))] for _, b in moves]
 
 
 def is_move(changes: Sequence[Change]) -> bool:

@@ -341,3 +341,13 @@ def test_nothing_is_swept_when_lessons_are_off(world, operator):
     operator.says(UV)
 
     assert (operator.digest(), world.jobs(kind="sweep")) == ([], [])
+
+
+def test_the_bullets_of_self_ershov_memory_count_as_known(operator):
+    operator.write(
+        "user", "КОРРЕКЦИИ (self-audit 2026-01-02)\n- Не используй эмодзи\n- Пиши кратко"
+    )
+    operator.says("Никогда не используй эмодзи.")
+    operator.says("Всегда отвечай на русском.")
+
+    assert operator.texts() == ["Всегда отвечай на русском."]
