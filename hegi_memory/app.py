@@ -118,7 +118,7 @@ class App:
         try:
             took = self.intake.take_all()
         except sqlite3.Error as failure:
-            error = f"{self.rt.home.inbox} cannot be read: {failure}"
+            error = describe(failure)
         if error != self._inbox_error:
             problems.report(self.rt, "inbox", error)
             self._inbox_error = error

@@ -36,6 +36,8 @@ class Decision:
     """Where the outcome is told."""
     accepted: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
+    declined: int = 0
+    """How many of the lines say that something asked for was not done."""
 
     def apply(self) -> None:
         language = self.subject.report.language
@@ -57,7 +59,8 @@ class Decision:
                 declined.append((error.line(language), is_settled))
         # "All" means all that is left, so what was settled earlier needs no mention.
         quiet = bool(self.accepted) and not self.command.numbers
-        self.lines += [line for line, is_settled in declined if not (quiet and is_settled)]
+        told = [line for line, is_settled in declined if not (quiet and is_settled)]
+        self.lines, self.declined = self.lines + told, len(told)
 
     def _chosen(self) -> list[Proposal]:
         command, answered = self.command, self.subject.answered
@@ -109,12 +112,16 @@ class Decision:
 
     def _shown(self, proposal: Proposal) -> Shown:
         """The showing that the command refers to: it covers that text and those neighbours."""
-        showings = self.subject.showings(proposal)
+        showings, answered = self.subject.showings(proposal), self.subject.answered
         for row, shown in showings:
-            if row is self.subject.answered and row.kind in ("stop", "draft"):
+            if row is answered and row.kind in ("stop", "draft"):
                 return shown
-        if showings and self.command.action in ANSWERS["ambiguous"]:
-            return showings[-1][1]
+        if answered is not None and answered.kind == "part":
+            # A reply to the report is about the report's words, whatever was stopped since.
+            showings = [(row, s) for row, s in showings if not s.rewords(proposal.change)]
+        for _, latest in showings[-1:]:
+            if latest.rewords(proposal.change) or self.command.action in ANSWERS["ambiguous"]:
+                return latest
         is_own = proposal.candidate.evidence == (self._as_evidence(),)
         if any(row.kind != "stop" for row, _ in showings) or self.reply.via == "terminal" or is_own:
             return Shown(proposal.hash)

@@ -27,22 +27,28 @@ def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, A
             return {"accepted": [], "answer": ""}
         if _came_through_another_bot(rt, conn, reply):
             return {"accepted": [], "answer": ""}
+    said = digest(reply.text)[:16]
+    # Telegram also reports an edit when the text has not changed.
+    original = requests.outcome(conn, key.removesuffix(":edited"))
+    if original and original.get("said") == said:
+        return {"accepted": [], "answer": ""}
     command = commands.parse(reply.text)
     named = commands.report_in(reply.replied_text) or reply.report or (command and command.report)
     report = proposals.get_report(conn, named or "")
     language = report.language if report else notices.usual_language(rt, conn)
     accepted: list[str] = []
+    declined = 1
     try:
         with conn.begin_nested():
             decision = _decide(rt, conn, key, reply)
-        accepted, lines = decision.accepted, decision.lines
+        accepted, lines, declined = decision.accepted, decision.lines, decision.declined
     except DeclinedError as error:
         lines = [] if _is_mere_thanks(conn, reply, report) else [error.line(language)]
     if reply.merged:
         lines.append(answers.MERGED(language))
     if lines:
         _answer(rt, conn, key, reply, " ".join(lines), language)
-    return {"accepted": accepted, "answer": " ".join(lines)}
+    return {"accepted": accepted, "declined": declined, "answer": " ".join(lines), "said": said}
 
 
 def _decide(rt: Runtime, conn: Connection, key: str, reply: Reply) -> Decision:

@@ -64,7 +64,8 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
 
 def key_of(reply: Reply) -> str:
     """In a basic group each bot numbers the messages itself."""
-    return f"telegram:{reply.bot_id}:{reply.chat_id}:{reply.message_id}"
+    edited = ":edited" if reply.flaw == "edited" else ""
+    return f"telegram:{reply.bot_id}:{reply.chat_id}:{reply.message_id}{edited}"
 
 
 def _replied_to(message: Any) -> Any:

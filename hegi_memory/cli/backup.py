@@ -37,6 +37,7 @@ def restore(inv: Invocation) -> int:
     inv.say(f"Memories: {result.memories:,}. Later commits included: {result.replayed:,}.")
     for label, lines in (
         ("Lost", result.lost),
+        ("Overwritten", result.overwritten),
         ("Stays removed", result.removals_kept),
         ("In doubt (see `hegi dead-letters`)", result.in_doubt),
         ("Superseded, since it may have been answered", result.superseded),

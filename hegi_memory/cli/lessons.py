@@ -38,7 +38,7 @@ def run(inv: Invocation) -> int:
         _describe(inv, () if inv.json else found)
         _advise(inv, found if is_dry else (), waiting, may_approve)
     inv.emit([{**as_json(p), "topic": p.change.fields.get("topic", "")} for p in found])
-    return 1 if told["troubles"] else 0
+    return int(bool(told["troubles"]) or (not is_dry and review.has_failed(inv, found)))
 
 
 def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str, Any]]:

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sqlite3
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace, host: Host) -> int:
     inv = Invocation(args, Home.resolve(args.runtime_home), host)
     module, _, function = args.hegi_handler.partition(":")
     try:
+        _require_text(args)
         return int(getattr(importlib.import_module(f"hegi_memory.cli.{module}"), function)(inv))
     except HegiError as error:
         return _fail(inv, redact(str(error)), 2 if isinstance(error, InputError) else 1)
@@ -42,6 +44,14 @@ def run(args: argparse.Namespace, host: Host) -> int:
         if not isinstance(getattr(error, "orig", error), OSError | sqlite3.Error):
             raise
         return _fail(inv, describe(error), 1)
+
+
+def _require_text(args: argparse.Namespace) -> None:
+    """Python keeps a byte that it cannot decode as a lone surrogate."""
+    for value in vars(args).values():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, str) and re.search("[\ud800-\udfff]", item):
+                raise InputError(f"{item!a} is not text in this terminal's encoding")
 
 
 def _fail(inv: Invocation, message: str, status: int) -> int:

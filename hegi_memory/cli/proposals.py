@@ -32,7 +32,8 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
 
 def show(inv: Invocation) -> int:
     with reading(inv) as rt, rt.db.read() as conn:
-        listed = proposals.find(conn, OPEN_STATES if inv.args.open else None)
+        found = proposals.find(conn, OPEN_STATES if inv.args.open else None)
+        listed = [proposals.as_last_shown(conn, proposal) for proposal in found]
         reports = {p.report: proposals.require_report(conn, p.report) for p in listed}
     inv.emit([as_json(proposal) for proposal in listed])
     if inv.json:

@@ -10,7 +10,7 @@ from hegi_memory.cli.proposals import as_json
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
-from hegi_memory.records import cards, proposals
+from hegi_memory.records import approvals, cards, proposals
 from hegi_memory.report.pages import card
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
@@ -32,7 +32,8 @@ def reply(inv: Invocation) -> int:
     wanted = {"draft": "drafted", "reject": "rejected", "undo": "undone"}.get(
         command.action, "committed"
     )
-    ok = bool(acted_on) and not outcome.failures and all(p.state == wanted for p in acted_on)
+    ok = bool(acted_on) and all(p.state == wanted for p in acted_on)
+    ok = ok and not (outcome.failures or outcome.result["declined"])
     inv.emit({"ok": ok, "proposals": [as_json(p) for p in acted_on], "messages": outcome.messages})
     return 0 if ok else 1
 
@@ -45,7 +46,14 @@ def review(inv: Invocation) -> int:
         inv.say("Nothing waits for an answer.")
     ended = walk(inv, waiting)
     inv.emit([as_json(proposal) for proposal in ended])
-    return 0
+    return int(has_failed(inv, ended))
+
+
+def has_failed(inv: Invocation, answered: Sequence[Proposal]) -> bool:
+    """Whether a commit of one of these is unfinished."""
+    with session.reading(inv) as rt, rt.db.read() as conn:
+        jobs = [approvals.latest_job(conn, proposal.id) for proposal in answered]
+    return any(job and job.state not in ("done", "discarded") for job in jobs)
 
 
 def walk(inv: Invocation, waiting: Sequence[Proposal]) -> list[Proposal]:
@@ -60,6 +68,7 @@ def walk(inv: Invocation, waiting: Sequence[Proposal]) -> list[Proposal]:
 def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
     with session.reading(inv) as rt, rt.db.read() as conn:
         report = proposals.require_report(conn, proposal.report)
+        proposal = proposals.as_last_shown(conn, proposals.require(conn, proposal.id))
         page = card(rt, conn, replace(report, destination=Destination()), proposal)
     inv.say(f"── {place} · {report.title} · {report.id}\n{page.text}")
     for line in cards.file_diffs(proposal.candidate.changes):
@@ -87,7 +96,7 @@ def _ask(inv: Invocation, proposal: Proposal) -> bool:
 
 def _now(inv: Invocation, ids: Sequence[str]) -> list[Proposal]:
     with session.reading(inv) as rt, rt.db.read() as conn:
-        return [proposals.require(conn, proposal_id) for proposal_id in ids]
+        return [proposals.as_last_shown(conn, proposals.require(conn, name)) for name in ids]
 
 
 def _require_terminal(rt: Runtime) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.db.inbox import Inbox
 from hegi_memory.jobs import heartbeat
 from hegi_memory.jobs.retry import describe
 
@@ -19,6 +20,7 @@ def gather(inv: Invocation) -> dict[str, Any]:
     try:
         from hegi_memory.app import open_runtime
         from hegi_memory.config import Config, load_config
+        from hegi_memory.ops.backup import missing_from_ledger
         from hegi_memory.ops.status import summarise
 
         # The defaults will do: a wrong configuration must not hide the state.
@@ -27,6 +29,9 @@ def gather(inv: Invocation) -> dict[str, Any]:
             rt.db.read() as conn,
         ):
             status |= summarise(conn)
+            found.append(missing_from_ledger(rt))
+        with closing(Inbox(inv.home.inbox)) as inbox:
+            inbox.letters()
         load_config(inv.home)
     except Exception as error:
         found.append(describe(error))

@@ -18,6 +18,9 @@ def undo(inv: Invocation) -> int:
         proposal = _last_change(conn, inv.args.id, inv.home.root)
         changes = approvals.reverts(conn, proposal.id)
         may_approve = rt.config.terminal_may_approve
+        for store in {change.store for change in changes}:
+            if "revert" not in rt.store(store).operations:
+                raise HegiError(f"the {store.name} store cannot undo; change it there by hand")
     if not changes:
         raise HegiError(f"{inv.args.id} was adopted or purged, and that cannot be undone")
     if may_approve:

@@ -6,10 +6,10 @@ from sqlalchemy import Connection
 
 from hegi_memory.jobs.queue import Job
 from hegi_memory.model.approvals import Approval, Shown
-from hegi_memory.model.memory import Commit
+from hegi_memory.model.memory import Commit, Memory
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.proposals import Finding, Proposal
-from hegi_memory.records import cards, findings, notices, proposals
+from hegi_memory.model.proposals import Destination, Finding, Proposal
+from hegi_memory.records import cards, destinations, findings, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
@@ -92,9 +92,7 @@ class Teller:
 
     def stopped_by_gate(self, proposal: Proposal, found: Finding) -> None:
         approval, change = self._approval, self._approval.changes[-1]
-        found = findings.as_seen_from(
-            self._rt, self._conn, found, change.store, approval.destination
-        )
+        found = findings.as_seen_from(self._rt, self._conn, found, change.store, self._where())
         offered = cards.answers(self._rt, change, found)
         why = cards.finding(found, offered, self._language, approval.number, approval.report)
         buttons = [[cards.button(action, self._language) for action in (*offered, "reject")]]
@@ -132,16 +130,32 @@ class Teller:
 
     def _send(self, kind: str, page: Page, key: str | None = None) -> None:
         approval = self._approval
+        where = approval.destination if kind == "alert" else self._where()
         notices.notify(
             self._rt,
             self._conn,
             page,
             kind=kind,
-            destination=approval.destination,
+            destination=where,
             language=self._language,
             key=key,
             report=approval.report,
             proposal=approval.proposal,
             request=self._job.request,
-            reply_to=approval.reply_to,
+            reply_to=approval.reply_to if where == approval.destination else "",
         )
+
+    def _where(self) -> Destination:
+        """Where the reply came from, unless the message would quote what may not be seen there."""
+        rt, conn, approval = self._rt, self._conn, self._approval
+        quoted = [change.audience for change in approval.changes if change.op != "adopt"]
+        for change in approval.changes:
+            undone = [Memory(change.reverts.memory_id, "", "")] if change.reverts else []
+            for memory in (*change.targets, *undone):
+                quoted.append(findings.audience_of(rt, conn, change.store, memory))
+        for intended in quoted:
+            if not findings.may_show(rt, conn, intended, approval.destination):
+                owner = intended.removeprefix("private:")
+                reader = owner if owner in rt.config.approvers else approval.approved_by
+                return destinations.for_chat(rt.config, reader)
+        return approval.destination

@@ -130,17 +130,25 @@ class _Commit:
         made = [(draft, commit) for draft in self.drafts if (commit := self._made(draft))]
         if not made:  # purged since
             return
+        # Undone while this job was a dead letter: there is nothing left to check or to tell.
+        if self.proposal.state == "undone" and self.approval.action != "undo":
+            return
         for draft, commit in made:
             store, step = self._store(draft), self.run.step
             step(self._name("validate", draft), partial(_require_none, store.validate, commit))
             step(self._name("audit", draft), partial(_require_none, store.audit, commit))
             step(self._name("index", draft), partial(store.index, commit))
-            step(self._name("backup", draft), partial(self._backup, store, commit))
+            step(
+                self._name("backup", draft),
+                partial(self._backup, store, commit),
+                increments.note_saved,
+            )
         self.run.transaction("receipt", partial(self._receipt, made[-1][1]))
 
-    def _backup(self, store: Store, commit: Commit) -> None:
-        increments.save(self.rt, commit.key)
+    def _backup(self, store: Store, commit: Commit) -> int:
+        last = increments.save(self.rt)
         store.backup(commit)
+        return last
 
     def _settlers(
         self, draft: Draft

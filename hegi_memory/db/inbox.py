@@ -61,10 +61,15 @@ class Inbox:
     def _execute(self, statement: str, values: tuple[str, ...] = ()) -> list[Any]:
         with self._lock:
             found = stamp(self.path)
-            if self._conn is None or found is None or found[2] != self._inode:
-                self._disconnect()
-                self._conn = self._connect()
-            return self._conn.execute(statement, values).fetchall()
+            try:
+                if self._conn is None or found is None or found[2] != self._inode:
+                    self._disconnect()
+                    self._conn = self._connect()
+                return self._conn.execute(statement, values).fetchall()
+            except sqlite3.Error as error:
+                is_passing = isinstance(error, sqlite3.OperationalError)
+                advice = "" if is_passing else "; delete it, and send the latest replies again"
+                raise type(error)(f"{self.path}: {error}{advice}") from None
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = private_file(self.path).stat().st_ino

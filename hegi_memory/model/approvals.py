@@ -67,6 +67,9 @@ class Shown:
     acknowledged: tuple[Memory, ...] = ()
     """In a stop: the neighbours that earlier answers have dealt with."""
 
+    def rewords(self, proposed: Change) -> bool:
+        return bool(self.changes) and self.changes[-1].text != proposed.text
+
 
 @dataclass(frozen=True, slots=True)
 class Approval:

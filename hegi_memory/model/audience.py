@@ -25,6 +25,11 @@ def of_chat(chat_id: str) -> str:
     return group(chat_id) if chat_id.startswith("-") else private(chat_id)
 
 
+def unrecorded(declared: str, usual: str) -> str:
+    """For an entry that the ledger does not know. A file can narrow its audience, not widen it."""
+    return declared if declared == TERMINAL or declared.startswith("private:") else usual
+
+
 def may_see(audience: str, place: str, approvers: Collection[str]) -> bool:
     """Whether text from `audience` may appear in `place`. An unknown place sees nothing."""
     kind, _, who = place.partition(":")

@@ -32,6 +32,7 @@ _LONGEST_HEAD = 400
 _CLOSING = " .!~。！…"
 _BOT = r"@(?:[a-z0-9_]{1,29}bot|hegi|헤기[야아]?)(?![a-z0-9_])"
 _OPENING = re.compile(rf"(?:{_BOT}[,:]?\s*)*(?:/memory(?:{_BOT})?\s+)?(?:{_BOT}[,:]?\s*)*", re.I)
+_COLON = re.compile("[:：]")
 _LAST_MENTION = re.compile(rf"\s{_BOT}[.!]?\Z", re.IGNORECASE)
 
 _ASSENT = frozenset(
@@ -74,7 +75,7 @@ def report_in(text: str) -> str:
 
 def parse(text: str) -> Command | None:
     """The command that `text` is as a whole, if it is one."""
-    head, *rest = re.split("[:：]", _without_address(text), maxsplit=1)
+    head, *rest = _COLON.split(_without_address(text), maxsplit=1)
     wording = rest[0].strip() if rest else ""
     reports = {name.lower() for name in REPORT_ID.findall(head)}
     if len(head) > _LONGEST_HEAD or len(reports) > 1 or (rest and not wording):
@@ -124,4 +125,5 @@ def _resembles(word: str, verbs: tuple[str, ...]) -> bool:
 
 def _without_address(text: str) -> str:
     body = _OPENING.sub("", unicodedata.normalize("NFC", text).strip(), count=1)
-    return _LAST_MENTION.sub("", body).strip()
+    # After a colon, a mention is part of the person's own wording.
+    return (body if _COLON.search(body) else _LAST_MENTION.sub("", body)).strip()

@@ -31,6 +31,8 @@ class Memory:
     title: str = ""
     date: str = ""
     project: str = ""
+    audience: str = ""
+    """Who the entry itself says that it is for. The ledger's word, where it has one, wins."""
 
 
 @dataclass(frozen=True, slots=True)

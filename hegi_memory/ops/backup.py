@@ -59,6 +59,7 @@ def missing_from_ledger(rt: Runtime) -> str:
     ends += increments.names(rt.home)
     with rt.db.read() as conn:
         chain = select(ledger_table.c.seq, ledger_table.c.hash)
+        chain = chain.where(ledger_table.c.seq >= min(ends, default=(0,))[0])
         links = {row.seq: row.hash for row in conn.execute(chain)}
     lost = [seq for seq, link in ends if not links.get(seq, "").startswith(link)]
     if not lost:

@@ -70,7 +70,8 @@ class Viewer:
         for hit in hits:
             row = ledger.standing(store, hit.memory.id)
             if row is None:
-                if shared and self.may_see(audience.of_chat(next(iter(self.groups), ""))):
+                usual = audience.of_chat(next(iter(self.groups), ""))
+                if shared and self.may_see(audience.unrecorded(hit.memory.audience, usual)):
                     yield Recalled(hit.memory, store, hit.score)
             elif row.live and self.may_see(row.audience):
                 if row.hash == hit.memory.hash:

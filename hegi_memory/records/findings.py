@@ -57,14 +57,10 @@ def as_seen_from(
     rt: Runtime, conn: Connection, finding: Finding, store: StoreRef, where: Destination
 ) -> Finding:
     """The finding without the memories, or quotes of them, that may not be shown there."""
-    places = [audience.of_chat(chat) for chat in chats.all_ids(conn, where.chat_id) or [""]]
     visible = tuple(
         memory
         for memory in finding.neighbours
-        if any(
-            audience.may_see(audience_of(rt, conn, store, memory), place, rt.config.approvers)
-            for place in places
-        )
+        if may_show(rt, conn, audience_of(rt, conn, store, memory), where)
     )
     if visible == finding.neighbours:
         return finding
@@ -79,7 +75,14 @@ def audience_of(rt: Runtime, conn: Connection, store: StoreRef, memory: Memory) 
     row = standing(conn, store, memory.id)
     if row is not None:
         return str(row.audience)
-    return audience.EVERYONE if store.profile else audience.of_chat(rt.config.telegram.chat_id)
+    if store.profile:
+        return audience.EVERYONE
+    return audience.unrecorded(memory.audience, audience.of_chat(rt.config.telegram.chat_id))
+
+
+def may_show(rt: Runtime, conn: Connection, intended: str, where: Destination) -> bool:
+    places = map(audience.of_chat, chats.all_ids(conn, where.chat_id) or [""])
+    return any(audience.may_see(intended, place, rt.config.approvers) for place in places)
 
 
 def _committed_from(conn: Connection, report: str) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select
 
 from hegi_memory.db.tables.ledger import ledger, ledger_texts, memories
+from hegi_memory.model.audience import unrecorded
 from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
@@ -73,13 +74,15 @@ def append(conn: Connection, draft: Draft, commit: Commit, now: float) -> int:
 def project(conn: Connection, seq: int, record: Record) -> None:
     """Apply one entry to `memories`."""
     change = record.draft.change
+    declared = {target.id: target.audience for target in change.targets if change.op == "adopt"}
     for edit in record.commit.edits:
         known = standing(conn, change.store, edit.id)
         writes_text = change.op in ("add", "replace") and edit.id == record.commit.memory_id
         live = edit.live and edit.after is not None
         state = {"path": edit.path, "hash": _hash(edit.after), "live": live}
         if writes_text or change.op == "adopt":
-            audience = known.audience if known and not writes_text else change.audience
+            audience = unrecorded(declared.get(edit.id, ""), change.audience)
+            audience = known.audience if known and not writes_text else audience
             state |= {"audience": audience, "seq": seq}
         elif known is None or (live and known.hash != _hash(edit.before)):
             continue  # a merge, a link or an undo must not approve what someone else wrote

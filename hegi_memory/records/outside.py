@@ -6,6 +6,7 @@ from typing import Literal
 from sqlalchemy import Connection, select
 
 from hegi_memory.db.tables.ledger import memories
+from hegi_memory.model.audience import unrecorded
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.records import approvals, ledger
 from hegi_memory.runtime import Runtime
@@ -40,7 +41,8 @@ def differences(rt: Runtime, store: StoreRef, present: list[Memory]) -> list[Dif
                 continue
             if comparable(memory.text) not in texts:
                 how: How = "edited" if row is not None and row.live else "added"
-                found.append(Difference(how, memory, *((row.seq, row.audience) if row else ())))
+                was = (row.seq, row.audience) if row else (0, unrecorded(memory.audience, ""))
+                found.append(Difference(how, memory, *was))
         for row in known.values():
             if row.live:
                 gone = Memory(row.id, _approved_text(conn, row.seq, row.id), "", row.path)

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, select, text, update
 
-from hegi_memory.db.tables.proposals import proposals, report_items, reports
+from hegi_memory.db.tables.proposals import deliveries, proposals, report_items, reports
+from hegi_memory.model.approvals import Shown
 from hegi_memory.model.memory import Change
-from hegi_memory.model.proposals import Candidate, Finding, Proposal, Report, State
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Finding, Proposal, Report, State
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
@@ -31,7 +32,7 @@ def find(conn: Connection, states: Collection[State] | None = None, **equal: str
     query = select(proposals).filter_by(**equal)
     if states is not None:
         query = query.where(proposals.c.state.in_(states))
-    order = (proposals.c.created_at, proposals.c.report_id, proposals.c.number)
+    order = (proposals.c.created_at, text("rowid"))
     return [_proposal(row) for row in conn.execute(query.order_by(*order))]
 
 
@@ -44,6 +45,18 @@ def of_report(conn: Connection, report_id: str) -> list[Proposal]:
         .order_by(report_items.c.number)
     )
     return [replace(_proposal(row), report=report_id, number=row.shown_as) for row in rows]
+
+
+def as_last_shown(conn: Connection, proposal: Proposal) -> Proposal:
+    """With the own wording that was last stopped, since a reply by name now covers that."""
+    if proposal.state not in OPEN_STATES:
+        return proposal
+    stops = select(deliveries.c.shows).filter_by(report_id=proposal.report, kind="stop")
+    for shows in conn.scalars(stops.order_by(deliveries.c.id.desc())).all():
+        if proposal.id in shows:
+            shown = codec.load(Shown, shows[proposal.id])
+            return _with(proposal, shown.changes) if shown.rewords(proposal.change) else proposal
+    return proposal
 
 
 def move(
@@ -61,7 +74,7 @@ def set_finding(conn: Connection, proposal_id: str, finding: Finding) -> None:
 
 def set_committed(conn: Connection, proposal: Proposal, changes: Sequence[Change]) -> None:
     """From here on a proposal reads as what was written: own wording and answers included."""
-    candidate = replace(proposal.candidate, change=changes[-1], first=tuple(changes[:-1]))
+    candidate = _with(proposal, changes).candidate
     changed = update(proposals).where(proposals.c.id == proposal.id)
     conn.execute(changed.values(state="committed", stop_reason="", candidate=codec.dump(candidate)))
 
@@ -80,6 +93,11 @@ def latest_report(conn: Connection, subject: str) -> Report | None:
     query = select(reports.c.body).where(reports.c.subject == subject)
     body = conn.scalar(query.order_by(reports.c.revision.desc()).limit(1))
     return None if body is None else codec.load(Report, body)
+
+
+def _with(proposal: Proposal, changes: Sequence[Change]) -> Proposal:
+    candidate = replace(proposal.candidate, change=changes[-1], first=tuple(changes[:-1]))
+    return replace(proposal, candidate=candidate)
 
 
 def _proposal(row: Row[Any]) -> Proposal:

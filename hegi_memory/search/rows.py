@@ -8,7 +8,7 @@ from hegi_memory.model.memory import Memory
 from hegi_memory.search.terms import terms
 from hegi_memory.util.text import comparable, digest
 
-MEMORY = "id, text, hash, path, title, date, project"
+MEMORY = "id, text, hash, path, title, date, project, audience"
 
 
 def wording(text: str) -> int:
@@ -43,10 +43,9 @@ def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Me
             (source, memory.id),
         )
         _delete(db, "id", memory.id)
-        fields = (memory.id, memory.text, memory.hash, memory.path, memory.title, memory.date)
+        values = (source, memory.id, memory.text, *_labels(memory), words, wording(memory.text))
         number = db.execute(
-            f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES (?,?,?,?,?,?,?,?,?,?)",
-            (source, *fields, memory.project, words, wording(memory.text)),
+            f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES ({'?,' * 10}?)", values
         ).lastrowid
         db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (number, words))
         db.execute("UPDATE totals SET entries = entries + 1")
@@ -55,9 +54,14 @@ def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Me
 def _relabel(db: sqlite3.Connection, memory: Memory) -> None:
     """The same text keeps its row, and with it an embedding that is slow to make."""
     db.execute(
-        "UPDATE entries SET hash = ?, path = ?, title = ?, date = ?, project = ? WHERE id = ?",
-        (memory.hash, memory.path, memory.title, memory.date, memory.project, memory.id),
+        "UPDATE entries SET (hash, path, title, date, project, audience) = (?,?,?,?,?,?)"
+        " WHERE id = ?",
+        (*_labels(memory), memory.id),
     )
+
+
+def _labels(memory: Memory) -> tuple[str, ...]:
+    return memory.hash, memory.path, memory.title, memory.date, memory.project, memory.audience
 
 
 def renew(db: sqlite3.Connection) -> None:

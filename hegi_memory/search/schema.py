@@ -6,7 +6,7 @@ from pathlib import Path
 from hegi_memory.util.files import private_file
 
 # Raise it when the tables or `terms` change.
-VERSION = 2
+VERSION = 3
 
 _TABLES = f"""
 BEGIN;
@@ -15,7 +15,7 @@ CREATE TABLE sources (source TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWI
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL,
     id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, hash TEXT NOT NULL, path TEXT NOT NULL,
-    title TEXT NOT NULL, date TEXT NOT NULL, project TEXT NOT NULL,
+    title TEXT NOT NULL, date TEXT NOT NULL, project TEXT NOT NULL, audience TEXT NOT NULL,
     terms TEXT NOT NULL, wording INTEGER NOT NULL
 );
 CREATE INDEX entries_by_source ON entries (source);

@@ -5,6 +5,7 @@ from sqlalchemy import select, text
 
 from hegi_memory.db.tables.queue import job_steps
 from hegi_memory.errors import TransientError
+from hegi_memory.stores.embedded import EmbeddedStore
 from support.world import GROUP, PROFESSOR, STUDENT
 
 A, B, C = "Releases go out on Tuesdays.", "The seminar room is B204.", "Backups live in the attic."
@@ -254,3 +255,48 @@ def test_a_near_miss_gets_one_line_and_commits_nothing(world):
     (hint,) = world.reply("remeber")
 
     assert world.kept() == [] and "\n" not in hint.text and "remember" in hint.text
+
+
+def test_a_reply_to_the_report_covers_its_words_and_not_wording_that_was_stopped(world):
+    world.remember("The deadline is March 5.")
+    world.propose("The deadline is March 9.")
+    report = world.chat.last
+    assert "Stopped" in world.reply("remember: The deadline is March 30.")[0].text
+
+    world.reply("replace", report)
+
+    assert world.kept() == ["The deadline is March 9."]
+
+
+def test_own_wording_may_end_in_a_mention(world):
+    world.propose("Alerts go somewhere.")
+
+    world.reply("@lab_bot remember: Alerts go to @lab_alerts_bot")
+
+    assert world.kept() == ["Alerts go to @lab_alerts_bot"]
+
+
+@pytest.mark.parametrize(("first", "answers"), [("remeber", 1), ("remember", 0)])
+def test_an_edit_is_answered_unless_it_changed_nothing(world, first, answers):
+    world.propose("Releases go out on Tuesdays.")
+    report = world.chat.last
+    world.reply(first, message_id=7)
+    kept = world.kept()
+
+    said = world.reply("remember", report, message_id=7, edit_date=int(world.clock.now))
+
+    assert (["edited" in answer.text for answer in said], world.kept()) == ([True] * answers, kept)
+
+
+def test_a_retry_after_an_undo_sends_no_receipt(world, monkeypatch):
+    world.propose("Releases go out on Tuesdays.")
+    report = world.chat.last
+    with monkeypatch.context() as broken:
+        broken.setattr(EmbeddedStore, "index", lambda *_: 1 / 0)
+        world.reply("remember")
+        world.retry_all()
+    world.reply("undo 1", report)
+
+    assert world.hegi("dead-letters", "retry", world.jobs("dead")[0].id).status == 0
+
+    assert (world.chat.texts("Remembered"), world.kept()) == ([], [])

@@ -2,6 +2,9 @@
 
 import pytest
 
+from hegi_memory.errors import PermanentError
+from hegi_memory.stores.embedded import EmbeddedStore
+
 TUESDAYS, ZOTERO = "Releases go out on Tuesdays.", "The codebook lives in Zotero."
 
 
@@ -107,3 +110,41 @@ def test_only_send_carries_out_a_waiting_approval(world):
 
     assert (world.hegi("run-once").status, world.kept()) == (0, [])
     assert (world.hegi("run-once", "--send").status, world.kept()) == (0, [TUESDAYS])
+
+
+def test_stopped_wording_is_what_is_listed_reviewed_and_kept(world, report, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(EmbeddedStore, "search", lambda *_: 1 / 0)
+        assert world.hegi("reply", report, "remember 1: Releases go out daily.").status == 1
+
+    assert world.hegi("proposals", "--json").json[0]["text"] == "Releases go out daily."
+    assert "1. Releases go out daily." in world.hegi("review", typed="remember\n").out
+    assert world.kept() == ["Releases go out daily."]
+
+
+def test_a_commit_that_fails_or_a_number_that_is_declined_exits_1(world, report, monkeypatch):
+    def refuse(*_):
+        raise PermanentError("the disk says no")
+
+    with monkeypatch.context() as broken:
+        broken.setattr(EmbeddedStore, "write", refuse)
+        assert world.hegi("review", typed="remember\nquit\n").status == 1
+
+    assert world.hegi("reply", report, "reject 1 2").status == 1
+    assert world.states() == ["stopped", "rejected"]
+
+
+def test_status_names_a_lost_state_and_a_damaged_inbox(world, report):
+    world.hegi("reply", report, "remember")
+    world.home.state.unlink()
+    world.home.inbox.write_text("rubbish" * 200)
+
+    lost, damaged = world.hegi("status", "--json").json["problems"]
+
+    assert ("hegi restore" in lost, "inbox.db" in damaged) == (True, True)
+
+
+def test_an_argument_that_is_not_text_is_refused(world, report):
+    result = world.hegi("reply", report, "remember 1: caf\udce9 rule")
+
+    assert (result.status, "encoding" in result.err, world.kept()) == (2, True, [])

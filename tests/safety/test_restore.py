@@ -8,8 +8,10 @@ import pytest
 from hegi_memory.config import load_config
 from hegi_memory.ops import backup
 from hegi_memory.ops.restore.rebuild import restore
+from hegi_memory.stores.embedded import EmbeddedStore
 from hegi_memory.util.locks import FileLock
 from support import crash
+from support.forests import Forest
 
 A, B, C = "Releases go out on Tuesdays.", "The seminar room is B204.", "Backups live in the attic."
 DAY = 24 * 3600
@@ -220,3 +222,47 @@ def test_a_loss_is_told_and_never_pushes_the_good_backups_out(world):
     assert world.kept() == [A]
     world.run_once()
     assert world.problems() == {}
+
+
+def test_a_commit_that_never_reached_its_backup_does_not_void_the_later_ones(world, monkeypatch):
+    world.propose(A)
+    with monkeypatch.context() as broken:
+        broken.setattr(EmbeddedStore, "index", lambda *_: 1 / 0)
+        world.reply("remember")
+        world.retry_all()
+    world.remember(B)
+    lose_everything(world)
+
+    world.hegi("restore", "--apply")
+
+    assert world.kept() == [A, B]
+
+
+def test_a_damaged_commit_backup_costs_no_file_of_the_forest(world):
+    world.remember(A)
+    world.remember(B)
+    world.stop()
+    world.home.state.unlink()
+    min((world.home.backups / "changes").iterdir()).write_text("{}")
+
+    (lost,) = world.hegi("restore", "--apply", "--json").json["lost"]
+
+    assert (B in lost, world.kept()) == (True, [A, B])
+
+
+@pytest.mark.parametrize("has_full_backup", [False, True])
+def test_only_approved_files_are_overwritten_and_each_is_listed(world, tmp_path, has_full_backup):
+    forest = Forest(tmp_path / "theirs")
+    forest.plant("lab/notes/lamp", "The lamp is checked first.")
+    world.configure(memory={"approval": {"forest_root": forest.root}})
+    memory = world.remember(A)
+    if has_full_backup:
+        back_up(world)
+    forest.write("01 xltm/XLTM.md", "# Me\n\nTen years of principles.\n")
+    before = files(forest.root)
+    forest.write(memory.path, "Edited by hand.")
+
+    for how in ("--dry-run", "--apply"):
+        assert world.hegi("restore", how, "--json").json["overwritten"] == [memory.path]
+
+    assert files(forest.root) == before

@@ -37,6 +37,7 @@ def test_an_undo_is_not_offered_and_is_declined_when_asked_for(world, forest, st
     assert "undo" not in world.chat.last.text
     (answer,) = world.reply("undo")
     assert f"{store} store cannot" in answer.text
+    assert f"{store} store cannot" in world.hegi("undo", world.memories()[0].id).err
     assert world.kept() == [TUESDAYS] and world.states() == ["committed"]
 
 

@@ -11,7 +11,7 @@ from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import settings, skills
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.model.audience import EVERYONE, of_chat
+from hegi_memory.model.audience import EVERYONE, of_chat, unrecorded
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.records import ledger, proposals
@@ -162,7 +162,7 @@ class _Reader:
             text=text,
             at=_changed(Path(memory.path)) if ref.profile and memory.path else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
-            audience=self._audiences.get((ref, memory.id), usual),
+            audience=self._audiences.get((ref, memory.id), unrecorded(memory.audience, usual)),
         )
 
     def _traced(self, item: Item, seq: int) -> Item:

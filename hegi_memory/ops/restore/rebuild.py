@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +37,8 @@ class Restored:
     memories: int = 0
     replayed: int = 0
     lost: list[str] = field(default_factory=list)
+    overwritten: list[str] = field(default_factory=list)
+    """Files of the forest that go back to what was approved."""
     removals_kept: list[str] = field(default_factory=list)
     in_doubt: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
@@ -71,15 +73,21 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
             marks.put(conn, "reported_until", _last_report(home, config, conn))
             result.memories = conn.scalar(select(func.count()).where(memories.c.live)) or 0
             restored_head = ledger.head(conn)
+            increments.note_saved(conn, restored_head[0])
+            ours = set(conn.scalars(select(memories.c.path).filter_by(store="embedded")))
+        live = Folder(home, config) if config.memory.store == "embedded" else None
+        # Only going back takes away what came later. A commit that cannot be chained stays there.
+        edited = _edited(entry for entry in later if name or entry not in lost)
+        files = _to_install(scratch.forest, live, ours | edited) if live else []
+        result.overwritten = [path for path in files if live and live.file(path).exists()]
         if apply:
-            live = Folder(home, config) if config.memory.store == "embedded" else None
             root = live.root if live else None
             if root and not root.parent.is_dir():
                 raise HegiError(f"{root.parent}, where the forest should be, is not there")
             saved = backup.save(home, root, head, now, backup.BEFORE_RESTORE)
             result.saved = str(saved)
             if live:
-                _install_forest(scratch.forest, live, later)
+                _install_forest(scratch.forest, live, files, edited)
             crashpoint("restore.forest.after")
             _install_state(scratch.state, home, is_readable=head is not None)
             crashpoint("restore.state.after")
@@ -156,17 +164,29 @@ def _last_report(home: Home, config: Config, conn: Connection) -> float:
     return max([filed or 0, *(path.stat().st_mtime for path in archived)])
 
 
-def _install_forest(built: Path, live: Folder, later: list[history.Later]) -> None:
-    """A file that neither the backup nor the ledger knows is someone's own, and is left alone."""
-    wanted = [path.relative_to(built) for path in built.rglob("*") if path.is_file()]
-    for path in wanted:
-        file = live.file(path.as_posix())
-        if not (file.is_file() and filecmp.cmp(built / path, file, shallow=False)):
-            private_dir(file.parent)
-            write_atomic(file, (built / path).read_bytes())
-    for edit in (edit for entry in later for edit in entry.edits):
-        if not (built / edit.path).exists() and edit.before != edit.after:
-            live.file(edit.path).unlink(missing_ok=True)
+def _edited(entries: Iterable[history.Later]) -> set[str]:
+    return {edit.path for later in entries for edit in later.edits if edit.before != edit.after}
+
+
+def _to_install(built: Path, live: Folder, ours: set[str]) -> list[str]:
+    """A file that the ledger does not know is someone's own, and comes back only if it is gone."""
+    found = []
+    for path in sorted(file.relative_to(built).as_posix() for file in built.rglob("*")):
+        source, file = built / path, live.file(path)
+        if source.is_file() and (
+            not file.is_file() or (path in ours and not filecmp.cmp(source, file, shallow=False))
+        ):
+            found.append(path)
+    return found
+
+
+def _install_forest(built: Path, live: Folder, files: list[str], edited: set[str]) -> None:
+    for path in files:
+        private_dir(live.file(path).parent)
+        write_atomic(live.file(path), (built / path).read_bytes())
+    for path in edited:
+        if not (built / path).exists():
+            live.file(path).unlink(missing_ok=True)
     live.create()
 
 

@@ -88,7 +88,7 @@ class Content:
 def gather(rt: Runtime) -> Content:
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        undecided = proposals.find(conn, OPEN_STATES)
+        undecided = [proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES)]
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
         to_do = [item for item in actions.current(conn) if item.status == "open"]
         held = list(_meetings(conn, language))

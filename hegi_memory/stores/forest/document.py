@@ -14,7 +14,7 @@ from hegi_memory.util.text import clean, digest, one_line
 
 _END_OF_CLAIM = "<!-- end of claim -->"
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.S)
-_FIELD = re.compile(r"^(date|project):[ \t]*(.*?)[ \t]*$", re.M)
+_FIELD = re.compile(r"^(date|project|audience):[ \t]*(.*?)[ \t]*$", re.M)
 _TITLE = re.compile(r"\A\s*# (.*)")
 _LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 # A line that only points elsewhere, such as `Parent: [[...]]`.
@@ -57,6 +57,7 @@ def parse(path: str, content: str) -> Memory | None:
         title=unescape(title[1].strip()) if title else posixpath.basename(path)[:-3],
         date=fields.get("date", ""),
         project=fields.get("project", folders[0] if folders else ""),
+        audience=fields.get("audience", ""),
     )
 
 

@@ -51,5 +51,6 @@ def fill(home: Home, texts: list[str]) -> None:
             [":hash"] * 5
         )
         db.executemany(f"INSERT INTO ledger VALUES ({entry})", rows)
+        db.execute("REPLACE INTO marks VALUES ('increments_saved', ?)", (str(len(rows)),))
         standing = "'embedded', '', :id, :path, :hash, 1, 'terminal', :seq"
         db.executemany(f"INSERT INTO memories VALUES ({standing})", rows)
