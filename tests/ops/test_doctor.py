@@ -154,7 +154,8 @@ def test_with_no_gateway_the_fix_is_a_cron_line(well):
     fix = only(well, "worker", "fail").fix
 
     assert f"*/5 * * * * HERMES_HOME={well.home.root} " in fix
-    assert fix.endswith("hermes hegi run-once --send")
+    program, *words = shlex.split(fix.partition("cron: ")[2])[6:]
+    assert (os.path.basename(program), words) == ("hermes", ["hegi", "run-once", "--send"])
 
 
 @pytest.mark.parametrize("line", ["", "TELEGRAM_BOT_TOKEN=paste-it-here", "TELEGRAM_X: 1"])

@@ -59,7 +59,7 @@ def _driver(conn: Connection) -> sqlite3.Connection:
 
 
 def _compact(rt: Runtime) -> None:
-    with closing(sqlite3.connect(rt.home.state, BUSY_SECONDS, isolation_level=None)) as db:
+    with closing(sqlite3.connect(rt.home.state, timeout=BUSY_SECONDS, isolation_level=None)) as db:
         database.compact(db)
 
 
