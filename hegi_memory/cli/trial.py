@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from hegi_memory.app import open_worker
 from hegi_memory.approve.answers import NEAR_MISS
@@ -22,7 +22,7 @@ from hegi_memory.collect.service import collect
 from hegi_memory.config.loader import parse_config
 from hegi_memory.db.tables.buffer import messages
 from hegi_memory.db.tables.proposals import deliveries
-from hegi_memory.db.tables.queue import job_steps
+from hegi_memory.db.tables.queue import job_steps, jobs
 from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import queue
@@ -42,6 +42,7 @@ from hegi_memory.util.files import private_dir, write_atomic
 
 _ALL_OF_TIME_MINUTES = 100 * 366 * 24 * 60
 _MOST_SHOWN = 3
+_TRIES = 3
 
 
 def run(inv: Invocation) -> int:
@@ -150,7 +151,10 @@ class _Trial:
     def _propose(self) -> list[Report]:
         with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
             passed_over = self._end_meetings(app.rt)
-            app.drain()
+            for _ in range(_TRIES):
+                with app.rt.db.write() as conn:  # nobody waits out a retry's pause at a terminal
+                    conn.execute(update(jobs).filter_by(state="queued").values(run_after=0))
+                app.drain()
             digests = lessons.trial(app.rt, self.found.databases)
             app.drain()
             with app.rt.db.read() as conn:

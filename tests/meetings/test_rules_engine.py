@@ -71,6 +71,7 @@ NO_DECISIONS = """
     Decision trees overfit on this data.
     We'll go with pizza for lunch.
     Let's keep going.
+    Let's ask the field team.
     Let's do a quick round of updates.
     We'll see what the reviewers say.
     Always happy to help.
@@ -119,6 +120,7 @@ TASKS = """
     S: 그래프는 제가 월요일까지 만들게요. => Minjun: 그래프 만들기, 03-09
     문헌 조사는 지수가 맡기로 합시다. => Jisoo: 문헌 조사
     담당: 민준, 기한: 3월 13일, 실험 재실행 => Minjun: 실험 재실행, 03-13
+    오늘은 데이터 보관 정책을 정하겠습니다. =>
     S: 안녕하세요. // P: 네. =>
 """
 
@@ -197,6 +199,16 @@ def test_what_an_agent_did_is_kept_apart_from_what_it_argued():
     assert [p.text for p in minutes.agent_positions] == ["The newer method looks clearly stronger."]
 
 
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [("Is the export in UTF-8?", "Not sure yet."), ("동의서는 누가 받나요?", "다음에 정합시다.")],
+)
+def test_a_question_that_is_put_off_stays_open(question, reply):
+    minutes, _ = read(f"S: {question} // P: {reply}")
+
+    assert [point.text for point in minutes.unresolved_questions] == [question]
+
+
 def test_an_agents_markdown_is_told_without_its_furniture():
     minutes, _ = read("""analyst: Great question! Here is the analysis:
 ## Assumptions
@@ -231,6 +243,8 @@ STUDY = "S: The baseline has 80% accuracy. // P: We'll go with the larger datase
         ("S: 서버가 또 먹통입니다. // P: 일단 재시작하기로 합시다.", "operational_incident", 0),
         (f"{OUTAGE} // P: We'll go with a rollback. // {STUDY}", "mixed", 1),
         (f"S: My laptop crashed once. // {STUDY}", "research_meeting", 1),
+        (f"S: Car crash data. // S: An incident-level score. // {STUDY}", "research_meeting", 1),
+        ("S: 발달장애 설문입니다. // P: 장애 유형별 표집으로 결정합니다.", "research_meeting", 1),
         ("S: What lovely weather we have. // P: It certainly is lovely.", "other", 0),
     ],
 )

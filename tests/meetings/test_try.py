@@ -147,6 +147,7 @@ def test_only_the_latest_meetings_of_a_long_history_are_analysed(world, tmp_path
 def test_an_endpoint_writes_the_minutes_and_its_failure_is_not_hidden(world, own, model):
     failed = world.hegi("try", own, "--base-url", model.url, "--json")
     model.always(answer(claim("decision", "The lab uses Git.", "we use Git")), is_minutes_call)
+    model.script("One bad answer is forgiven.", when=is_minutes_call)
     result = world.hegi("try", own, "--base-url", model.url, "--json")
 
     assert (failed.status, decisions(failed)) == (1, []) and "no JSON object" in failed.err

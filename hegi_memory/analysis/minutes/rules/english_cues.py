@@ -52,7 +52,8 @@ _IDLE_VERB = any_of(r"""
     clarify | repeat | confirm (that|if|whether) | show (me|you) | give (me|you) an? | help me
     elaborate | keep (that|it|this) in mind | note | feel | welcome | excuse | ignore | miss | join
     stop by | run out | lose | regret | never know | have to | keep (going|moving|talking)
-    have (a lot|more|less|plenty|enough) | do our best | get there | manage | make sure every\w+
+    have (a lot|more|less|plenty|enough) | do our best | get there | manage
+    make sure every\w+ | ask
 """)
 IDLE = pattern(rf"((just|now|also|then|all|not|quickly|first) )*{_IDLE_VERB}\b")
 # What happens around a meeting, and its own running order.
@@ -61,7 +62,9 @@ RUNNING_ORDER = whole_words(r"""
     agenda | round of \w+ | (this|today's|the last) meeting | (lunch|coffee) break
     only have .* (minutes|time)
 """)
-_INQUIRY = any_of("check | review | look (into|at|for|up) | find out | figure out | finish | try")
+_INQUIRY = any_of("""
+    ask | check | review | look (into|at|for|up) | (find|figure) out | finish | try
+""")
 WORK = pattern(rf"{_INQUIRY} \w+ \w+ | .* by \w")
 
 # Headings
@@ -193,7 +196,7 @@ _TAKE_ON = any_of("""
 """)
 AGENDA = pattern(rf"""
     ^(((today's|the|our) )?(agenda|topic)( (for )?today)?( is|:)|[#[]topic\b\]?) *(?P<rest>.+)
-    \b{_WE_MEAN_TO} {_TAKE_ON}\b( on\b)? *(?P<what>.*)
+    \b{_WE_MEAN_TO} {_TAKE_ON}\b( on\b)? *(?P<what>.*?)( today| now| first)?\W*$
 """)
 
 # Handing out work

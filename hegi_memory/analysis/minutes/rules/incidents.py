@@ -7,15 +7,17 @@ from hegi_memory.model.messages import Message
 from hegi_memory.model.minutes import MeetingType
 
 _FAILURE = any_of(r"""
-    outage | incident | (is|are|was|went|still|been|'s) down | crash\w* | traceback | segfault
+    outage | (^|(an|the|this) )incident(?![ -](level|report|rate)) | traceback | segfault
+    (is|are|was|went|still|been|'s) down | crash(ed|ing) | (it|server|gateway|bot|job) crashes
     unreachable | unresponsive | not responding | stopped (responding|working) | tim(ed|ing) out
     connection refused | (disk|volume) (is |was )?full | no space left | out of (memory|disk) | oom
     (http|returns?|returning|error) [45]\d\d | 50[0234]s? errors? | 50[234]s
     (token|cert\w*|key) (has |had )?expired
 """)
 _BROKEN = pattern(rf"""
-    \b{_FAILURE}\b | 장애 | 먹통 | 다운(?!로드|샘플|스트림) | 죽었 | 죽어 | 멈[췄춰춘] | 뻗 | 터졌
+    \b{_FAILURE}\b | 먹통 | 다운(?!로드|샘플|스트림) | 죽었 | 죽어 | 멈[췄춰춘] | 뻗 | 터졌
     (접속|연결|응답|로그인)[이가]? ?(안|없|끊|불가|실패) | (꽉|가득) ?[찼차] | 만료
+    (서버|시스템|서비스|네트워크|게이트웨이|접속|봇) ?장애 | 장애가? ?(났|발생|복구|대응|원인|보고)
     (오류|에러)[가를]? ?(나|납|났|발생|뜨|떠)
 """)
 _MENDING = pattern(r"""

@@ -81,7 +81,7 @@ def claims(
         free = [said for said in turn if said not in spent and said.act.move != "agenda"]
         found += _contribution(talk, free)
         found += _disagreement(talk, turn, turns[max(0, n - _TURNS_BACK) : n][::-1])
-        found += _open_questions(free, turns[n + 1 : n + 4])
+        found += _open_questions(free, turns[n - 1] if n else (), turns[n + 1 : n + 4])
         found += [
             _quoted(kind, said)
             for said in free
@@ -174,16 +174,22 @@ def _asks(turn: Turn) -> bool:
     return any(said.is_question for said in turn)
 
 
-def _open_questions(turn: Turn, after: Sequence[Turn]) -> Iterator[Claim]:
+def _is_put_off(reply: Utterance) -> bool:
+    return bool(_NO_IDEA.search(reply.raw)) or (reply.act.move == "open" and len(reply.words) < 3)
+
+
+def _open_questions(turn: Turn, before: Turn, after: Sequence[Turn]) -> Iterator[Claim]:
     is_told = False
     for n, said in enumerate(turn):
         if said.act.move == "open" and not is_told:
             is_told = True
+            if n == 0 and len(said.words) < 3 and before and _asks(before):
+                continue  # "let's decide that later": the question itself is listed
             # "That is still open" needs the sentence before it.
             claim = _quoted("question", *turn[max(0, n - (len(said.words) < 3)) : n + 1])
             yield replace(claim, text=capitalised(_STILL_OPEN.sub("", claim.text)) or claim.text)
         elif said.act.move == "question" and said.is_human and len(said.words) > 1:
             replies = [t[0] for t in after if t[0].message.speaker != said.message.speaker]
             is_last_word = not replies and said is turn[-1] and len(after) < 3
-            if is_last_word or (replies and _NO_IDEA.search(replies[0].raw)):
+            if is_last_word or (replies and _is_put_off(replies[0])):
                 yield _quoted("question", said)
