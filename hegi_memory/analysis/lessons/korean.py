@@ -115,8 +115,17 @@ _TROUBLE = pieces(r"""
     | 어려워 | 피곤
 """)
 _STATES = re.compile(r"(?:[다요야어아해돼써워려여와가라져혀겨셔임음함됨]|거든)$")
-# The final consonants ㄹ and ㅆ, by their place in Unicode's table of syllables.
-_L, _DOUBLE_S = 8, 20
+
+
+def _closed_by(final: int) -> str:
+    """The syllables that end in one consonant, given by its place in Unicode's table."""
+    return "".join(map(chr, range(ord("가") + final, ord("힣") + 1, 28)))
+
+
+# The past tense closes a syllable with ㅆ. So do 있 and 겠, and "I told you" is an order.
+_PAST = re.compile(rf"[{_closed_by(20)}](?<![있겠])(?!(?<=했)잖)[^ ]*$")
+# After a verb, which ends in ㄹ (쓸 때), 때 means "whenever"; after a noun, one occasion.
+_WHENEVER = re.compile(f"[{_closed_by(8)}] 때 ")
 
 
 def strength(sentence: str) -> Strength:
@@ -128,22 +137,12 @@ def strength(sentence: str) -> Strength:
         return Strength.NONE
     if _FROM_NOW.search(text) and text.count(" ") > 1:
         return Strength.NONE if re.search("[할볼을]게요?$|것 같", text) else Strength.STANDING
-    if _is_past(text) or _NOT_MEANT.search(text) or _PASSING.search(text):
+    if _PAST.search(text) or _NOT_MEANT.search(text) or _PASSING.search(text):
         return Strength.NONE
     found = _strength(text.removeprefix("참고로 "), text.startswith("참고로"))
     if found and found < Strength.STANDING and _POINTING.search(text):
         return Strength.STEERING if _STYLE.search(text) else Strength.NONE
     return found
-
-
-def _is_past(text: str) -> bool:
-    """The past tense closes a syllable with ㅆ. So do 있 and 겠, and "I told you" is an order."""
-    last = re.sub("[있겠]|했잖", "", text.rpartition(" ")[2])
-    return any(_final(letter) == _DOUBLE_S for letter in last)
-
-
-def _final(letter: str) -> int:
-    return (ord(letter) - ord("가")) % 28 if "가" <= letter <= "힣" else 0
 
 
 def _strength(text: str, is_notice: bool) -> Strength:
@@ -183,8 +182,7 @@ def _order(text: str, is_norm: bool) -> Strength:
             return Strength.GENERAL
     if _LIMITED.search(text):
         return Strength.GENERAL if re.search("써|쓰|사용", text) else Strength.IF_CORRECTING
-    # After a verb (쓸 때) it means "whenever"; after a noun (회의 때), one occasion.
-    if (when := re.search(r"([가-힣]) 때 ", text)) and _final(when[1]) == _L:
+    if _WHENEVER.search(text):
         return Strength.GENERAL
     return Strength.IF_CORRECTING if topic else Strength.NONE
 

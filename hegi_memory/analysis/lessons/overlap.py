@@ -72,6 +72,7 @@ _PASSING = re.compile(
 class _Stance(NamedTuple):
     wanted: frozenset[str]
     denied: frozenset[str]
+    plain: str
 
 
 class Neighbours(Generic[T]):
@@ -98,6 +99,7 @@ def _signs(text: str) -> set[object]:
     return {*stems, *settings, _setting(text) or comparable(text)}
 
 
+@lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     """The stems of the words that carry its meaning."""
     return frozenset(filter(None, map(_stem, _WORD.findall(text.casefold()))))
@@ -105,9 +107,9 @@ def words(text: str) -> frozenset[str]:
 
 def says_the_same(text: str, other: str) -> bool:
     """Whether `text` says all that `other` does, and at most a little more."""
-    if comparable(text) == comparable(other):
-        return True
     ours, theirs = _stance(text), _stance(other)
+    if ours.plain == theirs.plain:
+        return True
     size = len(theirs.wanted) + len(theirs.denied)
     return (
         theirs.wanted <= ours.wanted
@@ -179,7 +181,7 @@ def _stance(text: str) -> _Stance:
         *refused, before = _DENIED_WHOLE.split(before)
         wanted.append(before)
         denied += [*after, *refused]
-    return _Stance(words(" ".join(wanted)), words(" ".join(denied)))
+    return _Stance(words(" ".join(wanted)), words(" ".join(denied)), comparable(text))
 
 
 def _order(text: str, other: str) -> list[str]:

@@ -80,7 +80,7 @@ def _body(sentence: str, language: _Language) -> tuple[str, bool]:
     """The sentence without its opening, and whether that objected to something."""
     filler = language.filler.match(sentence.replace("’", "'"))
     body = sentence[filler.end() :] if filler else sentence
-    order = english.plainly(body)
+    order = english.plainly(body) if language is _ENGLISH else body
     return order, order is not body or bool(filler and filler["corrective"])
 
 

@@ -73,13 +73,13 @@ def sentences(text: str) -> list[str]:
     if "\n" in text:
         text = _BULLET.sub("", text)
     elif ". " not in text and "? " not in text and "! " not in text:
-        return [text.strip()] if text.strip() else []
+        return [only] if (only := text.strip()) else []
     hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text) if _has_quotes(text) else text
     found, start = [], 0
     for end in _END.finditer(hidden):
         found.append(text[start : end.end()])
         start = end.end()
-    return [part.strip() for part in (*found, text[start:]) if part.strip()]
+    return list(filter(None, map(str.strip, (*found, text[start:]))))
 
 
 def masked(sentence: str) -> str:

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from sqlalchemy import Connection, select
+
 from hegi_memory.analysis.lessons import overlap, wording
+from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
 from hegi_memory.model.audience import EVERYONE
@@ -76,6 +79,8 @@ class Entries:
             if self._settings.is_on(name)
         }
         self._rooms = {name: self._open(name) for name in self._files}
+        with self._rt.db.read() as conn:
+            self._has_forest = _has_entries(conn, self._rt.forest)
         self._targeted: set[str] = set()
         plan.remarks += [line for file in self._files.values() for line in file.problems]
 
@@ -188,7 +193,11 @@ class Entries:
 
     def _in_forest(self, text: str) -> Iterator[_Held]:
         try:
-            hits = self._rt.store(self._rt.forest).search(text, _FOREST_HITS)
+            hits = (
+                self._rt.store(self._rt.forest).search(text, _FOREST_HITS)
+                if self._has_forest
+                else []
+            )
         except HegiError:  # a forest out of reach must not hold up the files
             hits = []
         return _by_sentence(self._rt.forest, (hit.memory for hit in hits))
@@ -201,6 +210,11 @@ class Entries:
 
     def _identity(self, lesson: Lesson) -> str:
         return self._plan.identity(lesson.kind, lesson.key)
+
+
+def _has_entries(conn: Connection, store: StoreRef) -> bool:
+    """Of ours. What others wrote in a forest is left to the gate."""
+    return conn.scalar(select(memories.c.id).filter_by(store=store.name).limit(1)) is not None
 
 
 def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:

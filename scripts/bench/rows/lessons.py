@@ -1,8 +1,11 @@
-"""`hegi lessons --execute --full` by rules over 100,000 messages, beside self-ershov-memory.
+"""`hegi lessons --full` by rules over 100,000 messages, beside self-ershov-memory.
 
 All sessions are private Telegram chats, the only kind that the other tool reads, in English,
 Korean and Russian. One request in fifty is a correction, and one in ten leads to a tool call,
-which that tool skips. Each side then runs again with nothing new. Start-up is left out.
+which that tool skips. Start-up is left out.
+
+The row is each tool's default, a dry run. `execute` is `--execute`, in which ours also files each
+proposal, searches for its neighbours and archives a report. `repeat` is a second `--execute`.
 """
 
 import json
@@ -15,6 +18,7 @@ import tempfile
 import time
 from contextlib import closing, redirect_stderr, redirect_stdout
 from io import StringIO
+from operator import sub
 from pathlib import Path
 from unittest import mock
 
@@ -24,6 +28,7 @@ from hegi_memory.cli.main import main
 
 MESSAGES, SESSION_ROWS = 100_000, 40
 CASES = Path(__file__).parent.parent / "lessons_set" / "tuning.yaml"
+MODES = {"": "--dry-run", "execute_": "--execute", "repeat_": "--execute"}
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, chat_id TEXT, chat_type TEXT,
@@ -79,21 +84,21 @@ def write_home(home, messages):
                 rows += 1
 
 
-def ours(home):
+def ours(home, mode):
     """Seconds, CPU seconds and the number of proposals."""
     out, started, used = StringIO(), time.perf_counter(), time.process_time()
     with redirect_stdout(out), redirect_stderr(StringIO()), mock.patch("sys.stdin", None):
-        status = main(["lessons", "--execute", "--full", "--json", "--runtime-home", str(home)])
+        status = main(["lessons", mode, "--full", "--json", "--runtime-home", str(home)])
     seconds, cpu = time.perf_counter() - started, time.process_time() - used
     if status:
         raise RuntimeError(out.getvalue())
     return seconds, cpu, len(json.loads(out.getvalue()))
 
 
-def theirs(program, home):
+def theirs(program, home, mode):
     started, before = time.perf_counter(), os.times()
     env = {"HOME": str(home.parent), "LANG": "C.UTF-8"}
-    subprocess.run([program, "--execute", "--full"], env=env, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([program, mode, "--full"], env=env, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
 
 
@@ -105,15 +110,17 @@ def measure(scale=1.0):
         for place, size in ((small, 1000), (empty, 0), (home, messages)):
             write_home(place, size)
         shutil.copytree(home, copy)
-        ours(small)  # loads the code
-        (first, cpu, proposals), (repeat, repeat_cpu, again) = ours(home), ours(home)
-        if again or not proposals:
-            raise RuntimeError(f"{proposals} were proposed, and then {again} more")
-        row = {"ours": first, "baseline": None, "ratio": None, "unit": "s", "messages": messages}
-        row |= {"proposals": proposals, "repeat": repeat, "cpu": cpu, "repeat_cpu": repeat_cpu}
-        if program:
-            start_up, *runs = (theirs(program, place) for place in (empty, copy, copy))
-            baseline, second = (run[0] - start_up[0] for run in runs)
-            row |= {"baseline": baseline, "ratio": first / baseline, "repeat_baseline": second}
-            row |= {"repeat_ratio": repeat / second, "baseline_cpu": runs[0][1] - start_up[1]}
+        ours(small, "--execute")  # loads the code
+        runs = {name: ours(home, mode) for name, mode in MODES.items()}
+        proposals = [run[2] for run in runs.values()]
+        if not proposals[0] or proposals != [proposals[0], proposals[0], 0]:
+            raise RuntimeError(f"the three runs proposed {proposals}")
+        row = {"unit": "s", "messages": messages, "proposals": proposals[0]}
+        start_up = program and theirs(program, empty, "--dry-run")
+        for name, (seconds, cpu, _) in runs.items():
+            row |= {f"{name}ours": seconds, f"{name}baseline": None, f"{name}ratio": None}
+            if program:
+                other, other_cpu = map(sub, theirs(program, copy, MODES[name]), start_up)
+                row |= {f"{name}baseline": other, f"{name}ratio": seconds / other}
+                row[f"{name}cpu_ratio"] = cpu / other_cpu
     return row

@@ -34,7 +34,7 @@ REPROACH = phrases(r"""
     | (?:didn't|haven't) i (?:tell|told|say|said|ask) | (?:that's|this is) the \w+ time
 """)
 _ASKING = either(r"please,? | now | (?:can|could|would|will) you | i need(?: you to)? | let's")
-_ASKED = re.compile(f"(?:{_ASKING} )+")
+_ASKED = re.compile(f"^(?:{_ASKING} )*")
 _MAKING = any_of(" ".join(sorted(w.WORK - {"do", "go", "let", "note", "say", "stop", "tell"})))
 TASK = re.compile(rf"(?:{_ASKING} )*(?:{_MAKING}|write|give me|show me|tell me)\b")
 
@@ -113,13 +113,11 @@ def plainly(sentence: str) -> str:
 
 
 def strength(sentence: str) -> Strength:
-    if (sentence.endswith("?") and not _REQUEST.match(sentence)) or _QUESTION.match(sentence):
-        return Strength.NONE
     text = sentence.rstrip(".!? ")
-    asked = _ASKED.match(text)
-    if (
-        words := text[asked.end() if asked else 0 :].replace(",", " ").split()
-    ) and orders.is_plain_work(words):
+    words = _ASKED.sub("", text, 1).replace(",", " ").split()
+    if words and orders.is_plain_work(words):
+        return Strength.NONE
+    if (sentence.endswith("?") and not _REQUEST.match(sentence)) or _QUESTION.match(sentence):
         return Strength.NONE
     text = _UNCONTRACTED.sub(lambda found: _CONTRACTIONS[found[0]], text)
     if notice := _NOTICED.match(text):
