@@ -12,7 +12,8 @@ cd "$work"
 "$venv/bin/python" -m twine check --strict dist/*
 "$venv/bin/python" -m venv clean
 clean/bin/python -m pip install --quiet --disable-pip-version-check --no-compile dist/*.whl
-HERMES_HOME=$work/home clean/bin/hegi try --reply remember --json >result.json
+HERMES_HOME=$work/home clean/bin/hegi try --reply remember --json >result.json 2>try.log ||
+  { cat try.log >&2; exit 1; }
 clean/bin/python - <<'PY'
 import json
 import sys
