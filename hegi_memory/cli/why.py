@@ -24,7 +24,8 @@ def explain(inv: Invocation) -> int:
         found = why.explain(rt, inv.args.id.strip(), lookup.viewer_at(rt, turn.of_this_process()))
     inv.emit(found)
     if not inv.json:
-        inv.say(f"{found['text'] or '(Its text was purged.)'}\n")
+        lack = "was purged" if found["state"] == "purged" else "is no longer on record"
+        inv.say(f"{found['text'] or f'(Its text {lack}.)'}\n")
         previous = ""
         for label, line in _lines(found, rt.config):
             inv.say(f"{'' if label == previous else label:<13}{one_line(line)}")

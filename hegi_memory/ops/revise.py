@@ -10,6 +10,7 @@ from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.ops.journey import timeline
+from hegi_memory.recall import approved
 from hegi_memory.records import filing, findings, ledger
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import history
@@ -69,6 +70,7 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
         raise InputError("the text is unchanged")
     title = old.title if found.store.profile else one_line(text, 60)
     change = replace(_change(rt, found), op="replace", text=text, title=title)
+    change = replace(change, fields=_readers(rt, found))
     said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
     return Candidate("edit", change, (said,), gated=not is_document)
 
@@ -103,6 +105,14 @@ def _change(rt: Runtime, found: Found) -> Change:
     return Change(
         found.store, "remove", date=old.date, project=old.project, audience=seen_by, targets=(old,)
     )
+
+
+def _readers(rt: Runtime, found: Found) -> dict[str, str]:
+    """The profile and the cron job that it is recalled for. Rewording it changes neither."""
+    with approved.reading(rt.home) as record:
+        row = record.standing(found.store, found.memory.id)
+        names = ("profile", "cron_job")
+        return {n: v for n in names if row and (v := record.field(row, f"fields.{n}"))}
 
 
 def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:

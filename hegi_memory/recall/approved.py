@@ -11,6 +11,14 @@ from hegi_memory.model.memory import StoreRef
 
 _STANDING = """SELECT m.id, m.path, m.hash, m.live, m.audience, m.seq, l.approved_by, l.approved_at
     FROM memories m JOIN ledger l USING (seq) WHERE m.store = ? AND m.profile = ?"""
+# The change that wrote `m`. A purge takes the record of every neighbour that quoted its text,
+# and the approval, which is only blanked in places, then stands in.
+_CHANGE = """coalesce(
+    (SELECT json_extract(body, '$.draft.change') FROM ledger_texts WHERE seq = m.seq),
+    (SELECT c.value FROM ledger l JOIN approvals a USING (proposal_id),
+        json_each(a.body, '$.changes') c
+     WHERE l.seq = m.seq AND json_extract(c.value, '$.op') = l.op
+     AND json_extract(c.value, '$.store.name') = l.store ORDER BY a.id DESC))"""
 
 
 class Standing(NamedTuple):
@@ -49,17 +57,17 @@ class Approved:
 
     def learnt_by(self, cron_job: str, profile: str) -> list[tuple[str, str]]:
         """The store and id of each lesson of a cron job, newest first."""
-        query = """SELECT m.store, m.id FROM memories m JOIN ledger_texts t USING (seq)
+        query = f"""SELECT m.store, m.id FROM memories m
             WHERE m.live AND m.audience = 'everyone'
-            AND json_extract(t.body, '$.draft.change.fields.cron_job') = ?1
-            AND ?2 IN (m.profile, json_extract(t.body, '$.draft.change.fields.profile'))
+            AND json_extract({_CHANGE}, '$.fields.cron_job') = ?1
+            AND ?2 IN (m.profile, json_extract({_CHANGE}, '$.fields.profile'))
             ORDER BY +m.seq DESC"""
         return self.ask(query, cron_job, profile)
 
     def field(self, standing: Standing, name: str) -> str:
         """A field of the change that wrote the entry."""
-        query = "SELECT json_extract(body, ?) FROM ledger_texts WHERE seq = ?"
-        rows = self.ask(query, f"$.draft.change.{name}", standing.seq)
+        query = f"SELECT json_extract({_CHANGE}, ?) FROM (SELECT ? AS seq) m"
+        rows = self.ask(query, f"$.{name}", standing.seq)
         return str(rows[0][0] or "") if rows else ""
 
     def ask(self, query: str, *values: object) -> list[Any]:

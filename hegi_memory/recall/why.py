@@ -1,6 +1,7 @@
 """A memory's history, from the ledger: where it came from, who approved it, what became of it."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
@@ -9,6 +10,7 @@ from hegi_memory.db.tables.ledger import ledger_texts, memories
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.model.memory import Memory, StoreRef
+from hegi_memory.model.messages import Evidence
 from hegi_memory.recall.viewer import Viewer, timestamp
 from hegi_memory.records import findings, ledger, meetings, proposals
 from hegi_memory.records.ledger import Entry
@@ -63,14 +65,19 @@ def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json
 def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -> Json:
     store = StoreRef(row.store, row.profile)
     (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
-    last = changes[-1]
-    state = _state(rt, store, row) if row.live else _ENDS.get(last.op, "removed")
+    state, successor = (_state(rt, store, row), None) if row.live else _end(row.id, changes[-1])
     record, memory = origin.record, Memory(row.id, "", row.hash, row.path)
     if record is None:
-        # A purge also takes the record of a live memory that quoted the purged one.
-        kept = rt.store(store).get(row.id) if row.live else None
-        state = state if row.live else "purged"
-        return _outline(kept or memory, store, state, row.audience) | _approval(origin)
+        # A purge also takes the record of any other memory that quoted the purged one.
+        kept = rt.store(store).get(row.id) if row.live else _as_last_seen(row, changes)
+        if not (kept or row.live):
+            return _outline(memory, store, "purged", row.audience) | _approval(origin)
+        return {
+            **_outline(kept or memory, store, state, row.audience),
+            **_approval(origin),
+            "evidence": _evidence(proposals.evidence_of(conn, origin.proposal_id)),
+            "replaced_by": successor,
+        }
     change, why = record.draft.change, record.draft.provenance
     written = next((t for t in change.targets if t.id == row.id and not change.text), change)
     memory = Memory(row.id, written.text, row.hash, row.path, "", written.date, written.project)
@@ -92,15 +99,30 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
         **_outline(memory, store, state, row.audience),
         **_approval(origin),
         "meeting": _meeting(conn, why.subject, why.report),
-        "evidence": [
-            {**asdict(item), "at": item.at and timestamp(item.at)}
-            for source in (record, *merged)
-            for item in source.draft.provenance.evidence
-        ],
+        "evidence": _evidence(
+            item for source in (record, *merged) for item in source.draft.provenance.evidence
+        ),
         "replaced" if change.op == "replace" else "kept_beside": others,
-        "replaced_by": last.memory_id if state == "superseded" else None,
+        "replaced_by": successor,
         "history": [{"op": e.op, "memory": e.memory_id, **_approval(e)} for e in changes],
     }
+
+
+def _end(memory_id: str, last: Entry) -> tuple[str, str | None]:
+    """How a memory ended, and its successor."""
+    if last.memory_id == memory_id and last.op in ("add", "replace", "merge"):
+        return "superseded", None  # by one that was purged, with the record of it
+    return _ENDS.get(last.op, "removed"), last.memory_id if last.op == "replace" else None
+
+
+def _as_last_seen(row: Row[Any], changes: list[Entry]) -> Memory | None:
+    records = (entry.record for entry in reversed(changes) if entry.record)
+    targets = (target for record in records for target in record.draft.change.targets)
+    return next((replace(t, path=row.path) for t in targets if t.id == row.id), None)
+
+
+def _evidence(items: Iterable[Evidence]) -> list[Json]:
+    return [{**asdict(item), "at": item.at and timestamp(item.at)} for item in items]
 
 
 def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:

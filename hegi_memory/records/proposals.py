@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, select, text, update
 from hegi_memory.db.tables.proposals import deliveries, proposals, report_items, reports
 from hegi_memory.model.approvals import Shown
 from hegi_memory.model.memory import Change
+from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Finding, Proposal, Report, State
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
@@ -21,6 +22,12 @@ def hash_of(changes: Sequence[Change]) -> str:
 
 def get(conn: Connection, proposal_id: str) -> Proposal | None:
     return next(iter(find(conn, id=proposal_id)), None)
+
+
+def evidence_of(conn: Connection, proposal_id: str) -> tuple[Evidence, ...]:
+    """For a ledger entry whose own record a purge has taken."""
+    proposal = get(conn, proposal_id)
+    return proposal.candidate.evidence if proposal else ()
 
 
 def require(conn: Connection, proposal_id: str) -> Proposal:

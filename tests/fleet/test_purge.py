@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge.eraser import Eraser
 from support import crash, fleets, hermes_db
+from support.agent import Agent
 from support.bot_api import BotApi
 from support.forests import Forest
 from support.sessions import Operator
@@ -234,6 +236,45 @@ def test_a_memory_that_was_kept_beside_it_stays_and_is_still_recalled(world, hom
     (item,) = world.hegi("journey", "--json").json
     assert (item["origin"], item["stage"]) == ("decision", "active")
     assert OTHER in world.hegi("recall", "seminar").out
+    for state in ("approved", "removed"):
+        told = world.hegi("why", item["id"], "--json").json
+        assert (told["state"], told["text"], told["evidence"][0]["quote"]) == (state, OTHER, OTHER)
+        world.hegi("forget", item["id"])
+    assert world.hegi("why", memory.id, "--json").json["state"] == "purged"
+
+
+def test_what_it_replaced_stays_superseded(world, home):
+    old = world.remember(OTHER)
+    new = world.decision(TEXT)
+    world.propose(replace(new, change=replace(new.change, op="replace", targets=(old,))))
+    world.reply("remember")
+
+    purge(world, id_of(world, "quokka"))
+
+    told = world.hegi("why", old.id, "--json").json
+    assert (told["state"], told["text"], told["replaced_by"]) == ("superseded", OTHER, None)
+
+
+def test_a_memory_whose_evidence_quotes_it_is_listed(world, home):
+    world.propose(replace(world.decision(OTHER), evidence=world.decision(TEXT).evidence))
+    world.reply("remember")
+    fleets.remember(home, TEXT)
+
+    left = "\n".join(purge(world, id_of(world, "quokka")))
+
+    assert f"hegi forget {id_of(world, 'seminar')} --purge" in left
+
+
+def test_the_entry_that_it_contradicted_neither_keeps_it_nor_reaches_other_profiles(world, home):
+    world.configure(recall={"timeout_seconds": 60})
+    fleets.remember(home / "profiles" / "critic", *(f"The API port is {n}." for n in (80, 9191)))
+    (proposal,) = world.hegi("upkeep", "critic", "--execute", "--json").json
+    world.hegi("reply", proposal["report"], "remember")
+
+    purge(world, id_of(world, "is 9191"))
+
+    assert holders(home, words=["is 9191"]) == []
+    assert Agent(world.home).ask("What is the API port?") == ""
 
 
 def test_a_migrations_backup_is_erased_and_still_whole(world, home):
@@ -254,13 +295,17 @@ def test_a_worker_that_is_killed_again_and_again_finishes_the_purge_once(world, 
         world.configure(memory={"terminal_approval": False})
         world.remember(OTHER)
         world.hegi("forget", world.remember(TEXT).id, "--purge")
+        world.stop()
+        folder = sealed.new_folder(world.home, "migrate")
+        sealed.create(world.home, folder)
         world.clock.now = time.time()
         world.reply("remember", drain=False)
-        for point in ("files.after", "rows.before", "rows.recorded", "pages.after"):
+        for point in ("seal.before", "files.after", "rows.before", "rows.recorded", "pages.after"):
             crash.work(world, (f"purge.{point}", 1))
         crash.work(world)
 
     assert_sound(world, home, OTHER)
+    assert sealed.verify(folder)
     assert len([text for text in api.texts() if "Purged" in text]) == 1
 
 

@@ -135,3 +135,20 @@ def test_a_fix_that_was_edited_since_its_approval_is_not_offered(world, banked):
     banked.write_text(banked.read_text().replace(FIX, "sh unreviewed.sh"))
 
     assert Agent(world.home).ask(TRACEBACK) == ""
+
+
+def test_a_lesson_stays_with_its_job_and_its_profile_through_an_edit_and_a_purge(world):
+    world.configure(memory={"terminal_approval": True})
+    learn(world, LESSON, "forest", cron_job="a1b2")
+    learn(world, "The parrot is named Kea.", "forest", profile="/another/profile")
+    ids = {memory.text: memory.id for memory in world.memories()}
+
+    world.hegi("edit", ids[LESSON], "Give curl five tries.")
+    world.hegi("edit", ids["The parrot is named Kea."], "Our parrot answers to Kaka.")
+
+    for purged in ([], ids.values()):
+        for name in purged:  # the old wordings, which the records of the new ones quote
+            assert world.hegi("forget", name, "--purge").status == 0
+        assert world.kept() == ["Give curl five tries.", "Our parrot answers to Kaka."]
+        assert "five tries" in cron(world)
+        assert Agent(world.home).ask("What does our parrot answer to?") == ""

@@ -19,6 +19,9 @@ from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 FORMAT = 1
 CONFIG, STATE, HERMES_CONFIG, PLUGIN_FOLDER = "config.yaml", "state.db", "hermes.yaml", "plugin"
 _MANIFEST, _SEAL = "manifest.json", "manifest.sha256"
+# Marks a backup that was whole when a purge began to edit it, until it is sealed again.
+_UNSEALED = "unsealed"
+SEALING = (_MANIFEST, _SEAL, _UNSEALED)
 
 
 def new_folder(home: Home, purpose: str) -> Path:
@@ -53,16 +56,21 @@ def create(home: Home, folder: Path, plugin: Path | None = None, **facts: object
 
 @contextmanager
 def resealing(home: Home) -> Iterator[None]:
-    """For a purge, which edits backups: those that were whole before it are whole after it."""
-    whole = {}
+    """For a purge, which edits backups: those that were whole before it are whole after it.
+
+    If it is killed, the next attempt seals them.
+    """
     for seal in home.backups.glob(f"*/{_SEAL}"):
         with suppress(HegiError):
-            whole[seal.parent] = verify(seal.parent)
+            verify(seal.parent)
+            write_atomic(seal.with_name(_UNSEALED), "")
     try:
         yield
     finally:
-        for folder, manifest in whole.items():
-            _seal(folder, manifest)
+        for mark in list(home.backups.glob(f"*/{_UNSEALED}")):
+            crashpoint("purge.seal.before")
+            _seal(mark.parent, json.loads(mark.with_name(_MANIFEST).read_bytes()))
+            mark.unlink()
 
 
 def _seal(folder: Path, facts: dict[str, Any]) -> None:
@@ -71,12 +79,14 @@ def _seal(folder: Path, facts: dict[str, Any]) -> None:
 
 
 def _sealed(folder: Path) -> dict[str, str]:
-    return {name: sha for name, sha in hashes(folder).items() if name not in (_MANIFEST, _SEAL)}
+    return {name: sha for name, sha in hashes(folder).items() if name not in SEALING}
 
 
 def verify(folder: Path) -> dict[str, Any]:
     """The manifest of a backup in which no byte has changed."""
     refusal = f"{folder} is not a whole backup, so nothing was changed"
+    if (folder / _UNSEALED).exists():
+        raise HegiError(f"{refusal}: a purge is editing it; `hegi run-once` finishes that")
     try:
         if (folder / _SEAL).read_bytes() != _sha256(folder / _MANIFEST).encode():
             raise HegiError(f"{refusal}: {_MANIFEST} does not match {_SEAL}")

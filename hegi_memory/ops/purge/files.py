@@ -51,6 +51,7 @@ class Sweep:
                 self._delete(claim)
         apart = [folder / "forest" for folder in backup.folders(home)]
         apart += home.backups.glob(f"*/{sealed.PLUGIN_FOLDER}")  # HEGI's code
+        apart += (path for name in sealed.SEALING for path in home.backups.glob(f"*/{name}"))
         rest = _below(spool, home.backups, home.drafts)
         with sealed.resealing(home):
             self._scrub(file for file in rest if not any(map(file.is_relative_to, apart)))

@@ -15,10 +15,12 @@ from hegi_memory.ops.purge.eraser import Eraser
 from hegi_memory.records import filing, ledger, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
+from hegi_memory.stores.forest import layout
 
 # "Agreed" is evidence too, and erasing every "agreed" would erase other things.
 _SHORTEST_QUOTE = 12
 _SHORTEST_LINE = 24
+_WRITES = ("add", "replace", "merge")
 _REWORDINGS = ("edit", "upkeep", "staged", "adopt")
 
 
@@ -56,21 +58,38 @@ def of(rt: Runtime, proposal_id: str) -> Trace:
     with rt.db.read() as conn:
         removal = proposals.require(conn, proposal_id).change
         entries = ledger.entries(conn)
-        live = {row.seq for row in conn.execute(select(memories.c.seq).where(memories.c.live))}
+        live = set(conn.scalars(select(memories.c.id).where(memories.c.live)))
+        evidence = {
+            entry.seq: entry.record.draft.provenance.evidence
+            if entry.record
+            else proposals.evidence_of(conn, entry.proposal_id)
+            for entry in entries
+        }
     target = removal.targets[0]
     store = StoreRef(removal.fields.get("store", removal.store.name), removal.store.profile)
     trace = Trace(store, {target.id}, {target.text})
     quotes = {quote for entry in reversed(entries) for quote in _follow(trace, entry, entries)}
+    # An earlier purge may have taken its record, but not the messages that it rests on.
+    quotes |= {
+        item.quote
+        for entry in entries
+        if not entry.record and entry.op in _WRITES
+        if trace.covers(entry.store.name, entry.store.profile, entry.memory_id)
+        for item in evidence[entry.seq]
+    }
     others = list(_live(rt))
     cited = [
         (entry.memory_id, item.quote)
         for entry in entries
-        if entry.record and entry.seq in live and entry.memory_id not in trace.ids
-        for item in entry.record.draft.provenance.evidence
+        if entry.op in _WRITES and entry.memory_id in live and entry.memory_id not in trace.ids
+        for item in evidence[entry.seq]
     ]
     trace.texts |= set(map(filing.safe, trace.texts))  # as reports showed it, with secrets masked
     own = Eraser(trace.texts)
     holders = [name for name, memory in others if own.holds(memory.text)]
+    # A forest's file shows its evidence too.
+    in_forest = {name for name, memory in others if memory.path.startswith(layout.STM)}
+    holders += [name for name, text in cited if name in in_forest and own.holds(text)]
     for quote in (quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE):
         eraser = Eraser([quote])
         sharing = [name for name, text in cited if eraser.holds(text)]
@@ -94,7 +113,7 @@ def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> list[str]:
     for edit in entry.record.commit.edits:
         if trace.covers(*place, edit.id):
             (trace.paths if edit.live else trace.archived).add(edit.path)
-    if not is_about or change.op not in ("add", "replace", "merge"):
+    if not is_about or change.op not in _WRITES:
         return []
     trace.texts |= {change.text, *_moved_from(change, entry, entries)}
     return [*(item.quote for item in why.evidence), "" if entry.store.profile else change.title]

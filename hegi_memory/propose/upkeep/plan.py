@@ -1,6 +1,6 @@
 """One pass over one profile: what to propose, and what to remark on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -192,7 +192,7 @@ class _Pass:
         judged = judge([entry.text for entry in left], model)
         for earlier, later in ((left[a], left[b]) for a, b in judged.contradictions):
             note = _CLASH(self.language, other=one_line(later.text))
-            self._offer(self._retired(room, earlier, _SUPERSEDED(self.language)), note, [later])
+            self._offer(self._retired(room, earlier, _SUPERSEDED(self.language)), note)
         # A merge would hide the clash.
         self.disputed = {left[place].id for pair in judged.contradictions for place in pair}
         room.reserve(entry for entry in entries if entry.id in self.taken | self.disputed)
@@ -217,13 +217,13 @@ class _Pass:
             approved = {e.id for e in entries if ledger.is_approved(conn, self.ref, e)}
         return sorted(self._free(entries), key=lambda e: (e.id in self.disputed, e.id in approved))
 
-    def _offer(self, changes: Sequence[Change], note: str, also: Iterable[Memory] = ()) -> None:
+    def _offer(self, changes: Sequence[Change], note: str) -> None:
         *first, change = changes
         if self.taken & {target.id for target in change.targets}:
             return
         source = memory_files.FILE_NAMES.get(self.ref.name, self.ref.name)
-        quoted = (*change.targets, *also)
-        evidence = tuple(Evidence(source, e.id, one_line(e.text, 300)) for e in quoted)
+        # Evidence is written into the forest's copy, so it quotes no entry that stays.
+        evidence = tuple(Evidence(source, e.id, one_line(e.text, 300)) for e in change.targets)
         candidate = Candidate("upkeep", change, evidence, tuple(first), (note,), gated=False)
         if self._was_settled(candidate):
             return
