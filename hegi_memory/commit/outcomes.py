@@ -27,6 +27,7 @@ _RECEIPTS = {
     "revert": Phrase("Undone: {memory}", "되돌렸습니다: {memory}"),
     "adopt": Phrase("Accepted as it is now", "현재 상태로 인정했습니다"),
 }
+_MOVED = Phrase("Moved {targets} to the forest", "{targets}을(를) 포레스트로 옮겼습니다")
 _CHECKED = Phrase("Checked, indexed and backed up.", "검증, 색인, 백업을 마쳤습니다.")
 _UNDO = Phrase("To take it back, reply: undo", "취소하려면 답장하세요: 되돌려")
 _PRIVATE = Phrase(
@@ -76,7 +77,8 @@ class Teller:
         targets = ", ".join(target.id for target in change.targets)
         values = {"number": self._approval.number, "memory": commit.memory_id, "targets": targets}
         text = change.targets[0].text if change.op in ("merge", "remove") else change.text
-        lines = [f"✓ {_RECEIPTS[change.op](language, **values)}", one_line(text, 600)]
+        done = _MOVED if cards.is_move(self._approval.changes) else _RECEIPTS[change.op]
+        lines = [f"✓ {done(language, **values)}", one_line(text, 600)]
         lines.append(f"[{cards.store_name(change.store)}] {_CHECKED(language)}")
         report = proposals.require_report(self._conn, proposal.report)
         if report.minutes and change.audience.startswith("private:") and change.op != "revert":

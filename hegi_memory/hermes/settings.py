@@ -60,7 +60,7 @@ class Settings:
     @cached_property
     def skill_dirs(self) -> list[Path]:
         """Every folder that it loads skills from, its own first, with links resolved."""
-        return [(self.home / "skills").resolve(), *self.external_skill_dirs]
+        return [self._own_skills, *self.external_skill_dirs]
 
     @cached_property
     def external_skill_dirs(self) -> list[Path]:
@@ -71,7 +71,12 @@ class Settings:
         ]
         paths = [self.home / os.path.expanduser(os.path.expandvars(n)) for n in names if n]
         found = dict.fromkeys(path.resolve() for path in paths if os.path.isdir(path))
-        return [path for path in found if path != (self.home / "skills").resolve()]
+        return [path for path in found if path != self._own_skills]
+
+    @cached_property
+    def _own_skills(self) -> Path:
+        # `Path.resolve` raises on a loop of links, and other profiles' checks read this too.
+        return Path(os.path.realpath(self.home / "skills"))
 
 
 @dataclass(frozen=True)

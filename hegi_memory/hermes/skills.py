@@ -212,4 +212,6 @@ def _time(value: object) -> float | None:
         moment = datetime.fromisoformat(str(value))
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    # Year 1 and year 9999 stand for "never", and have no local time.
+    is_real = 1970 < moment.year < 9999
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if is_real else None

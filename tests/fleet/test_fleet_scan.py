@@ -209,3 +209,9 @@ def test_govern_names_wrong_usage(world, words, cause):
     result = world.hegi("govern", *words)
 
     assert result.status == 2 and cause in result.err
+
+
+def test_one_profiles_loop_of_links_is_no_finding_against_another(world):
+    (profile(world) / "skills").symlink_to("skills")
+
+    assert codes(fleet(world)["default"]) == ["ungoverned"]

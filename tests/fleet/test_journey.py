@@ -1,5 +1,6 @@
 """`hegi journey`, `edit` and `forget`."""
 
+import json
 import time
 
 import pytest
@@ -213,3 +214,13 @@ def test_the_id_that_journey_shows_for_another_profiles_skill_works_for_undo(wor
     assert world.hegi("undo", "deploy@critic").status == 0
 
     assert [path.exists() for path in paths] == [True, False]
+
+
+@pytest.mark.parametrize("never", ["0001-01-01T00:00:00", "9999-12-31T23:59:59"])
+def test_a_date_that_stands_for_never_stops_neither_the_timeline_nor_the_page(world, home, never):
+    fleets.skill(home, "plots")
+    record = {"plots": {"created_at": never, "last_used_at": never}}
+    (home / "skills" / ".usage.json").write_text(json.dumps(record))
+
+    assert "plots" in world.hegi("journey").out
+    assert world.hegi("view").status == 0

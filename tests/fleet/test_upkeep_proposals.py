@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from hegi_memory.analysis.lessons import overlap
 from hegi_memory.home import Home
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
@@ -90,6 +91,7 @@ def test_a_merge_and_a_move_are_undone_to_the_byte(world, home):
 
     receipts = world.reply("remember")
     assert held(home) == ["Use metres.", OVERLAP[1]]
+    assert "to the forest" in receipts[0].text and "Removed" not in receipts[0].text
     assert "Out of date: /srv/gone/birds no longer exists" in recalled(world, "/srv/gone/birds")
     for receipt in reversed(receipts):
         world.reply("undo", receipt)
@@ -259,3 +261,33 @@ def test_a_full_file_says_that_an_entry_does_not_fit_and_evicts_nothing(world, h
 
     assert "does not fit: MEMORY.md holds 2,190 of 2,200" in stop.text
     assert (path.read_text(), world.ledger()) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "merged"),
+    [
+        ("Atlas uses Postgres. Its port is 5432.", "Borealis uses MySQL. Its port is 5432.", ""),
+        (
+            "Atlas is live. Borealis is paused.",
+            "Atlas is live. It has 9 users.",
+            "Atlas is live. It has 9 users. Borealis is paused.",
+        ),
+        ("Atlas is live. It is ours.", "Atlas is live. It has 9 users.", ""),
+        ("To release:\n- make\n- make dist", "To build:\n- make\n- make test", ""),
+        (
+            "Ada works mostly at home on Fridays",
+            "Ada works mostly at ACME",
+            "Ada works mostly at home on Fridays; at ACME.",
+        ),
+        ("The staging server runs Debian 12", "The staging server is slow", ""),
+        (
+            "Figures are saved as PDF.",
+            "Figures are saved as SVG.",
+            "Figures are saved as PDF; as SVG.",
+        ),
+        ("Use uv. Pin versions.", "Pin versions. Lock them.", "Use uv. Pin versions. Lock them."),
+        ("세미나는 화요일이다. 장소는 3층이다.", "면담은 금요일이다. 장소는 3층이다.", ""),
+    ],
+)
+def test_entries_are_joined_only_where_each_sentence_keeps_its_subject(one, other, merged):
+    assert overlap.joined(one, other) == merged

@@ -63,6 +63,12 @@ _ONE_VALUE = re.compile(
     r"|меня зовут|[내제] (?:이름|시간대)[은는])|(?:라고 (불러))"
 )
 _SYNONYMS = dict.fromkeys(("reply", "repli", "respond", "respons"), "answ") | {"답변": "답"}
+_PREPOSITIONS = vocabulary("as at by for from in on to with without after before")
+_POINTS_BACK = re.compile(
+    r"\b(?:its?|he|she|they|his|her|him|them|their|this|that|these|those|there|then"
+    r"|그|그것\w*|그녀\w*|그[는의가]|거기\w*|해당|он|она|они|его|её|их|это|там)\b",
+    re.IGNORECASE,
+)
 _DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _PASSING = re.compile(
     r"\b(?:currently|for now|this week|temporar|in progress|todo)|임시|진행 중", re.I
@@ -137,21 +143,42 @@ def reverses(new: str, old: str) -> bool:
 
 
 def joined(long: str, short: str) -> str:
-    """One entry with every word of two that overlap; empty if they do not."""
-    held, parts = {comparable(part) for part in sentences(long)}, sentences(short)
-    rest = [part for part in parts if comparable(part) not in held]
-    if len(rest) < len(parts):
-        return " ".join([long if long[-1] in ".!?" or not rest else f"{long}.", *rest])
-    if len(held) > 1 or len(parts) > 1 or reverses(long, short):
+    """One entry that says all that two overlapping ones do; empty if there is no sure way.
+
+    Only an entry's opening is ever dropped. Later words lean on what stands before them: two
+    entries that end "Its port is 5432." say two things.
+    """
+    if len(sentences(long)) > 1 or len(sentences(short)) > 1:
+        return _continued(long, short) or _continued(short, long)
+    if reverses(long, short):
         return ""
-    theirs = short.rstrip(".").split()
-    pairs = zip(long.rstrip(".").split(), theirs, strict=False)
-    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    ours, theirs = long.rstrip(".").split(), short.rstrip(".").split()
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
     if shared == len(theirs) and says_the_same(long, short):
         return long
-    if shared >= 3 and len(theirs) <= 2 * shared < 2 * len(theirs):
-        return f"{long.rstrip('.')}; {' '.join(theirs[shared:])}."
+    if shared < 3 or not shared < len(theirs) <= 2 * shared or shared == len(ours):
+        return ""
+    # What is added must read as a second item: one word for another, or a phrase for a phrase.
+    is_one_word = len(ours) == len(theirs) == shared + 1
+    start = shared - (theirs[shared - 1] in _PREPOSITIONS)
+    if is_one_word or {ours[start], theirs[start]} <= _PREPOSITIONS:
+        return f"{long.rstrip('.')}; {' '.join(theirs[start:])}."
     return ""
+
+
+def _continued(first: str, second: str) -> str:
+    """`first`, and then what `second` adds after an opening that `first` has too."""
+    held, parts = list(map(comparable, sentences(first))), sentences(second)
+    opening = [*takewhile(held.__contains__, map(comparable, parts))]
+    rest = " ".join(parts[len(opening) :])
+    if not opening or not any(held[at : at + len(opening)] == opening for at in range(len(held))):
+        return ""
+    if not rest:
+        return first
+    follows_on = held[-1] == opening[-1] or not _POINTS_BACK.search(rest)
+    if "\n" in first + second or not follows_on:
+        return ""
+    return f"{first if first[-1] in '.!?' else f'{first}.'} {rest}"
 
 
 def is_stale(text: str, today: str) -> bool:
