@@ -12,7 +12,7 @@ from hegi_memory.util.text import printable
 
 
 def show(inv: Invocation) -> int:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         items = actions.current(conn)
         today = rt.config.local_time(rt.clock()).date().isoformat()
     if inv.args.verb:

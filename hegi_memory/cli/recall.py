@@ -23,7 +23,7 @@ def search(inv: Invocation) -> int:
         raise InputError("--limit must be 1 or more")
     query = " ".join(inv.args.query)
     with reading_curator(inv) as rt, inv.progress("Searching"):
-        found = find(rt, query, inv.args.limit, turn.of_this_process())
+        found = find(rt, query, inv.args.limit, turn.of_this_process(), inv.home.root)
     inv.emit([item.as_json() for item in found])
     if not inv.json:
         _show(inv, found, query)

@@ -39,7 +39,7 @@ _NEXT_TURN = (
 
 
 def edit(inv: Invocation) -> int:
-    with session.reading(inv) as rt:
+    with session.reading_own(inv) as rt:
         found = _live(revise.find(rt, inv.args.id), inv.args.id)
         candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
@@ -48,7 +48,7 @@ def edit(inv: Invocation) -> int:
 
 def forget(inv: Invocation) -> int:
     purge = inv.args.purge
-    with session.reading(inv) as rt:
+    with session.reading_own(inv) as rt:
         found = revise.find(rt, inv.args.id)
         target = found if purge else _live(found, inv.args.id)
         candidate = revise.forgetting(rt, target, purge=purge)

@@ -58,6 +58,15 @@ def reading(inv: Invocation) -> Iterator[Runtime]:
         rt.close()
 
 
+@contextmanager
+def reading_own(inv: Invocation) -> Iterator[Runtime]:
+    """For a home's own records. A joined profile has none, and must not seem merely empty."""
+    with reading(inv) as rt:
+        if curator := rt.config.recall.home:
+            raise InputError(f"this profile only recalls; use --runtime-home {curator}")
+        yield rt
+
+
 def request(inv: Invocation, kind: str, payload: dict[str, Any]) -> Any:
     """Run a job that commands may ask for, wait for all that it starts, and return its result."""
     outcome = submit(inv, "job", {"kind": kind, "payload": payload})
@@ -102,11 +111,8 @@ def submit(
 
     `also` names other jobs to wait for. Waiting ends early for a job that has failed.
     """
-    with reading(inv) as rt:  # a wrong configuration or schema is told before anything is queued
-        if rt.config.recall.home:
-            raise InputError(
-                f"this profile only recalls; use --runtime-home {rt.config.recall.home}"
-            )
+    with reading_own(inv):
+        pass  # a wrong configuration or schema is told before anything is queued
     key = f"terminal:{secrets.token_hex(8)}"
     inbox = Inbox(inv.home.inbox)
     inbox.put(key, kind, body)

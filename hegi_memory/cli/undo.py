@@ -14,7 +14,7 @@ from hegi_memory.records import approvals, ledger, proposals
 
 
 def undo(inv: Invocation) -> int:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         proposal = _last_change(conn, inv.args.id, inv.home.root)
         changes = approvals.reverts(conn, proposal.id)
         may_approve = rt.config.terminal_may_approve

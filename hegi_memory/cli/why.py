@@ -21,7 +21,8 @@ _STATES = {
 
 def explain(inv: Invocation) -> int:
     with reading_curator(inv) as rt:
-        found = why.explain(rt, inv.args.id.strip(), lookup.viewer_at(rt, turn.of_this_process()))
+        viewer = lookup.viewer_at(rt, turn.of_this_process(), inv.home.root)
+        found = why.explain(rt, inv.args.id.strip(), viewer)
     inv.emit(found)
     if not inv.json:
         lack = "was purged" if found["state"] == "purged" else "is no longer on record"

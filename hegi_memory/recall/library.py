@@ -19,7 +19,6 @@ from hegi_memory.errors import ConfigError, HegiError, InputError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
-from hegi_memory.model import audience
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.recall import approved, relevance
 from hegi_memory.recall.approved import Approved
@@ -61,17 +60,10 @@ class Visit:
         admitted = self.viewer.admit(hits, self.store, self.ledger, shared=shared)
         current = (
             item
-            for item in relevance.near_the_best(filter(self._is_for_this_profile, admitted))
+            for item in relevance.near_the_best(admitted)
             if not about.get("root") or self._is_on_disk(item.memory)
         )
         return list(islice(current, self.limits.max_memories))
-
-    def _is_for_this_profile(self, item: Recalled) -> bool:
-        """What left one profile's `MEMORY.md` was read by all its chats, and by no other's."""
-        row = item.standing
-        if row is None or row.audience != audience.EVERYONE:
-            return True
-        return self.ledger.field(row, "fields.profile") in ("", str(self.turn.profile))
 
     def _is_on_disk(self, memory: Memory) -> bool:
         root = self.config.memory.approval.forest_root or self.home.forest
@@ -118,11 +110,11 @@ class Library:
         store, group = StoreRef(config.memory.store), config.telegram.chat_id
         known = policy.current(home)
         groups = known.groups if known and group in known.groups else [group] if group else []
+        viewer = Viewer(turn.places, config.approvers, groups, str(turn.profile))
         with approved.reading(home) as ledger:
             visit = Visit(
-                turn, own.recall, Viewer(turn.places, config.approvers, groups), ledger,
-                store, home, config, lambda: self._index(visit),
-            )  # fmt: skip
+                turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)
+            )
             yield visit
 
     def _index(self, visit: Visit) -> Index | None:

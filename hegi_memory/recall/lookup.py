@@ -1,6 +1,7 @@
 """Recall for a command: every store as it is now, whatever state its index is in."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from sqlalchemy import select
 
@@ -17,10 +18,14 @@ from hegi_memory.search.opening import search_among
 
 
 def find(
-    rt: Runtime, query: str, limit: int = 5, places: Sequence[str] = (audience.TERMINAL,)
+    rt: Runtime,
+    query: str,
+    limit: int = 5,
+    places: Sequence[str] = (audience.TERMINAL,),
+    profile: Path | None = None,
 ) -> list[Recalled]:
     """The approved memories that answer `query`, best first."""
-    viewer, found = viewer_at(rt, places), list[Recalled]()
+    viewer, found = viewer_at(rt, places, profile or rt.home.root), list[Recalled]()
     with approved.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
@@ -37,9 +42,12 @@ def _search(store: Store, query: str, limit: int) -> list[Hit]:
         return search_among(store.entries(), query, limit)
 
 
-def viewer_at(rt: Runtime, places: Sequence[str]) -> Viewer:
+def viewer_at(rt: Runtime, places: Sequence[str], profile: Path) -> Viewer:
+    """Anywhere but in the terminal, the reader is the agent of `profile`."""
     with rt.db.read() as conn:
-        return Viewer(places, rt.config.approvers, chats.all_ids(conn, rt.config.telegram.chat_id))
+        groups = chats.all_ids(conn, rt.config.telegram.chat_id)
+    is_operator = tuple(places) == (audience.TERMINAL,)
+    return Viewer(places, rt.config.approvers, groups, "" if is_operator else str(profile))
 
 
 def _stores(rt: Runtime) -> list[StoreRef]:

@@ -56,6 +56,8 @@ class Viewer:
     approvers: Collection[str] = ()
     groups: Sequence[str] = ()
     """The ids that the configured group has had."""
+    profile: str = ""
+    """The home of the agent that reads. Empty for the operator, who may read every profile's."""
 
     def may_see(self, intended: str) -> bool:
         return bool(self.places) and all(
@@ -63,11 +65,22 @@ class Viewer:
             for place in self.places
         )
 
+    def is_for_its_profile(self, store: StoreRef, memory_id: str, ledger: Approved) -> bool:
+        """What is or was in one profile's `MEMORY.md` is for all its chats, and for no other's."""
+        if not self.profile or store.profile:
+            return self.profile in ("", store.profile)
+        row = ledger.standing(store, memory_id)
+        if row is None or row.audience != audience.EVERYONE:
+            return True
+        return ledger.field(row, "fields.profile") in ("", self.profile)
+
     def admit(
         self, hits: Iterable[Hit], store: StoreRef, ledger: Approved, *, shared: bool
     ) -> Iterator[Recalled]:
         """In a `shared` store, what others wrote is the user's own, and is for the group."""
         for hit in hits:
+            if not self.is_for_its_profile(store, hit.memory.id, ledger):
+                continue
             row = ledger.standing(store, hit.memory.id)
             if row is None:
                 usual = audience.of_chat(next(iter(self.groups), ""))

@@ -11,6 +11,7 @@ from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
+from hegi_memory.recall import approved
 from hegi_memory.recall.viewer import Viewer, timestamp
 from hegi_memory.records import findings, ledger, meetings, proposals
 from hegi_memory.records.ledger import Entry
@@ -23,9 +24,13 @@ _ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adop
 
 def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
     """A memory that `viewer` may not see is not known to exist."""
-    with rt.db.read() as conn:
+    with rt.db.read() as conn, approved.reading(rt.home) as record:
         row = _standing(rt, conn, name)
-        if row and viewer.may_see(row.audience):
+        if (
+            row
+            and viewer.may_see(row.audience)
+            and viewer.is_for_its_profile(StoreRef(row.store, row.profile), row.id, record)
+        ):
             return _from_ledger(rt, conn, row, viewer)
         if row is None and (found := rt.store(rt.forest).get(name)):
             intended = findings.audience_of(rt, conn, rt.forest, found)

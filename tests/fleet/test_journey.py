@@ -224,3 +224,29 @@ def test_a_date_that_stands_for_never_stops_neither_the_timeline_nor_the_page(wo
 
     assert "plots" in world.hegi("journey").out
     assert world.hegi("view").status == 0
+
+
+def test_an_agents_shell_is_shown_nothing_that_is_or_was_in_another_profiles_files(
+    world, home, monkeypatch
+):
+    critic = home / "profiles" / "critic"
+    fleets.remember(critic, "Ada is diabetic.", "Ada's chart is in /srv/gone/ada.", file="USER.md")
+    (proposal,) = world.hegi("upkeep", "critic", "--execute", "--json").json
+    world.hegi("reply", proposal["report"], "remember")
+    (moved,) = world.hegi("recall", "Ada", "--json").json
+    world.hegi("setup", "--all-profiles", "--apply")
+    monkeypatch.setenv("HERMES_SESSION_PLATFORM", "telegram")
+    monkeypatch.setenv("HERMES_SESSION_CHAT_ID", "555")
+
+    for command in (["recall", "Ada"], ["why", moved["id"]], ["journey"], ["journey", "--graph"]):
+        assert "Ada" not in world.hegi(*command, "--json").out
+        assert "Ada" in world.hegi(*command, "--json", "--runtime-home", critic).out
+
+
+@pytest.mark.parametrize("command", ["actions", "forget m-1", "edit m-1 x", "undo m-1"])
+def test_a_joined_profile_points_to_its_curator_instead_of_seeming_empty(world, tmp_path, command):
+    world.configure(recall={"home": tmp_path})
+
+    result = world.hegi(*command.split())
+
+    assert result.status == 2 and f"--runtime-home {tmp_path}" in result.err
