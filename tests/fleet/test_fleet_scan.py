@@ -215,3 +215,9 @@ def test_one_profiles_loop_of_links_is_no_finding_against_another(world):
     (profile(world) / "skills").symlink_to("skills")
 
     assert codes(fleet(world)["default"]) == ["ungoverned"]
+
+
+def test_a_mistyped_home_does_not_pass_for_an_empty_profile(world, tmp_path):
+    (found,) = world.hegi("fleet", "--json", "--runtime-home", tmp_path / "typo").json["profiles"]
+
+    assert codes(found) == ["home_unreadable"]

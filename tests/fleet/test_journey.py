@@ -216,7 +216,7 @@ def test_the_id_that_journey_shows_for_another_profiles_skill_works_for_undo(wor
     assert [path.exists() for path in paths] == [True, False]
 
 
-@pytest.mark.parametrize("never", ["0001-01-01T00:00:00", "9999-12-31T23:59:59"])
+@pytest.mark.parametrize("never", ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59"])
 def test_a_date_that_stands_for_never_stops_neither_the_timeline_nor_the_page(world, home, never):
     fleets.skill(home, "plots")
     record = {"plots": {"created_at": never, "last_used_at": never}}

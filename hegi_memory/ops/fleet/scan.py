@@ -60,6 +60,10 @@ def scan(root: Path, drained: Collection[Path], now: float) -> list[Health]:
 
 def _settings(profile: Profile) -> tuple[Settings, Health]:
     health = Health(profile.name, profile.home)
+    if not profile.home.is_dir():
+        fix = "Name Hermes's home with --runtime-home or HERMES_HOME."
+        health.findings.append(Concern("home_unreadable", f"{profile.home} is not a folder", fix))
+        return Settings(profile.home), health
     try:
         own = settings.read(profile.home)
     except InputError as error:
