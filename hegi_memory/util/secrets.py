@@ -68,6 +68,8 @@ _PROSE = re.compile(
     r"|forgotten|necessary|important|enough|case-\w+|again|manager|default|unique|random|login",
     re.IGNORECASE,
 )
+# After a bare "key", this names something: a topic key, or an object in a bucket.
+_PATH = re.compile(r"[a-z_-]++(?:/[a-z0-9_.+#-]++)++")
 _SENTENCE_END = re.compile(r"[ \t]*+(?:$|[\n,;(가-힣]|and\b|but\b|if\b|for\b|so\b|[-—] )")
 
 _HINTS = b"pass pw key token secret credential bearer authoriz ://".split()
@@ -156,7 +158,8 @@ def _is_secret(match: re.Match[str], value: str) -> bool:
         if match["token"]:
             assigned = match["sign"] and len(value) >= 16
             return bool(assigned or (has_digit and len(value) >= 8 + 4 * match["link"].isspace()))
-        return has_digit and len(value) >= 20 and not match["link"].isspace()
+        is_long = len(value) >= 20 and not _PATH.fullmatch(value)
+        return has_digit and is_long and not match["link"].isspace()
     if match["quote"] or has_digit:
         return True
     if _PROSE.fullmatch(value.rstrip("!")):

@@ -77,6 +77,8 @@ def test_a_private_key_goes_whole_even_if_it_was_cut_short(ending):
         "max_tokens=4096, token limit 128000, eos_token=</s>",
         "primary key: station_id",
         "key: 2025-holdout",
+        "**Topic key:** error_bank/typescript/ts2322",
+        "S3 key: runs/2025/seed1/results.csv",
         "api_key_env: OPENAI_API_KEY",
         "api_key = os.environ['OPENAI_API_KEY']",
         "password: ${DB_PASSWORD}",
