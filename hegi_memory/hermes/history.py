@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hegi_memory.hermes.conversations import Session, StateDb
-from hegi_memory.hermes.speech import agent_speech, person_speech, text_of
+from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
 from hegi_memory.model.lessons import Call, Event, Utterance
 
@@ -113,6 +113,7 @@ def events(
                 found.append(Call(row, at, key, *asked.pop(call_id), *_result(text_of(content))))
         elif speech := person_speech(content, session):
             text, name, user, _ = speech
+            text = first_message(text) if session.shared else text
             if user not in operators:
                 operators[user] = is_operator(session, user, approvers)
             # What the agent only overheard is meant for it if it answers the agent.

@@ -29,6 +29,7 @@ _UNSENT = re.compile(r"\W{0,2}(?:NO[_ ]REPLY|SILENT|\(empty\))\W{0,2}\Z|Operatio
 _REPLY = re.compile(r'\[Replying to(?: your previous message)?: "(.{0,600}?)"\]\n\n', re.DOTALL)
 _LABELLED_REPLY = re.compile(_REPLY.pattern + r"(?=\[[^\n]{1,130}\|\w+\]\n)", re.DOTALL)
 _LABEL = re.compile(r"\[([^\n]{1,130}?)\|(-?\d+|unknown)\](?:\n|\Z)")
+_JOINED = re.compile(r"\n\n\[(?:Replying to[: ]|[^\n\]]{1,130}\](?: |\n)|[^\n]{1,130}\|\w+\]\n)")
 _NAME = re.compile(r"\[([^\n\]]{1,130})\] ")
 _NOTICE = re.compile(
     r"^\[(?:The user (?:sent|attached|attempted|shared)|User (?:sent|attached)|System note: "
@@ -102,6 +103,12 @@ def person_speech(content: object, session: Session) -> Speech | None:
         return None
     text = text.strip()
     return Speech(text, name, user_id, quoted) if text else None
+
+
+def first_message(text: str) -> str:
+    """Compaction joins several people's messages into one row, under the first one's label."""
+    joint = _JOINED.search(text)
+    return text[: joint.start()] if joint else text
 
 
 def _without_injections(text: str) -> str:

@@ -351,3 +351,49 @@ def test_the_bullets_of_self_ershov_memory_count_as_known(operator):
     operator.says("Всегда отвечай на русском.")
 
     assert operator.texts() == ["Всегда отвечай на русском."]
+
+
+def test_a_row_that_compaction_joined_lends_the_operator_nobody_elses_words(operator):
+    operator.db.ask(PROFESSOR, f"{UV}\n\n[{STUDENT[0]}|{STUDENT[1]}]\nAlways answer in French.")
+
+    assert operator.texts() == [UV]
+
+
+def test_a_correction_of_another_member_is_not_one_of_the_agent(operator):
+    operator.db.hear(STUDENT, "Hello.")
+    for text in (
+        "Minjun, always wear gloves in the lab.",
+        "@jisoo never leave the freezer open.",
+        "민준 씨, 앞으로는 실험 노트를 매일 쓰세요.",
+        f"No, {UV}",
+    ):
+        operator.db.answer("Here it is.")
+        operator.db.hear(PROFESSOR, text)
+
+    assert operator.texts() == [UV]
+
+
+def test_steps_and_commands_that_tell_something_private_stay_out_of_shared_files(operator):
+    operator.says("Whenever you mail Dana, first ask about her chemo, then be brief, then cc Jo.")
+    session = operator.session()
+    operator.runs(session, "convert dana-medication.docx", "convert: no format given", 1)
+    operator.runs(session, "convert --pdf dana-medication.docx")
+
+    assert [proposal.change.store.name for proposal in operator.digest()] == ["embedded"] * 2
+
+
+def test_undoing_two_lessons_that_each_made_room_restores_the_order(world, operator):
+    held = [f"Fact {n}: {f'word{n} ' * 8}end." for n in range(3)]
+    operator.write("memory", *held)
+    operator.hermes_config("memory: {memory_char_limit: 190}")
+    operator.says(UV)
+    operator.says("Never force-push to the release branch.")
+    filed = operator.digest()
+    world.reply("remember")
+    assert operator.entries("memory")[0] == held[2]
+
+    world.configure(memory={"terminal_approval": True})
+    for proposal in filed:
+        assert world.hegi("undo", proposal.id).status == 0
+
+    assert operator.entries("memory") == held

@@ -38,6 +38,12 @@ def test_rules_find_seven_in_ten_lessons_and_take_at_most_one_in_ten_traps(name)
     assert score["taken"] <= 0.1 * score["traps"]
 
 
+def test_the_second_set_keeps_what_was_mended_for_it():
+    score = bench["score"](bench["judged"](BENCH / "lessons_set" / "second.yaml"))
+
+    assert score["found"] >= 58 and score["taken"] <= 1
+
+
 def test_no_held_out_case_is_in_the_tuning_set():
     assert {*LESSONS, *TRAPS}.isdisjoint(cases("held-out", "lesson") + cases("held-out", "trap"))
 
@@ -60,6 +66,12 @@ def test_the_speed_row_runs(monkeypatch):
         ("Summarise the paper. Use bullet points.", []),
         ("For this task, always use absolute paths.", []),
         ("Never do that.", []),
+        ("If we used Go we would never see this.", []),
+        ("Make the sidebar always open.", []),
+        ("앞으로 2주 일정표 만들어줘", []),
+        ("Dana Kim, [09.03.26 10:02]\nAlways use Excel.", []),
+        ("Remember my editor is Helix.", ["My editor is Helix."]),
+        ("사내 서버는 VPN 없이는 접속이 안 돼", ["사내 서버는 VPN 없이는 접속이 안 돼"]),
     ],
 )
 def test_an_entry_is_the_operators_words_without_what_led_up_to_them(message, entries):
@@ -74,6 +86,16 @@ def test_an_entry_is_the_operators_words_without_what_led_up_to_them(message, en
         ("커밋 메시지는 영어로 써.", "version control", "work"),
         ("База слушает порт 5433.", "environment", "work"),
         ("Dana is on medical leave.", "personal", "private"),
+        ("Bob has a drinking problem.", "personal", "private"),
+        ("Minjun failed his qualifying exam.", "personal", "private"),
+        ("Dana’s mother died last month.", "personal", "private"),
+        ("Jo makes $90k a year.", "personal", "private"),
+        ("I live at 12 Baker Street.", "personal", "private"),
+        ("Pay with 4111 1111 1111 1111.", "personal", "private"),
+        ("Don't tell anyone, but Kim moves in June.", "personal", "private"),
+        ("지수는 정신과 다녀", "personal", "private"),
+        ("У Пети умерла мама", "personal", "private"),
+        ("Never log the salary column.", "workflow", "work"),
     ],
 )
 def test_a_lesson_is_classified_by_topic(text, topic, about):
@@ -89,6 +111,10 @@ def test_a_lesson_is_classified_by_topic(text, topic, about):
         ("답변은 영어로 해줘.", "답변은 한국어로 해줘.", True),
         ("Отвечай подробно.", "Отвечай коротко.", True),
         ("Use tabs in Go.", "Use spaces in Python.", False),
+        ("Use tabs in Makefiles.", "Use spaces.", False),
+        ("Staging Redis listens on port 6379.", "Staging listens on port 5432.", False),
+        ("Python 3.9 is installed too.", "Python 3.11 is installed.", False),
+        ("Never use Docker.", "Docker is installed.", False),
         ("Never push to main on Fridays.", "Push to main.", False),
         ("Staging listens on port 5433.", "Redis listens on port 6379.", False),
     ],

@@ -14,7 +14,6 @@ from hegi_memory.analysis.lessons import corrections, procedures, topics, wordin
 from hegi_memory.analysis.lessons.rules import LONGEST_ENTRY
 from hegi_memory.errors import TransientError
 from hegi_memory.model.lessons import Lesson, Utterance
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.ports import Model
 from hegi_memory.util.text import clean, one_line
 
@@ -101,8 +100,8 @@ def grounded(
     text = one_line(clean(checked.text))
     if len(checked.steps) > 1:
         procedure = procedures.Procedure(text.rstrip("."), tuple(map(one_line, checked.steps)))
-        evidence = Evidence(source, str(said.row), checked.quote, said.speaker, said.at)
-        return procedures.as_lesson(procedure, [evidence])
+        is_private = checked.about == "private"
+        return corrections.as_steps(said, checked.quote, procedure, source, local_time, is_private)
     lesson = corrections.as_lesson(said, checked.quote, text, source, local_time)
     if lesson.about == "private":  # either judgement is enough to keep it out of the shared files
         return lesson

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from hegi_memory.analysis import dates
-from hegi_memory.analysis.lessons import overlap, procedures, rules, topics
+from hegi_memory.analysis.lessons import overlap, privacy, procedures, rules, topics
 from hegi_memory.analysis.lessons.patterns import pieces
 from hegi_memory.model.lessons import Lesson, Utterance
 from hegi_memory.model.messages import Evidence
@@ -28,12 +28,27 @@ _BREVITY = (
 def by_rules(said: Utterance, source: str, local_time: LocalTime) -> Iterator[Lesson]:
     message = said.text if said.text.isascii() else clean(said.text)
     if procedure := procedures.spelt_out(message):
-        evidence = Evidence(source, str(said.row), redact(message), said.speaker, said.at)
-        yield procedures.as_lesson(procedure, [evidence])
+        yield as_steps(said, message, procedure, source, local_time)
         return
     for quote, text, is_steering in rules.find(message):
         lesson = as_lesson(said, quote, text, source, local_time)
         yield _as_steering(lesson) if is_steering else lesson
+
+
+def as_steps(
+    said: Utterance,
+    quote: str,
+    procedure: procedures.Procedure,
+    source: str,
+    local_time: LocalTime,
+    is_private: bool = False,
+) -> Lesson:
+    """Every chat can load a skill, so steps that tell something private become an entry."""
+    text = f"{procedure.title}: {'; '.join(procedure.steps)}."
+    lesson = as_lesson(said, quote, text, source, local_time)
+    if is_private or lesson.about == "private":
+        return replace(lesson, about="private", topic="personal")
+    return procedures.as_lesson(procedure, lesson.evidence)
 
 
 def _as_steering(lesson: Lesson) -> Lesson:
@@ -49,7 +64,7 @@ def as_lesson(said: Utterance, quote: str, text: str, source: str, local_time: L
     """A day that it names is written out, so that the entry is still true later."""
     entry = one_line(redact(clean(dates.resolve(text, local_time(said.at).date()))))
     # "Between us" may stand in another sentence than the fact that it is about.
-    topic, about = topics.classify(said.text if topics.is_private(said.text) else entry)
+    topic, about = topics.classify(said.text if privacy.is_sensitive(said.text) else entry)
     evidence = Evidence(source, str(said.row), redact(quote), said.speaker, said.at)
     return Lesson(
         "correction", comparable(entry), str(said.at), entry, said.at, (evidence,), about, topic

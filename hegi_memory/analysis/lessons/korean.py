@@ -31,7 +31,7 @@ _ASKS = re.compile(f"{_ASKED}$")
 _ORDERS = re.compile(f"(?:{_ASKED}|{_BARE})$")
 _FORBIDS = pieces(r"""
     지[는도]? ?(?:좀 )?(?:마|말아|말 것|말라|말자|말고) | 면 안 ?[돼됩된] | 금지 | 삼가 | 자제
-    | 그만(?:해|둬|하|\s\S) | (?:빼|생략해|피해)(?: ?줘| ?주세요)?요?$ | 지 않았으면
+    | 그만(?:해|둬|하|\s(?![됐할])) | (?:빼|생략해|피해)(?: ?줘| ?주세요)?요?$ | 지 않았으면
 """)
 _ALLOWS = pieces(r"[어아해써여]도 (?:돼|됩|된다|괜찮) | 필요 ?(?:는 )?없")
 _CUSTOM = pieces("필수 | 원칙 | 규칙 | 관례 | 방침")
@@ -46,7 +46,7 @@ _FROM_NOW = pieces(r"""
 _ALWAYS = pieces(r"""
     항상 | 언제나 | (?<![가-힣])늘\s | 매번 | 반드시 | 무조건 | 기본값 | 기본적?으로 | 마다
     | 웬만하면 | 가급적 | 되도록 | 절대(?! ?(?:경로|값|좌표|안 |못 ))
-    | 앞으로(?!의|도 잘| 일정| 계획| 할| 남은)
+    | 앞으로(?!의|도 잘| 일정| 계획| 할| 남은| ?\d| [한두세몇] ?[달주해년]| 어떻)
 """)
 _WHEN = pieces(r"""
     [가-힣] ?(?:때는|때에는|땐)\s | \s(?:경우|경우에는|시|시에는)\s | 전에는?\s | 통일
@@ -114,6 +114,8 @@ _TROUBLE = pieces(r"""
     (?<!면 )안 ?[돼됩] | 죽 | 느려 | 실패 | 오류 | 에러 | 다운 | 문제 | 이상해 | 고장 | 버그 | 멈춰
     | 어려워 | 피곤
 """)
+# A failure that is stated with its lasting cause is how things are.
+_CONSTRAINT = pieces(r"(?:없으면|없이는|안 [하켜쓰]면|않으면|전용이라서?|정책상)\s")
 _STATES = re.compile(r"(?:[다요야어아해돼써워려여와가라져혀겨셔임음함됨]|거든)$")
 
 
@@ -148,7 +150,9 @@ def strength(sentence: str) -> Strength:
 def _strength(text: str, is_notice: bool) -> Strength:
     if _IDENTITY.search(text):
         return Strength.STANDING
-    is_trouble = _TROUBLE.search(text.rpartition(", ")[2][-12:]) and not _LIMITED.search(text)
+    is_trouble = _TROUBLE.search(text.rpartition(", ")[2][-12:]) and not (
+        _LIMITED.search(text) or _CONSTRAINT.search(text)
+    )
     forbids, must = _FORBIDS.search(text), _MUST.search(text)
     if is_trouble and not (forbids or must or _ASKS.search(text)):
         return Strength.NONE

@@ -62,6 +62,10 @@ _ONE_VALUE = re.compile(
     r"(call me|address me as|my (?:name|time ?zone|editor|shell) is|i live in|называй меня"
     r"|меня зовут|[내제] (?:이름|시간대)[은는])|(?:라고 (불러))"
 )
+_ADDS = re.compile(
+    r"\b(?:too|as well)\W*$|\w (?:also|тоже|также) |(?<![가-힣])(?:또한|추가로) ", re.IGNORECASE
+)
+_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
 _SYNONYMS = dict.fromkeys(("reply", "repli", "respond", "respons"), "answ") | {"답변": "답"}
 _PREPOSITIONS = vocabulary("as at by for from in on to with without after before")
 _POINTS_BACK = re.compile(
@@ -129,6 +133,8 @@ def reverses(new: str, old: str) -> bool:
     """Whether following `new` means no longer following `old`."""
     if says_the_same(old, new) or says_the_same(new, old):
         return False
+    if _ADDS.search(new):
+        return False
     if _setting(new) and _setting(new) == _setting(old):
         return True
     ours, theirs = _stance(new), _stance(old)
@@ -137,6 +143,8 @@ def reverses(new: str, old: str) -> bool:
     added, gone = ours.wanted - theirs.wanted, theirs.wanted - ours.wanted
     rivals = {(a, b) for a in added for b in gone if _are_rivals(a, b)}
     values = {word for pair in rivals for word in pair}
+    if (added - values) & words(" ".join(_NAME.findall(new))):  # "staging Redis" is not "staging"
+        return False
     # Another word on each side is another subject: tabs in Go, spaces in Python.
     has_subject = bool(ours.wanted & theirs.wanted) or not (added | gone) - values
     return bool(rivals) and has_subject and not (added - values and gone - values)
@@ -232,7 +240,7 @@ def _rules_out(one: _Stance, other: _Stance) -> bool:
     if not clash:
         return False
     if clash == one.denied:
-        return len(rest) <= 1
+        return len(rest) <= 1 and not rest & _PRESENT
     # "Never push on Fridays" narrows "push to main"; it does not reverse it.
     return not rest and len(one.denied - clash) <= 1 and bool(one.wanted)
 
@@ -244,6 +252,8 @@ def _are_rivals(one: str, other: str) -> bool:
     return bool(ours and theirs and ours[0] == theirs[0] and ours[1] != theirs[1])
 
 
+# "Never use Docker" leaves it true that Docker is there.
+_PRESENT = words("installed available running")
 _CHOICE_OF = {
     stem: (setting, value)
     for setting, values in enumerate(_CHOICES)

@@ -27,3 +27,8 @@ def phrases(listed: str, flags: int = 0) -> re.Pattern[str]:
 def pieces(listed: str, flags: int = 0) -> re.Pattern[str]:
     """Matches any one of these, even inside a word: stems, and Korean with its particles."""
     return re.compile(either(listed), flags)
+
+
+def starts(listed: str) -> re.Pattern[str]:
+    """Matches a word that starts with any of these."""
+    return re.compile(rf"\b{either(listed)}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hegi_memory.analysis.lessons import shell, wording
+from hegi_memory.analysis.lessons import privacy, shell, wording
 from hegi_memory.analysis.lessons.patterns import either, pieces, vocabulary
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.messages import Evidence
@@ -114,7 +114,7 @@ def performed(events: Sequence[Event], source: str, corrections: set[int]) -> It
             else request
         )
         title = next(iter(wording.sentences(wording.own_words(asked.text))), "").rstrip(".?!")
-        if title and not spelt_out(request.text):
+        if title and not (spelt_out(request.text) or privacy.is_private(title)):
             yield as_lesson(Procedure(title, steps), evidence, "" if is_corrected else calls[-1].id)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hegi_memory.analysis.lessons import korean, overlap, russian, topics, wording
+from hegi_memory.analysis.lessons import korean, overlap, privacy, russian, wording
 from hegi_memory.analysis.lessons.english import sentence as english
 from hegi_memory.analysis.lessons.patterns import either
 from hegi_memory.analysis.lessons.wording import Strength
@@ -14,7 +14,8 @@ LONGEST_ENTRY = 300
 _HANGUL = re.compile("[가-힣]")
 _CYRILLIC = re.compile("[а-яё]", re.IGNORECASE)
 _ANNOUNCEMENT = either(r"""
-    (?:please )?(?:remember|keep in mind|bear in mind|note)(?: that\b|[,:]) | for future reference
+    (?:please )?(?:remember|keep in mind|bear in mind|note)(?: that\b|[,:]| (?=(?:my|our|we|i) ))
+    | for future reference
     | from now on | going forward | in (?:the )?future, | fyi\b
     | 참고로 | 앞으로는 | 기억해(?: ?[둬줘])?[,:] | запомни[,:] | учти[,:]
 """)
@@ -63,7 +64,7 @@ def find(message: str) -> list[Found]:
         if announced and not plain.endswith("?") and " " in plain:
             strength = Strength.STANDING
         is_lesson = strength and strength >= _needed(is_task, is_correcting)
-        if (is_lesson and _stands_alone(plain)) or topics.is_private_fact(plain):
+        if (is_lesson and _stands_alone(plain)) or privacy.is_private_fact(plain):
             new = Found(sentence, _entry(body), False)
             is_sequel = strength == Strength.IF_CORRECTING and found and previous is found[-1].quote
             found.append(_joined(found.pop(), new) if is_sequel else new)

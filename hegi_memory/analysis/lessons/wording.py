@@ -12,7 +12,8 @@ _FOREIGN_LINE = re.compile(
 )
 _FORWARDED = either(r"""
     forwarded (?:message|from) | begin forwarded | original message | from:\s | 전달된 메시지
-    | пересланное сообщение | переслано от
+    | пересланное сообщение | переслано от | (?:user|human|assistant):\s
+    | [^\n,]{1,60},\s\[\d[\d./ :-]{8,20}(?:[ap]m)?\]
 """)
 _INTRODUCES = either(r"""
     says? | said | wrote | writes | reads | sent(?: me)? | here(?:'s| is| are) | below | following

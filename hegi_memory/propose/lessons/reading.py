@@ -1,12 +1,14 @@
 """Reads sessions, and finds the lessons in them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from hegi_memory.analysis.lessons import asking, corrections, procedures, repairs
+from hegi_memory.analysis.lessons import asking, corrections, privacy, procedures, repairs
+from hegi_memory.analysis.minutes import names
 from hegi_memory.hermes import history, profiles
 from hegi_memory.hermes.conversations import Session, StateDb, open_state
 from hegi_memory.hermes.history import Span
@@ -18,6 +20,7 @@ from hegi_memory.util.text import digest
 _BATCH_ROWS = 5000
 # An error may have been met before the last sweep, and fixed after it.
 _LEAD_UP_ROWS = 100
+_CALLED = re.compile(r"@(?P<handle>\w+)|(?P<name>\w+?)(?: ?[씨님]|[아야])?[,:]")
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,11 @@ class _Part:
 
     def own_words(self) -> list[Utterance]:
         said = (e for e in self.events if isinstance(e, Utterance) and e.by == "operator")
-        return [one for one in said if self.is_new(one.row, one.at)]
+        new = [one for one in said if self.is_new(one.row, one.at)]
+        if not (new and self.session.is_group):
+            return new
+        members = {e.speaker for e in self.events if isinstance(e, Utterance) and e.by != "agent"}
+        return [one for one in new if not _is_for_a_member(one.text, members - {one.speaker})]
 
     def exchanges(self) -> list[asking.Exchange]:
         said = [event for event in self.events if isinstance(event, Utterance)]
@@ -89,6 +96,16 @@ class _Part:
             if requests > 1:
                 break
         return ""
+
+
+def _is_for_a_member(text: str, members: Iterable[str]) -> bool:
+    """ "Minjun, always wear gloves" corrects Minjun, not the agent."""
+    called = _CALLED.match(text)
+    if called is None:
+        return False
+    if handle := called["handle"]:
+        return not handle.lower().endswith("bot")
+    return any(names.is_same(called["name"], member) for member in members)
 
 
 def read(
@@ -169,6 +186,8 @@ def _shown(rt: Runtime, source: Source, part: _Part, told: Sequence[Lesson]) -> 
         if job and lesson.kind == "workaround":
             text, key = f"Cron job {job}: {lesson.text}", f"{job} {lesson.key}"
             lesson = replace(lesson, text=text, key=key, details={"cron_job": job})
+        elif lesson.kind == "workaround" and privacy.is_sensitive(lesson.text):
+            lesson = replace(lesson, about="private")
         yield lesson
 
 

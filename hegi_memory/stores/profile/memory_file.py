@@ -97,10 +97,12 @@ class MemoryFileStore(ProfileStore):
 
     def _former_place(self, entry: str, kept: list[str]) -> int | None:
         """Where an entry that comes back once stood, so that an undo restores the order too."""
+        places = []
+        # One snapshot may lack a neighbour that had left too, and has since come back.
         for snapshot in snapshots.newest_first(self.profile, self.path)[:20]:
             with suppress(InputError):
                 then = memory_files.read(snapshot).entries
                 if entry in then:
                     before = [kept.index(e) for e in then[: then.index(entry)] if e in kept]
-                    return max(before, default=-1) + 1
-        return None
+                    places.append(max(before, default=-1) + 1)
+        return max(places, default=None)

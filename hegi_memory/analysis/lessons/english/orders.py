@@ -52,6 +52,8 @@ TOLD_TO_QUIT = re.compile(
     """)
 )
 _ONE_THING = re.compile(r"\S+ (?:me )?(?:an?|some|\d+) ")
+# In "make the button always visible", it is the button that lasts, not the order.
+_DESCRIBED = re.compile(r"^(?:make|have|let) (?:the|this|that|it)\b[^,;]*?\b(?:always|never)\b")
 _ALSO_WORK = vocabulary("write explain give show send set order schedule")
 _GETS_RID = vocabulary("drop lose ditch skip cut spare omit")
 
@@ -114,7 +116,7 @@ def strength(text: str, words: list[str]) -> Strength:
     is_work = words[0] in w.WORK or words[0] in _ALSO_WORK
     # What follows the thing to make is its content: "write a poem that never rhymes".
     scope = re.split(r" (?:that|which|about|saying|why|how|where) ", text)[0] if is_work else text
-    if _WITHOUT_END.search(scope):
+    if _WITHOUT_END.search(_DESCRIBED.sub("", scope)):
         return Strength.STANDING
     if _HABIT.search(scope) and not (makes_one and is_work and "every" not in words):
         is_one = is_work and _DEFINITE.search(scope) and re.search(r"\b(?:all|each|it)\b", scope)

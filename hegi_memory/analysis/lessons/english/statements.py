@@ -136,6 +136,8 @@ def fact(text: str, words: list[str]) -> Strength:
     if re.match(r"we're (?:on|an?|using|based) |there(?:'s| is| are) no |we have no ", text):
         is_placed = w.OURS.search(text) or w.in_setting(words) or re.match("we're (?!on the)", text)
         return Strength.GENERAL if is_placed and not w.FAULT.search(text) else Strength.NONE
+    if re.match(r"you need (?!to )\w.* (?:for|to) ", text) and w.in_setting(words):
+        return Strength.GENERAL
     if words[0] in _NO_SUBJECT and not (words[0] == "that" and w.in_setting(words[1:3])):
         if words[0] != "it's" or len(words) > 8 or w.STATE.match(text, len("it's ")):
             return Strength.NONE

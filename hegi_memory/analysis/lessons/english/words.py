@@ -136,7 +136,7 @@ PASSING = phrases(r"""
 """)
 
 HEARSAY = phrases(r"""
-    (?<!\bi )(?<!you )(?:says|said) | (?:they|people|docs|\w+s) say
+    (?<!\bi )(?<!you )(?<!nobody )(?<!no one )(?:says|said) | (?:they|people|docs|\w+s) say
     | told (?:me|us) | according to | claims? | suggest(?:s|ed) | recommends | thinks | wrote
     | apparently | supposedly
 """)
@@ -144,7 +144,7 @@ DOUBT = phrases(r"""
     maybe | perhaps | might | probably | i (?:think|guess|wonder|heard|hope|suppose|bet)
     | i wish(?! you) | what if | suppose | imagine | pretend | hypothetically | (?<!re )not sure
     | used to | seems? | looks like | kidding | joking | lol | haha | would(?:'ve| have| be)
-    | someday | at some point
+    | someday | at some point | ^if (?:we|i|they|it) (?:\w+ed|had|were)\b.* (?:would|could)
 """)
 
 _STATE = any_of("""
