@@ -194,7 +194,12 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
     ),
     (rf"\bend of {_MONTH}", "period", _month_day),
     (rf"{_KO}(?:{_KO_WHICH} ?달(?: ?말)?|(?P<m>\d\d?)월 ?말|이달 ?말|월말)", "period", _month_day),
-    (r"(?<=by )the (?P<d>\d\d?)(?:st|nd|rd|th)\b(?! [a-z]{4})", "relative", _month_day),
+    (
+        r"(?:(?<=by )|(?<=due )|(?<=before )|(?<=until ))the (?P<d>\d\d?)(?:st|nd|rd|th)\b"
+        r"(?! (?!and\b|but\b|for\b|pls\b)[a-z]{3})",
+        "relative",
+        _month_day,
+    ),
     (r"(?<![\d.])(?P<d>\d\d?)일(?= ?까지)", "period", _month_day),
 ]
 _COMPILED = [(re.compile(pattern, re.IGNORECASE), kind, day) for pattern, kind, day in _FORMS]

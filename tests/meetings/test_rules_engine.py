@@ -27,6 +27,7 @@ DECISIONS = """
     [AGREED] releases are monthly => Releases are monthly.
     ✅ ## Decision: releases are monthly => Releases are monthly.
     ok lets use ruff as the linter => We will use ruff as the linter.
+    P: Use ACL. // P: Scratch that, we post code online instead. => We post code online instead.
     We settled on 5-fold cross-validation.
     From now on, all code reviews happen on GitHub.
     Let's cap each talk at 15 minutes. => We will cap each talk at 15 minutes.
@@ -64,6 +65,7 @@ NO_DECISIONS = """
     If we go with PostgreSQL we need a new server.
     Maybe we'll go with MySQL.
     Last year we decided to use Excel, which was a mistake.
+    We decided last year to use Excel, and regretted it.
     Kim said "we'll go with Java".
     > Decision: we use Java.
     ```\\nDecision: we use Java.\\n```
@@ -110,6 +112,9 @@ TASKS = """
     Minjun: bash comes with it by default. =>
     S: I'll post the ad tomorrow. => Minjun: Post the ad, 03-07
     S: I'll think about it. =>
+    S: I'll go get some coffee. =>
+    Minjun, you own the data loader, due Monday. => Minjun: The data loader, 03-09
+    Jisoo, please book the room before the 25th. => Jisoo: Book the room, 03-25
     S: I'll give it a three. =>
     Please note that the server is slow. =>
     @lab_analyst_bot please plot the curves. =>

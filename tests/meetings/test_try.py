@@ -166,3 +166,13 @@ def test_a_wrong_flag_is_refused_before_anything_runs(world, flags, cause):
     result = world.hegi("try", *flags)
 
     assert (result.status, result.out) == (2, "") and cause in result.err
+
+
+def test_whoever_only_talks_of_decisions_is_not_taken_for_the_professor(world, tmp_path):
+    db = HermesDb(tmp_path / "lab.db")
+    db.hear(STUDENT, "We decided last year to use Excel.")
+    db.hear(STUDENT, "If it is slow, do we go with Redis?")
+    db.hear(PROFESSOR, "Final call: we use Postgres.")
+    db.close()
+
+    assert world.hegi("try", db.path, "--json").json["professor"] == PROFESSOR[1]

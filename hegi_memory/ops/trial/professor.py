@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from hegi_memory.analysis.minutes.rules import sentences, utterances
 from hegi_memory.db.tables.buffer import messages
 
 _TITLE = re.compile(r"\bprof(?:essor)?\b|교수", re.IGNORECASE)
-_DECIDING = re.compile(r"\bdeci(?:sion|ded?)\b|\bgo with\b|\blet's\b|결정|[합갑봅]시다|확정", re.I)
+_LEADING = ("decision", "ruling", "heading", "adoption", "retraction", "task_heading")
 _LATEST = 20_000
+_WEIGHED = 2_000
 
 
 class Professor(NamedTuple):
@@ -33,9 +35,17 @@ def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> 
     for user_id, name in names.items():
         if _TITLE.search(name):
             return Professor(user_id, name, "by name")
-    deciding = Counter(row.speaker_id for row in rows if _DECIDING.search(row.text))
+    deciding = Counter(row.speaker_id for row in rows[-_WEIGHED:] if _leads(row.text))
     speaking = Counter(row.speaker_id for row in rows)
     for counts, why in ((deciding, "decides most"), (speaking, "speaks most")):
         for user_id, _ in counts.most_common(1):
             return Professor(user_id, names[user_id], why)
     return None
+
+
+def _leads(text: str) -> bool:
+    """Whether the message settles something. To ask about a decision, or recall one, does not."""
+    return any(
+        utterances.grammar(said.text).classify(said.text, lambda _: "").move in _LEADING
+        for said in sentences.split(text)
+    )

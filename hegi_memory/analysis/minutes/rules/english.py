@@ -29,6 +29,8 @@ def reaction(text: str) -> Reaction:
 
 def clauses(text: str, known: Known) -> list[str]:
     """A sentence that hands out work in several clauses is several."""
+    if (back := cues.RETRACTION.match(text)) and is_rule(rest := text[back.end() :].strip()):
+        return [back[0], rest]  # "Scratch that, we ship on Monday instead."
     found, start = [], 0
     for gap in cues.NEXT_CLAUSE.finditer(text):
         is_someone = gap["who"] == "I" or known(gap["who"])
@@ -73,6 +75,8 @@ def _settlement(text: str) -> Act | None:
     if cues.HEDGE.search(text):
         return _floated(text)
     if (found := cues.DECIDED.search(text)) and _is_own(text, found):
+        if cues.LONG_AGO.match(found["rest"]):
+            return None
         is_clause = found["that"] or re.match(r" (?:we|the|our|all) ", found["rest"])
         whole = is_clause and found["verb"] not in ("chose", "chosen", "settled on")
         return Act("decision", sentence(found["rest"] if whole else text))
@@ -137,6 +141,7 @@ def _assignment(text: str, known: Known) -> Act | None:
     ):
         rest = found["rest"]
         is_empty = re.match("not|never|probably|maybe", rest) or cues.ON_THE_SPOT.match(rest)
+        is_empty = is_empty or cues.LEAVING.match(rest)
         is_idle = _is_idle(rest) or (is_empty and " by " not in rest) or rest.startswith("not ")
         return None if is_idle else Act("promise", task(rest))
     if found := cues.ASKED.match(text):

@@ -38,6 +38,8 @@ _REPORTED = any_of("""
     never | before | whether | if | why | how | what | until | because | since | when | once
 """)
 HEARSAY = pattern(rf"\b{_REPORTED}\b | [\"“]")
+# An old decision is told, not made: "we decided last year to…".
+LONG_AGO = pattern(r"\s(last (year|time|semester|term)|(\w+ ){1,3}ago|back in|originally)\b")
 # Verbs that steer the talk, or guess at the future, and settle nothing.
 _IDLE_VERB = any_of(r"""
     see | talk | discuss | chat | think | look | have a (look|think|chat) | recap | review
@@ -132,6 +134,7 @@ RULE = pattern(rf"""
     ^(always|never) (?!(mind|\w+(ed|ful|ppy)|good|glad|a|the)\b)\w
     ^(don't|do not|stop) us(e|ing)\b
     ^we (no longer|only|always|never|now|must|use|keep|drop|submit|report|adopt|choose|pick)\b
+    ^we (?!\w+ed\b|(had|were|got|went|could|would|might)\b)\w+ .* instead\W*$
     ^we want (?!to) | ^i (hereby )?approve\b
     {_A_THING}{_IS_RULED}\b
 """)
@@ -205,6 +208,7 @@ _ASK = any_of("""
     please | pls | (can|could|would|will) you( please| also)* | you('ll| will| should| need to)
     i( need| want|'d like| would like) you to | make sure (to|you) | be sure to | remember to
     don't forget to | your (task|job) is to | you('re| are) (going to|gonna)
+    you (own|handle|take)(?= the ) | you('re| are) (in charge of|responsible for)
 """)
 _CAPITALISED = r"(?-i:[A-Z])[\w-]+"
 _NAME = rf"(?P<who>@\w+|{_CAPITALISED}( {_CAPITALISED}){{0,2}}|[\w-]+)"
@@ -226,6 +230,10 @@ HANDED = (
 )
 # A reply to what was just said, which is over as soon as it is spoken.
 ON_THE_SPOT = pattern(r"(give|put|leave|call|make|say|go) (it|that|this|for|with)\b")
+LEAVING = pattern(r"""
+    (go (and )?)?(grab|get|have|eat) (some |an? )?(breakfast|lunch|dinner|coffee|food|bite)\W*$
+    (head|log|sign|hop|drop) (off|out|home)\b
+""")
 _I_WILL = any_of(r"""
     i('ll| will|('m| am) (going to|gonna)) | i can(?= (take|do|handle|have)\b|.* by )
     let me(?= .* by ) | will(?= do\b)
