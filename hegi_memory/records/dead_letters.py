@@ -21,6 +21,8 @@ def tell(rt: Runtime, conn: Connection, job: Job) -> None:
 
 
 def advice(job: Job) -> str:
+    if job.kind == "legacy-dead-letter":
+        return "It cannot be retried: `discard` it. What HEGI left unreported was queued anew."
     if job.in_doubt and job.kind != "commit":
         return "See whether it was done. If it was, `discard`; if not, `retry`."
     if job.in_doubt:

@@ -146,6 +146,8 @@ def test_a_commit_that_hegi_left_half_done_resumes_only_its_maintenance(world, o
         {"status": "processing"},
         {"status": "failed", "last_error": "timed out"},
         {"status": "pending", "draft_id": "d-1"},
+        {"status": "pending", "result_json": PROOF[:30]},
+        {"status": "completed", "result_json": PROOF[:30]},
         {"status": None},
     ],
 )
@@ -206,6 +208,7 @@ def test_a_job_that_hegi_never_began_waits_visibly_for_the_mcp_store(world, tmp_
         ({"status": None, "text": "기억하지 마"}, {}, "rejected"),
         ({"status": "completed", "text": "초안 만들어"}, {}, "drafted"),
         ({"status": "completed", "result_json": '{"status": "duplicate"}'}, {}, "stopped"),
+        ({"status": "completed", "result_json": '{"status": "draft_created"}'}, {}, "drafted"),
         ({"status": "pending", "text": "something new"}, {}, "stopped"),
         ({"status": "pending", "text": "기억해: 다른 문장"}, {}, "stopped"),
     ],
@@ -236,6 +239,7 @@ def test_minutes_action_items_and_dead_letters_show_in_the_commands(world, old):
     assert "One point is open." in world.hegi("meetings", "first").out
     (letter,) = world.hegi("dead-letters", "--json").json
     assert (letter["step"], letter["error"][:19]) == ("analysis", "the model timed out")
+    assert "cannot be retried" in letter["advice"]
     assert world.hegi("dead-letters", "discard", letter["id"]).status == 0
 
 
@@ -254,6 +258,57 @@ def test_what_is_not_recognised_is_named_and_the_rest_is_carried(world, old):
     told = "\n".join(outcome["notes"])
     assert all(name in told for name in ("item_json", "v4_graph", "message 1 ", "/gone/", "second"))
     assert (outcome["carried"]["meetings"], world.chat.posted) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "sent", "part"), [("REPORTED", 0, ""), ("skipped", 0, ""), ("reported", 4, "ok")]
+)
+def test_a_status_that_the_manual_does_not_list_sends_nothing_again(world, old, status, sent, part):
+    old.meeting("first", TUESDAYS, sent=sent, status=status)
+    old.change(f"UPDATE report_delivery SET status = '{part}'")
+
+    notes = migrate(world)["notes"]
+    world.run_once()
+
+    assert (world.chat.posted, len(notes)) == ([], status == "skipped")
+
+
+def test_damaged_rows_are_named_and_do_not_stop_the_migration(world, old):
+    old.meeting("first", TUESDAYS)
+    old.meeting("lost", ZOTERO, sent=0, status="failed")
+    old.change("UPDATE processed_episodes SET minutes_json = CAST(x'7b22ff' AS TEXT)")
+    old.change("UPDATE processed_episodes SET episode_json = '{' WHERE meeting_id = 'lost'")
+    old.put("action_items", action_id="a1", meeting_id="first", item_json='{"title": "Send the')
+    old.put("report_delivery", meeting_id="orphan", part_index=0, status="sent")
+
+    told = "\n".join(migrate(world)["notes"])
+
+    assert all(name in told for name in ("of first", "lost was never", "item a1", "orphan"))
+    assert "Send the" in world.hegi("actions", "--json").json[0]["title"]
+
+
+@pytest.mark.parametrize("timestamp", ["timestamp * 1000", "'yesterday'"])
+def test_unreported_talk_is_reported_whatever_its_time_column_holds(world, old, timestamp):
+    old.talk(ZOTERO)
+    old.change(f"UPDATE message_buffer SET timestamp = {timestamp}")
+
+    migrate(world)
+    world.run_once()
+
+    (meeting,) = world.hegi("meetings", "--json").json
+    assert "1970" not in str(meeting["started_at"])
+    assert [p.change.text for p in world.proposals()] == [ZOTERO]
+
+
+def test_nothing_is_sent_once_telegram_is_turned_off(world, old):
+    old.meeting("first", TUESDAYS, sent=2, status="failed")
+    old.approval("first", "pending")
+    world.configure(telegram={"enabled": False})
+
+    migrate(world)
+    world.run_once()
+
+    assert world.chat.posted == []
 
 
 def test_after_a_rollback_the_worker_takes_up_what_hegi_did_meanwhile(world, old, forest):

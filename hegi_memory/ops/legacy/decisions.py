@@ -15,8 +15,8 @@ from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.ops.legacy import reports, service
 from hegi_memory.ops.legacy.episodes import words
-from hegi_memory.ops.legacy.tables import Row, mapping, seconds
-from hegi_memory.records import approvals, proposals
+from hegi_memory.ops.legacy.tables import Row, is_blank, mapping, seconds
+from hegi_memory.records import approvals, destinations, proposals
 from hegi_memory.runtime import Runtime
 
 Fate = Literal["committed", "unfinished", "doubt", "waiting", "drafted", "stopped", "rejected"]
@@ -52,21 +52,24 @@ class Order:
     @property
     def fate(self) -> Fate:
         job, result = self.job, mapping(self.job.get("result_json"))
-        stage = str(job.get("workflow_state") or "")
+        stage = str(job.get("workflow_state") or "").strip().lower()
+        has_result = not is_blank(job.get("result_json"))
         is_written = stage in _WRITTEN or job.get("memory_id") or job.get("memory_path")
         if is_written or _holds_commit(result):
             return "committed" if job["status"] == "completed" else "unfinished"
         if self.action == "reject":
             return "rejected"
         if job.get("status") == "pending" and stage in _UNSTARTED:
-            is_begun = result or job.get("draft_id") or job.get("last_error")
+            is_begun = has_result or job.get("draft_id") or job.get("last_error")
             return "doubt" if is_begun else "waiting"
         if self.action == "draft":
             return "drafted" if job.get("status", "completed") == "completed" else "stopped"
-        if job.get("status") != "completed":
+        if job.get("status") != "completed" or (has_result and not result):
             return "doubt"
         told = words([stage, *(result.get(key) for key in ("status", "decision", "reason"))])
-        return "stopped" if any(stop in told.lower() for stop in _STOPS) else "committed"
+        if any(stop in told.lower() for stop in _STOPS):
+            return "stopped"
+        return "drafted" if "draft" in told.lower() else "committed"
 
 
 def orders(events: list[Row], jobs: list[Row]) -> list[Order]:
@@ -125,7 +128,7 @@ class Decisions:
             approved_at=seconds(order.event.get("approved_at") or order.job.get("created_at")),
             request=order.key,
             changes=(replace(proposal.change, store=StoreRef(store), project=project),),
-            destination=report.destination,
+            destination=destinations.for_chat(self.rt.config, report.destination.chat_id),
             reply_to=str(message or ""),
         )
 

@@ -14,10 +14,12 @@ from hegi_memory.model.minutes import (
     Point,
     Recommendation,
 )
-from hegi_memory.ops.legacy.tables import OldTables, Row, listed, mapping, seconds
+from hegi_memory.ops.legacy.tables import OldTables, Row, is_blank, listed, mapping, seconds
 from hegi_memory.records.filing import safe
 
 _POINTS = [field.name for field in fields(Minutes) if field.type == tuple[Point, ...]]
+_FINISHED = ("reported", "archived")
+_UNFINISHED = ("collecting", "quiet", "analyzing", "failed")
 _SPEAKER = ("agent", "speaker", "name")
 _STATUSES: dict[str, ActionStatus] = {
     **dict.fromkeys(("done", "completed", "closed", "resolved"), "done"),
@@ -40,16 +42,23 @@ class Episode:
 
     @property
     def sent(self) -> list[Row]:
-        return [part for part in self.parts if part["status"] == "sent"]
+        return [part for part in self.parts if was_sent(part)]
 
     @property
     def is_finished(self) -> bool:
-        return self.status in ("reported", "archived")
+        """Minutes with an unknown status may have been reported, so they are not sent again."""
+        return self.status in _FINISHED or (bool(self.minutes) and self.status not in _UNFINISHED)
 
     @property
     def was_analysed(self) -> bool:
         """If not, its messages are simply collected again."""
         return bool(self.is_finished or self.minutes or self.sent)
+
+
+def was_sent(part: Row) -> bool:
+    """Under an unknown status, the id that Telegram gave is the proof."""
+    status = part["status"]
+    return bool(status == "sent" or (status != "failed" and part.get("platform_message_id")))
 
 
 def episodes(old: OldTables) -> list[Episode]:
@@ -64,9 +73,19 @@ def episodes(old: OldTables) -> list[Episode]:
         at = seconds(row.get("updated_at")) or seconds(row.get("created_at"))
         span = (min(times), max(times)) if times else None
         minutes = mapping(row.get("minutes_json"))
-        if not minutes and row.get("minutes_json") not in (None, "", "null", "{}"):
+        if not minutes and not is_blank(row.get("minutes_json")):
             old.notes.append(f"the minutes of {name} were not recognised")
-        found.append(Episode(name, row["status"], at, span, messages, minutes, parts[name]))
+        episode = Episode(name, row["status"], at, span, messages, minutes, parts.pop(name, []))
+        if episode.status not in (*_FINISHED, *_UNFINISHED):
+            taken = "reported" if episode.is_finished else "unfinished"
+            old.notes.append(f"{name} has the unknown status `{episode.status}`; taken as {taken}")
+        if not (episode.was_analysed or span):
+            old.notes.append(
+                f"{name} was never reported, and its messages were not recognised: those that HEGI"
+                " marked as consumed are passed over. `hegi try` can make minutes of them"
+            )
+        found.append(episode)
+    old.notes += [f"{name} has a report but no meeting; replies to it do nothing" for name in parts]
     return found
 
 

@@ -19,7 +19,7 @@ from hegi_memory.model.messages import Evidence
 from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.proposals import Candidate, Destination, Report
 from hegi_memory.ops.legacy import service
-from hegi_memory.ops.legacy.episodes import Episode, action_item, minutes_of
+from hegi_memory.ops.legacy.episodes import Episode, action_item, minutes_of, was_sent, words
 from hegi_memory.ops.legacy.tables import OldTables, mapping, report_id, seconds
 from hegi_memory.records import actions, destinations, filing, proposals
 from hegi_memory.runtime import Runtime
@@ -95,12 +95,13 @@ def record_sent(conn: Connection, episode: Episode, report: Report) -> int:
 
 def finish(rt: Runtime, conn: Connection, episode: Episode, report: Report, first: int) -> bool:
     """Queue what HEGI had still to send. `first` is the number that it gave a first part."""
-    unsent = {int(seconds(p["part_index"])) for p in episode.parts if p["status"] != "sent"}
+    unsent = {int(seconds(p["part_index"])) for p in episode.parts if not was_sent(p)}
     if not episode.is_finished:
         unsent |= set(range(first, first + _PARTS))
     unsent -= {int(seconds(part["part_index"])) for part in episode.sent}
     key = f"legacy:report:{episode.id}"
-    if not (unsent and episode.minutes):
+    is_on = report.destination == destinations.for_chat(rt.config, report.destination.chat_id)
+    if not (unsent and episode.minutes and is_on):
         if job := queue.by_key(conn, key):  # HEGI sent the rest itself, after a rollback
             queue.move(conn, job.id, "queued", "discarded", rt.clock())
         return False
@@ -118,7 +119,10 @@ def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
         items = []
         for row in rows:
             given = {key: row[key] for key in ("action_id", "status") if row.get(key)}
-            item = action_item(mapping(row["item_json"]) | given, meeting)
+            if not (fields := mapping(row["item_json"])):
+                old.notes.append(f"action item {row['action_id']} was not recognised; kept as text")
+                fields = {"title": words(row["item_json"]) or row["action_id"]}
+            item = action_item(fields | given, meeting)
             if uses[str(row["action_id"])] > 1:
                 item = replace(item, action_id=f"{item.action_id}-{digest(meeting)[:4]}")
             items.append(item)
@@ -136,5 +140,5 @@ def unmigrated(state: Path) -> dict[str, str]:
         return {
             str(part["platform_message_id"]): report_id(str(part["meeting_id"]))
             for part in OldTables(conn).rows("report_delivery")
-            if part["status"] == "sent" and part.get("platform_message_id")
+            if was_sent(part) and part.get("platform_message_id")
         }

@@ -23,7 +23,7 @@ _DOUBT = (
     "HEGI may or may not have committed this meeting's memory ({known}). Look in the forest. "
     "`discard` records it as kept; `retry` writes nothing, and lets the approver reply again"
 )
-_HEGIS_OWN = "(HEGI's own, which cannot be retried. What it left unreported is queued: `discard`)"
+_HEGIS_OWN = "(from HEGI)"
 
 
 def enqueue_once(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row) -> int | None:

@@ -3,12 +3,13 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, RowMapping
 
 from hegi_memory.db import migrate
 from hegi_memory.db.tables import declared
@@ -32,7 +33,7 @@ _CHANGING = ("consumed", "timestamp", "updated_at", "status", "workflow_state")
 
 class OldTables:
     def __init__(self, conn: Connection) -> None:
-        self._run = conn.exec_driver_sql
+        self._run, self._driver = conn.exec_driver_sql, conn.connection.driver_connection
         names = migrate.table_names(conn)
         self._columns = {
             name: {row.name for row in self._run(f"PRAGMA table_info({name})")}
@@ -54,7 +55,19 @@ class OldTables:
 
     def rows(self, table: str) -> Iterator[Row]:
         if table in self._usable:
-            yield from (dict(row) for row in self._run(f"SELECT * FROM {table}").mappings())
+            for row in map(dict, self._read(f"SELECT * FROM {table}")):
+                if "status" in row:
+                    row["status"] = str(row["status"] or "").strip().lower()
+                yield row
+
+    def _read(self, query: str) -> Sequence[RowMapping]:
+        """One damaged byte must not keep every other row from being carried."""
+        driver: Any = self._driver
+        strict, driver.text_factory = driver.text_factory, partial(str, errors="replace")
+        try:
+            return self._run(query).mappings().all()
+        finally:
+            driver.text_factory = strict
 
     def by_meeting(self, table: str, order: str) -> defaultdict[str, list[Row]]:
         found = defaultdict(list)
@@ -68,7 +81,7 @@ class OldTables:
         for name in self._usable:
             changing = [column for column in _CHANGING if column in self._columns[name]]
             totals = "".join(f", max({c}), total({c}), total(length({c}))" for c in changing)
-            summaries.append(tuple(self._run(f"SELECT count(*){totals} FROM {name}").one()))
+            summaries.append(tuple(self._read(f"SELECT count(*){totals} FROM {name}")[0].values()))
         return digest(repr(summaries)) if summaries else ""
 
 
@@ -85,14 +98,20 @@ def mapping(value: Any) -> Row:
     return value if isinstance(value, dict) else {}
 
 
+def is_blank(value: Any) -> bool:
+    """A JSON column that says nothing, unlike one that cannot be read."""
+    return str(value or "").strip() in ("", "null", "{}", "[]")
+
+
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
 def seconds(value: Any) -> float:
-    """An epoch time or an ISO 8601 one; 0 for anything else."""
+    """An epoch time in seconds or milliseconds, or an ISO 8601 one; 0 for anything else."""
     with suppress(TypeError, ValueError):
         number = float(value)
+        number /= 1000 if number >= 1e11 else 1
         return number if math.isfinite(number) and 0 <= number < 1e11 else 0
     with suppress(TypeError, ValueError):
         moment = datetime.fromisoformat(value)

@@ -63,7 +63,10 @@ class Talk:
         payload = mapping(row["payload_json"])
         if "content" not in payload:
             self.notes.append(f"buffered message {row['message_id']} was not recognised")
-        return payload | row | {"payload_json": None, "timestamp": seconds(row["timestamp"])}
+        at = seconds(row["timestamp"]) or seconds(payload.get("timestamp"))
+        if not at:
+            self.notes.append(f"the time of buffered message {row['message_id']} is not known")
+        return payload | row | {"payload_json": None, "timestamp": at}
 
     def _store(self, rows: Iterable[Row]) -> None:
         config, counted = self.rt.config, select(func.count()).select_from(messages)
