@@ -63,6 +63,8 @@ def _explain(detail: ErrorDetails) -> tuple[KeyPath, str]:
         return key, "is missing"
     if detail["type"] == "model_type":
         return key, "must hold keys, each indented on a line of its own"
+    if detail["type"] == "string_type" and isinstance(detail["input"], bool):
+        return key, "is read as true or false; put it in quotes"
     if key[-1:] == ("terminal_approval",):
         return key, "must be auto, true or false"
     message = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")

@@ -14,16 +14,18 @@ from hegi_memory.config.values import (
     ChatId,
     FilePath,
     Names,
+    Number,
     OptionalPath,
     Url,
     UserIds,
+    Whole,
     Zone,
     as_list,
 )
 
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[Number, Field(gt=0, allow_inf_nan=False)]
+NotNegative = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[Whole, Field(ge=1)]
 
 
 class Section(BaseModel):
@@ -43,7 +45,7 @@ class Section(BaseModel):
                 close = difflib.get_close_matches(str(key).lower(), known, 1)
                 context = {"key": str(key), "close": close[0] if close else ""}
                 raise PydanticCustomError("unknown_key", "unknown key", context)
-        return {key: value for key, value in values.items() if value is not None}
+        return {key: value for key, value in values.items() if value not in (None, "")}
 
 
 class Telegram(Section):
@@ -71,7 +73,7 @@ class Episode(Section):
     """The silence after which a meeting is reported."""
     max_gap_minutes: Positive = 30
     """Talk that resumes within this time revises the meeting."""
-    minimum_agents: Annotated[int, Field(ge=0)] = 2
+    minimum_agents: Annotated[Whole, Field(ge=0)] = 2
     """Agents who must have spoken, capped at the number configured."""
     minimum_messages: Count = 4
     """A shorter episode is skipped."""

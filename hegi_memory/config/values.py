@@ -12,7 +12,15 @@ def _chat_id(value: Any) -> str:
     text = str(value).strip()
     if text and not re.fullmatch(r"-?[0-9]+", text):
         raise ValueError("must be Telegram's numeric id, such as -1001234567890")
+    if re.fullmatch(r"100[0-9]{10}", text):
+        raise ValueError("must have its minus sign, as in -1001234567890")
     return text and str(int(text))
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
 
 
 def _user_id(value: Any) -> str:
@@ -67,6 +75,8 @@ def _fixed(required: bool) -> AfterValidator:
     return AfterValidator(check)
 
 
+Whole = Annotated[int, BeforeValidator(_number)]
+Number = Annotated[float, BeforeValidator(_number)]
 ChatId = Annotated[str, BeforeValidator(_chat_id)]
 UserIds = Annotated[tuple[Annotated[str, BeforeValidator(_user_id)], ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]

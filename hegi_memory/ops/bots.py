@@ -38,6 +38,13 @@ class Bot:
         return list(dict.fromkeys(self._list("allow_from") + self._list("group_allow_from")))
 
     @property
+    def named_users(self) -> list[str]:
+        """Everyone on any of its allowlists, even on one that another overrides."""
+        lists = [value for key in _VARIABLES for value in self._settings(key)]
+        lists.append(self.env.get("GATEWAY_ALLOWED_USERS"))
+        return list(dict.fromkeys(user for value in lists for user in _items(value)))
+
+    @property
     def groups(self) -> list[str]:
         keys = ("group_allowed_chats", "allowed_chats", "free_response_chats", "home_channel")
         named = [chat for key in keys for chat in self._list(key)]
@@ -60,18 +67,24 @@ class Bot:
         return observes and chat_id in self._list("group_allowed_chats")
 
     def _option(self, key: str) -> Any:
+        return next((value for value in self._settings(key) if value is not None), None)
+
+    def _settings(self, key: str) -> list[Any]:
         values = [self.config.get(f"{section}.{key}") for section in _SECTIONS]
         values.append(self.env.get(PREFIX + _VARIABLES.get(key, key.upper())))
         if key == "require_mention":
             values.append(self.config.get(key))
-        return next((value for value in values if value is not None), None)
+        return values
 
     def _flag(self, key: str) -> bool:
         return str(self._option(key)).lower() in ("true", "1", "yes", "on")
 
     def _list(self, key: str) -> list[str]:
-        items = (str(item).strip() for item in as_list(self._option(key) or []))
-        return [item for item in items if item]
+        return _items(self._option(key))
+
+
+def _items(value: Any) -> list[str]:
+    return [text for item in as_list(value or []) if (text := str(item).strip())]
 
 
 def masked(telegram_id: str) -> str:

@@ -27,14 +27,23 @@ class Document:
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads `010` as 8 and `9:30` as 570. Here they stay as they were typed."""
+    """YAML 1.1 reads `010` as 8, `9:30` as 570 and `1.10` as 1.1. These, and dates, stay text."""
 
     def construct_number(self, node: yaml.ScalarNode) -> int | str:
         plain = re.fullmatch(r"[-+]?(0|[1-9][0-9_]{0,30})", node.value)
         return int(node.value.replace("_", "")) if plain else str(node.value)
 
+    def construct_date(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
+    def construct_fraction(self, node: yaml.ScalarNode) -> float | str:
+        number = self.construct_yaml_float(node)
+        return number if str(number) == node.value else str(node.value)
+
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_fraction)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_date)
 
 
 def read_yaml(path: Path) -> Document:

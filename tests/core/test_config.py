@@ -64,6 +64,8 @@ def test_however_it_was_saved_it_reads_the_same(load, saved):
         ('["700000001"]', "' 700000001 '"),
         ("  - {name", "  {name"),
         ("enabled: true", "enabled: Yes"),
+        ("enabled: true", "episode: {quiet_minutes: 10.00}"),
+        ("memory:", "memory:\n  search_tool: ''\n  approval: {forest_cli: ''}"),
         ("enabled: true", "---\nenabled: true\nepisode:"),
     ],
 )
@@ -81,6 +83,9 @@ def test_other_ways_to_write_a_value_mean_the_same(load, old, new):
         ("memory:\n  professor_user_ids: ['@yuna']", ["line 2", "professor_user_ids"]),
         ("timezone: Seoul", ["line 1", "Asia/Seoul"]),
         ("episode: {quiet_minutes: -1}", ["episode.quiet_minutes"]),
+        ("episode: {quiet_minutes: yes}", ["episode.quiet_minutes", "a number"]),
+        ("telegram: {chat_id: 1001000000001}", ["telegram.chat_id", "minus sign"]),
+        ("memory: {default_project: no}", ["default_project", "quotes"]),
         ("", ["no settings"]),
         ("a: " + "[" * 500 + "]" * 500, [str(limits.YAML_DEPTH)]),
         ("#" * (limits.YAML_BYTES + 1), ["limit"]),
@@ -121,6 +126,11 @@ def test_a_safety_key_takes_only_its_safe_value(load, key):
         load(file(not safe))
 
 
+@pytest.mark.parametrize("name", ["1.10", "2.5", "010", "2026-01-01"])
+def test_a_name_that_looks_like_a_number_or_a_date_stays_as_typed(load, name):
+    assert load(f"memory: {{default_project: {name}}}").memory.default_project == name
+
+
 def test_the_terminal_may_approve_only_until_telegram_is_configured(load):
     assert load("enabled: true").terminal_may_approve
     assert not load(FILE).terminal_may_approve
@@ -139,6 +149,12 @@ def test_any_bytes_give_a_configuration_or_a_clear_error(load):
             assert "config.yaml" in str(error)
 
     check()
+
+
+def test_an_env_file_may_refer_to_its_own_variables(tmp_path):
+    (tmp_path / ".env").write_text("BOT=a:b\nKEY=${BOT}\n")
+
+    assert read_env(tmp_path / ".env")["KEY"] == "a:b"
 
 
 @pytest.mark.parametrize("saved", SAVED_AS)

@@ -82,6 +82,34 @@ def test_it_never_guesses_who_may_approve(new, root, users):
     assert PROFESSOR not in done.err
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        (".env", f"GATEWAY_ALLOWED_USERS={STUDENT}"),
+        ("config.yaml", f"platforms: {{telegram: {{allow_from: [{STUDENT}]}}}}"),
+    ],
+)
+def test_allowlists_that_name_different_people_choose_nobody(new, root, name, line):
+    profile(root)
+    with (root / name).open("a") as file:
+        file.write(f"\n{line}\n")
+
+    done = new.hegi("setup", "--apply")
+
+    assert (done.status, done.err.count("***"), new.home.data.exists()) == (2, 2, False)
+
+
+@pytest.mark.parametrize("name", ["TELEGRAM_BOT_TOKN", "TELEGRAM_TOKEN", "telegram_bot_token"])
+def test_a_misspelt_token_name_is_not_taken_for_no_telegram(new, root, name):
+    profile(root)
+    (root / ".env").write_text(f"A=1\n\n{name}={TOKEN}\n")
+
+    done = new.hegi("setup", "--apply")
+
+    assert (done.status, new.home.data.exists()) == (2, False)
+    assert f"line 3: Hermes does not read {name}; did you mean TELEGRAM_BOT_TOKEN?" in done.err
+
+
 def test_several_groups_are_listed_and_one_is_chosen_by_its_last_digits(new, root):
     profile(root, groups=(GROUP, OTHER_GROUP))
 

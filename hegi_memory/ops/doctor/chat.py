@@ -14,7 +14,7 @@ from hegi_memory.util.envfile import mistyped, variable
 
 def token(patient: Patient) -> Iterator[Check]:
     config, env = patient.config, patient.env_file
-    if mistake := mistyped(env, PREFIX):
+    if mistake := mistyped(env, PREFIX, TOKEN):
         yield Check("token", "fail" if config.uses_telegram else "warn", mistake, "Mend that line.")
         return
     if not config.uses_telegram:

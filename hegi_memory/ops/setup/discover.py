@@ -102,7 +102,7 @@ def _telegram(
 ) -> None:
     named = flags.curator_env or config.telegram.curator_env
     # Taking a mistyped token for none would turn terminal approval on.
-    if mistake := mistyped(named or home.root / ".env", PREFIX):
+    if mistake := mistyped(named or home.root / ".env", PREFIX, TOKEN):
         raise InputError(mistake)
     env = named or _env_file(agents, found)
     if env is None and not (flags.chat_id or flags.approvers or config.uses_telegram):
@@ -170,12 +170,13 @@ def _approvers(bot: Bot, env: Path, flags: Flags, found: Discovery) -> list[str]
         return list(dict.fromkeys(named))
     if flags.approvers:
         raise InputError("--professor-user-id is empty; give a numeric Telegram user id")
-    if len(bot.users) == 1 and bot.users[0].isdecimal():
-        return bot.users
+    users = bot.named_users
+    if len(users) == 1 and users[0].isdecimal():
+        return users
     question = "Say who may approve, with --professor-user-id (or choose --no-telegram)."
-    if bot.users:
+    if users:
         question += f" The allowlist in {env} or the config.yaml beside it holds:"
-    lines = ["everyone" if user == "*" else masked(user) for user in bot.users]
+    lines = ["everyone" if user == "*" else masked(user) for user in users]
     found.questions.append(_listing(question, lines))
     return []
 
