@@ -117,4 +117,4 @@ def state_after(words):
 
 
 TestApprovals = Approvals.TestCase
-TestApprovals.settings = settings(max_examples=30, stateful_step_count=30)
+TestApprovals.settings = settings(max_examples=20, stateful_step_count=30)

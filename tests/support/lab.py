@@ -63,11 +63,13 @@ class Lab(Hermes):
             self._logged("pre_gateway_dispatch skip"),
             self._logged("response ready"),
         )
+        posted = len(self.api.calls)
         send()
+        # Until its answer is out the agent counts as busy, and a next message would miss the hook.
         self.until(
             lambda: (
                 self._logged("pre_gateway_dispatch skip") > skipped
-                or self._logged("response ready") > finished
+                or (self._logged("response ready") > finished and self._has_answered(posted))
             ),
             "Hermes to dispatch the message",
         )
@@ -84,6 +86,10 @@ class Lab(Hermes):
         label = f"{time.time_ns()}"
         self.configure(version=label, **changes)
         self.until(lambda: policy.exists() and label in policy.read_text(), "the configuration")
+
+    def _has_answered(self, since):
+        """Only Hermes sends markup."""
+        return any(call.params.get("parse_mode") for call in self.api.calls[since:])
 
     def _logged(self, words):
         return (self.home / "logs/gateway.log").read_text("utf-8", "replace").count(words)
