@@ -9,7 +9,7 @@ _SHOWN = 50
 
 
 def show(inv: Invocation) -> int:
-    with session.reading(inv) as rt, inv.progress("Checking"):
+    with session.reading_own(inv) as rt, inv.progress("Checking"):
         found = examine(rt)
     problems = [*found.faults, *found.outside]
     inv.emit({"ok": not problems, "memories": found.memories, "problems": problems})

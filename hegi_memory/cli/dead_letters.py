@@ -40,7 +40,7 @@ def run(inv: Invocation) -> int:
 
 
 def _letters(inv: Invocation) -> list[dict[str, Any]]:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         return [
             {
                 "id": job.id,

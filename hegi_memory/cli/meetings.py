@@ -16,7 +16,7 @@ from hegi_memory.util.text import printable
 
 
 def show(inv: Invocation) -> int:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         if inv.args.id:
             _one(inv, rt, conn, inv.args.id.strip())
         else:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.session import reading
+from hegi_memory.cli.session import reading_own
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
 from hegi_memory.records import cards, proposals
 from hegi_memory.util import codec
@@ -31,7 +31,7 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
 
 
 def show(inv: Invocation) -> int:
-    with reading(inv) as rt, rt.db.read() as conn:
+    with reading_own(inv) as rt, rt.db.read() as conn:
         found = proposals.find(conn, OPEN_STATES if inv.args.open else None)
         listed = [proposals.as_last_shown(conn, proposal) for proposal in found]
         reports = {p.report: proposals.require_report(conn, p.report) for p in listed}

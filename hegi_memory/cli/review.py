@@ -20,7 +20,7 @@ _PROMPT = "remember · remember: your wording · draft · reject · Enter to ski
 
 def reply(inv: Invocation) -> int:
     report, words = inv.args.report.strip().lower(), " ".join(inv.args.words)
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         _require_terminal(rt)
         if proposals.get_report(conn, report) is None:
             raise InputError(f"there is no report {inv.args.report}; `hegi proposals` lists them")
@@ -39,7 +39,7 @@ def reply(inv: Invocation) -> int:
 
 
 def review(inv: Invocation) -> int:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.reading_own(inv) as rt, rt.db.read() as conn:
         _require_terminal(rt)
         waiting = proposals.find(conn, OPEN_STATES)
     if not waiting:

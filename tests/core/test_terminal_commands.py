@@ -148,3 +148,12 @@ def test_an_argument_that_is_not_text_is_refused(world, report):
     result = world.hegi("reply", report, "remember 1: caf\udce9 rule")
 
     assert (result.status, "encoding" in result.err, world.kept()) == (2, True, [])
+
+
+@pytest.mark.parametrize("command", ["proposals", "meetings", "audit", "review", "dead-letters"])
+def test_a_joined_profile_names_its_curator_instead_of_seeming_empty(world, tmp_path, command):
+    world.configure(recall={"home": tmp_path / "curator"})
+
+    result = world.hegi(command)
+
+    assert (result.status, str(tmp_path / "curator") in result.err) == (2, True)
