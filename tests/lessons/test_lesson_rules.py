@@ -95,6 +95,10 @@ def test_an_entry_is_the_operators_words_without_what_led_up_to_them(message, en
         ("Don't tell anyone, but Kim moves in June.", "personal", "private"),
         ("지수는 정신과 다녀", "personal", "private"),
         ("У Пети умерла мама", "personal", "private"),
+        ("Mia is behind on her rent.", "personal", "private"),
+        ("수진이는 집안 사정이 어려워", "personal", "private"),
+        ("Mia is in charge of hiring.", "workflow", "work"),
+        ("Jenkins is deprecated.", "workflow", "work"),
         ("Never log the salary column.", "workflow", "work"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from hegi_memory.analysis.lessons.english import words as w
 from hegi_memory.analysis.lessons.patterns import any_of, either, pieces, starts
 
 _SENSITIVE = starts(r"""
@@ -49,7 +50,7 @@ _STANDING = either(r"""
     | 사귀 | 헤어[졌진] | уволи | увольн | отчисл | судимост | долг(?:и|ов|ах)\b | ипотек
 """)
 _IDENTIFIER = either(r"""
-    ssn\b | social security | (?:passport|card|bank account|licen[cs]e) number | iban\b
+    ssn\b | social security | (?:passport|card|bank account|licen[cs]e) number\b | iban\b
     | date of birth | lives? at \d | \d{3}-\d\d-\d{4}\b | (?:\d{4}[ -]){3}\d{4}\b
     | \d{6}-[1-4]\d{6} | 01\d-\d{3,4}-\d{4} | 주민(?:등록)? ?번호 | (?:계좌|카드|여권) ?번호
     | паспорт | номер (?:карты|телефона)
@@ -68,6 +69,27 @@ _SAYS_OF_SOMEONE = pieces(rf"""
     {_LEAD_IN}{_SOMEONE}(?:is|am|has|have|takes?|suffers?|earns?|was diagnosed)\b | i'm\s
     | (?=.*[은는이가] ){_IN_KOREAN} | у \w+\s | [나난저전] .*있\S+$
 """)
+_OF_A_NAME = pieces(r"""
+    ([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s \w+)? (?:is|isn't|was|has|had|got|lost|can't|\w+ed)\s
+    | ([A-Z][a-z]+) (?:sees|takes|lives|goes|struggles|suffers|drinks|smokes|feels)\s
+    | (?:[가-힣]{2}이는|[가-힣]{2,3} ?(?:씨는|님은|학생은))\s | У [А-Я][а-я]+\s
+""")
+_AT_WORK = pieces(r"""
+    \b(?:we|our|my|the \w+ (?:of|for)|in charge|responsible|owner|lead|contact|admin\w*)\b
+    | \b(?:deprecated|read-only|banned|forbidden|required|allowed|installed|preferred|default)\b
+    | \b(?:renamed|replaced|moved|used|only)\b | [\d/_`] | 담당 | 책임 | 맡
+""")
+
+
+def tells_of_someone(entry: str) -> bool:
+    """No list holds all that is private, so a fact about a name that shows no work is taken so."""
+    text = entry.replace("’", "'")
+    found = _OF_A_NAME.match(text)
+    if found is None or _AT_WORK.search(text.lower()):
+        return False
+    name = (found[1] or found[2] or "").lower()
+    is_a_word = name in w.VERBS | w.PRONOUNS | w.DETERMINERS | w.QUANTIFIERS | w.ADVERBS
+    return not (is_a_word or w.is_plural(name) or w.in_setting(text.lower().rstrip(".").split()))
 
 
 def is_private(text: str) -> bool:

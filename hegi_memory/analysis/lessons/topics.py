@@ -63,4 +63,4 @@ def classify(text: str) -> tuple[str, About]:
     for topic, (about, pattern) in _TOPICS.items():
         if pattern.search(plain):
             return topic, about
-    return "workflow", "work"
+    return ("personal", "private") if privacy.tells_of_someone(text) else ("workflow", "work")
