@@ -99,13 +99,14 @@ class Soak:
 
     def finish(self):
         """Let it do the rest, as an operator would: a job that died five times is retried."""
-        retried = 0
+        retried = Counter()
         while True:
             self.run()
             dead = self.world.jobs("dead")
-            retried += len(dead)
+            retried.update(job.kind for job in dead)
             for job in dead:
-                self.world.hegi("dead-letters", "retry", job.id)
+                retry = {"kind": "dead-letter", "payload": {"action": "retry", "id": job.id}}
+                self.world.app.intake.inbox.put(f"retry:{job.id}", "job", retry)
             is_idle = not (dead or self.world.jobs("queued")) and self.read == len(self.api.sent)
             self.world.stop()
             if is_idle:
@@ -129,6 +130,7 @@ class Soak:
         texts = [text for text in self.api.texts() if "✓" in text or "/4 · " in text]
         first = Counter(text for text in texts if without_repeat_mark(text) == text)
         arrived = set(map(without_repeat_mark, texts))
+        assert not self.world.chat.posted, "a message bypassed the stand-in for Telegram"
         return {
             "meetings": len(self.fates),
             "commits": sum(entries.values()),
