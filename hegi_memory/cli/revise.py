@@ -96,7 +96,7 @@ def _wording(inv: Invocation, old: str) -> str:
     if args.words or args.text is not None:
         return " ".join(args.words) or str(args.text)
     if args.file:
-        return read_text(Path(args.file).expanduser(), _MOST_BYTES)
+        return read_text(Path(args.file).expanduser(), _MOST_BYTES, piped=True)
     if not inv.interactive and sys.stdin:
         raw = getattr(sys.stdin, "buffer", None)
         piped = decode(raw.read(_MOST_BYTES + 4), "standard input") if raw else sys.stdin.read()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hegi_memory.errors import InputError
 from hegi_memory.util.locks import FileLock
-from hegi_memory.util.textfile import encoding_of
+from hegi_memory.util.textfile import encoding_of, read_bytes
 
 DELIMITER = "\n§\n"
 FILE_NAMES = {"memory": "MEMORY.md", "user": "USER.md"}
@@ -72,9 +72,7 @@ def read(path: Path) -> MemoryFile:
 def read_saved(path: Path) -> tuple[str, str] | None:
     """A file's text, with its own line ends and normal form, and its encoding."""
     try:
-        if (length := path.stat().st_size) > _MOST_BYTES:
-            raise InputError(f"{path}: {length:,} bytes is over the limit of {_MOST_BYTES:,}")
-        data = path.read_bytes()
+        data = read_bytes(path, _MOST_BYTES)
     except FileNotFoundError:
         return None
     except OSError as error:

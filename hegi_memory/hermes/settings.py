@@ -16,6 +16,7 @@ from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.util.envfile import read_env
 from hegi_memory.util.files import write_atomic
+from hegi_memory.util.textfile import read_bytes
 from hegi_memory.util.yamledit import set_key
 
 _SYSTEM_MANAGED = Path("/etc/hermes")
@@ -150,11 +151,9 @@ def rewrite(home: Path, values: Mapping[str, object]) -> Rewrite:
 
 
 def _text(path: Path) -> str:
-    """Not `util.textfile`: Hermes reads UTF-8 only, and what it cannot read has no effect."""
+    """Not `read_text`: Hermes reads UTF-8 only, and what it cannot read has no effect."""
     try:
-        if path.stat().st_size > limits.YAML_BYTES:
-            raise InputError(f"{path}: over the limit of {limits.YAML_BYTES:,} bytes")
-        return path.read_bytes().decode()
+        return read_bytes(path, limits.YAML_BYTES).decode()
     except FileNotFoundError:
         return ""
     except OSError as error:

@@ -42,7 +42,8 @@ def mistyped(path: Path, prefix: str, wanted: str) -> str:
 
 
 def _parse(path: Path) -> list[Binding]:
-    text = read_text(path, limits.YAML_BYTES) if path.exists() else ""
+    # Secret managers serve this file through a named pipe.
+    text = read_text(path, limits.YAML_BYTES, piped=True) if path.exists() else ""
     return list(parse_stream(io.StringIO(text)))
 
 

@@ -1,6 +1,7 @@
 """Text files as people's editors save them."""
 
 import codecs
+import stat
 import unicodedata
 from pathlib import Path
 
@@ -49,12 +50,20 @@ def decode(data: bytes, name: object) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def read_text(path: Path, limit: int) -> str:
-    """Read a file of at most `limit` bytes, or raise an `InputError` that names it."""
+def read_bytes(path: Path, limit: int, *, piped: bool = False) -> bytes:
+    """Read a file of at most `limit` bytes. Only with `piped` may it be a pipe or a device."""
+    found = path.stat()
+    # Reading a pipe waits for a writer that may never come.
+    if not (piped or stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode)):
+        raise InputError(f"{path}: this is a pipe or a device; put a plain file in its place")
+    if found.st_size > limit:
+        raise InputError(f"{path}: {found.st_size:,} bytes is over the limit of {limit:,}")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int, *, piped: bool = False) -> str:
+    """The text of what `read_bytes` reads, or an `InputError` that names the file."""
     try:
-        size = path.stat().st_size
-        if size > limit:
-            raise InputError(f"{path}: {size:,} bytes is over the limit of {limit:,}")
-        return decode(path.read_bytes(), path)
+        return decode(read_bytes(path, limit, piped=piped), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None

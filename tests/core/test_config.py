@@ -1,5 +1,7 @@
 """`config.yaml` and `.env`, as people save them."""
 
+import os
+import threading
 import unicodedata
 
 import pytest
@@ -163,3 +165,10 @@ def test_an_env_file_reads_the_same_however_it_was_saved(tmp_path, saved, line):
     (tmp_path / ".env").write_bytes(SAVED_AS[saved](f"{line}\n# 설명\n"))
 
     assert read_env(tmp_path / ".env") == {"KEY": "a:b"}
+
+
+def test_an_env_file_may_be_a_secret_managers_pipe(tmp_path):
+    os.mkfifo(path := tmp_path / ".env")
+    threading.Thread(target=path.write_text, args=["KEY=a:b\n"], daemon=True).start()
+
+    assert read_env(path) == {"KEY": "a:b"}

@@ -1,5 +1,6 @@
 """`hegi fleet` and `hegi govern`."""
 
+import os
 import time
 
 import pytest
@@ -87,6 +88,24 @@ def test_a_broken_profile_is_a_finding_and_the_others_are_still_measured(
 
     assert code in codes(found["critic"])
     assert found["tutor"]["memory_bytes"] == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("config.yaml", "config_unreadable"),
+        ("state.db", "state_unreadable"),
+        ("memories/MEMORY.md", "memory_unreadable"),
+        ("pending/memory/0000000a.json", "staged_unreadable"),
+    ],
+)
+def test_a_pipe_in_place_of_a_file_is_a_finding_and_is_not_waited_for(world, name, code):
+    path = profile(world) / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    os.mkfifo(path)
+
+    assert code in codes(fleet(world)["critic"])
 
 
 def test_a_linked_skill_counts_once_and_the_archive_not_at_all(world, tmp_path):
