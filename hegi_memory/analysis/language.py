@@ -21,3 +21,8 @@ def detect(texts: Iterable[str], setting: str = "auto") -> Language:
         balance = 3 * len(_KOREAN_WORD.findall(prose)) - len(_ENGLISH_WORD.findall(prose))
         lead += (balance > 0) - (balance < 0)
     return "ko" if lead > 0 else "en"
+
+
+def syllables_ending_in(final: int) -> str:
+    """The Korean syllables that end in one consonant, given by its place in Unicode's table."""
+    return "".join(map(chr, range(ord("가") + final, ord("힣") + 1, 28)))

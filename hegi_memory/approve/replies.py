@@ -10,7 +10,7 @@ from hegi_memory.approve.decide import Decision
 from hegi_memory.approve.locate import is_from_an_approver, locate
 from hegi_memory.db import requests
 from hegi_memory.model import commands
-from hegi_memory.model.approvals import Reply
+from hegi_memory.model.approvals import Command, Reply
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
 from hegi_memory.records import notices, proposals
@@ -40,7 +40,7 @@ def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, A
     declined = 1
     try:
         with conn.begin_nested():
-            decision = _decide(rt, conn, key, reply)
+            decision = _decide(rt, conn, key, reply, command)
         accepted, lines, declined = decision.accepted, decision.lines, decision.declined
     except DeclinedError as error:
         lines = [] if _is_mere_thanks(conn, reply, report) else [error.line(language)]
@@ -51,8 +51,9 @@ def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, A
     return {"accepted": accepted, "declined": declined, "answer": " ".join(lines), "said": said}
 
 
-def _decide(rt: Runtime, conn: Connection, key: str, reply: Reply) -> Decision:
-    command = commands.parse(reply.text)
+def _decide(
+    rt: Runtime, conn: Connection, key: str, reply: Reply, command: Command | None
+) -> Decision:
     if reply.via == "terminal" and not rt.config.terminal_may_approve:
         raise DeclinedError(answers.TERMINAL_OFF)
     if reply.flaw:

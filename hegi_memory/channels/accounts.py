@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from hegi_memory.config import Config
 from hegi_memory.errors import UnavailableError
@@ -52,7 +51,7 @@ def second_bot(home: Home, config: Config) -> Account | None:
 
 
 def _account(name: str, home: Home, config: Config) -> Account:
-    path = _env_file(home, config)
+    path = config.env_file(home)
     token = variable(name, path)
     if not token:
         raise UnavailableError(f"{name} is not set in {path}")
@@ -65,11 +64,7 @@ def _agents_bots(home: Home, config: Config) -> set[str]:
     root = home.root.parent.parent if home.root.parent.name == "profiles" else home.root
     homes = {home.root, root, *root.glob("profiles/*"), *(a.db_path.parent for a in config.agents)}
     tokens = [read_env(folder / ".env").get(GATEWAY_TOKEN, "") for folder in homes]
-    return set(map(_bot_id, [*tokens, variable(GATEWAY_TOKEN, _env_file(home, config))]))
-
-
-def _env_file(home: Home, config: Config) -> Path:
-    return config.telegram.curator_env or home.root / ".env"
+    return set(map(_bot_id, [*tokens, variable(GATEWAY_TOKEN, config.env_file(home))]))
 
 
 def _bot_id(token: str) -> str:

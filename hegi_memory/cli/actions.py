@@ -14,7 +14,7 @@ from hegi_memory.util.text import printable
 def show(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
         items = actions.current(conn)
-        today = rt.config.local_time(rt.clock()).date().isoformat()
+        today = rt.config.local_day(rt.clock())
     if inv.args.verb:
         return _finish(inv, items, today)
     listed = [item for item in items if inv.args.all or item.status == "open"]

@@ -88,7 +88,5 @@ def _collect(inv: Invocation) -> None:
 
 
 def _examined(rt: Runtime, report: Report, number: int, candidate: Candidate) -> Proposal:
-    proposal = Proposal(
-        "", report.id, number, "pending", "", filing.made_safe(candidate), rt.clock()
-    )
+    proposal = filing.rehearsed(rt, number, candidate, report.id)
     return replace(proposal, finding=findings.examine(rt, proposal.change, rt.engine))

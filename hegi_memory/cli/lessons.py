@@ -45,7 +45,7 @@ def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str,
     with session.reading(inv) as rt, inv.progress("Reading sessions"):
         made, rows = service.rehearse(rt, since)
         found = [
-            Proposal("", "", number, "pending", "", filing.made_safe(offer.candidate), rt.clock())
+            filing.rehearsed(rt, number, offer.candidate)
             for number, offer in enumerate(made.offers, 1)
         ]
     return found, {"rows": rows, "remarks": made.remarks, "troubles": made.troubles}

@@ -77,7 +77,7 @@ def _summary(planned: Draft) -> dict[str, str]:
     telegram = {"telegram": "not used: reports and approvals are in the terminal"}
     if config.uses_telegram:
         telegram = {
-            "env_file": str(config.telegram.curator_env or home.root / ".env"),
+            "env_file": str(config.env_file(home)),
             "group": masked(config.telegram.chat_id) if config.telegram.chat_id else "none",
             "approvers": ", ".join(map(masked, config.approvers)),
         }
@@ -88,7 +88,7 @@ def _summary(planned: Draft) -> dict[str, str]:
         "agents": ", ".join(agents) or f"this one ({home.hermes_state})",
         "store": config.memory.store,
         "project": config.memory.default_project,
-        "archive": str(config.archive.local_spool or home.archive),
+        "archive": str(config.archive_folder(home)),
     }
 
 

@@ -64,7 +64,7 @@ def _rehearsed(rt: Runtime, profile: Profile) -> tuple[list[Proposal], dict[str,
     }
 
     def proposal(number: int, candidate: Candidate) -> Proposal:
-        unfiled = Proposal("", "", number, "pending", "", filing.made_safe(candidate), rt.clock())
+        unfiled = filing.rehearsed(rt, number, candidate)
         return filed.get(filing.identity_of(candidate), unfiled)
 
     found = [proposal(n, c) for n, c in enumerate((*made.candidates, *backlog.new), 1)]

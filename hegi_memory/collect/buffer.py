@@ -9,10 +9,11 @@ import sqlite3
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import Connection
 
+from hegi_memory.db.database import driver_of
 from hegi_memory.model.sources import Said
 
 # A bot that was reconnecting stamps what it overhears this late. Only Telegram's id can tell then.
@@ -77,7 +78,7 @@ class _Held:
 
 def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
-    db = _driver(conn)
+    db = driver_of(conn)
     known: dict[str, list[_Held]] = {}
     stored: dict[str, _Held] = {}
     for held in _near(db, batch, bucket):
@@ -120,7 +121,7 @@ def _insert(db: sqlite3.Connection, new: Sequence[_Held]) -> None:
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Forget what a source took back, unless another holds it or a meeting has taken it."""
-    db, gone = _driver(conn), {(said.source, said.source_id) for said in batch}
+    db, gone = driver_of(conn), {(said.source, said.source_id) for said in batch}
     for held in list(_near(db, sorted(batch), bucket)):
         holders = list(held.holders())
         left = [copy for copy in holders if (copy.source, copy.source_id) not in gone]
@@ -213,7 +214,3 @@ def _is_joined_copy(said: Said, known: dict[str, list[_Held]]) -> bool:
                 return True
         start += "\n\n"
     return False
-
-
-def _driver(conn: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, conn.connection.driver_connection)

@@ -21,6 +21,7 @@ from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
 from hegi_memory.records import approvals, findings, increments, ledger, proposals
 from hegi_memory.runtime import Runtime
+from hegi_memory.stores import checks
 from hegi_memory.util import codec
 
 
@@ -82,10 +83,8 @@ class _Commit:
             store = self.rt.store(change.store)
             if change.op not in store.operations:
                 raise RefusedError(f"the {change.store.name} store cannot {change.op}")
-            for target in change.targets if change.op in ("replace", "merge", "remove") else ():
-                now = store.get(target.id)
-                if now is None or now.hash != target.hash:
-                    raise RefusedError(f"{target.id} has changed or gone since it was shown")
+            if change.op in ("replace", "merge", "remove"):
+                checks.require_unchanged(change.targets, store.get)
         if not self.proposal.candidate.gated:
             return codec.dump(Finding("novel"))
         approval, engine = self.approval, self.run.payload["engine"]

@@ -2,6 +2,7 @@
 
 import difflib
 from datetime import datetime, tzinfo
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -22,6 +23,7 @@ from hegi_memory.config.values import (
     Zone,
     as_list,
 )
+from hegi_memory.home import Home
 
 Positive = Annotated[Number, Field(gt=0, allow_inf_nan=False)]
 NotNegative = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
@@ -322,3 +324,14 @@ class Config(Section):
     def local_time(self, at: float) -> datetime:
         zone: tzinfo | None = ZoneInfo(self.timezone) if self.timezone else None
         return datetime.fromtimestamp(at, zone) if zone else datetime.fromtimestamp(at).astimezone()
+
+    def local_day(self, at: float) -> str:
+        """As YYYY-MM-DD."""
+        return self.local_time(at).date().isoformat()
+
+    def archive_folder(self, home: Home) -> Path:
+        return self.archive.local_spool or home.archive
+
+    def env_file(self, home: Home) -> Path:
+        """The file that holds the bot's token."""
+        return self.telegram.curator_env or home.root / ".env"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import Connection, NullPool, QueuePool, create_engine
 
@@ -109,3 +110,7 @@ class EmptyDatabase(Database):
     def close(self) -> None:
         super().close()
         self._folder.cleanup()
+
+
+def driver_of(conn: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, conn.connection.driver_connection)

@@ -17,6 +17,7 @@ from hegi_memory.errors import InputError
 from hegi_memory.model.sources import Group
 
 BUSY_SECONDS = 1.0
+YEAR_9999 = 253e9
 _REQUIRED = {
     "sessions": {"id", "source"},
     "messages": {"id", "session_id", "role", "content", "timestamp"},

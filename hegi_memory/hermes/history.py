@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from hegi_memory.hermes.conversations import Session, StateDb
+from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
 from hegi_memory.model.lessons import Call, Event, Utterance
@@ -16,7 +16,6 @@ _UNATTENDED = ("cron", "subagent", "curator", "webhook", "api_server", "tool", "
 # Other tools bring in the web, files and recalled memory, which teach nothing here.
 _TOOLS = ("terminal", "patch", "write_file", "skill_view", "todo")
 _OUTPUT_CHARS = 8000
-_YEAR_9999 = 253e9
 _CRON = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _LOADED_SKILL = re.compile(
     r'\[(?:IMPORTANT|SYSTEM): The user has invoked the "([^"\n]{1,64})" skill'
@@ -47,12 +46,12 @@ def spans(db: StateDb, after: int, last: int, since: float, until: float) -> lis
         "count(*) FROM messages NOT INDEXED WHERE id > ? AND id <= ? "
         "AND timestamp >= ? AND timestamp < ? AND session_id IS NOT NULL GROUP BY session_id"
     )
-    rows = db.conn.execute(query, (after, last, since, min(until, _YEAR_9999)))
+    rows = db.conn.execute(query, (after, last, since, min(until, YEAR_9999)))
     return list(map(Span._make, rows))
 
 
 def whole(session: str) -> Span:
-    return Span(session, 0, 2**63 - 1, 0, _YEAR_9999, 0)
+    return Span(session, 0, 2**63 - 1, 0, YEAR_9999, 0)
 
 
 def newest(db: StateDb, up_to: int = 2**63 - 1) -> tuple[int, Any]:

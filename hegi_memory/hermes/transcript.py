@@ -4,13 +4,12 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from hegi_memory.hermes.conversations import Session, StateDb
+from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import Speech, agent_speech, person_speech
 from hegi_memory.model.sources import Said
 
 _BURST_SECONDS = 1e-3
 _NEIGHBOURS = 4
-_YEAR_9999 = 253e9
 
 
 def newest_row(db: StateDb) -> int:
@@ -81,7 +80,7 @@ def _rows(db: StateDb, after: int, last: int, undone: bool) -> list[Any]:
         f"CAST({db.column('messages', 'platform_message_id')} AS TEXT), "
         f"{db.column('messages', 'observed', '0')} FROM messages "
         f"WHERE id > ? AND id <= ? AND {'NOT' if undone else ''} {db.not_undone} "
-        f"AND role IN ('user', 'assistant') AND timestamp BETWEEN 0 AND {_YEAR_9999} ORDER BY id"
+        f"AND role IN ('user', 'assistant') AND timestamp BETWEEN 0 AND {YEAR_9999} ORDER BY id"
     )
     return db.rows(query, (after, last))
 

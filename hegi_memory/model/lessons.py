@@ -56,3 +56,8 @@ class Lesson:
     """The home of the profile whose session it was."""
     audience: str = "terminal"
     """Who could read that session."""
+
+    @property
+    def row(self) -> int:
+        """The session's row that holds its first evidence."""
+        return int(self.evidence[0].message_id)

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
+from hegi_memory.hermes.memory_files import FILE_NAMES
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
@@ -51,7 +52,6 @@ _FIRST_ONLY = Phrase("(acts on {memory})", "({memory}에 적용)")
 _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
 _MOVE = Phrase("Move to the forest: {memory}", "포레스트로 옮기기: {memory}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
-_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 _DOCUMENTS = ("skills", "error-bank")
 _LISTED = 10
 
@@ -135,7 +135,7 @@ def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
 def file_diffs(changes: Sequence[Change]) -> list[str]:
     """What the changes do to `MEMORY.md` and `USER.md`. A document's card is a diff already."""
     lines = []
-    for store in dict.fromkeys(c.store for c in changes if c.store.name in _FILES):
+    for store in dict.fromkeys(c.store for c in changes if c.store.name in FILE_NAMES):
         own = [c for c in changes if c.store == store and c.op in ("add", "replace", "remove")]
         old = "\n".join(target.text for c in own if c.op != "add" for target in c.targets)
         if diff := _diff(old, "\n".join(c.text for c in own if c.op != "remove")):
@@ -145,7 +145,7 @@ def file_diffs(changes: Sequence[Change]) -> list[str]:
 
 
 def store_name(store: StoreRef) -> str:
-    name = _FILES.get(store.name, store.name)
+    name = FILE_NAMES.get(store.name, store.name)
     return f"{name} ({profiles.at(store.profile).name})" if store.profile else name
 
 

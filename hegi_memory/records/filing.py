@@ -9,10 +9,11 @@ from sqlalchemy import Connection, insert, select, update
 
 from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.db.tables.proposals import report_items, reports
+from hegi_memory.hermes import threats
 from hegi_memory.jobs import queue
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Report
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Proposal, Report
 from hegi_memory.records import proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -53,7 +54,7 @@ def file_report(
         subject=subject,
         revision=earlier.revision + 1 if earlier else 1,
         intro=safe(intro),
-        date=date or rt.config.local_time(now).date().isoformat(),
+        date=date or rt.config.local_day(now),
         minutes=minutes,
     )
     columns = {name: getattr(report, name) for name in ("id", "kind", "subject", "revision")}
@@ -117,6 +118,16 @@ def list_in_report(conn: Connection, report_id: str, number: int, proposal_id: s
 def safe(text: str) -> str:
     """Text with no secret in it, and nothing that the approver could not see."""
     return redact(clean(text))
+
+
+def can_be_copied(text: str) -> bool:
+    """A secret would be cut out of the copy, and an injection approved by the way."""
+    return safe(text) == text and not threats.attack_in(text)
+
+
+def rehearsed(rt: Runtime, number: int, candidate: Candidate, report: str = "") -> Proposal:
+    """The proposal that filing would make. It has no id."""
+    return Proposal("", report, number, "pending", "", made_safe(candidate), rt.clock())
 
 
 def made_safe(candidate: Candidate) -> Candidate:

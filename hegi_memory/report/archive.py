@@ -26,7 +26,7 @@ _CITES = re.compile(r"\\(\[m\d+(?:, m\d+)*\])$")
 
 
 def folder(rt: Runtime) -> Path:
-    return rt.config.archive.local_spool or rt.home.archive
+    return rt.config.archive_folder(rt.home)
 
 
 def write(rt: Runtime, report: Report, proposals: Sequence[Proposal]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from hegi_memory.errors import InDoubtError, PermanentError, RefusedError
 from hegi_memory.home import Home
-from hegi_memory.model.memory import Commit, Draft
+from hegi_memory.model.memory import Commit, Draft, Operation
 from hegi_memory.util import codec
 from hegi_memory.util.files import private_dir, write_atomic
 
@@ -102,6 +102,24 @@ class Drafts:
         if not re.fullmatch(r"[A-Za-z0-9-]{1,200}", key):
             raise PermanentError(f"{key!r} is not a draft's key")
         return self.folder / f"{key}.json"
+
+
+class DraftingStore:
+    """The part of a `Store` that keeps its drafts here."""
+
+    name: str
+    operations: frozenset[Operation]
+    drafts: Drafts
+
+    def require_operation(self, draft: Draft) -> None:
+        if draft.change.op not in self.operations:
+            raise RefusedError(f"the {self.name} store cannot {draft.change.op}")
+
+    def read_draft(self, draft_id: str) -> str:
+        return self.drafts.require(draft_id).draft.change.text
+
+    def approve(self, draft_id: str, note: str) -> None:
+        self.drafts.approve(draft_id)
 
 
 def erase(home: Home, texts: Collection[str]) -> int:

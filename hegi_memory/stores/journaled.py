@@ -8,12 +8,13 @@ from dataclasses import replace
 from hegi_memory.errors import InDoubtError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
-from hegi_memory.stores.drafts import Drafts, Staged
+from hegi_memory.stores import checks
+from hegi_memory.stores.drafts import DraftingStore, Drafts, Staged
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import digest
 
 
-class JournaledStore(ABC):
+class JournaledStore(DraftingStore, ABC):
     """A `Store` whose subclass says how entries are planned, read and written.
 
     The plan is saved before the first write. After a crash, `find` compares it with what is
@@ -54,10 +55,7 @@ class JournaledStore(ABC):
         return next((memory for memory in self.entries() if memory.id == memory_id), None)
 
     def check_targets(self, draft: Draft) -> None:
-        for target in draft.change.targets:
-            now = self.get(target.id)
-            if now is None or now.hash != target.hash:
-                raise RefusedError(f"{target.id} has changed or gone since it was shown")
+        checks.require_unchanged(draft.change.targets, self.get)
 
     def plan_revert(self, key: str, commit: Commit) -> Commit:
         for edit in commit.edits:
@@ -66,15 +64,8 @@ class JournaledStore(ABC):
         return replace(commit, key=key, edits=tuple(map(_inverse, reversed(commit.edits))))
 
     def draft(self, draft: Draft) -> str:
-        if draft.change.op not in self.operations:
-            raise RefusedError(f"the {self.name} store cannot {draft.change.op}")
+        self.require_operation(draft)
         return self.drafts.stage(draft).draft.key
-
-    def read_draft(self, draft_id: str) -> str:
-        return self.drafts.require(draft_id).draft.change.text
-
-    def approve(self, draft_id: str, note: str) -> None:
-        self.drafts.approve(draft_id)
 
     def commit(self, draft_id: str) -> Commit:
         if earlier := self.find(draft_id):
@@ -117,11 +108,7 @@ class JournaledStore(ABC):
         return plan
 
     def validate(self, commit: Commit | None) -> list[str]:
-        return [
-            f"{edit.path} does not hold what was committed"
-            for edit in (commit.edits if commit else ())
-            if self.stored(edit) != edit.after
-        ]
+        return checks.unwritten(commit, self.stored)
 
     def audit(self, commit: Commit | None) -> list[str]:
         return []

@@ -1,5 +1,7 @@
 """Dataclasses to JSON values and back."""
 
+import json
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,3 +26,11 @@ def load(kind: type[T], value: object) -> T:
     key: Any = kind
     loaded: T = _adapter(key).validate_python(value)
     return loaded
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A JSON object, given as it is or as its text; empty for anything else."""
+    if isinstance(value, str | bytes):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}

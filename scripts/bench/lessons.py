@@ -41,7 +41,7 @@ def taken(messages: list[str], home: Path | None = None) -> list[bool]:
             spans, _ = cursor.advance(state, None, 0)
         with closing(open_runtime(Home.resolve(home or folder), readonly=True)) as rt:
             found = reading.read(rt, reading.Source("bench", path, {"": folder}), spans, rt.engine)
-    rows = {int(lesson.evidence[0].message_id) for lesson in found if lesson.kind != "steering"}
+    rows = {lesson.row for lesson in found if lesson.kind != "steering"}
     return [row in rows for row in range(1, len(messages) + 1)]
 
 

@@ -6,6 +6,7 @@ says so, or if its topic is a kind of thing (날짜는, 주석은) and not one a
 
 import re
 
+from hegi_memory.analysis.language import syllables_ending_in
 from hegi_memory.analysis.lessons.patterns import any_of, either, pieces
 from hegi_memory.analysis.lessons.wording import Strength
 
@@ -119,15 +120,10 @@ _CONSTRAINT = pieces(r"(?:없으면|없이는|안 [하켜쓰]면|않으면|전�
 _STATES = re.compile(r"(?:[다요야어아해돼써워려여와가라져혀겨셔임음함됨]|거든)$")
 
 
-def _closed_by(final: int) -> str:
-    """The syllables that end in one consonant, given by its place in Unicode's table."""
-    return "".join(map(chr, range(ord("가") + final, ord("힣") + 1, 28)))
-
-
 # The past tense closes a syllable with ㅆ. So do 있 and 겠, and "I told you" is an order.
-_PAST = re.compile(rf"[{_closed_by(20)}](?<![있겠])(?!(?<=했)잖)[^ ]*$")
+_PAST = re.compile(rf"[{syllables_ending_in(20)}](?<![있겠])(?!(?<=했)잖)[^ ]*$")
 # After a verb, which ends in ㄹ (쓸 때), 때 means "whenever"; after a noun, one occasion.
-_WHENEVER = re.compile(f"[{_closed_by(8)}] 때 ")
+_WHENEVER = re.compile(f"[{syllables_ending_in(8)}] 때 ")
 
 
 def strength(sentence: str) -> Strength:

@@ -163,8 +163,7 @@ def _owner(talk: Conversation, name: str, cited: Sequence[Message]) -> str | Non
     if not name or _EVERYONE.fullmatch(name):
         return name
     is_named = any(grounding.quoted(name, message.text) for message in cited)
-    known = [*talk.speakers, *(item.owner for item in talk.open_items)]
-    return names.find(name, known) or (name if is_named else None)
+    return names.find(name, talk.people) or (name if is_named else None)
 
 
 def _deadline(talk: Conversation, claim: _Claim, cited: Sequence[Message]) -> str | None:

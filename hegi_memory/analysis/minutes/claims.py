@@ -48,6 +48,11 @@ class Conversation:
     def speakers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(message.speaker for message in self.messages))
 
+    @property
+    def people(self) -> list[str]:
+        """Everyone whom a name can mean: the speakers, and the owners of open items."""
+        return [*self.speakers, *(item.owner for item in self.open_items)]
+
     def is_professor(self, message: Message) -> bool:
         return message.role == "person" and message.speaker_id in self.professors
 

@@ -13,7 +13,7 @@ from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
 from hegi_memory.model.lessons import Call, Event, Utterance
-from hegi_memory.util.secrets import redact
+from hegi_memory.records.filing import safe
 from hegi_memory.util.text import clean, one_line
 
 _NEXT = pieces(
@@ -52,7 +52,7 @@ class State:
 
     @cached_property
     def requests(self) -> list[str]:
-        return [_safe(said.text) for said in self.said if said.by != "agent"]
+        return [safe(said.text) for said in self.said if said.by != "agent"]
 
     @property
     def intent(self) -> list[str]:
@@ -98,7 +98,7 @@ class State:
     @property
     def errors(self) -> list[str]:
         mended = list(repairs.find(self.events, "", self.config.local_time, is_cron=False))
-        rows = {int(lesson.evidence[0].message_id) for lesson in mended}
+        rows = {lesson.row for lesson in mended}
         lines = [f"{m.text} Fix: {m.details['fix']}" if m.details else m.text for m in mended]
         last_runs = {command: call for call, command in self._ran}
         return _lines(
@@ -132,7 +132,7 @@ class State:
 
     @property
     def tail(self) -> list[str]:
-        return [f"{'agent' if s.by == 'agent' else 'user'}: {_safe(s.text)}" for s in self.said]
+        return [f"{'agent' if s.by == 'agent' else 'user'}: {safe(s.text)}" for s in self.said]
 
     @cached_property
     def _ran(self) -> list[tuple[Call, str]]:
@@ -171,11 +171,7 @@ def read(home: Home, config: Config, session_id: str) -> State:
     return State(session_id, history.audience_of(session), in_order, config)
 
 
-def _safe(text: str) -> str:
-    return redact(clean(text))
-
-
 def _lines(texts: Iterable[str]) -> list[str]:
     """Each once, at its last place."""
-    lines = [one_line(_safe(text), _LINE_CHARS) for text in texts]
+    lines = [one_line(safe(text), _LINE_CHARS) for text in texts]
     return list(dict.fromkeys(lines[::-1]))[::-1]

@@ -38,7 +38,7 @@ class Patient:
 
     @property
     def env_file(self) -> Path:
-        return self.config.telegram.curator_env or self.home.root / ".env"
+        return self.config.env_file(self.home)
 
     @property
     def sources(self) -> list[Path]:

@@ -76,7 +76,7 @@ def modes(patient: Patient) -> Iterator[Check]:
 def paths(patient: Patient) -> Iterator[Check]:
     archive = patient.config.archive
     found = []
-    for folder in (patient.home.data, archive.local_spool or patient.home.archive):
+    for folder in (patient.home.data, patient.config.archive_folder(patient.home)):
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             fix = f"Make {nearest} a folder that this user can write to."

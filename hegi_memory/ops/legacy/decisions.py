@@ -15,9 +15,10 @@ from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.ops.legacy import reports, service
 from hegi_memory.ops.legacy.episodes import words
-from hegi_memory.ops.legacy.tables import Row, is_blank, mapping, seconds
+from hegi_memory.ops.legacy.tables import Row, is_blank, seconds
 from hegi_memory.records import approvals, destinations, proposals
 from hegi_memory.runtime import Runtime
+from hegi_memory.util.codec import mapping
 
 Fate = Literal["committed", "unfinished", "doubt", "waiting", "drafted", "stopped", "rejected"]
 """`unfinished` was committed, and the checks, index or backup after it did not run."""

@@ -14,8 +14,9 @@ from hegi_memory.model.minutes import (
     Point,
     Recommendation,
 )
-from hegi_memory.ops.legacy.tables import OldTables, Row, is_blank, listed, mapping, seconds
+from hegi_memory.ops.legacy.tables import OldTables, Row, is_blank, listed, seconds
 from hegi_memory.records.filing import safe
+from hegi_memory.util.codec import mapping
 
 _POINTS = [field.name for field in fields(Minutes) if field.type == tuple[Point, ...]]
 _FINISHED = ("reported", "archived")

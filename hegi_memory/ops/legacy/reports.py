@@ -20,10 +20,11 @@ from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.proposals import Candidate, Destination, Report
 from hegi_memory.ops.legacy import service
 from hegi_memory.ops.legacy.episodes import Episode, action_item, minutes_of, was_sent, words
-from hegi_memory.ops.legacy.tables import OldTables, mapping, report_id, seconds
+from hegi_memory.ops.legacy.tables import OldTables, report_id, seconds
 from hegi_memory.records import actions, destinations, filing, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
+from hegi_memory.util.codec import mapping
 from hegi_memory.util.text import digest, one_line
 
 _PARTS = 4

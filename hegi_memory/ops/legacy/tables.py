@@ -1,6 +1,5 @@
 """Reads HEGI's eight tables, which differ from version to version. Nothing here writes."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping
 
 from hegi_memory.db import migrate
+from hegi_memory.db.database import driver_of
 from hegi_memory.db.tables import declared
 from hegi_memory.util.text import digest
 
@@ -33,7 +33,7 @@ _CHANGING = ("consumed", "timestamp", "updated_at", "status", "workflow_state")
 
 class OldTables:
     def __init__(self, conn: Connection) -> None:
-        self._run, self._driver = conn.exec_driver_sql, conn.connection.driver_connection
+        self._run, self._driver = conn.exec_driver_sql, driver_of(conn)
         names = migrate.table_names(conn)
         self._columns = {
             name: {row.name for row in self._run(f"PRAGMA table_info({name})")}
@@ -62,7 +62,7 @@ class OldTables:
 
     def _read(self, query: str) -> Sequence[RowMapping]:
         """One damaged byte must not keep every other row from being carried."""
-        driver: Any = self._driver
+        driver = self._driver
         strict, driver.text_factory = driver.text_factory, partial(str, errors="replace")
         try:
             return self._run(query).mappings().all()
@@ -88,14 +88,6 @@ class OldTables:
 def report_id(meeting_id: str) -> str:
     """The same before and after the migration, so that the hook can name it meanwhile."""
     return f"r-{digest(meeting_id)[:8]}"
-
-
-def mapping(value: Any) -> Row:
-    """A JSON object, as a column or a field holds it; empty for anything else."""
-    if isinstance(value, str | bytes):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
-    return value if isinstance(value, dict) else {}
 
 
 def is_blank(value: Any) -> bool:

@@ -21,10 +21,11 @@ from hegi_memory.hermes.conversations import Session, open_state
 from hegi_memory.hermes.speech import agent_speech, person_speech
 from hegi_memory.model.sources import Said
 from hegi_memory.ops.legacy.episodes import Episode
-from hegi_memory.ops.legacy.tables import OldTables, Row, mapping, report_id, seconds
+from hegi_memory.ops.legacy.tables import OldTables, Row, report_id, seconds
 from hegi_memory.records import meetings
 from hegi_memory.records.meetings import Meeting
 from hegi_memory.runtime import Runtime
+from hegi_memory.util.codec import mapping
 
 _PASSED_OVER = "HEGI had dealt with it before the migration"
 

@@ -11,7 +11,9 @@ from pathlib import Path
 
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
+from hegi_memory.home import Home
 from hegi_memory.ops import backup
+from hegi_memory.ops.context.files import Context
 from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge import database
 from hegi_memory.ops.purge.trace import Trace
@@ -39,7 +41,7 @@ class Sweep:
     def run(self) -> None:
         """Safe to repeat."""
         home = self.rt.home
-        spool = self.rt.config.archive.local_spool or home.archive
+        spool = self.rt.config.archive_folder(home)
         self.erased += drafts.erase(home, self.trace.texts)
         self._forests()
         self._profiles()
@@ -88,10 +90,10 @@ class Sweep:
                     for snapshot in snapshots.newest_first(home, Path(path)):
                         self._delete(snapshot)
         for profile in profiles.under(profiles.root_of(self.rt.home.root)):
-            context = profile.home / "context"
+            context = Context(Home(profile.home))
             self._scrub(_below(snapshots.folder_of(profile.home)))
-            self._scrub(context.glob("sessions/*/checkpoint.md*"))
-            for index in context.glob("hegi-index.db*"):
+            self._scrub(context.root.glob("sessions/*/checkpoint.md*"))
+            for index in context.root.glob(f"{context.index_path.name}*"):
                 self._delete(index)
 
     def _nas(self, spool: Path) -> None:

@@ -6,11 +6,11 @@ The text is never put in the job. It is read from `state.db`, which is therefore
 import sqlite3
 from contextlib import closing
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.database import BUSY_SECONDS
+from hegi_memory.db.database import BUSY_SECONDS, driver_of
 from hegi_memory.db.tables.proposals import deliveries
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles, staged
@@ -40,7 +40,7 @@ def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
     run.step("index", lambda: rt.store(traced().store).index(None))
     if not run.is_done("rows"):
         traced()  # it reads the stores, which must not happen inside a transaction
-    rows = run.transaction("rows", lambda conn: database.erase_rows(_driver(conn), traced()))
+    rows = run.transaction("rows", lambda conn: database.erase_rows(driver_of(conn), traced()))
     run.step("pages", lambda: _compact(rt))
     run.step("backup", lambda: _back_up(rt))
     result = {"rows": rows, "files": swept["erased"], "unreachable": [*swept["missed"], *left]}
@@ -52,10 +52,6 @@ def _files(rt: Runtime, traced: Trace) -> dict[str, Any]:
     sweep = Sweep(rt, traced)
     sweep.run()
     return {"erased": sweep.erased, "missed": sweep.missed}
-
-
-def _driver(conn: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, conn.connection.driver_connection)
 
 
 def _compact(rt: Runtime) -> None:

@@ -159,7 +159,7 @@ def _require_sound(base: Backup) -> None:
 
 def _last_report(home: Home, config: Config, conn: Connection) -> float:
     """The archive outlives a lost database, and tells up to when meetings were reported."""
-    archived = (config.archive.local_spool or home.archive).rglob("*.*")
+    archived = config.archive_folder(home).rglob("*.*")
     filed = conn.scalar(select(func.max(reports.c.created_at)).filter_by(kind="meeting"))
     return max([filed or 0, *(path.stat().st_mtime for path in archived)])
 

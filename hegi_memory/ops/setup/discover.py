@@ -110,7 +110,7 @@ def _telegram(
     env = env or home.root / ".env"
     if flags.curator_env and TOKEN not in read_env(env):
         raise InputError(f"{env} does not set {TOKEN}")
-    if env != (config.telegram.curator_env or home.root / ".env"):
+    if env != config.env_file(home):
         found.values["telegram.curator_env"] = str(env)
     if env.parent != home.root and env.parent in [agent.profile.home for agent in agents]:
         found.notes.append(

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
-
 from hegi_memory.analysis.lessons import overlap, wording
-from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
 from hegi_memory.model.audience import EVERYONE
@@ -16,7 +13,7 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, is_stuck
 from hegi_memory.propose.lessons.standing import Point
-from hegi_memory.records import filing, findings
+from hegi_memory.records import filing, findings, outside
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import comparable, one_line
 
@@ -41,10 +38,6 @@ _NO_ROOM = Phrase(
 )
 _FOREST = Phrase(
     "Every chat of this profile can recall it.", "이 프로필의 모든 대화에서 회상됩니다."
-)
-_ROOM = Phrase(
-    "It does not fit in {file}, so it goes to the forest, for every chat to recall.",
-    "{file} 파일에 자리가 없어 숲에 저장합니다. 모든 대화에서 회상됩니다.",
 )
 _ROOM = Phrase(
     "It does not fit in {file} ({used:,} of {limit:,} characters) without the changes above. "
@@ -80,7 +73,8 @@ class Entries:
         }
         self._rooms = {name: self._open(name) for name in self._files}
         with self._rt.db.read() as conn:
-            self._has_forest = _has_entries(conn, self._rt.forest)
+            # What others wrote in a forest is left to the gate.
+            self._has_forest = outside.has_written(conn, self._rt.forest.name)
         self._targeted: set[str] = set()
         plan.remarks += [line for file in self._files.values() for line in file.problems]
 
@@ -145,7 +139,7 @@ class Entries:
         for ref, entry, sentence in held:
             if entry.id in self._targeted or not overlap.reverses(change.text, sentence):
                 continue
-            if self._audience(ref, entry) == change.audience and _is_plain(entry.text):
+            if self._audience(ref, entry) == change.audience and filing.can_be_copied(entry.text):
                 self._targeted.add(entry.id)
                 text = entry.text.replace(sentence, change.text, 1)
                 return replace(change, store=ref, op="replace", text=text, targets=(entry,))
@@ -212,19 +206,9 @@ class Entries:
         return self._plan.identity(lesson.kind, lesson.key)
 
 
-def _has_entries(conn: Connection, store: StoreRef) -> bool:
-    """Of ours. What others wrote in a forest is left to the gate."""
-    return conn.scalar(select(memories.c.id).filter_by(store=store.name).limit(1)) is not None
-
-
 def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:
     return ((ref, entry, part) for entry in entries for part in wording.sentences(entry.text))
 
 
 def _is_repeated(known: str, lesson: Lesson) -> bool:
     return overlap.says_the_same(known, lesson.text)
-
-
-def _is_plain(text: str) -> bool:
-    """A secret would be cut out of the new entry, and an injection approved by the way."""
-    return filing.safe(text) == text and not threats.attack_in(text)

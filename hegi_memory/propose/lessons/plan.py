@@ -81,7 +81,7 @@ class Plan:
         return bool(harm)
 
     def day(self, at: float) -> str:
-        return self.rt.config.local_time(at).date().isoformat()
+        return self.rt.config.local_day(at)
 
 
 def is_stuck(proposal: Proposal) -> bool:

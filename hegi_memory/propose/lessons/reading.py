@@ -153,7 +153,7 @@ def _by_model(
     for data in asking.in_chunks(exchanges, min(analysis.chunk_chars, analysis.max_input_chars)):
         for claim in step(f"ask {digest(data)[:12]}", partial(asking.ask, model, data)):
             if lesson := asking.grounded(claim, messages.get, source.name, rt.config.local_time):
-                found.setdefault(_row_of(lesson), []).append(lesson)
+                found.setdefault(lesson.row, []).append(lesson)
             else:
                 rt.log.info("a model's lesson was not borne out by the operator's words")
     return found
@@ -179,7 +179,7 @@ def _shown(rt: Runtime, source: Source, part: _Part, told: Sequence[Lesson]) -> 
     job = history.cron_job(part.session)
     for lesson in (
         *repairs.find(part.events, source.name, rt.config.local_time, bool(job)),
-        *procedures.performed(part.events, source.name, set(map(_row_of, told))),
+        *procedures.performed(part.events, source.name, {one.row for one in told}),
     ):
         if not part.is_new(int(lesson.evidence[-1].message_id), lesson.at):
             continue
@@ -199,7 +199,3 @@ def _placed(lesson: Lesson, part: _Part) -> Lesson:
         details = {**details, "skill": skill} if skill else details
     seen_by = history.audience_of(part.session)
     return replace(lesson, details=details, profile=part.home, audience=seen_by)
-
-
-def _row_of(lesson: Lesson) -> int:
-    return int(lesson.evidence[0].message_id)

@@ -32,7 +32,7 @@ def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
             if _stands_alone(plan, point, later):
                 kept.append(point)
                 near.add(lesson.text, point)
-    return sorted(kept, key=lambda point: (-len(point.seen), point.lesson.at, _row(point.lesson)))
+    return sorted(kept, key=lambda point: (-len(point.seen), point.lesson.at, point.lesson.row))
 
 
 def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
@@ -57,7 +57,3 @@ def _scope(lesson: Lesson) -> str:
 
 def _key(lesson: Lesson) -> str:
     return f"{lesson.kind} {_scope(lesson)} {lesson.key}"
-
-
-def _row(lesson: Lesson) -> int:
-    return int(lesson.evidence[0].message_id)

@@ -10,7 +10,7 @@ from hegi_memory.config import load_config
 from hegi_memory.db import marks
 from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import memory_files, settings, skills, threats
+from hegi_memory.hermes import memory_files, settings, skills
 from hegi_memory.home import Home
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
@@ -241,7 +241,7 @@ class _Pass:
             return conn.scalar(settled.limit(1)) is not None
 
     def _can_be_copied(self, entry: Memory) -> bool:
-        if filing.safe(entry.text) == entry.text and not threats.attack_in(entry.text):
+        if filing.can_be_copied(entry.text):
             return True
         self.plan.remarks.append(_UNSAFE(self.language, id=entry.id))
         return False

@@ -29,7 +29,7 @@ class Replay:
     def __init__(self, rt: Runtime, home: Path) -> None:
         self._rt, self._home = rt, home
         self._settings = settings.read_or_defaults(home)
-        self._today = rt.config.local_time(rt.clock()).date().isoformat()
+        self._today = rt.config.local_day(rt.clock())
         self._rooms: dict[StoreRef, Room] = {}
         self._files: dict[str, Memory | None] = {}
         self._promised: dict[str, list[str]] = {name: [] for name in memory_files.FILE_NAMES}
@@ -44,7 +44,7 @@ class Replay:
         for change in planned:
             if harm := threats.attack_in(change.text):
                 raise RefusedError(f"its text {harm}")
-        day = self._rt.config.local_time(write.at).date().isoformat()
+        day = self._rt.config.local_day(write.at)
         return [
             replace(c, date=day, audience=EVERYONE, fields={**c.fields, FILE: str(write.path)})
             for c in planned

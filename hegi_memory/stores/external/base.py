@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hegi_memory.errors import InputError, RefusedError, TransientError, UnavailableError
+from hegi_memory.errors import InputError, TransientError, UnavailableError
 from hegi_memory.hookspecs import Setup
-from hegi_memory.model.memory import Commit, Draft, Hit, Memory, Operation
-from hegi_memory.stores.drafts import Drafts, Staged
+from hegi_memory.model.memory import Commit, Draft, Hit, Memory
+from hegi_memory.stores.drafts import DraftingStore, Drafts, Staged
 from hegi_memory.stores.external.forest_command import ForestCommand
 from hegi_memory.stores.external.program import Program
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.stores.forest.reader import Reader, read
 
 
-class ExternalForest:
-    operations: frozenset[Operation]
+class ExternalForest(DraftingStore):
     shared = True
 
     def __init__(self, setup: Setup, name: str) -> None:
@@ -74,8 +73,7 @@ class ExternalForest:
         self._reader.close()
 
     def _stage(self, draft: Draft) -> Staged:
-        if draft.change.op not in self.operations:
-            raise RefusedError(f"the {self.name} store cannot {draft.change.op}")
+        self.require_operation(draft)
         for program in self.programs:
             program.locate()
         return self.drafts.stage(draft)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hegi_memory.errors import InDoubtError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Memory, Operation
+from hegi_memory.stores import checks
 from hegi_memory.stores.drafts import Staged
 from hegi_memory.stores.external import plans
 from hegi_memory.stores.external.base import ExternalForest
@@ -31,12 +32,6 @@ class ForestCliStore(ExternalForest):
     def draft(self, draft: Draft) -> str:
         return self._stage(draft).draft.key
 
-    def read_draft(self, draft_id: str) -> str:
-        return self.drafts.require(draft_id).draft.change.text
-
-    def approve(self, draft_id: str, note: str) -> None:
-        self.drafts.approve(draft_id)
-
     def commit(self, draft_id: str) -> Commit:
         if earlier := self.find(draft_id):
             return earlier
@@ -61,11 +56,7 @@ class ForestCliStore(ExternalForest):
             return None
 
     def validate(self, commit: Commit | None) -> list[str]:
-        changed = [
-            f"{edit.path} does not hold what was committed"
-            for edit in (commit.edits if commit else ())
-            if self._stored(edit.path) != edit.after
-        ]
+        changed = checks.unwritten(commit, lambda edit: self._stored(edit.path))
         return changed + super().validate(commit)
 
     def index(self, commit: Commit | None) -> None:

@@ -1,7 +1,6 @@
 """Runs the user's own programs: an argument list, a time-out, bounded output, few variables."""
 
 import contextlib
-import json
 import os
 import shlex
 import shutil
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hegi_memory.errors import TransientError, UnavailableError
+from hegi_memory.util.codec import mapping
 from hegi_memory.util.files import private_file
 from hegi_memory.util.locks import FileLock
 from hegi_memory.util.secrets import redact
@@ -36,11 +36,7 @@ class Finished:
     @property
     def reply(self) -> dict[str, Any]:
         """The JSON object that it printed; empty if it printed anything else."""
-        try:
-            value = json.loads(self.output)
-        except (ValueError, RecursionError):
-            return {}
-        return value if isinstance(value, dict) else {}
+        return mapping(self.output)
 
     @property
     def complaint(self) -> str:

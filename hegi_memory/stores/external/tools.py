@@ -1,12 +1,12 @@
 """The two tools of HEGI's MCP servers, called through Hermes."""
 
-import json
 import re
 import time
 from typing import Any
 
 from hegi_memory.errors import TransientError, UnavailableError
 from hegi_memory.hookspecs import Setup
+from hegi_memory.util.codec import mapping
 from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import clean, one_line
 
@@ -55,16 +55,16 @@ class Tools:
         assert self._dispatch
         name = "__".join(re.sub(r"[^A-Za-z0-9_]", "_", part) for part in ("mcp", server, tool))
         while True:
-            outer = _object(self._dispatch(name, arguments))
+            outer = mapping(self._dispatch(name, arguments))
             error = str(outer.get("error") or "")
             if not error.startswith("Unknown tool") or time.monotonic() > self._ready_by:
                 break
             time.sleep(0.1)
         if _NOT_SENT.match(error):
             raise NotSentError(f"{_shown(error)}; see `{server}` in Hermes's `mcp_servers`")
-        reply = _object(outer.get("structuredContent")) or _object(outer.get("result"))
+        reply = mapping(outer.get("structuredContent")) or mapping(outer.get("result"))
         # The SDK wraps a tool that returns text in one more `result`.
-        reply = _object(reply["result"]) if set(reply) == {"result"} else reply
+        reply = mapping(reply["result"]) if set(reply) == {"result"} else reply
         if error or reply.get("error") or reply.get("ok") is False:
             raise TransientError(f"{tool} failed: {_shown(error or reply.get('error') or reply)}")
         return reply
@@ -75,14 +75,6 @@ def draft_id_in(reply: dict[str, Any]) -> str:
     value = reply.get("draft_id", reply.get("id"))
     is_usable = type(value) in (str, int) and re.fullmatch(r"\w[\w.:+@-]{0,199}", str(value))
     return str(value) if is_usable else ""
-
-
-def _object(value: Any) -> dict[str, Any]:
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _shown(said: object) -> str:

@@ -63,10 +63,6 @@ class Room:
         self.reserve(target for change in changes for target in change.targets)
         return tuple(sorted(changes, key=lambda change: change.store != self._forest))
 
-    def merges(self) -> list[Change]:
-        """The merges that lose no word."""
-        return [s.changes[0] for s in self._merges(set()) if len(s.changes) == 1]
-
     def savings(self) -> Iterator[Saving]:
         """Every way to free space, the gentlest first. No two touch the same entry."""
         used: set[str] = set()

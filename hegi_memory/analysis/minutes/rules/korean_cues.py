@@ -1,14 +1,9 @@
 """The Korean phrases that tell what a sentence does. Its ending says most."""
 
+from hegi_memory.analysis.language import syllables_ending_in
 from hegi_memory.analysis.minutes.rules.patterns import any_of, pattern
 
-
-def _with_final(consonant: int) -> str:
-    """The syllables that end in one consonant, as a character class."""
-    return "[" + "".join(chr(code) for code in range(0xAC00 + consonant, 0xD7A4, 28)) + "]"
-
-
-_L, _B, _SS = _with_final(8), _with_final(17), _with_final(20)
+_L, _B, _SS = (f"[{syllables_ending_in(final)}]" for final in (8, 17, 20))
 
 # What comes before and after the point
 

@@ -75,8 +75,7 @@ def grammar(text: str) -> Grammar:
 
 
 def of(talk: Conversation) -> list[Utterance]:
-    people = [*talk.speakers, *(item.owner for item in talk.open_items)]
-    known = cache(lambda name: names.find(name, people))
+    known = cache(lambda name: names.find(name, talk.people))
     return [
         utterance
         for turn, message in enumerate(talk.messages)
