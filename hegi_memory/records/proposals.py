@@ -1,7 +1,7 @@
 """Reading proposals and reports, and moving a proposal from state to state."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +9,29 @@ from sqlalchemy import Connection, Row, select, text, update
 
 from hegi_memory.db.tables.proposals import deliveries, proposals, report_items, reports
 from hegi_memory.model.approvals import Shown
-from hegi_memory.model.memory import Change
+from hegi_memory.model.memory import Change, Commit, Edit, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Finding, Proposal, Report, State
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
+# Stored keys and hashes rest on these lists, so a field that is added later stays out of them.
+_HASHED = {
+    Change: "store op text title date project audience targets reverts fields",
+    StoreRef: "name profile",
+    Memory: "id text hash path title date project audience",
+    Commit: "key memory_id path edits",
+    Edit: "id path before after live",
+}
+
 
 def hash_of(changes: Sequence[Change]) -> str:
-    return digest(json.dumps(codec.dump(list(changes)), sort_keys=True))
+    def listed(part: Any) -> dict[str, Any]:
+        if isinstance(part, Mapping):
+            return dict(part)
+        return {name: getattr(part, name) for name in _HASHED[type(part)].split()}
+
+    return digest(json.dumps(list(changes), default=listed, sort_keys=True))
 
 
 def get(conn: Connection, proposal_id: str) -> Proposal | None:
