@@ -40,7 +40,11 @@ _WHICH = Phrase(
     "보고서에 답장하거나 이름을 적어 주세요.",
 )
 _WORDING = Phrase(": your wording", ": 고친 문장")
-_EVERYWHERE = Phrase(" everywhere", " 모든 곳에")
+_SCOPES = {
+    "everywhere": Phrase("everywhere", "모든 곳에"),
+    "shared": Phrase("shared", "공유해서"),
+    "pinned": Phrase("always", "항상"),
+}
 _APPLIES_TO: dict[Action, tuple[State, ...]] = {"undo": ("committed",), "draft": ("pending",)}
 _KIND = "resend"
 _ROWS = 5000
@@ -191,8 +195,8 @@ def _as_typed(command: Command, language: Language) -> str:
     """Without its wording: text from a transcript is not put into the approver's mouth."""
     word = cards.command(command.action, language)
     numbers = [f"{number}번" if language == "ko" else str(number) for number in command.numbers]
-    typed = " ".join([*numbers, word] if language == "ko" else [word, *numbers])
-    typed += _EVERYWHERE(language) if command.everywhere else ""
+    scopes = [said(language) for scope, said in _SCOPES.items() if getattr(command, scope)]
+    typed = " ".join([*numbers, *scopes, word] if language == "ko" else [word, *numbers, *scopes])
     return typed + (_WORDING(language) if command.wording else "")
 
 

@@ -26,6 +26,10 @@ class Command:
     report: str = ""
     """The report that it names, if it does."""
     everywhere: bool = False
+    shared: bool = False
+    """Every chat of the profile may see it."""
+    pinned: bool = False
+    """It is given in every session of its audience."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,12 +21,18 @@ _VERBS: dict[Action, str] = {
 }
 _NUMBER = r"#?[0-9]{1,4}(?![0-9])(?: ?번[만을은도]?)?"
 _NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| ?& ?|(?:과|와|이랑|하고) ?| |(?<=번)){_NUMBER})*"
-_EVERYWHERE = r"everywhere|모든 ?곳에|모든 ?프로필에"
+_SCOPES = {
+    "everywhere": "everywhere|모든 ?곳에|모든 ?프로필에",
+    "shared": "shared|공유 ?해서",
+    "pinned": "always|항상",
+}
+_SCOPE = f"(?:{'|'.join(_SCOPES.values())})"
 _HEAD = re.compile(
-    rf"(?:please,? )?(?:(?P<before>{_NUMBERS}) ?)?(?:(?P<all_before>{_EVERYWHERE}) )?"
+    rf"(?:please,? )?(?:(?P<before>{_NUMBERS}) ?)?(?:{_SCOPE} ){{0,3}}"
     rf"(?:{'|'.join(f'(?P<{action}>{words})' for action, words in _VERBS.items())})"
-    rf"(?: (?P<after>{_NUMBERS}))?(?: (?P<all_after>{_EVERYWHERE}))?(?:,? please)?"
+    rf"(?: (?P<after>{_NUMBERS}))?(?:(?:,? and|,)? {_SCOPE}){{0,3}}(?:,? please)?"
 )
+_KEEPING = ("remember", "keep_both", "replace")
 _LONGEST_HEAD = 400
 # No question mark: "기억해?" asks whether you remember.
 _CLOSING = " .!~。！…"
@@ -59,6 +65,7 @@ _KOREAN_STEMS = re.compile("기[억엌얶역]|승인|저장|합[쳐치]|교체|�
 _PLAIN_OPENING = re.compile(r"(?:[A-Za-z가-힣]+(?:, |\. |['’ ])){6}")
 _COMMAND_OPENING = re.compile(
     r"(?i)^\S*(?:rem|mem|mb|ber)|기억|승인|초안|교체|되돌|remember|draft|merge|replace|keep|reject|undo"
+    rf"|{_SCOPE} {_SCOPE}"
 )
 
 
@@ -85,11 +92,13 @@ def parse(text: str) -> Command | None:
     if not match:
         return None
     action = next(action for action in _VERBS if match[action])
-    everywhere = bool(match["all_before"] or match["all_after"])
-    if (action != "remember" and (wording or everywhere)) or (match["before"] and match["after"]):
+    scopes = {scope: bool(re.search(said, words)) for scope, said in _SCOPES.items()}
+    if action != "remember" and (wording or scopes["everywhere"]):
+        return None
+    if (any(scopes.values()) and action not in _KEEPING) or (match["before"] and match["after"]):
         return None
     numbers = map(int, re.findall("[0-9]+", match["before"] or match["after"] or ""))
-    return Command(action, tuple(dict.fromkeys(numbers)), wording, "".join(reports), everywhere)
+    return Command(action, tuple(dict.fromkeys(numbers)), wording, "".join(reports), **scopes)
 
 
 def is_plain_talk(text: str) -> bool:

@@ -109,6 +109,24 @@ def test_a_report_can_be_named_and_a_lesson_given_to_all():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("remember 2 shared", Command("remember", (2,), shared=True)),
+        ("2번 공유해서 기억해", Command("remember", (2,), shared=True)),
+        ("2번 항상 기억해 주세요", Command("remember", (2,), pinned=True)),
+        ("keep both always", Command("keep_both", pinned=True)),
+        ("공유해서 교체해", Command("replace", shared=True)),
+        ("remember 2 always and shared: a", Command("remember", (2,), "a", "", False, True, True)),
+        ("모든 곳에 항상 기억해", Command("remember", everywhere=True, pinned=True)),
+        ("remember: always shared", Command("remember", wording="always shared")),
+        *((text, None) for text in ("always", "reject 2 shared", "merge always", "항상 되돌려")),
+    ],
+)
+def test_what_is_kept_can_be_shared_and_pinned(text, meant):
+    assert commands.parse(text) == meant
+
+
 def test_only_the_last_line_is_a_footer():
     forged = commands.footer("r-00000000")
 
