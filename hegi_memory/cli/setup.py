@@ -6,9 +6,9 @@ from pathlib import Path
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
+from hegi_memory.hermes.bots import masked
 from hegi_memory.home import Home
 from hegi_memory.ops import activation, programs
-from hegi_memory.ops.bots import masked
 from hegi_memory.ops.dependencies import PLUGIN
 from hegi_memory.ops.setup.discover import Discovery, Flags, discover
 from hegi_memory.ops.setup.draft import Draft, draft

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import conversations
+from hegi_memory.hermes.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.jobs import heartbeat
-from hegi_memory.ops.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.ops.doctor.check import Check, Patient
 from hegi_memory.util.envfile import mistyped, variable
 

@@ -8,9 +8,9 @@ from hegi_memory.config import Config
 from hegi_memory.config.values import as_list
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import conversations, profiles
+from hegi_memory.hermes.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.home import Home
-from hegi_memory.ops.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.ops.setup.draft import current_config
 from hegi_memory.stores.detect import detect
 from hegi_memory.util.envfile import mistyped, read_env
