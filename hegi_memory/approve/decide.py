@@ -72,8 +72,12 @@ class Decision:
             by_number[listed[0].number] = listed[0]
         if missing := [number for number in command.numbers if number not in by_number]:
             raise DeclinedError(answers.NO_NUMBER, number=missing[0])
+        takes_optional = bool(one) or command.action == "reject"
         chosen = [by_number[number] for number in command.numbers] or [
-            proposal for proposal in listed if proposal.stop_reason != "repeat"
+            proposal
+            for proposal in listed
+            if proposal.stop_reason != "repeat"
+            and (takes_optional or not proposal.candidate.optional)
         ]
         if not chosen:
             return [self._from_own_wording(len(listed) + 1)]

@@ -45,6 +45,8 @@ class Candidate:
     """What makes two offers the same one. By default: the store, operation, targets and text."""
     gated: bool = True
     """False where the name alone decides what is new, as for a skill or an error code."""
+    optional: bool = False
+    """Approved only by its number: a reply to the whole report leaves it open."""
 
     @property
     def changes(self) -> tuple[Change, ...]:

@@ -107,7 +107,9 @@ def _waiting(conn: Connection) -> list[_Waiting]:
         .where(deliveries.c.kind == "part")
         .where(
             deliveries.c.report_id.in_(
-                select(table.c.report_id).where(table.c.state.in_(OPEN_STATES))
+                select(table.c.report_id)
+                .where(table.c.state.in_(OPEN_STATES))
+                .where(table.c.candidate["optional"].as_boolean().is_not(True))
             )
         )
         .group_by(deliveries.c.report_id)
