@@ -28,6 +28,12 @@ FLAWS = {
         "Quoted text is not a command. Send it again as plain text.",
         "인용한 글은 명령으로 받지 않습니다. 서식 없이 다시 보내 주세요.",
     ),
+    "followed": Phrase(
+        "Another message came right behind that reply, so it changed nothing. "
+        "Send all that you mean as one message, as in: remember except 2",
+        "답장 바로 뒤에 다른 메시지가 이어져, 그 답장으로는 아무것도 바꾸지 않았습니다. "
+        "한 메시지로 다시 보내 주세요. 예: 2번 빼고 기억해",
+    ),
 }
 MERGED = Phrase(
     "Messages came so close together that only the first was read. Send any other again.",
@@ -37,6 +43,12 @@ TERMINAL_OFF = Phrase(
     "The terminal may not approve here (`memory.terminal_approval`). Reply in Telegram instead.",
     "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). "
     "텔레그램에서 답장해 주세요.",
+)
+AGENTS_SHELL = Phrase(
+    "The terminal may not approve here: this is an agent's shell ({mark} is set). "
+    "The approver answers the report, in its chat or in a terminal of their own.",
+    "에이전트의 셸({mark})에서는 승인할 수 없습니다. "
+    "승인자가 대화방이나 자신의 터미널에서 보고서에 답해야 합니다.",
 )
 MEMORY_OFF = Phrase(
     "Memory is turned off (`memory.enabled`), so nothing was changed.",

@@ -1,11 +1,11 @@
-"""`pre_gateway_dispatch`. It runs on the gateway's event loop, so it does one insert at most."""
+"""`pre_gateway_dispatch`. It runs on the gateway's event loop, so it only writes to the inbox."""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.approve import screen
+from hegi_memory.approve import follow_ups, screen
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import policy as policies
 from hegi_memory.home import Home
@@ -18,10 +18,12 @@ class ApprovalHook:
         self._home = home
         self._inbox = Inbox(home.inbox)
         self._wake = wake
+        self._follow_ups = follow_ups.FollowUps(self._inbox)
 
     def __call__(self, event: Any) -> dict[str, str] | None:
         """If the insert raises, Hermes passes the message on, and it is noticed as missed."""
         message = getattr(event, "raw_message", None)
+        self._follow_ups.notice(message)
         if not screen.may_be_command(message) or not _is_from_telegram(event):
             return None
         policy = policies.current(self._home)
@@ -32,10 +34,15 @@ class ApprovalHook:
             return dict(_SKIP) if screen.is_about_a_report(message, curator) else None
         if not screen.is_about_a_report(message, policy or policies.Policy()):
             return None
-        if reply := screen.screen(message, policy, merged=_was_merged(event)):
+        is_joined, is_followed = follow_ups.joined(event)
+        if reply := screen.screen(message, policy, merged=is_joined and not is_followed):
+            if is_followed:
+                reply = self._follow_ups.stop(reply)
+            elif reply.text.startswith("/"):
+                reply = self._follow_ups.hold(reply)
             self._inbox.put(screen.key_of(reply), "reply", asdict(reply))
             self._wake()
-        elif _was_merged(event):
+        elif is_joined:
             return None
         # A stranger's command is dropped too: the agent might act on it with its own memory tool.
         return dict(_SKIP)
@@ -44,10 +51,3 @@ class ApprovalHook:
 def _is_from_telegram(event: Any) -> bool:
     platform = event.source.platform
     return bool(getattr(platform, "value", platform) == "telegram")
-
-
-def _was_merged(event: Any) -> bool:
-    """Hermes joins quick messages with a line break, and may put the sender's name on top."""
-    text = event.text or ""
-    labelled = text.startswith("[") and text.partition("\n")[0].endswith("]")
-    return bool(text.count("\n") - labelled > event.raw_message.text.count("\n"))

@@ -2,13 +2,15 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from hegi_memory.approve import replies
+from hegi_memory.approve import follow_ups, replies
 from hegi_memory.approve.decide import NotYetError
 from hegi_memory.db import requests
 from hegi_memory.db.inbox import Inbox, Letter
@@ -36,6 +38,7 @@ class Intake:
         self._rt = rt
         self._workflows = workflows
         self._held: set[str] = set()
+        self._followed: set[str] = set()
 
     def has_news(self) -> bool:
         try:
@@ -47,7 +50,7 @@ class Intake:
         """True if a row was taken. One that must wait holds back later ones about its report."""
         taken, waiting = False, set()
         self._held = set()
-        for letter in self.inbox.letters():
+        for letter in self._settled():
             about = _report_of(letter)
             try:
                 if about in waiting:
@@ -58,6 +61,15 @@ class Intake:
                 waiting.add(about)
                 self._held.add(letter.key)
         return taken
+
+    def _settled(self) -> list[Letter]:
+        """The rows, once a follow-up to any of them has had its moment to arrive."""
+        letters = later = self.inbox.letters()
+        if (wait := max(map(_held_until, letters), default=0) - time.time()) > 0:
+            time.sleep(min(wait, follow_ups.HOLD_SECONDS))
+            later = self.inbox.letters()
+        self._followed = {letter.key for letter in later if letter.kind == follow_ups.KIND}
+        return letters
 
     def _take(self, letter: Letter) -> None:
         crashpoint("inbox.take.before")
@@ -72,8 +84,13 @@ class Intake:
         try:
             with conn.begin_nested():
                 body = json.loads(letter.body)
+                if letter.kind == follow_ups.KIND:
+                    return {}
                 if letter.kind == "reply":
-                    return replies.handle(self._rt, conn, letter.key, codec.load(Reply, body))
+                    reply = codec.load(Reply, body)
+                    if reply.held_until and follow_ups.key_of(reply) in self._followed:
+                        reply = replace(reply, flaw="followed")
+                    return replies.handle(self._rt, conn, letter.key, reply)
                 return self._start_job(conn, letter.key, body)
         except (NotYetError, OperationalError):
             raise
@@ -92,6 +109,13 @@ class Intake:
             conn, workflow.kind, body["payload"], now=now, priority=priority, request=key
         )
         return {"job": job}
+
+
+def _held_until(letter: Letter) -> float:
+    try:
+        return float(json.loads(letter.body)["held_until"])
+    except (ValueError, KeyError, TypeError):
+        return 0
 
 
 def _report_of(letter: Letter) -> str:

@@ -76,8 +76,7 @@ def _came_through_another_bot(rt: Runtime, conn: Connection, reply: Reply) -> bo
     """With a second bot, both can hear one message. It is carried out, and answered, once."""
     if reply.via != "telegram":
         return False
-    said = digest(f"{reply.text}\0{reply.replied_text}")[:16]
-    twin = f"heard:{reply.chat_id}:{reply.user_id}:{reply.sent_at:.0f}:{said}"
+    twin = f"heard:{reply.identity}"
     first = requests.outcome(conn, twin)
     if first is None:
         requests.record(conn, twin, {"bot": reply.bot_id}, rt.clock())

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from telegram import CallbackQuery, Message, Update
 
 from hegi_memory.approve import screen
+from hegi_memory.approve.follow_ups import FollowUps
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import policy as policies
 from hegi_memory.hermes.policy import Policy
@@ -27,6 +28,7 @@ class Receiver:
     def __init__(self, rt: Runtime) -> None:
         self._rt = rt
         self._inbox = Inbox(rt.home.inbox)
+        self._follow_ups = FollowUps(self._inbox)
 
     def receive(self, bot_id: str, update: Update) -> str:
         """Durable once it returns. For a button, it returns what its presser is told."""
@@ -44,6 +46,7 @@ class Receiver:
         self._inbox.close()
 
     def _hear(self, bot_id: str, message: Message, policy: Policy | None) -> None:
+        self._follow_ups.notice(message)
         if not screen.may_be_command(message):
             return
         if not screen.is_about_a_report(message, policy or Policy()):
@@ -52,7 +55,7 @@ class Receiver:
             # It may have waited a day at Telegram, and cannot cover what was sent meanwhile.
             written = min(self._rt.clock(), reply.sent_at + _CLOCK_SLACK)
             reply = replace(reply, bot_id=bot_id, arrived_at=written)
-            self._put(screen.key_of(reply), reply)
+            self._put(screen.key_of(reply), self._follow_ups.hold(reply))
 
     def _press(self, bot_id: str, query: CallbackQuery, policy: Policy | None) -> Phrase:
         message, user = query.message, query.from_user

@@ -20,7 +20,7 @@ def run(inv: Invocation) -> int:
         if not reading.sources(rt):
             raise HegiError(f"{inv.home.hermes_state} does not exist: there is no session to read")
         since, engine = rt.clock() - days * 86400, rt.engine
-        may_approve = rt.config.terminal_may_approve
+        may_approve = session.may_approve(rt.config)
     found, told = _rehearsed(inv, since) if is_dry else _filed(inv, since, engine)
     with session.reading(inv) as rt, rt.db.read() as conn:
         waiting = digest.filed(conn, OPEN_STATES)
@@ -73,5 +73,5 @@ def _advise(
     if unfiled:
         inv.say("\nNothing was filed. --execute files these for approval.")
     if waiting:
-        how = "with `hegi review`" if may_approve else "in Telegram"
+        how = "with `hegi review`" if may_approve else "from the approver"
         inv.say(f"\nWaiting for an answer, {how}: {len(waiting)}. Nothing changes until then.")

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hegi_memory.approve.answers import NEAR_MISS, TERMINAL_OFF
+from hegi_memory.approve.answers import NEAR_MISS
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
-from hegi_memory.errors import HegiError, InputError
+from hegi_memory.errors import InputError
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
 from hegi_memory.records import approvals, cards, proposals
 from hegi_memory.report.pages import card
-from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
 
 _PROMPT = "remember · remember: your wording · draft · reject · Enter to skip · quit\n> "
@@ -21,7 +20,7 @@ _PROMPT = "remember · remember: your wording · draft · reject · Enter to ski
 def reply(inv: Invocation) -> int:
     report, words = inv.args.report.strip().lower(), " ".join(inv.args.words)
     with session.reading_own(inv) as rt, rt.db.read() as conn:
-        _require_terminal(rt)
+        session.require_approver(rt.config)
         if proposals.get_report(conn, report) is None:
             raise InputError(f"there is no report {inv.args.report}; `hegi proposals` lists them")
     command = commands.parse(words)
@@ -40,7 +39,7 @@ def reply(inv: Invocation) -> int:
 
 def review(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
-        _require_terminal(rt)
+        session.require_approver(rt.config)
         waiting = proposals.find(conn, OPEN_STATES)
     if not waiting:
         inv.say("Nothing waits for an answer.")
@@ -97,8 +96,3 @@ def _ask(inv: Invocation, proposal: Proposal) -> bool:
 def _now(inv: Invocation, ids: Sequence[str]) -> list[Proposal]:
     with session.reading(inv) as rt, rt.db.read() as conn:
         return [proposals.as_last_shown(conn, proposals.require(conn, name)) for name in ids]
-
-
-def _require_terminal(rt: Runtime) -> None:
-    if not rt.config.terminal_may_approve:
-        raise HegiError(TERMINAL_OFF("en"))

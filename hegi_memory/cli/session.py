@@ -10,11 +10,14 @@ from typing import Any
 from sqlalchemy import select
 
 from hegi_memory.app import open_runtime, open_worker
+from hegi_memory.approve.answers import AGENTS_SHELL, TERMINAL_OFF
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.config import Config
 from hegi_memory.db import requests
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.db.tables.proposals import deliveries
 from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes.shell import agents_mark
 from hegi_memory.jobs import heartbeat, queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.model.approvals import Reply
@@ -67,6 +70,17 @@ def reading_own(inv: Invocation) -> Iterator[Runtime]:
         yield rt
 
 
+def may_approve(config: Config) -> bool:
+    return config.terminal_may_approve and not agents_mark()
+
+
+def require_approver(config: Config) -> None:
+    if mark := agents_mark():
+        raise HegiError(AGENTS_SHELL("en", mark=mark))
+    if not config.terminal_may_approve:
+        raise HegiError(TERMINAL_OFF("en"))
+
+
 def request(inv: Invocation, kind: str, payload: dict[str, Any]) -> Any:
     """Run a job that commands may ask for, wait for all that it starts, and return its result."""
     outcome = submit(inv, "job", {"kind": kind, "payload": payload})
@@ -79,6 +93,8 @@ def request(inv: Invocation, kind: str, payload: dict[str, Any]) -> Any:
 
 def answer(inv: Invocation, report: str, words: str, proposal: str = "") -> Outcome:
     """Reply to a report from the terminal, and print what comes back."""
+    with reading(inv) as rt:
+        require_approver(rt.config)
     reply = Reply(words, time.time(), "terminal", report=report, proposal=proposal)
     outcome = submit(inv, "reply", asdict(reply))
     for message in outcome.messages:
@@ -90,13 +106,14 @@ def answer(inv: Invocation, report: str, words: str, proposal: str = "") -> Outc
 
 def offer(inv: Invocation, title: str, candidates: Sequence[Candidate]) -> list[Proposal]:
     """File what the person asked for, and approve it if the terminal may. Returns it as it ends."""
-    report = request(inv, "offer", {"title": title, "candidates": codec.dump(list(candidates))})
+    body = {"title": title, "candidates": codec.dump(list(candidates))}
+    report = request(inv, "offer", {**body, "by_agent": bool(agents_mark())})
     with reading(inv) as rt, rt.db.read() as conn:
-        may_approve = rt.config.terminal_may_approve
+        is_approver = may_approve(rt.config)
         filed = proposals.of_report(conn, report)
     if not filed:
         raise HegiError("nothing was filed: this was rejected before, or memory is turned off")
-    if not may_approve:
+    if not is_approver:
         inv.say(f"Filed as report {report}. Nothing changes until the approver replies to it.")
         return filed
     answer(inv, report, "remember")

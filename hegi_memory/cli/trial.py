@@ -208,6 +208,9 @@ class _Trial:
             return any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
 
     def _answer(self, report: Report, words: str) -> None:
+        if self.inv.args.keep:  # then it is a home like any other
+            with session.reading(self.inv) as rt:
+                session.require_approver(rt.config)
         reply = Reply(words, time.time(), "terminal", report=report.id)
         outcome = session.submit(self.inv, "reply", asdict(reply))
         done = select(job_steps.c.name).filter_by(state="done").order_by(job_steps.c.at)

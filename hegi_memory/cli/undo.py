@@ -17,7 +17,7 @@ def undo(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
         proposal = _last_change(conn, inv.args.id, inv.home.root)
         changes = approvals.reverts(conn, proposal.id)
-        may_approve = rt.config.terminal_may_approve
+        may_approve = session.may_approve(rt.config)
         for store in {change.store for change in changes}:
             if "revert" not in rt.store(store).operations:
                 raise HegiError(f"the {store.name} store cannot undo; change it there by hand")

@@ -21,7 +21,7 @@ def run(inv: Invocation) -> int:
         chosen = profiles.selected(inv.home.root, inv.args.names or rt.config.profiles)
         if not rt.config.memory.enabled:
             raise InputError(f"{inv.home.config} says `memory.enabled: false`")
-        may_approve = rt.config.terminal_may_approve
+        may_approve = session.may_approve(rt.config)
     told = {}
     if inv.args.execute:
         told = session.request(inv, "upkeep", {"homes": [str(p.home) for p in chosen]})

@@ -5,6 +5,7 @@ from typing import Literal
 
 from hegi_memory.model.memory import Change, Memory
 from hegi_memory.model.proposals import Destination, Verdict
+from hegi_memory.util.text import digest
 
 Action = Literal["remember", "draft", "merge", "replace", "keep_both", "reject", "undo"]
 
@@ -49,14 +50,22 @@ class Reply:
     replied_text: str = ""
     sent_at: float = 0
     """By Telegram's clock. It tells two bots' copies of one message from two messages."""
-    flaw: Literal["", "edited", "quoted"] = ""
+    flaw: Literal["", "edited", "quoted", "followed"] = ""
     """Why it cannot approve, though an approver sent it."""
     merged: bool = False
-    """Hermes joined later messages to it, and those were not read."""
+    """Hermes joined other people's messages to it, and those were not read."""
     report: str = ""
     """The report that it is about, where neither its text nor a footer says."""
     proposal: str = ""
     """In the terminal: the one proposal that it is about."""
+    held_until: float = 0
+    """Till then, by the machine's clock, a follow-up may still stop it."""
+
+    @property
+    def identity(self) -> str:
+        """The same for every bot that hears it."""
+        said = digest(f"{self.text}\0{self.replied_text}")[:16]
+        return f"{self.chat_id}:{self.user_id}:{self.sent_at:.0f}:{said}"
 
 
 @dataclass(frozen=True, slots=True)

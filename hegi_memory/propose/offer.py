@@ -22,7 +22,7 @@ def _offer(rt: Runtime, run: Run) -> object:
                 candidates=[codec.load(Candidate, item) for item in run.payload["candidates"]],
                 destination=(
                     Destination()
-                    if config.terminal_may_approve
+                    if config.terminal_may_approve and not run.payload.get("by_agent")
                     else destinations.for_approver(config)
                 ),
                 language=notices.usual_language(rt, conn),

@@ -124,6 +124,24 @@ def test_a_reply_that_both_bots_hear_is_carried_out_and_answered_once(wired, bot
     assert (wired.kept(), len(wired.api.sent)) == ([FIRST], 2)
 
 
+@pytest.mark.parametrize(
+    ("then", "states"),
+    [
+        ("but not 2", ["pending", "pending"]),
+        ("reject 2", ["pending", "rejected"]),
+        ("remember", ["committed", "committed"]),
+    ],
+)
+def test_a_follow_up_that_may_take_a_reply_back_stops_it(wired, bot, report, then, states):
+    with wired.api.changed:
+        bot.say("remember", reply_to=report)
+        bot.say(then, reply_to=report)
+    settle(wired, bot)
+
+    assert wired.states() == states
+    assert any("right behind" in text for text in wired.api.texts()) == ("pending" in states)
+
+
 def test_what_was_sent_while_it_was_down_is_carried_out_with_no_reminder(wired, bot, report):
     wired.stop()
     bot.press(report, "Remember 1")

@@ -132,13 +132,78 @@ def test_this_approves_nothing(lab, report, case):
 
 
 @pytest.mark.gateway
-def test_the_professors_own_word_counts_even_with_a_students_joined_to_it(lab):
+def test_in_a_topic_nobody_can_tell_whose_words_were_joined_so_it_asks_again(lab):
     report = lab.meeting("interviews are transcribed by two people")
 
     lab.handle(lambda: merged(("remember", PROFESSOR), ("reject", STUDENT))(lab, report))
+    assert lab.states(report) == ["pending"]
 
+    lab.posted("right behind that reply", after=report)
+    lab.handle(lambda: lab.bot.say("remember", reply_to=report))
     assert lab.states(report) == ["committed"]
-    assert lab.posted("only the first was read", after=report)
+
+
+@pytest.mark.gateway
+@pytest.mark.parametrize("first", ["remember", "/memory remember"])
+def test_a_reply_with_the_professors_own_follow_up_commits_nothing_and_asks(lab, report, first):
+    asked = "SELECT 1 FROM deliveries WHERE text LIKE 'Another message came right behind%'"
+    earlier = len(lab.rows(asked))
+
+    lab.handle(lambda: merged((first, PROFESSOR), ("but not the first", PROFESSOR))(lab, report))
+
+    assert (lab.states(report), len(lab.rows(asked))) == (["pending"], earlier + 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        ("remember\nbut not 2", "pending"),
+        ("remember\n[Kim|700000002]\nwait", "pending"),
+        ("[Lee|700000001]\nremember\n[Kim|700000002]\nhi\n[Lee|700000001]\n잠깐", "pending"),
+        ("[Lee|700000001]\nremember\n[Kim|700000002]\nbut not 2", "committed"),
+        ("remember\nremember", "committed"),
+    ],
+)
+def test_what_was_joined_to_a_reply_stops_it_unless_another_surely_wrote_it(world, text, state):
+    world.propose("Releases go out on Tuesdays.", "Figures are in greyscale.")
+    message = world.message("remember", world.chat.last)
+    event = SimpleNamespace(
+        raw_message=message, text=text, source=SimpleNamespace(platform="telegram")
+    )
+    world.clock.now += 1
+
+    ApprovalHook(world.home, lambda: None)(event)
+    world.drain()
+
+    assert world.states() == [state] * 2
+
+
+@pytest.mark.parametrize(
+    "mark",
+    ["HERMES_SESSION_PLATFORM", "HERMES_SESSION_ID", "HERMES_CRON_SESSION", "HERMES_RPC_SOCKET"],
+)
+def test_an_agents_shell_only_proposes_even_where_the_terminal_may_approve(
+    world, monkeypatch, mark
+):
+    world.configure(memory={"terminal_approval": True})
+    kept = world.remember("Releases go out on Tuesdays.")
+    report = world.propose("Figures are in greyscale.")
+    world.hegi("backup")
+    monkeypatch.setenv(mark, "telegram")
+    monkeypatch.setenv("HERMES_SESSION_CHAT_ID", str(GROUP["id"]) if "PLATFORM" in mark else "")
+
+    for command in (["reply", report, "remember"], ["review"]):
+        result = world.hegi(*command, typed="remember\n")
+        assert (result.status, mark in result.err) == (1, True)
+    for command in (["undo"], ["forget"], ["forget", "--purge"], ["edit", "--text", "On Fridays."]):
+        world.hegi(*command, kept.id)
+
+    assert (world.kept(), len(world.ledger())) == ([kept.text], 1)
+    assert set(world.states()[1:]) == {"pending"}
+    # The gateway has these variables too, and its worker still takes the approver's reply.
+    world.clock.now += 60
+    world.reply(f"remember {report}", world.chat.posted[2])
+    assert len(world.kept()) == 2
 
 
 @pytest.mark.gateway
