@@ -14,8 +14,8 @@ FILE_NAMES = {"memory": "MEMORY.md", "user": "USER.md"}
 """By the name that both Hermes's memory tool and our stores give them."""
 
 _MOST_BYTES = 4 * 1024 * 1024
-_LINE_END = re.compile(r"\r\n?")
-_SPLIT = re.compile(r"(?:\r\n?|\n)§(?:\r\n?|\n)")
+_LINE_END = re.compile(r"\r\n?|\n")
+_SPLIT = re.compile(r"((?:\r\n?|\n)§(?:\r\n?|\n))")
 _STRAY_MARK = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 
 
@@ -49,13 +49,19 @@ class MemoryFile:
         return found
 
     def render(self, entries: Iterable[str]) -> str:
-        """The file with these entries. Those that it already has keep their bytes."""
+        """The file with these entries. Those that it has keep their bytes, and their delimiter."""
         newline = "\r\n" if "\r\n" in self.text else "\n"
-        saved = {_LINE_END.sub("\n", piece): piece for piece in _pieces(self.text)}
-        body = f"{newline}§{newline}".join(
-            saved.get(entry) or entry.replace("\n", newline) for entry in entries
-        )
-        return body and body + self.text[len(self.text.rstrip()) :]
+        saved, tail = _pieces(self.text)
+        head, body = saved[0][1] if saved else "", ""
+        if saved:
+            saved[0] = (saved[0][0], "", saved[0][2])
+        for entry in entries:
+            held = next((piece for piece in saved if piece[0] == entry), None)
+            _, gap, text = held or (entry, "", entry.replace("\n", newline))
+            if held:
+                saved.remove(held)
+            body += (gap or f"{newline}§{newline}") + text if body else text
+        return body and head + body + tail
 
 
 def path_of(profile: Path, name: str) -> Path:
@@ -65,8 +71,7 @@ def path_of(profile: Path, name: str) -> Path:
 def read(path: Path) -> MemoryFile:
     """A missing file is empty. One that cannot be read raises: it must never be overwritten."""
     text, encoding = read_saved(path) or ("", "utf-8")
-    entries = tuple(_LINE_END.sub("\n", piece) for piece in _pieces(text))
-    return MemoryFile(path, entries, encoding, text)
+    return MemoryFile(path, tuple(piece[0] for piece in _pieces(text)[0]), encoding, text)
 
 
 def read_saved(path: Path) -> tuple[str, str] | None:
@@ -95,5 +100,17 @@ def lock(path: Path) -> FileLock:
     return FileLock(path.with_name(path.name + ".lock"))
 
 
-def _pieces(text: str) -> list[str]:
-    return [piece.strip() for piece in _SPLIT.split(text) if piece.strip()]
+def _pieces(text: str) -> tuple[list[tuple[str, str, str]], str]:
+    """Each entry with what stands before it and its own bytes, and what ends the file."""
+    found, gap = [], ""
+    for place, part in enumerate(_SPLIT.split(text)):
+        if place % 2 or not part.strip():
+            gap += part
+        else:
+            found.append((_LINE_END.sub("\n", part.strip()), gap, part))
+            gap = ""
+    if found and not gap:
+        entry, before, last = found[-1]
+        if end := _LINE_END.search(last, len(last.rstrip())):
+            found[-1], gap = (entry, before, last[: end.start()]), last[end.start() :]
+    return found, gap

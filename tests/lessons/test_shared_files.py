@@ -143,6 +143,35 @@ def test_an_injection_in_the_approvers_own_wording_is_refused(world, operator):
     assert operator.entries("memory") == []
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["  A ", "\n§\n", "\tB  ", "\n§\n", " C\u00a0 ", "\n"],
+        ["\nA\n", "\n§\n", "\nB\n", "\n§\n", "\nC", "\n\n"],
+        ["A ", "\n§\n \n§\n", "B", "\r\n§\r\n", "C  ", "\n§\n"],
+        ["A ", "\n§\n", " B", "\n§\n", " A\t\n§\nC ", ""],
+    ],
+)
+@pytest.mark.parametrize(("op", "target"), [("add", ""), ("replace", "B"), ("remove", "B")])
+def test_untouched_entries_keep_their_bytes_and_undo_gives_back_the_file(
+    world, operator, pieces, op, target
+):
+    operator.write("memory", "")
+    ref, path = StoreRef("memory", str(operator.home)), operator.home / "memories/MEMORY.md"
+    path.write_bytes(before := "".join(pieces).encode())
+    targets = tuple(memory for memory in world.memories(ref) if memory.text == target)
+    change = Change(ref, op, UV * (op != "remove"), targets=targets)
+    world.propose(Candidate("correction", change, gated=False), chat=PROFESSOR)
+
+    world.reply("remember")
+
+    after = path.read_bytes().decode()
+    assert (UV in after, "B" in after) == (op != "remove", op == "add")
+    assert after.startswith(pieces[0]) and pieces[3] + pieces[4] in after
+    world.reply("undo")
+    assert path.read_bytes() == before
+
+
 ENTRIES = ["첫 항목은\n두 줄이다", "Second § not a delimiter"]
 TEXT = "\n§\n".join(ENTRIES)
 SAVED = {

@@ -59,7 +59,15 @@ class MemoryFileStore(ProfileStore):
 
     def write(self, edits: Sequence[Edit]) -> None:
         file = memory_files.read(self.path)
-        self.save(self.path, file.render(self._after(file.entries, edits)))
+        entries = self._after(file.entries, edits)
+        back = set(entries) - set(file.entries)
+        # An entry that comes back gets its own spaces too, from a snapshot that fits the rest.
+        earlier = (
+            then
+            for then in self._snapshots()
+            if back <= set(then.entries) and then.render(file.entries) == file.text
+        )
+        self.save(self.path, (next(earlier, file) if back else file).render(entries))
 
     def validate(self, commit: Commit | None) -> list[str]:
         try:
@@ -75,8 +83,11 @@ class MemoryFileStore(ProfileStore):
         return {self._id(entry): entry for entry in memory_files.read(self.path).entries}
 
     def _check_fit(self, edits: Sequence[Edit]) -> None:
-        entries = memory_files.read(self.path).entries
-        now, then = memory_files.size(entries), memory_files.size(self._after(entries, edits))
+        file = memory_files.read(self.path)
+        entries = self._after(file.entries, edits)
+        if len(entries) > len(file.entries) and file.text.endswith("\n§"):
+            raise RefusedError(f"{self.path} ends with a stray `§`; remove that line")
+        now, then = memory_files.size(file.entries), memory_files.size(entries)
         limit = settings.read_or_defaults(self.profile).limit(self.name)
         if then > max(limit, now):
             raise RefusedError(
@@ -99,10 +110,13 @@ class MemoryFileStore(ProfileStore):
         """Where an entry that comes back once stood, so that an undo restores the order too."""
         places = []
         # One snapshot may lack a neighbour that had left too, and has since come back.
+        for then in (snapshot.entries for snapshot in self._snapshots()):
+            if entry in then:
+                before = [kept.index(e) for e in then[: then.index(entry)] if e in kept]
+                places.append(max(before, default=-1) + 1)
+        return max(places, default=None)
+
+    def _snapshots(self) -> Iterator[memory_files.MemoryFile]:
         for snapshot in snapshots.newest_first(self.profile, self.path)[:20]:
             with suppress(InputError):
-                then = memory_files.read(snapshot).entries
-                if entry in then:
-                    before = [kept.index(e) for e in then[: then.index(entry)] if e in kept]
-                    places.append(max(before, default=-1) + 1)
-        return max(places, default=None)
+                yield memory_files.read(snapshot)
