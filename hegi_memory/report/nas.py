@@ -1,9 +1,11 @@
 """Keeps a copy of the archived minutes under `archive.nas_root`, whenever that is there."""
 
+import errno
 import os
 import time
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -16,6 +18,7 @@ from hegi_memory.jobs.service import Duty, Service, Workflow
 from hegi_memory.records import problems
 from hegi_memory.report import archive
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import mounts
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.deadline import Deadline
 from hegi_memory.util.files import stamp
@@ -25,6 +28,8 @@ _NAME = "nas"
 _PATIENCE_SECONDS = 20
 # After this long the worker sees to other things, and comes back for the rest.
 _TURN_SECONDS = 2
+# Where Linux and macOS keep their mount points.
+_FOR_DRIVES = ("/mnt", "/media", "/Volumes")
 
 
 def request(rt: Runtime, conn: Connection, for_request: str | None = None) -> None:
@@ -69,24 +74,39 @@ def _minutes(local: Path) -> list[Path]:
     return sorted(path for path in found if path.parts[0] != archive.PRIVATE)
 
 
-def _copy_all(
-    local: Path, names: list[Path], root: Path, known: dict[str, object]
-) -> dict[str, object]:
+def _require_mounted(root: Path, local: Path, known: dict[str, Any]) -> dict[str, Any]:
+    """A mount point stays a folder when its share is away. Returns what to know it by next time."""
+    status, real = root.stat(), root.resolve()
+    known = known if known.get("root", str(root)) == str(root) else {}
+    if point := mounts.absent(real, *map(Path, known.get("mounts", ()))):
+        advice = "Mount it, or name another folder"
+        raise OSError(errno.ENODEV, f"nothing is mounted at {point}. {advice}")
+    point, folder = mounts.point_of(real), [status.st_dev, status.st_ino]
+    is_apart = point not in (Path("/"), mounts.point_of(local.resolve()))
+    is_suspect = known.get("copied") or any(map(real.is_relative_to, _FOR_DRIVES))
+    if is_suspect and not (is_apart or known.get("folder") == folder or any(root.iterdir())):
+        advice = "Mount it; if it is meant as a plain folder, put any file in it"
+        raise OSError(errno.ENODEV, f"it is empty, like a share that is not mounted. {advice}")
+    return {"root": str(root), "mounts": [str(point)] * is_apart, "folder": folder}
+
+
+def _copy_all(local: Path, names: list[Path], root: Path, known: dict[str, Any]) -> dict[str, Any]:
     """Starts over when the archive has changed, or another volume is mounted at `root`."""
-    volume = root.stat()
+    place = _require_mounted(root, local, known)
     listing = [(str(name), stamp(local / name)) for name in names]
-    state = digest(repr((str(root), volume.st_dev, volume.st_ino, listing)))
-    copied = int(str(known["copied"])) if known.get("state") == state else 0
+    state = digest(repr((str(root), *place["folder"], listing)))
+    copied = known["copied"] if known.get("state") == state else 0
     if copied and not (root / names[copied - 1]).exists():
         copied = 0
     until = time.monotonic() + _TURN_SECONDS
     for name in names[copied:]:
         if _is_behind(root / name, local / name):
+            _require_mounted(root, local, {**place, "copied": True})
             _copy(local / name, root, name)
         copied += 1
         if time.monotonic() > until:
             break
-    return {"state": state, "copied": copied}
+    return {**place, "state": state, "copied": copied}
 
 
 def _is_behind(copy: Path, source: Path) -> bool:

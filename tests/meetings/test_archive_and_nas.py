@@ -6,8 +6,9 @@ import threading
 
 import pytest
 
+from hegi_memory.db import marks
 from hegi_memory.report import nas
-from hegi_memory.util import crashpoints
+from hegi_memory.util import crashpoints, mounts
 
 TALK = "P: Today's topic: the random seeds. // P: Decision: seeds are fixed at 42."
 HEGI_FIELDS = """
@@ -27,6 +28,24 @@ def files(folder):
 def share(lab, tmp_path):
     lab.world.configure(archive={"nas_root": tmp_path / "nas"})
     return tmp_path / "nas"
+
+
+@pytest.fixture
+def mount(share, tmp_path, monkeypatch):
+    """`mount(volume)` puts a folder at the mount point `share`; `mount(None)` takes it away."""
+    table, held = tmp_path / "mounts", [tmp_path / "mount point"]
+    monkeypatch.setattr(mounts, "MOUNTED", table)
+    monkeypatch.setattr(mounts, "DECLARED", tmp_path / "fstab")
+    share.mkdir()
+
+    def swap(volume):
+        share.rename(held[-1])
+        held.append(tmp_path / (volume or "mount point"))
+        held[-1].mkdir(exist_ok=True)
+        held[-1].rename(share)
+        table.write_text(f"server:/lab {share} nfs rw 0 0\n" if volume else "")
+
+    return swap
 
 
 def test_the_json_has_the_fields_that_users_scripts_read(lab):
@@ -130,11 +149,10 @@ def test_a_nas_that_hangs_holds_up_no_approval(lab, share, monkeypatch):
         back.set()
 
 
-def test_a_new_nas_gets_everything_and_an_edited_copy_is_left_alone(lab, share):
-    share.mkdir()
+def test_a_new_nas_gets_everything_and_an_edited_copy_is_left_alone(lab, share, mount):
+    mount("old")
     lab.meet(TALK)
-    shutil.rmtree(share)
-    share.mkdir()
+    mount("new")
     lab.wait(60)
     (edited,) = share.rglob("*.md")
     edited.write_text("With notes of our own.")
@@ -150,3 +168,53 @@ def test_only_minutes_go_to_the_nas(lab, share):
     lab.meet(TALK)
 
     assert len(files(lab.world.home.archive)) == 4 and len(files(share)) == 2
+
+
+@pytest.mark.parametrize("known_by", ["fstab", "its place"])
+def test_a_mount_point_that_was_never_mounted_is_not_written_to(
+    lab, share, mount, monkeypatch, known_by
+):
+    if known_by == "fstab":
+        mounts.DECLARED.write_text(f"# The lab's\nserver:/lab\t{share}/  nfs noauto 0 0\n")
+    else:
+        monkeypatch.setattr(nas, "_FOR_DRIVES", [share.parent])
+    lab.meet(TALK)
+    assert list(share.iterdir()) == [] and len(lab.world.chat.texts("Mount it")) == 1
+
+    mount("nas volume")
+    lab.wait()
+
+    assert (len(files(share)), lab.world.problems()) == (2, {})
+
+
+@pytest.mark.parametrize("case", ["empty", "with a stray file", "copied to by release 1"])
+def test_a_share_that_is_unmounted_is_not_written_to_and_catches_up(lab, share, mount, case):
+    mount("nas volume")
+    lab.meet(TALK)
+    mount(None)
+    if case == "with a stray file":
+        (share / "stray").touch()
+    elif case != "empty":
+        with lab.world.rt.db.write() as conn:
+            marks.put(conn, "nas", {"state": "0", "copied": 2})
+
+    lab.meet("P: Decision: figures are saved as PDF.")
+
+    assert not list(share.glob("2026*")) and "Mount it" in lab.world.problems()["nas"]
+    mount("nas volume")
+    lab.wait()
+    assert (len(files(share)), lab.world.problems()) == (4, {})
+
+
+def test_a_plain_folder_is_filled_again_when_it_is_emptied_or_made_anew_with_a_file(lab, share):
+    share.mkdir()
+    lab.meet(TALK)
+    shutil.rmtree(share / "2026-03")
+    lab.wait()
+    assert len(files(share)) == 2
+
+    share.rename(share.with_name("old"))
+    (share / ".stfolder").mkdir(parents=True)
+    lab.wait()
+
+    assert (len(files(share)), lab.world.problems()) == (2, {})

@@ -15,6 +15,7 @@ from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import dependencies
 from hegi_memory.ops.doctor import storage
 from hegi_memory.ops.doctor.examine import examine
+from hegi_memory.util import mounts
 from support.homes import TOKEN, changed, contents, profile
 from support.world import GROUP, PROFESSOR, STUDENT
 
@@ -30,7 +31,7 @@ def context(**changes):
 @pytest.fixture
 def well(world, monkeypatch, tmp_path):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 51, 3))
-    monkeypatch.setattr(storage, "MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(mounts, "MOUNTED", tmp_path / "mounts")
     monkeypatch.delenv("TELEGRAM_BOT_TOKEN", raising=False)
     profile(world.home.root, plugins=ENABLED)
     world.home.config.chmod(0o600)
@@ -234,7 +235,7 @@ def test_a_missing_nas_warns_and_an_archive_that_cannot_be_made_fails(well, tmp_
     ("kind", "where"), [("nfs4", "network"), ("fuse.sshfs", "network"), ("9p", "WSL")]
 )
 def test_a_home_on_a_remote_drive_is_a_warning(well, kind, where):
-    storage.MOUNTS.write_text(f"/dev/a / ext4 rw 0 0\nx {well.home.root} {kind} rw 0 0\n")
+    mounts.MOUNTED.write_text(f"/dev/a / ext4 rw 0 0\nx {well.home.root} {kind} rw 0 0\n")
     assert where in only(well, "drive", "warn").detail
 
 

@@ -1,7 +1,6 @@
 """Checks of files, databases and the drive that they are on."""
 
 import os
-import re
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -13,8 +12,8 @@ from hegi_memory.hermes import conversations
 from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import programs
 from hegi_memory.ops.doctor.check import Check, Patient
+from hegi_memory.util import mounts
 
-MOUNTS = Path("/proc/self/mounts")
 _WSL = ("9p", "drvfs", "v9fs")
 _NETWORK = ("nfs", "cifs", "smb", "afs", "ceph", "glusterfs", "lustre", "sshfs", "davfs", "rclone")
 
@@ -52,11 +51,7 @@ def drive(patient: Patient) -> Iterator[Check]:
 def _file_system(path: Path) -> str:
     if path.drive.startswith("\\\\"):
         return "smb"
-    lines = MOUNTS.read_text("utf-8", "replace").splitlines() if MOUNTS.exists() else []
-    mounted = {
-        Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point)): kind
-        for _, point, kind, *_ in (line.split(" ") for line in lines)
-    }
+    mounted = mounts.kinds(mounts.MOUNTED)
     return next((mounted[folder] for folder in (path, *path.parents) if folder in mounted), "")
 
 
@@ -81,9 +76,10 @@ def paths(patient: Patient) -> Iterator[Check]:
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             fix = f"Make {nearest} a folder that this user can write to."
             found.append(Check("paths", "fail", f"{folder} cannot be written", fix))
-    if archive.nas_root and archive.sync_when_available and not archive.nas_root.is_dir():
+    nas = archive.nas_root if archive.sync_when_available else None
+    if nas and (not nas.is_dir() or mounts.absent(nas)):
         fix = "Mount it. The copies catch up when it is back."
-        found.append(Check("paths", "warn", f"{archive.nas_root} is not there", fix))
+        found.append(Check("paths", "warn", f"{nas} is not there", fix))
     yield from found or [Check("paths", "ok", f"{patient.home.data} and the archive are writable")]
 
 
