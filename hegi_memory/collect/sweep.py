@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from hegi_memory import limits
 from hegi_memory.collect import buffer, prune
 from hegi_memory.collect.admit import admit
 from hegi_memory.db import marks
+from hegi_memory.db.tables.queue import jobs
 from hegi_memory.errors import HegiError
 from hegi_memory.jobs.retry import describe
 from hegi_memory.model.sources import Said, Scope, Source
@@ -22,6 +23,8 @@ BATCH = 4000
 _SOURCE, _OVERSIZED = "source:", "oversized-message"
 _NO_CHAT = "agents are configured, but no group: set `telegram.chat_id`, or run `hegi setup`"
 _AT = attrgetter("at")
+# How far ahead of our clock a message that was just said may be stamped.
+_SKEW_SECONDS = 3600
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Sweep:
     def __init__(self, rt: Runtime) -> None:
         group = rt.config.telegram.chat_id
         self._oversized: list[Said] = []
+        self._now = rt.clock() + rt.config.episode.timestamp_bucket_seconds
         with rt.db.read() as conn:
             self._chats = sorted(chats.all_ids(conn, group))
             self._floor = prune.floor(conn)
@@ -81,14 +85,20 @@ class Sweep:
         elif saved and set(saved["chats"]) & set(self._chats):
             # The group became a supergroup, and rows under its new id were passed over until now.
             mark["since"] = saved["since"]
+        if max(mark["since"], self._floor) > self._now and "instead" not in mark:
+            # Either clock may be the wrong one, so `since` stays, and the source is read again.
+            mark = {**mark, "instead": _unread_since(rt, conn), "cursor": None, "hushed": []}
         return _Feed(source, saved, mark)
 
     def _fill(self, rt: Runtime, feed: _Feed) -> None:
         since = max(feed.mark["since"], self._floor)
+        start = min(since, feed.mark.get("instead", since))
         try:
-            scope = Scope(frozenset(self._chats), since)
+            scope = Scope(frozenset(self._chats), start)
             batch = feed.source.read(feed.mark["cursor"], scope, BATCH)
-            admitted = admit(batch.messages, since, rt.config.approvers, feed.mark["hushed"])
+            present = self._now + _SKEW_SECONDS
+            messages = [said for said in batch.messages if not present < said.at < since]
+            admitted = admit(messages, start, rt.config.approvers, feed.mark["hushed"])
         except Exception as error:
             if not isinstance(error, HegiError):
                 rt.log.error("source failed", source=feed.source.name, exc_info=error)
@@ -96,6 +106,8 @@ class Sweep:
             return
         feed.waiting, feed.withdrawn = sorted(admitted.messages, key=_AT), list(batch.withdrawn)
         feed.mark = {**feed.mark, "cursor": batch.cursor, "hushed": admitted.hushed}
+        if since <= self._now and not batch.more:
+            feed.mark.pop("instead", None)
         feed.more = batch.more
         self._oversized += admitted.oversized
 
@@ -134,6 +146,16 @@ class Sweep:
         for name, trouble in troubles.items():
             if trouble:
                 problems.note(rt, conn, name, trouble)
+
+
+def _unread_since(rt: Runtime, conn: Connection) -> float:
+    """Where to start in place of a time in the future: the oldest job dates the worker's start."""
+    now, settings = rt.clock(), rt.config.episode
+    recent = jobs.c.created_at.between(now - rt.config.retention.jobs_days * 86400, now)
+    began = conn.scalar(select(func.min(jobs.c.created_at)).where(recent)) or now
+    ends = (meeting.ended_at for meeting in meetings.find(conn) if meeting.ended_at <= now)
+    taken = max(ends, default=0) + settings.timestamp_bucket_seconds
+    return max(began - settings.initial_lookback_minutes * 60, taken)
 
 
 def resume_at(conn: Connection, source: str, chat_id: str, since: float, cursor: Any) -> None:

@@ -47,6 +47,19 @@ def test_a_session_is_swept_only_once_it_has_gone_quiet(world, operator):
     assert [proposal.text for proposal in world.proposals()] == [UV]
 
 
+@pytest.mark.parametrize("stamped_ahead", [False, True])
+def test_a_clock_that_was_ahead_costs_no_lesson(world, operator, stamped_ahead):
+    year, session = 365 * 86400, operator.session()
+    world.clock.now += year
+    operator.db.row(session, "user", UV, at=world.clock.now - (0 if stamped_ahead else year + 7200))
+    world.run_once()
+
+    world.clock.now -= year
+    world.run_once()
+
+    assert [proposal.text for proposal in world.proposals()] == [UV]
+
+
 def test_a_session_that_never_goes_quiet_is_swept_after_a_day(world, operator):
     session = operator.session()
     operator.says(UV, session)

@@ -160,6 +160,60 @@ def test_what_ended_before_a_restore_is_never_reported(lab):
     assert len(lab.meet("P: Decision: the abstract has 200 words.")) == 4
 
 
+@pytest.mark.parametrize("days", [0.5, 3, 400])
+def test_a_clock_that_was_ahead_at_the_first_start_costs_no_meeting(lab, days):
+    lab.world.configure(episode={"initial_lookback_minutes": 240})
+    lab.a.hear(PROFESSOR, "Decision: this is too old.", lab.world.clock.now - 86400)
+    lab.wait(days * 1440)
+    lab.world.clock.now -= days * 86400
+
+    assert len(lab.meet(TALK)) == 4
+    lab.wait(60)
+    lab.talk("P: Decision: said while the worker was down.")
+    lab.wait(days * 1440)
+    lab.meet("P: Decision: said after that time has come.")
+
+    assert len(lab.meetings("reported")) == len(lab.meetings()) == 3
+
+
+@pytest.mark.parametrize("mark", ["source", "pruned_until", "reported_until"])
+def test_meetings_that_a_stored_future_time_held_back_are_reported_once(lab, monkeypatch, mark):
+    lab.world.configure(episode={"initial_lookback_minutes": 240})
+    lab.meet(TALK)
+    lab.wait(1440)
+    future = lab.world.clock.now + 400 * 86400
+    with lab.world.rt.db.write() as conn:
+        for name in ("source:analyst", "source:critic") if mark == "source" else ():
+            marks.put(conn, name, marks.get(conn, name) | {"since": future})
+        marks.put(conn, mark, future)
+    with monkeypatch.context() as release_1:
+        release_1.setattr("hegi_memory.collect.sweep._unread_since", lambda *_: future)
+        release_1.setattr("hegi_memory.propose.meetings.service._drop_future_restore", id)
+        lab.meet("P: Decision: figures are saved as PDF.", 2 * 1440)
+    with lab.world.rt.db.write() as conn:
+        for name in ("source:analyst", "source:critic"):
+            marks.put(
+                conn, name, {k: v for k, v in marks.get(conn, name).items() if k != "instead"}
+            )
+    assert len(lab.meetings("reported")) == 1
+
+    lab.meet("P: Decision: the abstract has 200 words.")
+
+    assert [(m.state, m.revision) for m in lab.meetings()] == [("reported", 1)] * 3
+
+
+def test_a_clock_that_falls_behind_brings_back_no_old_talk(lab):
+    lab.world.configure(episode={"initial_lookback_minutes": 240})
+    lab.a.hear(PROFESSOR, "Decision: this is too old.", lab.world.clock.now - 86400)
+    lab.meet(TALK)
+    lab.wait(91 * 1440)
+
+    lab.wait(-20 * 365 * 1440)
+    lab.wait(20 * 365 * 1440)
+
+    assert (lab.rows(), len(lab.meetings())) == ([], 1)
+
+
 def test_talk_stamped_far_in_the_future_does_not_wait_for_ever(lab):
     lab.a.hear(PROFESSOR, "Decision: seeds are fixed at 42.", lab.world.clock.now + 400 * 86400)
 

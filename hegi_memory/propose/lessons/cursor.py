@@ -52,7 +52,9 @@ def advance(
     passes_over = any(span.earliest < since for span in unread)
     ripe, waiting = list[Span](), list[Span]()
     for span in _by_session(span for span in unread if span.latest >= since):
-        is_ripe = span.latest <= quiet_by or span.earliest <= quiet_by - _LONGEST_WAIT
+        # Rows stamped by a clock that was ahead will not go quiet by waiting.
+        is_recent = quiet_by < span.latest < quiet_by + _LONGEST_WAIT
+        is_ripe = not is_recent or span.earliest <= quiet_by - _LONGEST_WAIT
         (ripe if is_ripe else waiting).append(span._replace(earliest=max(span.earliest, since)))
     covered = since if passes_over else min(since, cursor.since)
     return ripe, Cursor(covered, last, str(at), tuple(waiting))

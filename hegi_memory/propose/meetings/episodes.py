@@ -16,6 +16,7 @@ from hegi_memory.model.sources import is_export
 from hegi_memory.records import chats, meetings
 from hegi_memory.records.meetings import Meeting
 
+BEFORE_RESTORE = "it ended before a restore"
 _MESSAGES_AT_ONCE = 20_000
 # Talk stamped this far ahead was written by a wrong clock, and will not go quiet by waiting.
 _FUTURE_SECONDS = 86400
@@ -156,7 +157,7 @@ def _episode(
     reason = "" if meeting.revision else _why_not(config, count, agents)
     state: meetings.State = "skipped" if reason else "analyzing"
     if max(meeting.ended_at, lines[-1].at) <= marks.get(conn, "reported_until", -1):
-        state, reason = meeting.state, "" if meeting.revision else "it ended before a restore"
+        state, reason = meeting.state, "" if meeting.revision else BEFORE_RESTORE
     meeting = replace(
         meeting,
         state=state,

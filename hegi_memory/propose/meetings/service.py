@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
+from hegi_memory.db import marks
 from hegi_memory.db.tables.buffer import messages
 from hegi_memory.db.tables.meetings import meetings as table
 from hegi_memory.hookspecs import hookimpl
@@ -18,6 +19,7 @@ from hegi_memory.util.crashpoints import crashpoint
 
 
 def end_meetings(rt: Runtime) -> bool:
+    _drop_future_restore(rt)
     with rt.db.read() as conn:
         ended = [] if meetings.is_collecting(conn) else episodes.due(conn, rt.config, rt.clock())
     if ended:
@@ -28,6 +30,20 @@ def end_meetings(rt: Runtime) -> bool:
             crashpoint("collect.meeting.after")
         crashpoint("collect.meeting.recorded")
     return bool(ended)
+
+
+def _drop_future_restore(rt: Runtime) -> None:
+    """A restore's mark from a clock that was ahead proves nothing. What it held back is due."""
+    with rt.db.read() as conn:
+        until = marks.get(conn, "reported_until", -1)
+    if until > rt.clock() + rt.config.episode.timestamp_bucket_seconds:
+        held = (table.c.state == "skipped", table.c.reason == episodes.BEFORE_RESTORE)
+        ids = select(table.c.id).where(*held, table.c.consumed_at < until)
+        with rt.db.write() as conn:
+            freed = update(messages).where(messages.c.meeting_id.in_(ids))
+            conn.execute(freed.values(meeting_id=None))
+            conn.execute(delete(table).where(table.c.id.in_(ids)))
+            marks.put(conn, "reported_until", -1)
 
 
 def consume(rt: Runtime, conn: Connection, episode: episodes.Episode) -> None:
