@@ -29,6 +29,8 @@ class Setup:
     """This process is not the worker: write no file at all, not even an index."""
     dispatch_tool: Callable[[str, dict[str, Any]], str] | None = None
     """Hermes's tools, in a gateway."""
+    address: str = ""
+    """How records name `profile`. Unlike that path, it stays the same when the home moves."""
 
 
 @hookspec

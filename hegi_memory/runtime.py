@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from hegi_memory.analysis import engines
@@ -15,6 +16,7 @@ from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.ports import Channel, Model, Store
 from hegi_memory.stores.guarded import GuardedStore
+from hegi_memory.util import addresses
 
 
 @dataclass
@@ -52,6 +54,14 @@ class Runtime:
             self._models[engine] = engines.build(engine, self.config, self.home, self.host)
         return self._models[engine]
 
+    def address(self, path: Path) -> str:
+        """How records name a profile's home, or a file in it."""
+        return addresses.of(self.home, path)
+
+    def path(self, address: str | Path, profile: str = "") -> Path:
+        """Where an address is now, or with `profile` a path that one of its stores gave."""
+        return addresses.path(self.home, address, self.path(profile) if profile else None)
+
     def sources(self) -> list[Any]:
         return self.find_sources(self.setup())
 
@@ -72,8 +82,9 @@ class Runtime:
             self._channels[name] = self.channel_factories[name](self.setup())
         return self._channels[name]
 
-    def setup(self, profile: str = "") -> Setup:
-        return Setup(self.home, self.config, profile, self.db.readonly, self.host.dispatch_tool)
+    def setup(self, address: str = "") -> Setup:
+        profile, tools = address and str(self.path(address)), self.host.dispatch_tool
+        return Setup(self.home, self.config, profile, self.db.readonly, tools, address)
 
     def close(self) -> None:
         for channel in self._channels.values():

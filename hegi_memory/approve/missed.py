@@ -65,7 +65,7 @@ def _watch(rt: Runtime) -> bool:
 
 
 def _read(rt: Runtime, path: Path) -> bool:
-    mark = f"missed:{path}"
+    mark = f"missed:{rt.address(path)}"
     with rt.db.read() as conn:
         cursor = marks.get(conn, mark)
         places = {*chats.all_ids(conn, rt.config.telegram.chat_id), *rt.config.approvers}

@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+)
+
+from hegi_memory.home import Home
+from hegi_memory.util import addresses
 
 
 def _chat_id(value: Any) -> str:
@@ -48,7 +57,12 @@ def _path(value: Any, info: ValidationInfo) -> Path | None:
     except RuntimeError:
         raise ValueError("starts with the `~` of an unknown user; did you mean `~/`?") from None
     root: Path = (info.context or {}).get("root", Path())
-    return root / path
+    return addresses.path(Home(root), path, root)
+
+
+def _stored(path: Path | None, info: SerializationInfo) -> str | None:
+    home = (info.context or {}).get("home")
+    return None if path is None else addresses.relative(home, path) if home else str(path)
 
 
 def _zone(name: str) -> str:
@@ -80,8 +94,9 @@ Number = Annotated[float, BeforeValidator(_number)]
 ChatId = Annotated[str, BeforeValidator(_chat_id)]
 UserIds = Annotated[tuple[Annotated[str, BeforeValidator(_user_id)], ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
-FilePath = Annotated[Path, BeforeValidator(_path)]
-OptionalPath = Annotated[Path | None, BeforeValidator(_path)]
+_STORED = PlainSerializer(_stored, when_used="json")
+FilePath = Annotated[Path, BeforeValidator(_path), _STORED]
+OptionalPath = Annotated[Path | None, BeforeValidator(_path), _STORED]
 Zone = Annotated[str, AfterValidator(_zone)]
 Url = Annotated[str, AfterValidator(_url)]
 AlwaysTrue = Annotated[bool, _fixed(True)]

@@ -15,7 +15,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 class Profile:
     name: str
     home: Path
-    """With links resolved, so that `str(home)` is its `StoreRef.profile`."""
+    """With links resolved."""
 
 
 def root_of(home: Path) -> Path:

@@ -15,7 +15,7 @@ class StoreRef:
 
     name: str
     profile: str = ""
-    """The Hermes home that holds it, for the stores that each profile has."""
+    """For the stores that each profile has: its address, which `Runtime.path` resolves."""
 
 
 @dataclass(frozen=True, slots=True)

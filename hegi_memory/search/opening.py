@@ -8,6 +8,7 @@ from hegi_memory.home import Home
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
+from hegi_memory.util import addresses
 from hegi_memory.util.text import digest
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ def open_index(setup: "Setup", store: str, root: Path | None = None) -> Index:
 
     With `root`, each memory is a file below it, and recall leaves out one that has changed since.
     """
-    about = {"store": store, "profile": setup.profile, "root": str(root or "")}
-    path = index_file(setup.home, StoreRef(store, setup.profile))
+    about = {"store": store, "root": addresses.relative(setup.home, root) if root else ""}
+    path = index_file(setup.home, StoreRef(store, setup.address))
     model = models.chosen(setup.config.search.model_dump(), setup.home)
     return Index(path, readonly=setup.readonly, about=about, model=model)
 

@@ -26,7 +26,7 @@ class JournaledStore(DraftingStore, ABC):
 
     def __init__(self, setup: Setup, name: str) -> None:
         self.name = name
-        folder = f"{name}-{digest(setup.profile)[:10]}" if setup.profile else name
+        folder = f"{name}-{digest(setup.address)[:10]}" if setup.address else name
         self.drafts = Drafts(setup.home.drafts / folder)
 
     @abstractmethod

@@ -56,7 +56,7 @@ def _recalled(rt: Runtime, context: Context, query: str, place: str) -> list[str
 
 
 def _hints(rt: Runtime, context: Context, state: State) -> Iterator[str]:
-    store = rt.store(StoreRef("error-bank", str(rt.home.root)))
+    store = rt.store(StoreRef("error-bank", rt.address(rt.home.root)))
     for entry_id in reversed(state.failure_ids):
         try:
             if entry := store.get(entry_id):

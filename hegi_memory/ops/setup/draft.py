@@ -12,12 +12,14 @@ from hegi_memory import limits
 from hegi_memory.config import Config, load_config, parse_config
 from hegi_memory.errors import ConfigError
 from hegi_memory.home import Home
+from hegi_memory.util import addresses
 from hegi_memory.util.files import private_dir, write_atomic
 from hegi_memory.util.textfile import read_text
 from hegi_memory.util.yamledit import set_key
 from hegi_memory.util.yamlfile import parse_yaml
 
 _NEW = "# HEGI Memory. Every key has a default; docs/configuration.md lists them.\nenabled: true\n"
+_PATHS = ("telegram.curator_env", "recall.home", "memory.approval.forest_root")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ def current_config(home: Home) -> Config:
         raise ConfigError(f"{error}\nMend that, or move the file away to start afresh.") from None
 
 
+def _portable(home: Home, key: str, value: Any) -> Any:
+    """A path inside the Hermes root is written from the home, so that it moves with it."""
+    if key == "agents":
+        return [{**one, "db_path": addresses.relative(home, Path(one["db_path"]))} for one in value]
+    return addresses.relative(home, Path(value)) if value and key in _PATHS else value
+
+
 def draft(home: Home, values: Mapping[str, Any]) -> Draft:
     """Set these dotted keys. The file's other keys and its comments stay."""
     exists = home.config.exists()
@@ -56,7 +65,7 @@ def draft(home: Home, values: Mapping[str, Any]) -> Draft:
         for key, value in values.items():
             if isinstance(value, list) and exists:  # a list is replaced, not merged
                 text = set_key(text, key.split("."), None)
-            text = set_key(text, key.split("."), value)
+            text = set_key(text, key.split("."), _portable(home, key, value))
     except (ValueError, yaml.YAMLError) as error:
         raise ConfigError(f"{home.config}: {error}; set it by hand") from None
     config = parse_config(parse_yaml(text, home.config).data, home)

@@ -9,6 +9,7 @@ from hegi_memory.errors import RefusedError, TransientError
 from hegi_memory.home import Home
 from hegi_memory.model.memory import Edit
 from hegi_memory.stores.forest import layout
+from hegi_memory.util import addresses
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 from hegi_memory.util.text import digest
@@ -21,7 +22,7 @@ class Folder:
         self._home = home
         self._is_default = chosen == home.forest
         # Outside the forest, to tell one that was lost from one that has not been needed yet.
-        name = "default" if self._is_default else digest(str(chosen))[:16]
+        name = "default" if self._is_default else digest(addresses.of(home, chosen))[:16]
         self._marker = home.data / "forests" / name
 
     def check(self) -> None:
@@ -56,7 +57,7 @@ class Folder:
         """From now on, its absence is an error."""
         if not self._marker.exists():
             private_dir(self._marker.parent)
-            write_atomic(self._marker, f"{self.root}\n")
+            write_atomic(self._marker, "")
 
     def apply(self, edits: Sequence[Edit]) -> None:
         """Make each edit's `after` true. Copies come first, so that text is never nowhere."""
