@@ -3,22 +3,15 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from hegi_memory.db import plain
 from hegi_memory.home import Home
 from hegi_memory.model.memory import StoreRef
 
 _STANDING = """SELECT m.id, m.path, m.hash, m.live, m.audience, m.seq, l.approved_by, l.approved_at
     FROM memories m JOIN ledger l USING (seq) WHERE m.store = ? AND m.profile = ?"""
-# The change that wrote `m`. A purge takes the record of every neighbour that quoted its text,
-# and the approval, which is only blanked in places, then stands in.
-_CHANGE = """coalesce(
-    (SELECT json_extract(body, '$.draft.change') FROM ledger_texts WHERE seq = m.seq),
-    (SELECT c.value FROM ledger l JOIN approvals a USING (proposal_id),
-        json_each(a.body, '$.changes') c
-     WHERE l.seq = m.seq AND json_extract(c.value, '$.op') = l.op
-     AND json_extract(c.value, '$.store.name') = l.store ORDER BY a.id DESC))"""
 
 
 class Standing(NamedTuple):
@@ -59,14 +52,14 @@ class Approved:
         """The store and id of each lesson of a cron job, newest first."""
         query = f"""SELECT m.store, m.id FROM memories m
             WHERE m.live AND m.audience = 'everyone'
-            AND json_extract({_CHANGE}, '$.fields.cron_job') = ?1
-            AND ?2 IN (m.profile, json_extract({_CHANGE}, '$.fields.profile'))
+            AND json_extract({plain.CHANGE}, '$.fields.cron_job') = ?1
+            AND ?2 IN (m.profile, json_extract({plain.CHANGE}, '$.fields.profile'))
             ORDER BY +m.seq DESC"""
         return self.ask(query, cron_job, profile)
 
     def field(self, standing: Standing, name: str) -> str:
         """A field of the change that wrote the entry."""
-        query = f"SELECT json_extract({_CHANGE}, ?) FROM (SELECT ? AS seq) m"
+        query = f"SELECT json_extract({plain.CHANGE}, ?) FROM (SELECT ? AS seq) m"
         rows = self.ask(query, f"$.{name}", standing.seq)
         return str(rows[0][0] or "") if rows else ""
 
@@ -76,12 +69,5 @@ class Approved:
 
 @contextmanager
 def reading(home: Home) -> Iterator[Approved]:
-    """Nothing stays open between turns, since `restore` and `migrate` replace the file."""
-    if not home.state.exists():
-        yield Approved(None)
-        return
-    # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
-    mode = "ro" if home.state.with_name(f"{home.state.name}-wal").exists() else "rw"
-    with closing(sqlite3.connect(f"{home.state.as_uri()}?mode={mode}", timeout=1, uri=True)) as db:
-        db.execute("PRAGMA query_only = ON")
+    with plain.reading(home) as db:
         yield Approved(db)

@@ -15,11 +15,11 @@ from pydantic import ValidationError
 
 from hegi_memory.config import Config, load_config
 from hegi_memory.config.schema import Recall
-from hegi_memory.errors import ConfigError, HegiError, InputError
+from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
-from hegi_memory.model.memory import Hit, Memory, StoreRef
+from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.recall import approved, relevance
 from hegi_memory.recall.approved import Approved
 from hegi_memory.recall.viewer import Recalled, Viewer
@@ -27,10 +27,8 @@ from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.opening import index_file
 from hegi_memory.search.passages import excerpt
-from hegi_memory.stores.forest import layout
+from hegi_memory.stores.forest import reader
 from hegi_memory.util.files import stamp
-from hegi_memory.util.text import digest
-from hegi_memory.util.textfile import read_text
 
 Choose = Callable[[Hit], bool]
 
@@ -58,19 +56,13 @@ class Visit:
         about = index.about()
         shared = bool(about.get("shared") or (about.get("root") and self.store.name != "embedded"))
         admitted = self.viewer.admit(hits, self.store, self.ledger, shared=shared)
+        root = self.config.memory.approval.forest_root or self.home.forest
         current = (
             item
             for item in relevance.near_the_best(admitted)
-            if not about.get("root") or self._is_on_disk(item.memory)
+            if not about.get("root") or reader.holds(root, item.memory, index.sources)
         )
         return list(islice(current, self.limits.max_memories))
-
-    def _is_on_disk(self, memory: Memory) -> bool:
-        root = self.config.memory.approval.forest_root or self.home.forest
-        try:
-            return digest(read_text(root / memory.path, layout.FILE_BYTES)) == memory.hash
-        except InputError:
-            return False
 
 
 class Library:

@@ -75,8 +75,14 @@ def project(conn: Connection, seq: int, record: Record) -> None:
     """Apply one entry to `memories`."""
     change = record.draft.change
     declared = {target.id: target.audience for target in change.targets if change.op == "adopt"}
+    # A store changes only what still has the words that were shown, though its bytes may differ.
+    shown = {(target.id, target.hash) for target in change.targets}
+    shown |= {(e.id, _hash(e.after)) for e in (change.reverts.edits if change.reverts else ())}
     for edit in record.commit.edits:
         known = standing(conn, change.store, edit.id)
+        was_approved = known is not None and (
+            known.hash == _hash(edit.before) or (edit.id, known.hash) in shown
+        )
         writes_text = change.op in ("add", "replace") and edit.id == record.commit.memory_id
         live = edit.live and edit.after is not None
         state = {"path": edit.path, "hash": _hash(edit.after), "live": live}
@@ -84,11 +90,11 @@ def project(conn: Connection, seq: int, record: Record) -> None:
             audience = unrecorded(declared.get(edit.id, ""), change.audience)
             audience = known.audience if known and not writes_text else audience
             state |= {"audience": audience, "seq": seq}
-        elif known is None or (live and known.hash != _hash(edit.before)):
+        elif known is None or (live and not was_approved):
             continue  # a merge, a link or an undo must not approve what someone else wrote
         else:
             state |= {"audience": known.audience, "seq": known.seq}
-            if known.hash != _hash(edit.before):
+            if not was_approved:
                 state["hash"] = _UNAPPROVED
         place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}
         conn.execute(insert(memories).prefix_with("OR REPLACE"), {**place, **state})
@@ -119,7 +125,7 @@ def standing(conn: Connection, store: StoreRef, memory_id: str) -> Row[Any] | No
 
 
 def is_approved(conn: Connection, store: StoreRef, memory: Memory) -> bool:
-    """Whether the entry is, byte for byte, what an approved change left there."""
+    """Whether the entry is what an approved change left there."""
     row = standing(conn, store, memory.id)
     return row is not None and row.live and row.hash == memory.hash
 

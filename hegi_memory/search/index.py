@@ -119,6 +119,10 @@ class Index:
     def entries(self) -> list[Memory]:
         return self._select("ORDER BY id")
 
+    def sources(self) -> list[str]:
+        query = "SELECT source FROM sources"
+        return self._use(lambda: [source for (source,) in self._open().execute(query)])
+
     def close(self) -> None:
         with self._lock:
             if self._db:

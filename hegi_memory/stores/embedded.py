@@ -3,14 +3,16 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hegi_memory.errors import InputError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
 from hegi_memory.stores.forest import checks, document, layout
 from hegi_memory.stores.forest.folder import Folder
-from hegi_memory.stores.forest.reader import Reader, read, walk
+from hegi_memory.stores.forest.reader import Reader, content_of, read, walk
 from hegi_memory.stores.journaled import JournaledStore
+from hegi_memory.util.text import digest
 
 
 class EmbeddedStore(JournaledStore):
@@ -60,7 +62,8 @@ class EmbeddedStore(JournaledStore):
         return Commit(draft.key, edits[0].id, edits[0].path, tuple(edits))
 
     def plan_revert(self, key: str, commit: Commit) -> Commit:
-        plan = super().plan_revert(key, commit)
+        edits = tuple(map(self._as_it_is_now, commit.edits))
+        plan = super().plan_revert(key, replace(commit, edits=edits))
         # Someone may have linked to a leaf since it was added.
         gone = {edit.path for edit in plan.edits if edit.after is None and edit.live}
         edited = {edit.path for edit in plan.edits}
@@ -78,10 +81,10 @@ class EmbeddedStore(JournaledStore):
         self._folder.apply(edits)
 
     def validate(self, commit: Commit | None) -> list[str]:
-        return [*super().validate(commit), *checks.form(self.root, self._paths(commit))]
+        return [*super().validate(commit), *checks.form(self.root, *self._paths(commit))]
 
     def audit(self, commit: Commit | None) -> list[str]:
-        return list(checks.links(self.root, self._paths(commit)))
+        return list(checks.links(self.root, *self._paths(commit)))
 
     def index(self, commit: Commit | None) -> None:
         self._folder.check()
@@ -94,21 +97,40 @@ class EmbeddedStore(JournaledStore):
     def close(self) -> None:
         self._reader.close()
 
-    def _paths(self, commit: Commit | None) -> list[str]:
+    def _paths(self, commit: Commit | None) -> tuple[list[str], set[str]]:
         """A commit answers only for the files that it made, not for faults that were there."""
         self._folder.check()
         if commit is None:
-            return list(walk(self.root, layout.LAYERS))
+            return list(walk(self.root, layout.LAYERS)), self._reader.approved_paths()
         # An undo brings back a file as it was, which may be someone else's.
         returned = {edit.id for edit in commit.edits if edit.after is None and not edit.live}
         made = (edit for edit in commit.edits if edit.before is None and edit.after)
-        return [edit.path for edit in made if edit.id not in returned]
+        return [edit.path for edit in made if edit.id not in returned], set()
+
+    def _as_it_is_now(self, edit: Edit) -> Edit:
+        """The edit as if made to today's file, if that has the same words and the same merges."""
+        if edit.after is None or self.stored(edit) == edit.after:
+            return edit
+        now = self.get(edit.id) if edit.live else None
+        path = now.path if now else edit.path
+        content = content_of(self.root, path)
+        is_approved = now and now.hash == digest(edit.after)
+        written = now if is_approved else document.parse(edit.path, edit.after)
+        if not (written and document.says(content, written.text)):
+            return edit
+        if document.merges(content) != document.merges(edit.after):
+            return edit
+        before = edit.before
+        if before and (added := edit.after.removeprefix(before.rstrip()).rstrip()) in content:
+            before = content.replace(added, "")
+        return Edit(edit.id, path, before, content, edit.live)
 
     def _retire(self, draft: Draft, successor: str) -> list[Edit]:
         edits = []
         for target in draft.change.targets:
             path, content = self._reader.unchanged(target)
-            if not path.startswith(layout.STM):
+            is_leaf = path.startswith(layout.STM) or document.declared_id(content) == target.id
+            if not is_leaf and path.startswith(layout.LIVE):
                 raise RefusedError(f"other memories hang from {path}; edit that file by hand")
             folder = "/".join([layout.ARCHIVE, *path.split("/")[1:-1][:2]])
             names = (f"{folder}/{target.id}{f'-{n}' if n else ''}.md" for n in itertools.count())

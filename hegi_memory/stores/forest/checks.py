@@ -8,22 +8,18 @@ from hegi_memory.stores.forest import document, layout
 from hegi_memory.stores.forest.reader import read
 
 
-def form(root: Path, paths: Collection[str]) -> Iterator[str]:
-    owners: dict[str, str] = {}
+def form(root: Path, paths: Collection[str], approved: Collection[str]) -> Iterator[str]:
+    """Where a person keeps an `approved` memory, and what they link it to, is up to them."""
     for path in sorted(paths):
         try:
             read(root, path)
         except InputError as error:
             yield str(error)
-        if path.startswith(layout.STM) and layout.parent_of(path) is None:
+        if path.startswith(layout.STM) and layout.parent_of(path) is None and path not in approved:
             yield f"{path}: a memory belongs in {layout.STM}/<tree>/<branch>/"
-        if path.startswith(layout.LIVE):
-            owner = owners.setdefault(layout.id_of(path), path)
-            if owner != path:
-                yield f"{path}: {owner} has the same id, and only one is searched; rename the copy"
 
 
-def links(root: Path, paths: Collection[str]) -> Iterator[str]:
+def links(root: Path, paths: Collection[str], approved: Collection[str]) -> Iterator[str]:
     present = set(paths)
     for path in sorted(paths):
         try:
@@ -31,7 +27,9 @@ def links(root: Path, paths: Collection[str]) -> Iterator[str]:
         except InputError:
             continue
         parent = layout.parent_of(path)
-        if parent and parent not in targets:
+        if path in approved:
+            targets &= {parent}
+        elif parent and parent not in targets:
             yield f"{path}: the link {layout.parent_link(path)} is missing"
         for target in sorted(targets):
             if not _adjacent(path, target):

@@ -13,8 +13,9 @@ from hegi_memory.stores.forest import layout
 from hegi_memory.util.text import clean, digest, one_line
 
 _END_OF_CLAIM = "<!-- end of claim -->"
+_EVIDENCE = "\n## Evidence\n"
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.S)
-_FIELD = re.compile(r"^(date|project|audience):[ \t]*(.*?)[ \t]*$", re.M)
+_FIELD = re.compile(r"^(id|date|project|audience):[ \t]*(.*?)[ \t]*$", re.M)
 _TITLE = re.compile(r"\A\s*# (.*)")
 _LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 # A line that only points elsewhere, such as `Parent: [[...]]`.
@@ -22,6 +23,13 @@ _LINK_LINE = re.compile(r"^(?:[-*] |[^\n:\[]{1,24}: )?\[\[\.\./[^\]\n]+\]\][ \t]
 # The hash of the hint that `memory-forest init` leaves in the top file. It is no memory.
 _STARTER = "2ca0b73c167b4b5b"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+# What an editor puts on a text without changing its words: a line that is only a link, a tag,
+# a block's id, link brackets, bold, a highlight, and a backslash before a sign.
+_MARK = re.compile(
+    r"^\[\[[^\]\n]+\]\][ \t]*$|(?:^|\s)#(?=[\d/-]*[^\W\d])[\w/-]+|\s\^[a-z0-9]{6}[ \t]*$"
+    r"|\[\[|\]\]|\*\*|==|\\(?=[^\w\s]|_)",
+    re.M,
+)
 
 
 def escape(text: str) -> str:
@@ -61,6 +69,42 @@ def parse(path: str, content: str) -> Memory | None:
     )
 
 
+def claims(content: str) -> list[str]:
+    """What a file may be claiming: all above its evidence, with or without the first heading."""
+    body = _split(content.lstrip())[1]
+    body = body.partition(_END_OF_CLAIM if _END_OF_CLAIM in body else _EVIDENCE)[0]
+    body = unescape(_LINK_LINE.sub("", body))
+    heading = re.search(r"^#+ (.*)", body, re.M)
+    if heading is None or bare(body[: heading.start()]):
+        return [body]
+    below = body[heading.end() :]
+    return [below, body] if bare(below) or _END_OF_CLAIM in content else [below, heading[1]]
+
+
+def bare(text: str) -> str:
+    return one_line(_MARK.sub("", text))
+
+
+def is_same(claim: str, approved: str) -> bool:
+    """Marks may be added. One that was approved, such as `#general`, is a word like any other."""
+    marks = map(str.strip, _MARK.findall(claim))
+    kept = all(mark.strip() in marks for mark in _MARK.findall(approved))
+    return bool(approved) and kept and bare(claim) == bare(approved)
+
+
+def says(content: str, approved: str) -> bool:
+    return any(is_same(claim, approved) for claim in claims(content))
+
+
+def declared_id(content: str) -> str:
+    return _scalar(dict(_FIELD.findall(_split(content)[0])).get("id", ""))
+
+
+def merges(content: str) -> list[str]:
+    """The proposals whose evidence has joined it."""
+    return re.findall(r"^Merged from (\S+), approved by", content, re.M)
+
+
 def render(path: str, draft: Draft) -> str:
     """A new leaf. The link stands above the claim, where no unclosed code fence can hide it."""
     change, why = draft.change, draft.provenance
@@ -91,6 +135,8 @@ def render(path: str, draft: Draft) -> str:
 
 def with_evidence(content: str, why: Provenance) -> str:
     """The same claim, said again."""
+    if _END_OF_CLAIM not in content and declared_id(content).startswith("m-"):
+        content = content.replace(_EVIDENCE, f"\n{_END_OF_CLAIM}\n{_EVIDENCE}", 1)
     marker = "" if _END_OF_CLAIM in content else f"\n\n{_END_OF_CLAIM}"
     note = f"Merged from {why.proposal}, approved by {why.approved_by} at {_time(why.approved_at)}."
     return _normal(f"{content.rstrip()}{marker}\n\n{_quoted(note)}{_evidence(why)}\n")

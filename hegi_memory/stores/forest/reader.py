@@ -4,22 +4,32 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hegi_memory.errors import InputError, RefusedError, TransientError
-from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
 from hegi_memory.search import look
+from hegi_memory.search.index import Load
 from hegi_memory.search.opening import open_index
 from hegi_memory.stores.forest import document, layout
+from hegi_memory.stores.forest.identity import Identities, Owner
 from hegi_memory.util.files import stamp
 from hegi_memory.util.text import digest
 from hegi_memory.util.textfile import read_text
 
+if TYPE_CHECKING:
+    from hegi_memory.hookspecs import Setup
+
 Stamps = dict[str, tuple[int, int, int]]
 Parse = Callable[[str, str], Memory | None]
 
+# Files that a turn reads, at most, in search of one that has moved.
+_LOOKED_AT = 500
 # A name in another encoding cannot be stored or shown.
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
@@ -39,6 +49,18 @@ def walk(root: Path, layers: Iterable[str]) -> Stamps:
     return found
 
 
+def _elsewhere(root: Path) -> Stamps:
+    """The files outside the live layers. What is put in the archive is retired."""
+    found: Stamps = {}
+    folders: list[str] = []
+    with suppress(OSError):
+        _scan(root, "", found, folders)
+    for folder in set(folders) - {layout.ARCHIVE, *layout.LIVE}:
+        with suppress(TransientError):
+            found |= walk(root, [folder])
+    return found
+
+
 def _scan(root: Path, folder: str, found: Stamps, todo: list[str]) -> None:
     # Through a descriptor, each `stat` resolves one name instead of the whole path.
     place = str(root / folder) if sys.platform == "win32" else os.open(root / folder, os.O_RDONLY)
@@ -48,14 +70,15 @@ def _scan(root: Path, folder: str, found: Stamps, todo: list[str]) -> None:
                 name = entry.name
                 if name[0] == "." or (not name.isascii() and _UNDECODED.search(name)):
                     continue
+                path = f"{folder}/{name}" if folder else name
                 if name.endswith(".md") and entry.is_file(follow_symlinks=False):
                     try:
                         seen = os.stat(entry) if sys.platform == "win32" else entry.stat()
                     except FileNotFoundError:
                         continue
-                    found[f"{folder}/{name}"] = seen.st_mtime_ns, seen.st_size, seen.st_ino
+                    found[path] = seen.st_mtime_ns, seen.st_size, seen.st_ino
                 elif entry.is_dir(follow_symlinks=False):
-                    todo.append(f"{folder}/{name}")
+                    todo.append(path)
     finally:
         if isinstance(place, int):
             os.close(place)
@@ -69,11 +92,35 @@ def read(root: Path, path: str) -> str | None:
     return read_text(file, layout.FILE_BYTES) if file.exists() else None
 
 
+def content_of(root: Path, path: str) -> str:
+    """One bad file must not hide the rest. `validate` names it."""
+    try:
+        return read(root, path) or ""
+    except InputError:
+        return ""
+
+
+def holds(root: Path, memory: Memory, indexed: Callable[[], Collection[str]]) -> bool:
+    """Whether a file still has the words of an indexed memory, even one moved a moment ago."""
+    if os.path.lexists(root / memory.path):
+        content = content_of(root, memory.path)
+        return digest(content) == memory.hash or document.says(content, memory.text)
+    name = memory.path.rpartition("/")[2]
+    new = {*walk(root, layout.LIVE), *_elsewhere(root)}.difference(indexed())
+    likeliest = sorted(new, key=lambda path: (not path.endswith(name), path))[:_LOOKED_AT]
+    return any(document.says(content_of(root, path), memory.text) for path in likeliest)
+
+
 class Reader:
-    def __init__(self, setup: Setup, store: str, root: Path, parse: Parse = document.parse) -> None:
+    """A file that has a memory's approved words is read as that memory, with its id and hash."""
+
+    def __init__(
+        self, setup: "Setup", store: str, root: Path, parse: Parse = document.parse
+    ) -> None:
         self.root = root
         self._parse = parse
         self._index = open_index(setup, store, root=root)
+        self._identities = Identities(setup.home, store, partial(content_of, root))
 
     def search(self, query: str, limit: int) -> list[Hit]:
         self.sync()
@@ -85,17 +132,23 @@ class Reader:
 
     def get(self, memory_id: str) -> Memory | None:
         """Reads one file if the memory is where it was last seen."""
-        if last := self._index.get(memory_id):
-            for memory in self._load(last.path):
+        last = self._index.get(memory_id)
+        owner = last and self._identities.by_path().get(last.path)
+        if last and owner and owner.id == memory_id:
+            for memory in self._load(last.path, owner):
                 return memory
         self.sync()
         return self._index.get(memory_id)
+
+    def approved_paths(self) -> set[str]:
+        approved = {(row.id, row.hash) for row in self._identities.by_path().values()}
+        return {m.path for m in self.entries() if (m.id, m.hash) in approved}
 
     def unchanged(self, target: Memory) -> tuple[str, str]:
         """The path and content of a memory, which must be as it was shown."""
         now = self.get(target.id)
         content = read(self.root, now.path) if now else None
-        if now is None or content is None or digest(content) != target.hash:
+        if now is None or content is None or now.hash != target.hash:
             raise RefusedError(f"{target.id} has changed or gone since it was shown")
         return now.path, content
 
@@ -120,27 +173,48 @@ class Reader:
 
     def sync(self) -> None:
         if not look.has_checked(self):
-            self._index.sync(walk(self.root, layout.LIVE), self._load)
+            self._index.sync(*self._sources())
             look.note_checked(self)
 
     def update(self, commit: Commit | None) -> None:
         if commit is None:
-            self._index.rebuild(walk(self.root, layout.LIVE), self._load)
+            self._index.rebuild(*self._sources())
             return
-        for path in (edit.path for edit in commit.edits if edit.path.startswith(layout.LIVE)):
-            if seen := stamp(self.root / path):
-                self._index.put(path, seen, self._load(path))
+        known = self._identities.by_path()
+        for edit in commit.edits:
+            owner, seen = known.get(edit.path), stamp(self.root / edit.path)
+            if seen and (owner or edit.path.startswith(layout.LIVE)):
+                owner = owner or Owner(layout.id_of(edit.path))
+                self._index.put(edit.path, _version(seen, owner), self._load(edit.path, owner))
             else:
-                self._index.remove(path)
+                self._index.remove(edit.path)
 
     def close(self) -> None:
         self._index.close()
 
-    def _load(self, path: str) -> list[Memory]:
-        """One bad file must not hide the rest. `validate` names it."""
-        try:
-            content = read(self.root, path)
-        except InputError:
-            return []
+    def _sources(self) -> tuple[dict[str, object], Load]:
+        files = walk(self.root, layout.LIVE)
+        owners = self._identities.owners(files, partial(_elsewhere, self.root))
+        versions = {
+            path: _version(files.get(path) or stamp(self.root / path), owner)
+            for path, owner in owners.items()
+        }
+        return versions, lambda path: self._load(path, owners[path])
+
+    def _load(self, path: str, owner: Owner) -> list[Memory]:
+        content = content_of(self.root, path)
         memory = self._parse(path, content) if content else None
-        return [memory] if memory else []
+        # A merge or an undo records the file as it found it, with any tags.
+        is_as_written = (
+            memory
+            and memory.hash == owner.hash
+            and document.bare(document.claims(content)[0]) == memory.text
+        )
+        if owner.hash and not is_as_written:
+            memory = self._identities.as_approved(owner, path, content) or memory
+        return [memory if memory.id == owner.id else replace(memory, id=owner.id)] if memory else []
+
+
+def _version(seen: object, owner: Owner) -> object:
+    """What is read from a file also depends on what the ledger says of it."""
+    return seen, owner.id, owner.hash
