@@ -8,7 +8,7 @@ from hegi_memory.ops import maintenance
 from hegi_memory.ops.fleet import service as fleet
 from hegi_memory.ops.legacy import service as legacy
 from hegi_memory.ops.purge import service as purge
-from hegi_memory.propose import adopt
+from hegi_memory.propose import adopt, exposure
 from hegi_memory.propose.lessons import service as lessons
 from hegi_memory.propose.meetings import service as meetings
 from hegi_memory.propose.upkeep import service as upkeep
@@ -17,7 +17,7 @@ from hegi_memory.report import nas, reminders, supergroup
 from hegi_memory.stores import forests, history
 from hegi_memory.stores.profile import builtin as profile
 
-HOOKS = (sources, meetings, lessons, upkeep, adopt, forests, profile, history, channels)
+HOOKS = (sources, meetings, exposure, lessons, upkeep, adopt, forests, profile, history, channels)
 """Modules of hooks, registered as another package's would be."""
 
 # Duties run in this order, with the proposers' between the two.

@@ -15,7 +15,7 @@ from hegi_memory.model.approvals import ANSWERS, Approval, Command, Reply, Shown
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
-from hegi_memory.records import approvals, cards, filing, proposals
+from hegi_memory.records import approvals, audiences, cards, filing, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import clean, one_line
 
@@ -106,6 +106,7 @@ class Decision:
             shown = self._shown(proposal)
             *first, change = shown.changes or proposal.candidate.changes
             change, acknowledged = self._answered(proposal, self._reworded(proposal, change), shown)
+            change = self._as_asked(proposal, change)
             others = self._other_profiles(proposal, change)
             changes = (change,) if change.op == "merge" else (*first, change)
             self._start(proposal, changes, acknowledged)
@@ -168,6 +169,21 @@ class Decision:
         title = change.title if change.store.profile else one_line(wording, 60)
         return replace(change, text=wording, title=title, audience=seen_by)
 
+    def _as_asked(self, proposal: Proposal, change: Change) -> Change:
+        """Only here, in so many words, is an audience widened."""
+        command, widened = self.command, proposal.candidate.widened
+        fields = dict(change.fields)
+        if command.shared and change.op in ("add", "replace", "adopt"):
+            is_as_shown = change.text == proposal.change.text and change.op == "add"
+            change = widened if widened and is_as_shown else change
+            fields = {"origin": audiences.of_evidence(change), **change.fields, "shared": "true"}
+            change = replace(change, audience=audience.EVERYONE)
+        if command.pinned and change.op in ("add", "replace"):
+            fields["pinned"] = "true"
+        if command.everywhere and not change.store.profile:
+            fields.pop("profile", None)
+        return replace(change, fields=fields)
+
     def _wording(self) -> str:
         wording = clean(self.command.wording)
         if not 0 < len(wording) <= limits.WORDING_CHARS:
@@ -206,7 +222,7 @@ class Decision:
         if not self.command.everywhere:
             return []
         if not change.store.profile or change.op != "add":
-            if self.command.numbers:
+            if self.command.numbers and "profile" not in proposal.change.fields:
                 raise DeclinedError(answers.NOT_PER_PROFILE, number=proposal.number)
             return []
         homes = (str(p.home) for p in profiles.under(profiles.root_of(self.rt.home.root)))

@@ -4,6 +4,7 @@ from rich.table import Table
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.model.minutes import ActionItem
 from hegi_memory.records import actions
@@ -13,7 +14,7 @@ from hegi_memory.util.text import printable
 
 def show(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
-        items = actions.current(conn)
+        items = actions.current(conn, viewer_of(inv, rt))
         today = rt.config.local_day(rt.clock())
     if inv.args.verb:
         return _finish(inv, items, today)

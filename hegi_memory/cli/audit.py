@@ -2,6 +2,7 @@
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.viewer import is_in_a_chat
 from hegi_memory.errors import HegiError
 from hegi_memory.ops.audit import examine
 
@@ -12,6 +13,8 @@ def show(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, inv.progress("Checking"):
         found = examine(rt)
     problems = [*found.faults, *found.outside]
+    if is_in_a_chat():  # a file's name can tell what is in it
+        problems = ["run `hegi audit` at a terminal to see it" for _ in problems[:1]]
     inv.emit({"ok": not problems, "memories": found.memories, "problems": problems})
     for line in problems[:_SHOWN]:
         inv.say(f"✗ {line}")

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.viewer import require_terminal
 from hegi_memory.config import load_config
 from hegi_memory.errors import HegiError
 from hegi_memory.ops.restore import rebuild
@@ -18,6 +19,7 @@ def backup(inv: Invocation) -> int:
 
 
 def restore(inv: Invocation) -> int:
+    require_terminal("a restore")
     config, apply, lock = load_config(inv.home), inv.args.apply, FileLock(inv.home.lock)
     if apply and not config.terminal_may_approve:
         raise HegiError(

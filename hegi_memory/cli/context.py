@@ -2,7 +2,7 @@
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.config import load_config
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.ops.context import checkpoint as checkpoints
 from hegi_memory.ops.context import packet, state
@@ -11,7 +11,9 @@ from hegi_memory.ops.context.rebuild import sections
 
 
 def checkpoint(inv: Invocation) -> int:
-    text = checkpoints.render(state.read(inv.home, load_config(inv.home), inv.args.session))
+    with session.reading(inv) as rt:
+        found = state.read(inv.home, rt.config, inv.args.session, viewer_of(inv, rt))
+    text = checkpoints.render(found)
     path, is_dry = checkpoints.path_of(Context(inv.home), inv.args.session), inv.args.dry_run
     if is_dry:
         inv.say(f"{text}\nNothing was written. Without --dry-run, this goes to {path}")
@@ -25,7 +27,7 @@ def checkpoint(inv: Invocation) -> int:
 def rebuild(inv: Invocation) -> int:
     context, budget = Context(inv.home), inv.args.budget
     with session.reading(inv) as rt:
-        found = state.read(inv.home, rt.config, inv.args.session)
+        found = state.read(inv.home, rt.config, inv.args.session, viewer_of(inv, rt))
         made = packet.fit(sections(rt, context, found), budget)
     if not inv.json:
         inv.say(made.text.removesuffix("\n"))

@@ -9,6 +9,7 @@ from hegi_memory.app import open_runtime
 from hegi_memory.cli import session, status
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.viewer import is_in_a_chat, require_terminal
 from hegi_memory.collect.service import SERVICE
 from hegi_memory.config import load_config
 from hegi_memory.db.tables.proposals import deliveries
@@ -33,7 +34,7 @@ def send(inv: Invocation) -> int:
         new = conn.execute(select(deliveries).where(deliveries.c.id > last)).all()
         died = set(conn.scalars(select(jobs.c.id).filter_by(state="dead"))) - dead
     for row in new:
-        if row.channel == "terminal" and row.kind != "alert":
+        if row.channel == "terminal" and row.kind != "alert" and not is_in_a_chat():
             inv.say(row.text + "\n")
     summary = status.gather(inv)
     failures = [*outcome.failures, *(f"job {job} gave up; see `hegi dead-letters`" for job in died)]
@@ -48,6 +49,7 @@ def send(inv: Invocation) -> int:
 
 def rehearse(inv: Invocation) -> int:
     """Only the buffer may change: nothing is archived, sent, consumed, drafted or committed."""
+    require_terminal("a rehearsal")
     with inv.progress("Reading the sources"):
         _collect(inv)
     shown: list[dict[str, Any]] = []

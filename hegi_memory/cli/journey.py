@@ -5,13 +5,12 @@ from itertools import groupby
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.recall import reading_curator
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import Config
-from hegi_memory.hermes import profiles, turn
+from hegi_memory.hermes import profiles
 from hegi_memory.ops.journey import graph, timeline
 from hegi_memory.ops.journey.graph import Graph
 from hegi_memory.ops.journey.timeline import Item
-from hegi_memory.recall import approved
-from hegi_memory.recall.lookup import viewer_at
 from hegi_memory.util.text import one_line
 
 _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedded": "forest"}
@@ -20,18 +19,9 @@ _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedde
 def show(inv: Invocation) -> int:
     names = inv.args.names
     with reading_curator(inv) as rt, inv.progress("Reading"):
-        # An agent's shell answers into a chat.
-        viewer = viewer_at(rt, turn.of_this_process(), inv.home.root)
         chosen = profiles.selected(inv.home.root, names or "all")
-        chosen = [profile for profile in chosen if viewer.profile in ("", str(profile.home))]
-        found = timeline.gather(rt, chosen, with_forest=not names or "all" in names)
-        with approved.reading(rt.home) as ledger:
-            found.items = [
-                item
-                for item in found.items
-                if viewer.may_see(item.audience)
-                and (item.profile or viewer.is_for_its_profile(rt.forest, item.id, ledger))
-            ]
+        with_forest = not names or "all" in names
+        found = timeline.gather(rt, viewer_of(inv, rt), chosen, with_forest=with_forest)
     for problem in found.problems:
         inv.warn(f"hegi: {problem}")
     if inv.args.graph:

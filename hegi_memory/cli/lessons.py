@@ -6,10 +6,11 @@ from typing import Any
 from hegi_memory.cli import review, session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
 from hegi_memory.propose.lessons import digest, reading, service
-from hegi_memory.records import cards, filing, proposals
+from hegi_memory.records import audiences, cards, filing, proposals
 
 
 def run(inv: Invocation) -> int:
@@ -23,7 +24,8 @@ def run(inv: Invocation) -> int:
         may_approve = session.may_approve(rt.config)
     found, told = _rehearsed(inv, since) if is_dry else _filed(inv, since, engine)
     with session.reading(inv) as rt, rt.db.read() as conn:
-        waiting = digest.filed(conn, OPEN_STATES)
+        waiting, viewer = digest.filed(conn, OPEN_STATES), viewer_of(inv, rt)
+        found = [p for p in found if audiences.may_read(viewer, conn, p)]
     period = "the last day" if days == 1 else f"the last {days} days"
     outcome = f"{len(found)} to propose" if found else "nothing new to propose"
     inv.say(f"Read {told['rows']:,} new rows from {period}, by the `{engine}` engine: {outcome}.")

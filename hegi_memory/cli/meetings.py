@@ -5,9 +5,11 @@ from sqlalchemy import Connection
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
+from hegi_memory.model.audience import Viewer, of_chat
 from hegi_memory.model.proposals import Report
-from hegi_memory.records import meetings, proposals
+from hegi_memory.records import audiences, meetings, proposals
 from hegi_memory.records.meetings import Meeting
 from hegi_memory.report import archive
 from hegi_memory.report.minutes import sections
@@ -17,10 +19,12 @@ from hegi_memory.util.text import printable
 
 def show(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
+        viewer = viewer_of(inv, rt)
         if inv.args.id:
-            _one(inv, rt, conn, inv.args.id.strip())
+            _one(inv, rt, conn, inv.args.id.strip(), viewer)
         else:
-            _all(inv, [_summary(rt, conn, meeting) for meeting in meetings.find(conn)])
+            held = (m for m in meetings.find(conn) if viewer.may_see(of_chat(m.chat_id)))
+            _all(inv, [_summary(rt, conn, meeting) for meeting in held])
     return 0
 
 
@@ -63,10 +67,12 @@ def _all(inv: Invocation, rows: list[dict[str, object]]) -> None:
         inv.console.print(table)
 
 
-def _one(inv: Invocation, rt: Runtime, conn: Connection, wanted: str) -> None:
+def _one(inv: Invocation, rt: Runtime, conn: Connection, wanted: str, viewer: Viewer) -> None:
     """A meeting's id gives its last revision, and a report's id that report."""
     report = proposals.get_report(conn, wanted) or proposals.latest_report(conn, wanted)
     meeting = meetings.get(conn, report.subject if report else wanted)
+    if not viewer.may_see(of_chat(meeting.chat_id if meeting else "")):
+        report = meeting = None
     summary = _summary(rt, conn, meeting) if meeting else {}
     if report and report.minutes:
         _minutes(inv, rt, conn, report, summary)
@@ -80,7 +86,10 @@ def _one(inv: Invocation, rt: Runtime, conn: Connection, wanted: str) -> None:
 def _minutes(
     inv: Invocation, rt: Runtime, conn: Connection, report: Report, summary: dict[str, object]
 ) -> None:
-    listed = proposals.of_report(conn, report.id)
+    viewer = viewer_of(inv, rt)
+    listed = [
+        p for p in proposals.of_report(conn, report.id) if audiences.may_read(viewer, conn, p)
+    ]
     files = [str(path) for path in archive.files(rt, report)]
     document = archive.document(report, listed)
     for entry, proposal in zip(document["proposals"], listed, strict=True):

@@ -4,8 +4,9 @@ from typing import Any
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.session import reading_own
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
-from hegi_memory.records import cards, proposals
+from hegi_memory.records import audiences, cards, proposals
 from hegi_memory.util import codec
 
 
@@ -33,7 +34,8 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
 def show(inv: Invocation) -> int:
     with reading_own(inv) as rt, rt.db.read() as conn:
         found = proposals.find(conn, OPEN_STATES if inv.args.open else None)
-        listed = [proposals.as_last_shown(conn, proposal) for proposal in found]
+        viewer, shown = viewer_of(inv, rt), (proposals.as_last_shown(conn, p) for p in found)
+        listed = [proposal for proposal in shown if audiences.may_read(viewer, conn, proposal)]
         reports = {p.report: proposals.require_report(conn, p.report) for p in listed}
     inv.emit([as_json(proposal) for proposal in listed])
     if inv.json:

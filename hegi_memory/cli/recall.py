@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import load_config
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import turn
 from hegi_memory.home import Home
 from hegi_memory.model.memory import Hit
 from hegi_memory.recall.lookup import find
@@ -23,7 +23,7 @@ def search(inv: Invocation) -> int:
         raise InputError("--limit must be 1 or more")
     query = " ".join(inv.args.query)
     with reading_curator(inv) as rt, inv.progress("Searching"):
-        found = find(rt, query, inv.args.limit, turn.of_this_process(), inv.home.root)
+        found = find(rt, query, viewer_of(inv, rt), inv.args.limit)
     inv.emit([item.as_json() for item in found])
     if not inv.json:
         _show(inv, found, query)

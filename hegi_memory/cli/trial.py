@@ -18,6 +18,7 @@ from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.trial_view import View
+from hegi_memory.cli.viewer import require_terminal
 from hegi_memory.collect.service import collect
 from hegi_memory.config.loader import parse_config
 from hegi_memory.db.tables.buffer import messages
@@ -28,6 +29,7 @@ from hegi_memory.home import Home
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Reply
+from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
 from hegi_memory.ops.trial import inputs, professor, sample
@@ -35,6 +37,7 @@ from hegi_memory.propose.lessons import service as lessons
 from hegi_memory.propose.meetings import episodes
 from hegi_memory.propose.meetings.service import consume
 from hegi_memory.recall import lookup
+from hegi_memory.recall.viewer import Viewer
 from hegi_memory.records import actions, ledger, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -51,6 +54,8 @@ def run(inv: Invocation) -> int:
         raise InputError(f"--reply: {NEAR_MISS('en')}")
     if args.meetings < 1:
         raise InputError("--meetings must be 1 or more")
+    if args.paths:
+        require_terminal("a trial on your own conversations")
     paths = [Path(path).expanduser() for path in args.paths]
     with inv.progress("Looking at the input"):
         found = inputs.find(paths) if paths else None
@@ -103,7 +108,7 @@ class _Trial:
         with session.reading(self.inv) as rt:
             memories = self._show_memories(rt)
             with rt.db.read() as conn:
-                filed, items = proposals.find(conn), actions.current(conn)
+                filed, items = proposals.find(conn), actions.current(conn, Viewer([TERMINAL]))
                 unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
                 troubles = [*self.found.troubles, *problems.current(conn).values()]
         failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
@@ -234,7 +239,7 @@ class _Trial:
             record, memory = kept[0]
             self.view.file(record.commit.path, record.commit.edits[0].after or "", rt.home.root)
             query = _some_words(memory.text)
-            self.view.recalled(query, lookup.find(rt, query, _MOST_SHOWN))
+            self.view.recalled(query, lookup.find(rt, query, Viewer([TERMINAL]), _MOST_SHOWN))
         memories = {memory.id: memory for _, memory in kept}.values()
         return [{"id": memory.id, "text": memory.text, "path": memory.path} for memory in memories]
 

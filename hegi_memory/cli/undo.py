@@ -7,16 +7,21 @@ from sqlalchemy import Connection
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.records import approvals, ledger, proposals
+
+_UNKNOWN = "the ledger has no memory or proposal {name}; `hegi recall` shows the ids"
 
 
 def undo(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
         proposal = _last_change(conn, inv.args.id, inv.home.root)
         changes = approvals.reverts(conn, proposal.id)
+        if not all(viewer_of(inv, rt).may_see(change.audience) for change in changes):
+            raise InputError(_UNKNOWN.format(name=inv.args.id))
         may_approve = session.may_approve(rt.config)
         for store in {change.store for change in changes}:
             if "revert" not in rt.store(store).operations:
@@ -43,9 +48,7 @@ def _last_change(conn: Connection, name: str, home: Path) -> Proposal:
     if not (entries or profile):
         entries = ledger.entries(conn, memory_id=name) or ledger.entries(conn, proposal_id=name)
     if not entries:
-        raise InputError(
-            f"the ledger has no memory or proposal {name}; `hegi recall` shows the ids"
-        )
+        raise InputError(_UNKNOWN.format(name=name))
     for entry in reversed(entries):
         proposal = proposals.get(conn, entry.proposal_id)
         if proposal and proposal.state == "committed" and entry.op != "revert":

@@ -5,12 +5,14 @@ from typing import Any
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.profiles import Profile
+from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.upkeep import drain, plan
-from hegi_memory.records import cards, filing, proposals
+from hegi_memory.records import audiences, cards, filing, proposals
 from hegi_memory.runtime import Runtime
 
 _HEADINGS = {"remarks": "", "unchecked": "Could not check: ", "lapsed": "No longer applies: "}
@@ -33,6 +35,12 @@ def run(inv: Invocation) -> int:
             else:
                 with inv.progress(f"Looking at {profile.name}"):
                     found, lines = _rehearsed(rt, profile)
+            # Other profiles' files, and what Hermes staged in any chat, are the approvers' to see.
+            if not viewer_of(inv, rt).may_see(TERMINAL):
+                inv.say(f"{profile.name}: {len(found)} for the approver to decide")
+                continue
+            with rt.db.read() as conn:
+                found = [p for p in found if audiences.may_read(viewer_of(inv, rt), conn, p)]
             _describe(inv, profile, found, lines)
             listed += found
     inv.emit(list(map(as_json, listed)))

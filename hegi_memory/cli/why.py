@@ -5,9 +5,9 @@ from datetime import datetime
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.recall import reading_curator
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import Config
-from hegi_memory.hermes import turn
-from hegi_memory.recall import lookup, why
+from hegi_memory.recall import why
 from hegi_memory.recall.why import Json
 from hegi_memory.util.text import one_line
 
@@ -21,7 +21,7 @@ _STATES = {
 
 def explain(inv: Invocation) -> int:
     with reading_curator(inv) as rt:
-        viewer = lookup.viewer_at(rt, turn.of_this_process(), inv.home.root)
+        viewer = viewer_of(inv, rt)
         found = why.explain(rt, inv.args.id.strip(), viewer)
     inv.emit(found)
     if not inv.json:

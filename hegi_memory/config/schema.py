@@ -2,7 +2,7 @@
 
 import difflib
 from datetime import datetime, tzinfo
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,8 @@ from hegi_memory.config.values import (
     as_list,
 )
 from hegi_memory.home import Home
+from hegi_memory.model import audience
+from hegi_memory.model.memory import Memory
 
 Positive = Annotated[Number, Field(gt=0, allow_inf_nan=False)]
 NotNegative = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
@@ -173,6 +175,9 @@ class MemorySettings(Section):
     """The project that memories are filed under."""
     terminal_approval: Literal["auto"] | bool = "auto"
     """Whether a terminal may approve. `auto` is off once Telegram is configured."""
+    shared_paths: Names = ()
+    """Folders or files of the forest that the group may see, though HEGI did not write them.
+    `.` is all of it. The rest is for the approvers alone."""
     read_server: str = "memory-forest-read"
     """The MCP server that searches."""
     search_tool: str = "memory_search"
@@ -320,6 +325,12 @@ class Config(Section):
     def terminal_may_approve(self) -> bool:
         setting = self.memory.terminal_approval
         return not self.uses_telegram if setting == "auto" else setting
+
+    def audience_of_external(self, memory: Memory) -> str:
+        """For an entry of the forest that the ledger does not know."""
+        is_shared = any(map(PurePosixPath(memory.path).is_relative_to, self.memory.shared_paths))
+        usual = audience.of_chat(self.telegram.chat_id) if is_shared else audience.TERMINAL
+        return audience.unrecorded(memory.audience, usual)
 
     def local_time(self, at: float) -> datetime:
         zone: tzinfo | None = ZoneInfo(self.timezone) if self.timezone else None

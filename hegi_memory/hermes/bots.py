@@ -12,6 +12,7 @@ PREFIX = "TELEGRAM_"
 TOKEN = "TELEGRAM_BOT_TOKEN"
 # Where Hermes looks for an option, the strongest first. The environment comes after these.
 _SECTIONS = ("telegram", "telegram.extra", "platforms.telegram", "platforms.telegram.extra")
+_YES = ("true", "1", "yes", "on")
 _VARIABLES = {"allow_from": "ALLOWED_USERS", "group_allow_from": "GROUP_ALLOWED_USERS"}
 
 
@@ -50,6 +51,15 @@ class Bot:
         named = [chat for key in keys for chat in self._list(key)]
         return list(dict.fromkeys(c for c in named if c[0] == "-" and c[1:].isdecimal()))
 
+    @property
+    def admits_strangers(self) -> bool:
+        """Whether any platform's allowlist has room for more than one person."""
+        return self._flag("allow_all_users") or any(
+            (name.endswith("_ALLOW_ALL_USERS") and value.lower() in _YES)
+            or (name.endswith("_ALLOWED_USERS") and ("*" in value or len(set(_items(value))) > 1))
+            for name, value in self.env.items()
+        )
+
     def ignores(self, user_id: str, chat_id: str) -> bool:
         """Whether its allowlist keeps this person's messages in that group from the plugin."""
         is_open = "*" in self.users or self._flag("allow_all_users")
@@ -77,7 +87,7 @@ class Bot:
         return values
 
     def _flag(self, key: str) -> bool:
-        return str(self._option(key)).lower() in ("true", "1", "yes", "on")
+        return str(self._option(key)).lower() in _YES
 
     def _list(self, key: str) -> list[str]:
         return _items(self._option(key))

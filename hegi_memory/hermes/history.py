@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
+from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.lessons import Call, Event, Utterance
 
 _TERMINALS = ("cli", "tui", "desktop", "acp", "local")
-_UNATTENDED = ("cron", "subagent", "curator", "webhook", "api_server", "tool", "kanban")
+_UNATTENDED = ("cron", "subagent", "curator", "tool", "kanban")
 # Other tools bring in the web, files and recalled memory, which teach nothing here.
 _TOOLS = ("terminal", "patch", "write_file", "skill_view", "todo")
 _OUTPUT_CHARS = 8000
@@ -71,33 +73,60 @@ def cron_job(session: Session) -> str:
     return found[1] if (found := _CRON.fullmatch(session.id)) else session.id
 
 
-def audience_of(session: Session) -> str:
-    """Who could read the session."""
-    if session.source != "telegram":
-        return audience.TERMINAL
-    return audience.of_chat(session.chat_id or session.user_id)
+def audience_of(db: StateDb, session: Session) -> str:
+    """Who could read the session. A subagent works for the chat that started it."""
+    seen = {session.id}
+    while session.source == "subagent" and session.parent not in seen:
+        seen.add(session.parent)
+        session = sessions_of(db, [session.parent]).get(session.parent, session)
+    return _place(session)
 
 
-def is_operator(session: Session, speaker_id: str, approvers: Collection[str]) -> bool:
-    """With no approver named, whoever is in a private chat is the operator."""
+def chats(db: StateDb, profile: str = "") -> set[str]:
+    """Every place but the terminal where this profile has talked. The database's own is ""."""
+    alike = ", ".join(db.column("sessions", n) for n in ("chat_id", "user_id", "session_key"))
+    one_of_each = f"id IN (SELECT max(id) FROM sessions GROUP BY source, {alike})"
+    found = db.sessions(one_of_each).values()
+    return {_place(session) for session in found if session.profile == profile} - {TERMINAL}
+
+
+def operators(places: Iterable[str], approvers: Collection[str]) -> set[str]:
+    """The approvers. With none named, each person who alone has a private chat on a platform."""
+    people = list(filter(None, map(audience.person_of, places)))
+    counts = Counter(_platform(person) for person in people)
+    return set(approvers or (person for person in people if counts[_platform(person)] == 1))
+
+
+def _platform(person: str) -> str:
+    return person.partition(":")[0] if ":" in person else "telegram"
+
+
+def _place(session: Session) -> str:
     if session.source in _TERMINALS or session.source in _UNATTENDED:
-        return session.source in _TERMINALS
+        return TERMINAL
     is_private = session.chat_type in ("", "dm", "private") and not session.is_group
-    if not approvers:
-        return is_private
-    return (speaker_id or (session.chat_id if is_private else "")) in approvers
+    person = (session.user_id or session.chat_id) if is_private else ""
+    return audience.of_place(session.source, session.chat_id, person)
+
+
+def _is_operator(session: Session, speaker_id: str, known: Collection[str]) -> bool:
+    """In a group it takes an id: anyone can choose another's name."""
+    if (place := _place(session)) == TERMINAL:
+        return session.source in _TERMINALS
+    return (audience.person_of(place) or (session.is_group and speaker_id)) in known
 
 
 def events(
-    db: StateDb, session: Session, span: Span, approvers: Collection[str], answers: bool = True
+    db: StateDb, session: Session, span: Span, known: Collection[str], answers: bool = True
 ) -> list[Event]:
     """What happened, in order, without what `/undo` took back or Hermes wrote around it.
 
-    Without `answers`, the agent's plain answers, which are most of the text, are not even read.
+    `known` are the `operators`. Without `answers`, the agent's plain answers, which are most of
+    the text, are not even read.
     """
     found: list[Event] = []
     asked: dict[str, tuple[str, Any]] = {}
-    answered, operators = False, dict[str, bool]()
+    answered, is_operator = False, dict[str, bool]()
     new = tuple.__new__  # three times as fast as calling `Utterance`
     for row, role, content, at, calls, call_id, overheard in _rows(db, span, answers):
         if role == "assistant":
@@ -113,10 +142,10 @@ def events(
         elif speech := person_speech(content, session):
             text, name, user, _ = speech
             text = first_message(text) if session.shared else text
-            if user not in operators:
-                operators[user] = is_operator(session, user, approvers)
+            if user not in is_operator:
+                is_operator[user] = _is_operator(session, user, known)
             # What the agent only overheard is meant for it if it answers the agent.
-            by = "operator" if operators[user] and (answered or not overheard) else "other"
+            by = "operator" if is_operator[user] and (answered or not overheard) else "other"
             found.append(new(Utterance, (row, at, by, text, name or "operator")))
             answered = False
         elif skill := _LOADED_SKILL.match(text_of(content)):

@@ -85,7 +85,8 @@ def person_speech(content: object, session: Session) -> Speech | None:
     if _SUMMARY.match(text) or _MACHINE.match(text):
         return None
     quoted = ""
-    name, user_id = session.user_name, session.user_id
+    # Where several may speak, only the row's own label says who did.
+    name, user_id = session.user_name, "" if session.shared else session.user_id
     if text[:1] == "[":
         text = _without_leading_notices(text)
         if reply := _LABELLED_REPLY.match(text) or _REPLY.match(text):
@@ -93,9 +94,11 @@ def person_speech(content: object, session: Session) -> Speech | None:
         # In one person's own session, a label with another id is only something they typed.
         if (label := _LABEL.match(text)) and (session.shared or label[2] == user_id):
             name, user_id, text = label[1], label[2].replace("unknown", ""), text[label.end() :]
+            # A label can be typed too: after the sender's name, or in the message replied to.
+            if "] [" in name or (reply and _ends_a_quote(text)):
+                user_id = ""
         elif session.shared and (label := _NAME.match(text)):
-            name, user_id = label[1], user_id if label[1] == name else ""
-            text = text[label.end() :]
+            name, text = label[1], text[label.end() :]
     if "[" in text:
         # A file's text runs into its caption with nothing between, so neither is taken.
         text = "" if _FILE.match(text) or is_summary(text) else _NOTICE.sub("", text)
@@ -109,6 +112,10 @@ def first_message(text: str) -> str:
     """Compaction joins several people's messages into one row, under the first one's label."""
     joint = _JOINED.search(text)
     return text[: joint.start()] if joint else text
+
+
+def _ends_a_quote(text: str) -> bool:
+    return '"]\n\n[' in text.partition("[Replying to")[0]
 
 
 def _without_injections(text: str) -> str:

@@ -55,22 +55,36 @@ def current(home: Path, platform: str, session_id: str, message: object) -> Turn
         places = of_this_process()
     else:
         is_bound = chat and told.get("HERMES_SESSION_PLATFORM") == platform
-        places = (_place(platform, chat),) if is_bound else ()
+        places = (_session_place(told),) if is_bound else ()
     return Turn(profile, places, _words(message, shared=chat.startswith("-")))
 
 
 def of_this_process() -> tuple[str, ...]:
     """The terminal, unless an agent started this process for a chat, where its output may go."""
-    for prefix in ("HERMES_SESSION", "HERMES_CRON_AUTO_DELIVER"):
-        platform = os.environ.get(f"{prefix}_PLATFORM", "")
-        if platform and platform not in _LOCAL:
-            return (_place(platform, os.environ.get(f"{prefix}_CHAT_ID", "")),)
+    if os.environ.get("HERMES_SESSION_PLATFORM", "") not in ("", *_LOCAL):
+        return (_session_place(os.environ),)
+    if (platform := os.environ.get("HERMES_CRON_AUTO_DELIVER_PLATFORM", "")) not in ("", *_LOCAL):
+        return (_place(platform, os.environ.get("HERMES_CRON_AUTO_DELIVER_CHAT_ID", "")),)
     return (audience.TERMINAL,)
 
 
-def _place(platform: str, chat: str) -> str:
-    """Another platform's id may equal an approver's on Telegram."""
-    return audience.of_chat(chat) if platform.lower() == "telegram" and chat else _ELSEWHERE
+def of_this_command() -> tuple[str, ...]:
+    """A gateway's script, and code that an agent runs, are not told which chat they answer."""
+    places = of_this_process()
+    is_untold = any(map(os.environ.get, ("_HERMES_GATEWAY", "HERMES_RPC_SOCKET", "HERMES_RPC_DIR")))
+    return (_ELSEWHERE,) if is_untold and places == (audience.TERMINAL,) else places
+
+
+def _place(platform: str, chat: str, person: str = "") -> str:
+    return audience.of_place(platform.lower(), chat, person) if chat else _ELSEWHERE
+
+
+def _session_place(told: Mapping[str, str]) -> str:
+    """Only the session's key says whether the chat is private."""
+    platform, chat, user, key = (
+        told.get(f"HERMES_SESSION_{name}", "") for name in ("PLATFORM", "CHAT_ID", "USER_ID", "KEY")
+    )
+    return _place(platform, chat, (user or chat) if key.split(":")[3:4] == ["dm"] else "")
 
 
 def _words(message: object, *, shared: bool) -> str:

@@ -1,10 +1,12 @@
 """Who may see a memory.
 
 An audience, and a place where text is about to be shown, are both written `group:<chat id>`,
-`private:<user id>` or `terminal`. A memory can also be for `everyone`.
+`private:<user id>` or `terminal`. A bare id is Telegram's, and any other is `<platform>:<id>`.
+A memory can also be for `everyone`. What is for the `terminal` is also the approvers', in private.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 TERMINAL = "terminal"
 EVERYONE = "everyone"
@@ -25,6 +27,18 @@ def of_chat(chat_id: str) -> str:
     return group(chat_id) if chat_id.startswith("-") else private(chat_id)
 
 
+def of_place(platform: str, chat_id: str, person: str = "") -> str:
+    """A chat on any platform. `person` is given only for a private one."""
+    if platform == "telegram" and (chat_id or person):
+        return of_chat(chat_id or person)
+    return private(f"{platform}:{person}") if person else group(f"{platform}:{chat_id}")
+
+
+def person_of(audience: str) -> str:
+    """Whose private chat it is; empty for any other audience."""
+    return audience.removeprefix("private:") if audience.startswith("private:") else ""
+
+
 def unrecorded(declared: str, usual: str) -> str:
     """For an entry that the ledger does not know. A file can narrow its audience, not widen it."""
     return declared if declared == TERMINAL or declared.startswith("private:") else usual
@@ -41,3 +55,25 @@ def may_see(audience: str, place: str, approvers: Collection[str]) -> bool:
         return True
     # One approver's private words are not another's to read.
     return kind == "private" and who in approvers and not audience.startswith("private:")
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whoever is about to be shown something."""
+
+    places: Sequence[str]
+    """Everywhere the text will appear. Empty if that is not known."""
+    approvers: Collection[str] = ()
+    groups: Sequence[str] = ()
+    """The ids that the configured group has had."""
+    profile: str = ""
+    """The home of the agent that reads. Empty for the operator, who may read every profile's."""
+
+    def may_see(self, audience: str) -> bool:
+        return bool(self.places) and all(
+            may_see(self._current(audience), self._current(place), self.approvers)
+            for place in self.places
+        )
+
+    def _current(self, place: str) -> str:
+        return group(self.groups[0]) if place in map(group, self.groups) else place

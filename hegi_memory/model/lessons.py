@@ -56,6 +56,8 @@ class Lesson:
     """The home of the profile whose session it was."""
     audience: str = "terminal"
     """Who could read that session."""
+    is_rule: bool = True
+    """False for a mere fact, which is of use only when a turn is about it."""
 
     @property
     def row(self) -> int:

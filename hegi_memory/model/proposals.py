@@ -47,6 +47,8 @@ class Candidate:
     """False where the name alone decides what is new, as for a skill or an error code."""
     optional: bool = False
     """Approved only by its number: a reply to the whole report leaves it open."""
+    widened: Change | None = None
+    """What `remember shared` writes instead: a lesson kept for one audience, in Hermes's files."""
 
     @property
     def changes(self) -> tuple[Change, ...]:

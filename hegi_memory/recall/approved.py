@@ -39,6 +39,14 @@ class Approved:
         rows = self.ask(f"{_STANDING} AND m.live ORDER BY m.seq DESC", store.name, store.profile)
         return list(map(Standing._make, rows))
 
+    def pinned_in(self, store: StoreRef) -> list[Standing]:
+        """Oldest first. There are none until the state has been migrated."""
+        if not self.ask("SELECT 1 FROM sqlite_master WHERE name = 'memories_pinned'"):
+            return []
+        query = _STANDING.replace("memories m", "memories m INDEXED BY memories_pinned")
+        rows = self.ask(f"{query} AND pinned AND m.live ORDER BY m.seq", store.name, store.profile)
+        return list(map(Standing._make, rows))
+
     def holds_any(self, store: StoreRef) -> bool:
         return bool(self.ask("SELECT 1 FROM memories WHERE store = ? AND live LIMIT 1", store.name))
 
@@ -51,7 +59,7 @@ class Approved:
     def learnt_by(self, cron_job: str, profile: str) -> list[tuple[str, str]]:
         """The store and id of each lesson of a cron job, newest first."""
         query = f"""SELECT m.store, m.id FROM memories m
-            WHERE m.live AND m.audience = 'everyone'
+            WHERE m.live AND m.audience IN ('everyone', 'terminal')
             AND json_extract({plain.CHANGE}, '$.fields.cron_job') = ?1
             AND ?2 IN (m.profile, json_extract({plain.CHANGE}, '$.fields.profile'))
             ORDER BY +m.seq DESC"""

@@ -32,6 +32,7 @@ def compose(
     *,
     seen: Collection[str] = (),
     withdrawn: Sequence[str] = (),
+    pinned: Sequence[Recalled] = (),
 ) -> Block:
     """The first few of `wanted` that the session has not `seen`, within the budget.
 
@@ -48,12 +49,18 @@ def compose(
             taken_back.append(name)
             room -= len(line) + 1
     distinct = {item.memory.id: item for item in wanted}
-    for shown in map(entry, [*distinct.values()][: limits.max_memories]):
+    # What the turn is about comes first. A pin that does not fit follows in the next turn.
+    asked = [
+        item
+        for item in [*distinct.values()][: limits.max_memories]
+        if entry(item)["id"] not in seen
+    ]
+    for shown in map(entry, {item.memory.id: item for item in (*asked, *pinned)}.values()):
         head = f"- [{shown['id']}] ({shown['date']}, {shown['status']}) "
         left = room - len(head) - 1
         # Only the best match may be cut short: half of a decision can say its opposite.
         fits = len(shown["text"]) <= left or (not given and left >= _SHORTEST)
-        if fits and shown["id"] not in seen:
+        if fits:
             lines.append(head + one_line(shown["text"], left))
             given.append(shown["id"])
             room -= len(lines[-1]) + 1

@@ -1,16 +1,33 @@
-"""Lessons that Hermes would not load: a cron job's, and the error bank's."""
+"""Lessons that Hermes would not load: the pinned, a cron job's, and the error bank's."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from hegi_memory.analysis.lessons import bank, failures
 from hegi_memory.hermes import memory_files
+from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.recall import relevance
 from hegi_memory.recall.library import Visit
 from hegi_memory.recall.viewer import Recalled
 from hegi_memory.search.opening import search_among
 from hegi_memory.util.text import clean, digest
+
+
+def pinned(visit: Visit) -> list[Recalled]:
+    """What every session of this audience is given. A lesson is pinned only in its own profile."""
+    rows = [
+        row
+        for row in visit.ledger.pinned_in(visit.store)
+        if visit.viewer.may_see(row.audience)
+        and visit.ledger.field(row, "fields.profile") in ("", visit.viewer.profile)
+    ]
+    index = visit.index() if rows else None
+    if index is None:
+        return []
+    kept = filter(None, (index.get(row.id) for row in rows))
+    return [item for memory in kept for item in visit.admit(index, [Hit(memory, 1)])]
 
 
 def for_cron(visit: Visit) -> list[Recalled]:
@@ -20,6 +37,8 @@ def for_cron(visit: Visit) -> list[Recalled]:
         return []
     in_files = {item.memory.id: item for item in _in_files(visit)}
     own = []
+    # What a job learnt in its own runs is its own, wherever it delivers.
+    in_its_runs = replace(visit, viewer=replace(visit.viewer, places=(TERMINAL,)))
     for store, memory_id in visit.ledger.learnt_by(job, profile):
         if memory_id in in_files:
             own.append(in_files.pop(memory_id))
@@ -28,7 +47,7 @@ def for_cron(visit: Visit) -> list[Recalled]:
             and (index := visit.index())
             and (kept := index.get(memory_id))
         ):
-            own += visit.admit(index, [Hit(kept, 1)])
+            own += in_its_runs.admit(index, [Hit(kept, 1)])
     hits = search_among(
         (item.memory for item in in_files.values()), visit.turn.text, relevance.DEPTH
     )
@@ -38,15 +57,16 @@ def for_cron(visit: Visit) -> list[Recalled]:
 def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
     """What mended this error the last time, if that was approved and has not been edited since."""
     failure = failures.identify(output, command)
-    store = StoreRef("error-bank", str(visit.turn.profile))
-    row = failure and visit.ledger.standing(store, failure.id)
-    saved = row and memory_files.read_saved(Path(row.path))
-    if not (failure and row and saved):
-        return []
-    text = clean(saved[0])
-    advice = f"This error was fixed before. {bank.advice(text, failure.line)}"
-    memory = Memory(row.id, advice, digest(saved[0]), row.path, date=bank.last_seen(text)[:10])
-    return list(visit.viewer.admit([Hit(memory, 1)], store, visit.ledger, shared=False))
+    store, hits = StoreRef("error-bank", str(visit.turn.profile)), []
+    # Another audience's cases of the same error have a file of their own.
+    for row in visit.ledger.live_in(store) if failure else ():
+        is_it = failure and failure.id in (row.id, row.id.rpartition("--")[0])
+        if failure and is_it and (saved := memory_files.read_saved(Path(row.path))):
+            text = clean(saved[0])
+            advice = f"This error was fixed before. {bank.advice(text, failure.line)}"
+            day = bank.last_seen(text)[:10]
+            hits.append(Hit(Memory(row.id, advice, digest(saved[0]), row.path, date=day), 1))
+    return list(visit.viewer.admit(hits, store, visit.ledger, shared=False))
 
 
 def failed_output(result: object) -> str:

@@ -102,7 +102,9 @@ class Library:
         store, group = StoreRef(config.memory.store), config.telegram.chat_id
         known = policy.current(home)
         groups = known.groups if known and group in known.groups else [group] if group else []
-        viewer = Viewer(turn.places, config.approvers, groups, str(turn.profile))
+        viewer = Viewer(
+            turn.places, config.approvers, groups, str(turn.profile), config.audience_of_external
+        )
         with approved.reading(home) as ledger:
             visit = Visit(
                 turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)

@@ -17,15 +17,9 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
 
 
-def find(
-    rt: Runtime,
-    query: str,
-    limit: int = 5,
-    places: Sequence[str] = (audience.TERMINAL,),
-    profile: Path | None = None,
-) -> list[Recalled]:
+def find(rt: Runtime, query: str, viewer: Viewer, limit: int = 5) -> list[Recalled]:
     """The approved memories that answer `query`, best first."""
-    viewer, found = viewer_at(rt, places, profile or rt.home.root), list[Recalled]()
+    found = list[Recalled]()
     with approved.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
@@ -47,7 +41,8 @@ def viewer_at(rt: Runtime, places: Sequence[str], profile: Path) -> Viewer:
     with rt.db.read() as conn:
         groups = chats.all_ids(conn, rt.config.telegram.chat_id)
     is_operator = tuple(places) == (audience.TERMINAL,)
-    return Viewer(places, rt.config.approvers, groups, "" if is_operator else str(profile))
+    reader = "" if is_operator else str(profile)
+    return Viewer(places, rt.config.approvers, groups, reader, rt.config.audience_of_external)
 
 
 def _stores(rt: Runtime) -> list[StoreRef]:

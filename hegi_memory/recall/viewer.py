@@ -1,6 +1,6 @@
 """Which search results a reader may be given: approved, unchanged, and for their eyes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -50,20 +50,9 @@ def timestamp(at: float) -> str:
 
 
 @dataclass(frozen=True)
-class Viewer:
-    places: Sequence[str]
-    """Everywhere the answer will appear. Empty if that is not known."""
-    approvers: Collection[str] = ()
-    groups: Sequence[str] = ()
-    """The ids that the configured group has had."""
-    profile: str = ""
-    """The home of the agent that reads. Empty for the operator, who may read every profile's."""
-
-    def may_see(self, intended: str) -> bool:
-        return bool(self.places) and all(
-            audience.may_see(self._current(intended), self._current(place), self.approvers)
-            for place in self.places
-        )
+class Viewer(audience.Viewer):
+    external: Callable[[Memory], str] = lambda memory: audience.TERMINAL
+    """The audience of an entry that others wrote."""
 
     def is_for_its_profile(self, store: StoreRef, memory_id: str, ledger: Approved) -> bool:
         """What is or was in one profile's `MEMORY.md` is for all its chats, and for no other's."""
@@ -77,14 +66,13 @@ class Viewer:
     def admit(
         self, hits: Iterable[Hit], store: StoreRef, ledger: Approved, *, shared: bool
     ) -> Iterator[Recalled]:
-        """In a `shared` store, what others wrote is the user's own, and is for the group."""
+        """In a `shared` store, what others wrote is the user's own."""
         for hit in hits:
             if not self.is_for_its_profile(store, hit.memory.id, ledger):
                 continue
             row = ledger.standing(store, hit.memory.id)
             if row is None:
-                usual = audience.of_chat(next(iter(self.groups), ""))
-                if shared and self.may_see(audience.unrecorded(hit.memory.audience, usual)):
+                if shared and self.may_see(self.external(hit.memory)):
                     yield Recalled(hit.memory, store, hit.score)
             elif row.live and self.may_see(row.audience):
                 if row.hash == hit.memory.hash:
@@ -93,7 +81,3 @@ class Viewer:
                     yield Recalled(replace(hit.memory, date=said), store, hit.score, row)
                 elif shared:
                     yield Recalled(hit.memory, store, hit.score)
-
-    def _current(self, place: str) -> str:
-        is_ours = place in map(audience.group, self.groups)
-        return audience.group(self.groups[0]) if is_ours else place

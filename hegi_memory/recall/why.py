@@ -13,7 +13,7 @@ from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.recall import approved
 from hegi_memory.recall.viewer import Viewer, timestamp
-from hegi_memory.records import findings, ledger, meetings, proposals
+from hegi_memory.records import audiences, findings, ledger, meetings, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
 
@@ -80,7 +80,7 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
         return {
             **_outline(kept or memory, store, state, row.audience),
             **_approval(origin),
-            "evidence": _evidence(proposals.evidence_of(conn, origin.proposal_id)),
+            "evidence": _evidence(_proposed_with(conn, origin.proposal_id, viewer)),
             "replaced_by": successor,
         }
     change, why = record.draft.change, record.draft.provenance
@@ -98,15 +98,17 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
         entry.record
         for entry in changes
         if entry.op == "merge" and entry.key not in undone and entry.record
-        if viewer.may_see(entry.record.draft.change.audience)
+    ]
+    sources = [
+        one.draft.provenance
+        for one in (record, *merged)
+        if viewer.may_see(audiences.of_evidence(one.draft.change))
     ]
     return {
         **_outline(memory, store, state, row.audience),
         **_approval(origin),
-        "meeting": _meeting(conn, why.subject, why.report),
-        "evidence": _evidence(
-            item for source in (record, *merged) for item in source.draft.provenance.evidence
-        ),
+        "meeting": _meeting(conn, why.subject, why.report) if why in sources else None,
+        "evidence": _evidence(item for source in sources for item in source.evidence),
         "replaced" if change.op == "replace" else "kept_beside": others,
         "replaced_by": successor,
         "history": [{"op": e.op, "memory": e.memory_id, **_approval(e)} for e in changes],
@@ -124,6 +126,12 @@ def _as_last_seen(row: Row[Any], changes: list[Entry]) -> Memory | None:
     records = (entry.record for entry in reversed(changes) if entry.record)
     targets = (target for record in records for target in record.draft.change.targets)
     return next((replace(t, path=row.path) for t in targets if t.id == row.id), None)
+
+
+def _proposed_with(conn: Connection, proposal_id: str, viewer: Viewer) -> Iterable[Evidence]:
+    proposal = proposals.get(conn, proposal_id)
+    is_open = proposal and viewer.may_see(audiences.of_evidence(proposal.change))
+    return proposal.candidate.evidence if proposal and is_open else ()
 
 
 def _evidence(items: Iterable[Evidence]) -> list[Json]:

@@ -7,15 +7,17 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from hegi_memory.db.tables.actions import actions
 from hegi_memory.errors import InputError
+from hegi_memory.model.audience import Viewer, of_chat
 from hegi_memory.model.minutes import ActionItem
 from hegi_memory.util import codec
 
 _TERMINAL = "terminal"
 
 
-def current(conn: Connection) -> list[ActionItem]:
-    """Every item, the nearest deadline first."""
-    return _latest(conn)
+def current(conn: Connection, viewer: Viewer) -> list[ActionItem]:
+    """Every item that `viewer` may see, the nearest deadline first."""
+    chats = conn.scalars(select(actions.c.chat_id).distinct())
+    return _latest(conn, actions.c.chat_id.in_([c for c in chats if viewer.may_see(of_chat(c))]))
 
 
 def open_before(conn: Connection, meeting_id: str, chats: Collection[str]) -> list[ActionItem]:

@@ -1,6 +1,7 @@
 """Where messages for a group, and for the approver alone, should go."""
 
 from hegi_memory.config import Config
+from hegi_memory.model import audience
 from hegi_memory.model.proposals import Destination
 
 
@@ -15,3 +16,10 @@ def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
 def for_approver(config: Config) -> Destination:
     """Never the group."""
     return for_chat(config, config.approvers[0] if config.approvers else "")
+
+
+def for_audience(config: Config, seen_by: str) -> Destination:
+    """What one person said in private goes back to them, or stays in the terminal."""
+    if person := audience.person_of(seen_by):
+        return for_chat(config, person) if person in config.approvers else Destination()
+    return for_approver(config)

@@ -13,8 +13,8 @@ from hegi_memory.jobs.retry import describe
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import Destination, Finding
-from hegi_memory.records import approvals, chats
-from hegi_memory.records.ledger import is_approved, standing
+from hegi_memory.records import approvals, audiences
+from hegi_memory.records.ledger import entries, is_approved, standing
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
 
@@ -44,10 +44,10 @@ def examine(
     def skip(memory: Memory) -> bool:
         if (memory.id, memory.hash) in seen:
             return True
-        if store.shared:
-            return False
         with rt.db.read() as conn:
-            approved = is_approved(conn, change.store, memory)
+            if _never_meet(rt, conn, change, memory):
+                return True
+            approved = store.shared or is_approved(conn, change.store, memory)
         return not approved and comparable(memory.text) not in in_flight
 
     return check(store, change.text, model=model, skip=skip, siblings=siblings, known=known)
@@ -56,11 +56,18 @@ def examine(
 def as_seen_from(
     rt: Runtime, conn: Connection, finding: Finding, store: StoreRef, where: Destination
 ) -> Finding:
-    """The finding without the memories, or quotes of them, that may not be shown there."""
+    viewer = audiences.viewer_at(rt, conn, audience.of_chat(where.chat_id))
+    return for_viewer(rt, conn, finding, store, viewer)
+
+
+def for_viewer(
+    rt: Runtime, conn: Connection, finding: Finding, store: StoreRef, viewer: audience.Viewer
+) -> Finding:
+    """The finding without the memories, or quotes of them, that `viewer` may not see."""
     visible = tuple(
         memory
         for memory in finding.neighbours
-        if may_show(rt, conn, audience_of(rt, conn, store, memory), where)
+        if viewer.may_see(audience_of(rt, conn, store, memory))
     )
     if visible == finding.neighbours:
         return finding
@@ -71,18 +78,32 @@ def as_seen_from(
 
 
 def audience_of(rt: Runtime, conn: Connection, store: StoreRef, memory: Memory) -> str:
-    """What others put in a forest is for the group; a profile's files are read in every chat."""
+    """Where the ledger has no word: a profile's files are read in every chat of it."""
     row = standing(conn, store, memory.id)
     if row is not None:
         return str(row.audience)
     if store.profile:
         return audience.EVERYONE
-    return audience.unrecorded(memory.audience, audience.of_chat(rt.config.telegram.chat_id))
+    return rt.config.audience_of_external(memory)
 
 
 def may_show(rt: Runtime, conn: Connection, intended: str, where: Destination) -> bool:
-    places = map(audience.of_chat, chats.all_ids(conn, where.chat_id) or [""])
-    return any(audience.may_see(intended, place, rt.config.approvers) for place in places)
+    return audiences.viewer_at(rt, conn, audience.of_chat(where.chat_id)).may_see(intended)
+
+
+def profile_of(conn: Connection, store: StoreRef, memory: Memory) -> str:
+    """The one profile that a lesson in the forest was taught to, if it was."""
+    row = standing(conn, store, memory.id)
+    record = entries(conn, seq=row.seq)[0].record if row else None
+    return record.draft.change.fields.get("profile", "") if record else ""
+
+
+def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -> bool:
+    """Two people's own lessons, or two profiles', neither repeat nor contradict each other."""
+    people = map(audience.person_of, (change.audience, audience_of(rt, conn, change.store, memory)))
+    owners = (change.fields.get("profile", ""), profile_of(conn, change.store, memory))
+    is_lesson = "origin" in change.fields and not change.store.profile
+    return len(set(people) - {""}) > 1 or (is_lesson and len(set(owners) - {""}) > 1)
 
 
 def _committed_from(conn: Connection, report: str) -> set[str]:

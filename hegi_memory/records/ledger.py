@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select
 
 from hegi_memory.db.tables.ledger import ledger, ledger_texts, memories
-from hegi_memory.model.audience import unrecorded
+from hegi_memory.model.audience import EVERYONE, unrecorded
 from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
@@ -89,11 +89,14 @@ def project(conn: Connection, seq: int, record: Record) -> None:
         if writes_text or change.op == "adopt":
             audience = unrecorded(declared.get(edit.id, ""), change.audience)
             audience = known.audience if known and not writes_text else audience
-            state |= {"audience": audience, "seq": seq}
+            is_pinned = known.pinned if known and not writes_text else "pinned" in change.fields
+            state |= {"audience": audience, "seq": seq, "pinned": is_pinned}
         elif known is None or (live and not was_approved):
             continue  # a merge, a link or an undo must not approve what someone else wrote
         else:
-            state |= {"audience": known.audience, "seq": known.seq}
+            state |= {"audience": known.audience, "seq": known.seq, "pinned": known.pinned}
+            if known.audience == EVERYONE and not live and change.op != "revert":
+                state["audience"] = change.audience  # moved out of sight, so its history is too
             if not was_approved:
                 state["hash"] = _UNAPPROVED
         place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}

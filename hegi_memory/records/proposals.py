@@ -118,6 +118,7 @@ def latest_report(conn: Connection, subject: str) -> Report | None:
 
 def _with(proposal: Proposal, changes: Sequence[Change]) -> Proposal:
     candidate = replace(proposal.candidate, change=changes[-1], first=tuple(changes[:-1]))
+    candidate = replace(candidate, widened=None)
     return replace(proposal, candidate=candidate)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from hegi_memory.hermes import history
 from support import crash
-from support.hermes_db import PROFESSOR, STUDENT, HermesDb
+from support.hermes_db import GROUP, PROFESSOR, STUDENT, HermesDb
 from support.sessions import Operator
 
 UV = "Use uv instead of pip in this repo."
@@ -12,7 +12,7 @@ SHORT = "I prefer short answers."
 
 
 def test_a_correction_reaches_the_approver_privately_and_is_written_once_approved(world, operator):
-    row = operator.db.ask(PROFESSOR, f"No, {UV}")
+    row = operator.db.row(operator.db.private(), "user", f"No, {UV}")
     operator.says(SHORT)
 
     work, person = operator.digest()
@@ -152,6 +152,7 @@ def test_only_the_operators_own_words_count(world, operator):
 
 
 def test_what_the_group_decided_is_left_to_its_minutes(world, operator):
+    world.configure(telegram={"chat_id": GROUP})
     declared, minuted = "Decision: we always evaluate on held-out sites.", "We deploy on Tuesdays."
     for text in (declared, minuted, UV):
         operator.db.ask(PROFESSOR, text)
@@ -240,13 +241,14 @@ def test_steering_is_a_lesson_once_it_keeps_coming_back(world, operator):
 
 
 def test_a_private_fact_goes_to_the_forest_for_its_own_audience(world, operator):
+    world.configure(telegram={"chat_id": GROUP})
     operator.db.row(operator.db.private(), "user", "학생 A는 휴학 상담 중")
 
     (proposal,) = operator.digest()
     world.reply("기억해")
 
     assert proposal.change.audience == f"private:{PROFESSOR[1]}"
-    assert "사적인 내용" in world.chat.posted[0].text
+    assert "개인 대화와 터미널에서만" in world.chat.posted[0].text
     assert world.kept() == ["학생 A는 휴학 상담 중"]
     assert not (operator.home / "memories").exists()
 

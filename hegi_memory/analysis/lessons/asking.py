@@ -27,6 +27,7 @@ For each lesson give `message` (its id), `quote` (the operator's exact words fro
 and `text`: one sentence that stands alone, in the operator's language, with nothing added.
 `about` is `person` for the operator's tastes and identity, `work` for the project and its \
 environment, and `private` for anyone's health, money, family or standing.
+`rule` is true for a standing instruction or preference, and false for a fact.
 `topic` is one of: {", ".join(topics.NAMES)}.
 Where the operator gives three or more steps for a kind of task, put them in `steps`, and name the \
 task in `text`."""
@@ -46,6 +47,7 @@ class Claim(BaseModel):
     quote: str
     text: str = Field(min_length=3, max_length=LONGEST_ENTRY)
     about: Literal["person", "work", "private"] = "work"
+    rule: bool = True
     topic: str = ""
     steps: list[str] = []
 
@@ -106,7 +108,7 @@ def grounded(
     if lesson.about == "private":  # either judgement is enough to keep it out of the shared files
         return lesson
     topic = checked.topic if checked.topic in topics.NAMES else lesson.topic
-    return replace(lesson, about=checked.about, topic=topic)
+    return replace(lesson, about=checked.about, topic=topic, is_rule=checked.rule)
 
 
 def _is_own(quote: str, message: str) -> bool:

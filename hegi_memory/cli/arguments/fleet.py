@@ -42,6 +42,10 @@ def declare(commands: Commands) -> None:
 
     parser = command(commands, "view", "write one HTML page of everything", "view:write")
     parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
+    summary = "show only what this chat may see: a group's id, or a person's"
+    parser.add_argument(
+        "--for", dest="chats", metavar="CHAT", action="append", default=[], help=summary
+    )
 
 
 def _profiles(parser: argparse.ArgumentParser, default: str) -> None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Float, ForeignKey, Index, Integer, Table, Text, text
 
-from hegi_memory.db.tables.columns import Json, metadata, one_of, required, text_column
+from hegi_memory.db.tables.columns import Json, flag, metadata, one_of, required, text_column
 
 approvals = Table(
     "approvals",
@@ -66,6 +66,8 @@ memories = Table(
     required("live", Boolean),
     required("audience", Text),
     required("seq", Integer, ForeignKey("ledger.seq")),  # the entry that approved its text
+    flag("pinned"),
+    Index("memories_pinned", "seq", sqlite_where=text("pinned")),
     Index("memories_by_id", "id"),
     Index("memories_by_seq", "seq"),
 )

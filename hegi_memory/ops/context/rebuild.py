@@ -11,6 +11,8 @@ from hegi_memory.ops.context.files import Context
 from hegi_memory.ops.context.packet import Section
 from hegi_memory.ops.context.state import State
 from hegi_memory.recall import lookup
+from hegi_memory.recall.viewer import Viewer
+from hegi_memory.records import findings
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
 from hegi_memory.util.secrets import redact
@@ -21,6 +23,7 @@ _REQUESTS, _TAIL = 8, 12
 def sections(rt: Runtime, context: Context, state: State) -> list[Section]:
     """The headings are self-ershov-memory's. `Engram recall` holds approved memories."""
     query = " ".join([*state.intent, *state.next_action])
+    viewer = lookup.viewer_at(rt, [state.audience], rt.home.root)
     saved = context.read(checkpoint.path_of(context, state.session))
     notes = context.read(context.folder_of(state.session) / "notes.md")
     return [
@@ -30,8 +33,8 @@ def sections(rt: Runtime, context: Context, state: State) -> list[Section]:
         Section("Session checkpoint", saved or checkpoint.render(state), 5),
         Section("Recent user input (verbatim)", _listed(state.requests[-_REQUESTS:]), 6, True),
         Section("Project memory", _project_memory(context, query), 4),
-        Section("Engram recall", _listed(_recalled(rt, context, query, state.audience)), 2),
-        Section("Error Bank hints", _listed(_hints(rt, context, state)), 2),
+        Section("Engram recall", _listed(_recalled(rt, context, query, viewer)), 2),
+        Section("Error Bank hints", _listed(_hints(rt, context, state, viewer)), 2),
         Section("Fresh tail", _listed(state.tail[-_TAIL:]), 3, keeps_end=True),
         Section("Notes", notes, 4),
     ]
@@ -46,20 +49,23 @@ def _project_memory(context: Context, query: str) -> str:
     return "\n\n".join(f"### {f.id}\n{f.text}" for f in dict.fromkeys((*ranked, *files)))
 
 
-def _recalled(rt: Runtime, context: Context, query: str, place: str) -> list[str]:
+def _recalled(rt: Runtime, context: Context, query: str, viewer: Viewer) -> list[str]:
     """Only what that session's chat may see."""
     try:
-        return [item.memory.text for item in lookup.find(rt, query, places=[place])]
+        return [item.memory.text for item in lookup.find(rt, query, viewer)]
     except HegiError as error:
         context.troubles.append(f"approved memory was not searched: {error}")
         return []
 
 
-def _hints(rt: Runtime, context: Context, state: State) -> Iterator[str]:
-    store = rt.store(StoreRef("error-bank", rt.address(rt.home.root)))
+def _hints(rt: Runtime, context: Context, state: State, viewer: Viewer) -> Iterator[str]:
+    ref = StoreRef("error-bank", rt.address(rt.home.root))
     for entry_id in reversed(state.failure_ids):
         try:
-            if entry := store.get(entry_id):
+            entry = rt.store(ref).get(entry_id)
+            with rt.db.read() as conn:
+                seen_by = entry and findings.audience_of(rt, conn, ref, entry)
+            if entry and seen_by and viewer.may_see(seen_by):
                 yield f"{entry_id}: {redact(bank.advice(entry.text))}"
         except HegiError as error:
             context.troubles.append(str(error))

@@ -12,6 +12,7 @@ from hegi_memory.errors import HegiError
 from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
+from hegi_memory.model.audience import Viewer
 from hegi_memory.model.lessons import Call, Event, Utterance
 from hegi_memory.records.filing import safe
 from hegi_memory.util.text import clean, one_line
@@ -157,18 +158,22 @@ class State:
         return _lines(filter(pattern.search, parts))
 
 
-def read(home: Home, config: Config, session_id: str) -> State:
+def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
     if not home.hermes_state.exists():
         raise HegiError(f"{home.hermes_state} does not exist: there is no session to read")
     with open_state(home.hermes_state, dry=True) as db:
         session = history.sessions_of(db, [session_id]).get(session_id)
         if session is None:
             raise HegiError(f"there is no session `{session_id}`; see `hermes sessions list`")
-        events = history.events(db, session, history.whole(session_id), config.approvers)
+        seen_by = history.audience_of(db, session)
+        if not viewer.may_see(seen_by):
+            raise HegiError(f"the session `{session_id}` is another chat's, and is not shown here")
+        known = history.operators(history.chats(db, session.profile), config.approvers)
+        events = history.events(db, session, history.whole(session_id), known)
     # Compaction leaves a person's words twice, with one time.
     once = {(e.at, e.text) if isinstance(e, Utterance) else e.id or e.row: e for e in events[::-1]}
     in_order = sorted(once.values(), key=lambda event: event.row)
-    return State(session_id, history.audience_of(session), in_order, config)
+    return State(session_id, seen_by, in_order, config)
 
 
 def _lines(texts: Iterable[str]) -> list[str]:

@@ -22,7 +22,7 @@ _ALWAYS: tuple[Probe, ...] = (
 _STATE: tuple[Probe, ...] = (storage.schema, installation.worker)
 _CURATOR: tuple[Probe, ...] = (
     *(chat.token, chat.approvers, chat.group, chat.private_chat, storage.sources, storage.paths),
-    *(features.engine, features.store, features.joined, features.postures),
+    *(features.engine, features.store, features.joined, features.postures, features.privacy),
 )
 
 

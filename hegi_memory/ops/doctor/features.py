@@ -1,11 +1,14 @@
 """Checks of the configuration, and of what it turns on."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing, suppress
 
-from hegi_memory.errors import ConfigError
+from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import posture, profiles, settings
 from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import activation
 from hegi_memory.ops.dependencies import PLUGIN
 from hegi_memory.ops.doctor.check import Check, Patient
@@ -90,3 +93,27 @@ def postures(patient: Patient) -> Iterator[Check]:
         for concern in posture.half_way(profile.home, profile.home in drained, time.time())
     ]
     yield from found or [Check("posture", "ok", "no profile is half-way governed")]
+
+
+def privacy(patient: Patient) -> Iterator[Check]:
+    from hegi_memory.db import migrate
+    from hegi_memory.db.database import Database
+    from hegi_memory.propose import exposure
+    from hegi_memory.runtime import Runtime
+    from hegi_memory.stores import forests
+    from hegi_memory.stores.profile import builtin
+
+    home, dry = patient.home, heartbeat.is_absent(patient.home)
+    with suppress(HegiError):  # the checks of the schema and the store name what is wrong
+        if migrate.inspect(home.state, dry=dry) == "current":
+            stores = {**forests.hegi_stores(), **builtin.hegi_stores()}
+            db = Database(home.state, readonly=True, dry=dry)
+            with closing(Runtime(home, patient.config, db, None, store_factories=stores)) as rt:
+                counts = Counter(profiles.at(one.profile).name for one, _ in exposure.find(rt))
+            for name, count in counts.items():
+                detail = (
+                    f"{name} also talks to a group or to other people, and every chat reads "
+                    f"{count} lesson(s) that were said in private"
+                )
+                fix = "Answer the report that offers to move them: `hegi proposals --open`."
+                yield Check("privacy", "warn", detail, fix)

@@ -11,10 +11,12 @@ from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import settings, skills
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.model.audience import EVERYONE, of_chat, unrecorded
+from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.messages import Evidence
-from hegi_memory.records import ledger, proposals
+from hegi_memory.recall import approved
+from hegi_memory.recall.viewer import Viewer
+from hegi_memory.records import audiences, ledger, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.files import stamp
@@ -66,9 +68,12 @@ def qualified(rt: Runtime, ref: StoreRef, memory_id: str, profile: str) -> str:
     return f"{memory_id}@{profile}" if is_foreign else memory_id
 
 
-def gather(rt: Runtime, chosen: Sequence[Profile], *, with_forest: bool = True) -> Timeline:
+def gather(
+    rt: Runtime, viewer: Viewer, chosen: Sequence[Profile], *, with_forest: bool = True
+) -> Timeline:
     """A store that cannot be read is a problem, and the others are still listed."""
-    reader = _Reader(rt)
+    reader = _Reader(rt, viewer)
+    chosen = [profile for profile in chosen if viewer.profile in ("", str(profile.home))]
     places = [(rt.forest, "")] if with_forest else []
     places += [
         (StoreRef(s, str(p.home)), p.name) for p in chosen for s in (*MEMORY_STORES, "skills")
@@ -79,7 +84,13 @@ def gather(rt: Runtime, chosen: Sequence[Profile], *, with_forest: bool = True) 
             reader.timeline.items += list(found(ref, profile))
         except (HegiError, OSError) as error:
             reader.timeline.problems.append(redact(str(error)))
-    reader.timeline.items.sort(key=lambda item: item.at or 0)
+    with approved.reading(rt.home) as record:
+        reader.timeline.items = [
+            item
+            for item in sorted(reader.timeline.items, key=lambda item: item.at or 0)
+            if viewer.may_see(item.audience)
+            and (item.profile or viewer.is_for_its_profile(rt.forest, item.id, record))
+        ]
     return reader.timeline
 
 
@@ -96,8 +107,8 @@ def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], tuple[str
 
 
 class _Reader:
-    def __init__(self, rt: Runtime) -> None:
-        self.rt, self.timeline = rt, Timeline()
+    def __init__(self, rt: Runtime, viewer: Viewer) -> None:
+        self.rt, self.viewer, self.timeline = rt, viewer, Timeline()
         self._audiences: dict[tuple[StoreRef, str], str] = {}
         self._rows: dict[StoreRef, dict[str, tuple[bool, str, int]]] = {}
         with rt.db.read() as conn:
@@ -113,10 +124,10 @@ class _Reader:
         rows = self._rows.get(ref, {})
         gone = {name: last for (store, name), last in self._texts.items() if store == ref}
         for memory in self.rt.store(ref).entries():
-            is_live, approved, seq = rows.get(memory.id, (False, "", 0))
+            is_live, kept, seq = rows.get(memory.id, (False, "", 0))
             gone.pop(memory.id, None)
             item = self._memory(ref, profile, memory)
-            yield self._traced(item, seq) if is_live and approved == memory.hash else item
+            yield self._traced(item, seq) if is_live and kept == memory.hash else item
         for memory_id, (text, last) in gone.items():
             if text:
                 seq = rows[memory_id][2] if memory_id in rows else last
@@ -146,13 +157,14 @@ class _Reader:
                 use_count=used.uses,
                 last_used_at=used.last_active_at,
                 pinned=used.pinned,
+                audience=self._audiences.get((ref, skill.name), EVERYONE),
             )
             is_ours = skill.name in rows and not item.dated
             yield self._traced(item, rows[skill.name][2]) if is_ours else item
 
     def _memory(self, ref: StoreRef, profile: str, memory: Memory) -> Item:
         text = redact(memory.text)
-        usual = EVERYONE if ref.profile else of_chat(self.rt.config.telegram.chat_id)
+        usual = EVERYONE if ref.profile else self.rt.config.audience_of_external(memory)
         return Item(
             id=qualified(self.rt, ref, memory.id, profile),
             kind="memory",
@@ -162,7 +174,7 @@ class _Reader:
             text=text,
             at=_changed(Path(memory.path)) if ref.profile and memory.path else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
-            audience=self._audiences.get((ref, memory.id), unrecorded(memory.audience, usual)),
+            audience=self._audiences.get((ref, memory.id), usual),
         )
 
     def _traced(self, item: Item, seq: int) -> Item:
@@ -174,6 +186,10 @@ class _Reader:
         # A purge takes every record that quotes the purged text, but leaves its proposal's kind.
         why = entry.record.draft.provenance if entry.record else None
         origin, evidence = (why.kind, why.evidence) if why else (self._kind_of(entry), ())
+        if not (
+            entry.record and self.viewer.may_see(audiences.of_evidence(entry.record.draft.change))
+        ):
+            evidence = ()
         return replace(item, origin=origin, evidence=evidence, approved_by=entry.approved_by)
 
     def _kind_of(self, entry: Entry) -> str:

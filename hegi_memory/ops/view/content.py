@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sqlalchemy import Connection
 
 from hegi_memory.hermes import profiles
+from hegi_memory.model.audience import TERMINAL, of_chat
 from hegi_memory.model.minutes import ActionItem, Citation, Minutes
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
@@ -17,7 +18,8 @@ from hegi_memory.ops.fleet.service import survey
 from hegi_memory.ops.journey import graph, timeline
 from hegi_memory.ops.journey.timeline import Item
 from hegi_memory.ops.view import arcs
-from hegi_memory.records import actions, cards, meetings, notices, proposals
+from hegi_memory.recall.viewer import Viewer
+from hegi_memory.records import actions, audiences, cards, findings, meetings, notices, proposals
 from hegi_memory.report import minutes as wording
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -85,15 +87,25 @@ class Content:
         }
 
 
-def gather(rt: Runtime) -> Content:
+def gather(rt: Runtime, viewer: Viewer) -> Content:
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
         undecided = [proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES)]
+        undecided = [
+            replace(
+                p,
+                finding=p.finding
+                and findings.for_viewer(rt, conn, p.finding, p.change.store, viewer),
+            )
+            for p in undecided
+            if audiences.may_read(viewer, conn, p)
+        ]
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
-        to_do = [item for item in actions.current(conn) if item.status == "open"]
-        held = list(_meetings(conn, language))
+        to_do = [item for item in actions.current(conn, viewer) if item.status == "open"]
+        held = list(_meetings(conn, viewer, language))
         snapshots = history.recorded(conn)
-    learned = timeline.gather(rt, profiles.selected(rt.home.root, "all"))
+    learned = timeline.gather(rt, viewer, profiles.selected(rt.home.root, "all"))
+    fleet = survey(rt) if viewer.may_see(TERMINAL) else []
     links = graph.build(learned)
     return Content(
         language=language,
@@ -103,7 +115,7 @@ def gather(rt: Runtime) -> Content:
         items=sorted(learned.items, key=lambda item: (not item.dated, -(item.at or 0))),
         clusters=arcs.clusters(links),
         density=links.density,
-        fleet=[_profile(health, snapshots, rt.clock()) for health in survey(rt)],
+        fleet=[_profile(health, snapshots, rt.clock()) for health in fleet],
         problems=learned.problems,
     )
 
@@ -136,10 +148,10 @@ def _card(rt: Runtime, proposal: Proposal, language: Language) -> Card:
     return Card(proposal, "move" if cards.is_move(changes) else action, exact, doubts)
 
 
-def _meetings(conn: Connection, language: Language) -> Iterator[Meeting]:
+def _meetings(conn: Connection, viewer: Viewer, language: Language) -> Iterator[Meeting]:
     for meeting in reversed(meetings.find(conn)):
         report = proposals.get_report(conn, meeting.report_id or "")
-        if report is None or not report.minutes:
+        if report is None or not report.minutes or not viewer.may_see(of_chat(meeting.chat_id)):
             continue
         minutes = codec.load(Minutes, report.minutes)
         cited = {f"m{citation.id}": citation for citation in minutes.cited_messages}

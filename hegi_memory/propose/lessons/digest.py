@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from hegi_memory.analysis import language as languages
 from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.errors import InputError
+from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal, State
@@ -28,6 +29,10 @@ _MORE = Phrase("{count} more wait for the next digest.", "{count}건은 다음 �
 _REFUSED = Phrase(
     "Left out: {count} that would act as an injection in the agent's prompt.",
     "에이전트의 프롬프트를 조작할 수 있는 {count}건은 뺐습니다.",
+)
+_SHARE = Phrase(
+    "To let every chat of the profile see one, reply: remember {number} shared",
+    "프로필의 모든 대화가 보게 하려면 답장하세요: {number}번 공유해서 기억해",
 )
 _EVERYWHERE = Phrase(
     "To give a new lesson to every profile, reply: remember 1 everywhere",
@@ -77,7 +82,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
     digest = Digest(languages.detect(said, rt.config.language) if said else usual)
     refused = 0
     for home, own in grouped(newest_first, lambda sighting: sighting.lesson.profile).items():
-        earlier = [p for p in past if _profile_of(p) == home]
+        earlier = [p for p in past if profile_of(p) == home]
         plan = Plan(rt, Path(home), digest.language, earlier, since)
         try:
             _fill(plan, [sighting for sighting in own if sighting.id not in decided])
@@ -107,8 +112,12 @@ def file(
         _withdraw(conn, proposal, "a later correction reverses it")
     outcomes, reports = dict.fromkeys(digest.weighed, ""), []
     in_terminal = by_hand and rt.config.terminal_may_approve
-    readers = grouped(digest.offers, lambda offer: "" if in_terminal else _reader(rt, offer))
-    for reader, offers in readers.items():
+
+    def reader(offer: Offer) -> Destination:
+        origin = offer.sightings[0].lesson.audience
+        return Destination() if in_terminal else destinations.for_audience(rt.config, origin)
+
+    for destination, offers in grouped(digest.offers, reader).items():
         shown = offers if by_hand else offers[: rt.config.lessons.digest_limit]
         for sighting in (s for offer in offers[len(shown) :] for s in offer.sightings):
             outcomes.pop(sighting.id, None)
@@ -122,9 +131,9 @@ def file(
             kind="lessons",
             title=_TITLE(digest.language),
             candidates=[offer.candidate for offer in shown],
-            destination=Destination() if in_terminal else destinations.for_chat(rt.config, reader),
+            destination=destination,
             language=digest.language,
-            intro=_intro(rt, digest, engine, len(offers) - len(shown)),
+            intro=_intro(rt, digest, engine, shown, len(offers) - len(shown)),
             request=request,
         )
         reports.append(report.id)
@@ -145,13 +154,14 @@ def _fill(plan: Plan, seen: Sequence[Sighting]) -> None:
         skills = Skills(plan)
         patches = [point for point in points if skills.corrected_by(point.lesson)]
     due = [p for p in points if any(map(plan.is_due, p.seen)) and p not in patches]
-    Entries(plan).propose(due)
+    entries = Entries(plan)
+    entries.propose(due)
     errors.propose(plan, kinds.get("fixed_error", []))
     if skills:
-        skills.propose(kinds.get("procedure", []), patches)
+        entries.propose(skills.propose(kinds.get("procedure", []), patches))
 
 
-def _profile_of(proposal: Proposal) -> str:
+def profile_of(proposal: Proposal) -> str:
     return proposal.change.store.profile or proposal.change.fields.get("profile", "")
 
 
@@ -161,22 +171,17 @@ def _is_filed(offer: Offer) -> bool:
     return any(proposal.hash == made for proposal in offer.replaces)
 
 
-def _reader(rt: Runtime, offer: Offer) -> str:
-    """What an approver said in private goes back to them, and all else to the first approver."""
-    kind, _, who = offer.sightings[0].lesson.audience.partition(":")
-    approvers = rt.config.approvers
-    return who if kind == "private" and who in approvers else next(iter(approvers), "")
-
-
 def _withdraw(conn: Connection, proposal: Proposal, reason: str) -> None:
     if not approvals.is_open(conn, proposal.id):
         proposals.move(conn, proposal.id, OPEN_STATES, "superseded", reason)
 
 
-def _intro(rt: Runtime, digest: Digest, engine: str, held_back: int) -> str:
+def _intro(rt: Runtime, digest: Digest, engine: str, shown: Sequence[Offer], held_back: int) -> str:
     language = digest.language
     lines = [_BY_RULES(language)] if engine == "rules" else []
     lines += digest.remarks
     lines += [_MORE(language, count=held_back)] if held_back else []
+    narrow = (n for n, o in enumerate(shown, 1) if o.candidate.change.audience != EVERYONE)
+    lines += [_SHARE(language, number=number)] if (number := next(narrow, 0)) else []
     lines += [_EVERYWHERE(language)] if rt.config.profiles else []
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hegi_memory.analysis.lessons import overlap, wording
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
-from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.phrases import Phrase
@@ -24,10 +24,11 @@ _READERS = Phrase(
     "Every chat of this profile reads {file}.", "이 프로필의 모든 대화가 {file} 파일을 읽습니다."
 )
 _CRON = Phrase("The cron job gets it through recall.", "이 cron 작업에는 회상을 통해 전달됩니다.")
-_PRIVATE = Phrase(
-    "It is private, so it goes to the forest, and stays out of other people's chats.",
-    "사적인 내용이므로 숲에 저장하고, 다른 사람의 대화에는 내보내지 않습니다.",
+_PINNED = Phrase("It is given in every session there.", "그곳의 모든 세션에 전달됩니다.")
+_IF_SHARED = Phrase(
+    "If you share it, this is written to {file} instead:", "공유하시면 대신 {file}에 이렇게 씁니다:"
 )
+_IN_PLACE_OF = Phrase("In place of: {text}", "교체 대상: {text}")
 _OFF = Phrase(
     "Hermes's configuration turns {file} off, so it goes to the forest.",
     "Hermes 설정에서 {file} 파일이 꺼져 있어 숲에 저장합니다.",
@@ -35,9 +36,6 @@ _OFF = Phrase(
 _NO_ROOM = Phrase(
     "It does not fit in {file}, so it goes to the forest.",
     "{file} 파일에 자리가 없어 숲에 저장합니다.",
-)
-_FOREST = Phrase(
-    "Every chat of this profile can recall it.", "이 프로필의 모든 대화에서 회상됩니다."
 )
 _ROOM = Phrase(
     "It does not fit in {file} ({used:,} of {limit:,} characters) without the changes above. "
@@ -79,11 +77,11 @@ class Entries:
         plan.remarks += [line for file in self._files.values() for line in file.problems]
 
     def propose(self, points: Sequence[Point]) -> None:
-        changes = [(point, change) for point in points if (change := self._change(point))]
+        changes = [(point, found) for point in points if (found := self._changes(point))]
         for room in self._rooms.values():
-            room.reserve(target for _, change in changes for target in change.targets)
-        for point, change in changes:
-            candidate = self._candidate(point, change)
+            room.reserve(target for _, (change, _) in changes for target in change.targets)
+        for point, (change, widened) in changes:
+            candidate = self._candidate(point, change, widened)
             self._plan.offers.append(Offer(candidate, point.seen, self._plan.waiting(point.seen)))
 
     def _open(self, name: str) -> Room:
@@ -98,33 +96,51 @@ class Entries:
                 room.reserve(t for change in proposal.candidate.changes for t in change.targets)
         return room
 
-    def _change(self, point: Point) -> Change | None:
-        """None for a lesson that is known, declined, waiting or an injection."""
+    def _changes(self, point: Point) -> tuple[Change, Change | None] | None:
+        """The change, and what sharing it would write. None if it is not to be proposed."""
         plan, lesson = self._plan, point.lesson
+        viewer = replace(plan.readers.viewer, places=(lesson.audience,))
         earlier = [p for p in self._past.of(lesson.text) if _is_repeated(p.text, lesson)]
+        earlier = [p for p in earlier if viewer.may_see(p.change.audience)]
         for identity in {self._identity(lesson), *(sighting.offer for sighting in point.seen)}:
             earlier += plan.filed_as(identity)
         if any(self._covers(proposal, lesson) for proposal in earlier):
             return None
         held = [*self._held.of(lesson.text), *self._in_forest(lesson.text)]
+        held = [one for one in held if viewer.may_see(self._audience(*one[:2]))]
         if any(
             _is_repeated(text, lesson) for _, entry, part in held for text in (part, entry.text)
         ):
             return None
         if plan.is_attack(lesson.text):
             return None
-        fields = {"topic": lesson.topic, "profile": str(plan.home)}
+        fields = {"topic": lesson.topic, "profile": str(plan.home), "origin": lesson.audience}
         if job := lesson.details.get("cron_job"):
             fields["cron_job"] = job
-        change = Change(
-            StoreRef("user" if lesson.about == "person" else "memory", str(plan.home)),
-            "add",
-            lesson.text,
-            date=plan.day(lesson.at),
-            audience=lesson.audience if lesson.about == "private" else EVERYONE,
-            fields=fields,
-        )
-        return change if lesson.kind == "workaround" else self._replacing(change, held)
+        name = "memory" if lesson.about == "work" or lesson.kind == "workaround" else "user"
+        store, day = StoreRef(name, str(plan.home)), plan.day(lesson.at)
+        wide = Change(store, "add", lesson.text, date=day, audience=EVERYONE, fields=fields)
+        reversible = () if lesson.kind == "workaround" else held
+        if (seen_by := plan.audience_for(lesson)) == EVERYONE:
+            return self._replacing(wide, reversible), None
+        # Hermes's files are in every prompt, and a rule must not be lost for staying out of them.
+        if (
+            lesson.is_rule
+            and lesson.kind in ("correction", "steering")
+            and lesson.about != "private"
+        ):
+            fields = {**fields, "pinned": "true"}
+        own = self._replacing(replace(wide, audience=seen_by, fields=fields), reversible)
+        if own.op != "add":
+            return own, None
+        return own, point.as_skill or self._if_it_fits(self._replacing(wide, reversible))
+
+    def _if_it_fits(self, change: Change) -> Change | None:
+        name, gone = change.store.name, {target.text for target in change.targets}
+        if name not in self._files:
+            return None
+        size = memory_files.size([*set(self._files[name].entries) - gone, change.text])
+        return change if size <= self._settings.limit(name) else None
 
     def _covers(self, proposal: Proposal, lesson: Lesson) -> bool:
         """What was kept and has since gone is proposed again if the operator says it again."""
@@ -139,15 +155,16 @@ class Entries:
         for ref, entry, sentence in held:
             if entry.id in self._targeted or not overlap.reverses(change.text, sentence):
                 continue
-            if self._audience(ref, entry) == change.audience and filing.can_be_copied(entry.text):
+            circles = {self._plan.circle(a) for a in (self._audience(ref, entry), change.audience)}
+            if len(circles) == 1 and filing.can_be_copied(entry.text):
                 self._targeted.add(entry.id)
                 text = entry.text.replace(sentence, change.text, 1)
                 return replace(change, store=ref, op="replace", text=text, targets=(entry,))
         return change
 
-    def _candidate(self, point: Point, change: Change) -> Candidate:
+    def _candidate(self, point: Point, change: Change, widened: Change | None) -> Candidate:
         lesson, language = point.lesson, self._plan.language
-        change, first, where = self._placed(change, lesson)
+        change, first, where = self._placed(change)
         about = [_TOPIC(language, topic=lesson.topic)]
         about += [_TIMES(language, count=len(point.seen))] if len(point.seen) > 1 else []
         about += [where, *([_CRON(language)] if "cron_job" in change.fields else [])]
@@ -157,24 +174,30 @@ class Entries:
             notes.insert(0, _QUOTE(language, quote=one_line(quote, 400)))
         if change.store.profile and (words := threats.blanked_for(change.text)):
             notes.append(_BLANKED(language, words=words))
+        if widened and (widened.targets or widened.text != change.text):
+            file = widened.title or memory_files.FILE_NAMES[widened.store.name]
+            notes += [_IF_SHARED(language, file=file), widened.text]
+            notes += [_IN_PLACE_OF(language, text=target.text) for target in widened.targets]
         evidence, identity = evidence_of(point.seen), self._identity(lesson)
-        return Candidate("correction", change, evidence, first, tuple(notes), identity)
+        return Candidate(
+            "correction", change, evidence, first, tuple(notes), identity, widened=widened
+        )
 
-    def _placed(self, change: Change, lesson: Lesson) -> tuple[Change, tuple[Change, ...], str]:
+    def _placed(self, change: Change) -> tuple[Change, tuple[Change, ...], str]:
         """The change in the store that can take it, what makes room there, and who will read it."""
         language, name = self._plan.language, change.store.name
-        if lesson.about == "private":
-            return self._for_forest(change), (), _PRIVATE(language)
-        if change.store == self._rt.forest:
-            return self._for_forest(change), (), _FOREST(language)
+        who = self._plan.who_sees(change.audience)
+        if change.audience != EVERYONE or change.store == self._rt.forest:
+            who += f" {_PINNED(language)}" if "pinned" in change.fields else ""
+            return self._for_forest(change), (), who
         file = memory_files.FILE_NAMES[name]
         if name not in self._rooms:
-            return self._for_forest(change), (), f"{_OFF(language, file=file)} {_FOREST(language)}"
+            return self._for_forest(change), (), f"{_OFF(language, file=file)} {who}"
         first = self._rooms[name].make(change)
         if first is None:
             gone = [replace(change, op="remove", text="")] if change.targets else []
             moved = self._for_forest(replace(change, op="add", targets=()))
-            return moved, tuple(gone), f"{_NO_ROOM(language, file=file)} {_FOREST(language)}"
+            return moved, tuple(gone), f"{_NO_ROOM(language, file=file)} {who}"
         where = _READERS(language, file=file)
         if first:
             used, limit = memory_files.size(self._files[name].entries), self._settings.limit(name)
@@ -194,7 +217,14 @@ class Entries:
             )
         except HegiError:  # a forest out of reach must not hold up the files
             hits = []
-        return _by_sentence(self._rt.forest, (hit.memory for hit in hits))
+        with self._rt.db.read() as conn:
+            ours = [
+                hit.memory
+                for hit in hits
+                if findings.profile_of(conn, self._rt.forest, hit.memory)
+                in ("", str(self._plan.home))
+            ]
+        return _by_sentence(self._rt.forest, ours)
 
     def _audience(self, ref: StoreRef, entry: Memory) -> str:
         if ref.profile:
@@ -203,7 +233,9 @@ class Entries:
             return findings.audience_of(self._rt, conn, ref, entry)
 
     def _identity(self, lesson: Lesson) -> str:
-        return self._plan.identity(lesson.kind, lesson.key)
+        scope = self._plan.scope(lesson)
+        apart = () if scope in (EVERYONE, TERMINAL) else (scope,)
+        return self._plan.identity(lesson.kind, lesson.key, *apart)
 
 
 def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:

@@ -3,24 +3,39 @@
 from collections.abc import Sequence
 
 from hegi_memory.analysis.lessons import bank
-from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
+from hegi_memory.records import findings
+from hegi_memory.util.text import digest
 
 _NOTE = Phrase(
-    "A later run passed. When this error shows up again, in any chat, recall offers the fix.",
-    "이후 실행이 통과했습니다. 어느 대화에서든 같은 오류가 나면 이 해결책을 알려 줍니다.",
+    "A later run passed. When this error shows up again, recall offers the fix.",
+    "이후 실행이 통과했습니다. 같은 오류가 다시 나면 이 해결책을 알려 줍니다.",
 )
 
 
 def propose(plan: Plan, seen: Sequence[Sighting]) -> None:
-    for entry_id, group in grouped(seen, lambda sighting: sighting.lesson.key).items():
+    """Hermes does not load these files, so each can keep the audience of its cases."""
+    taken: set[str] = set()
+    for group in grouped(seen, lambda s: f"{s.lesson.key} {plan.scope(s.lesson)}").values():
         wanted = [sighting for sighting in plan.unsettled(group) if _is_wanted(plan, sighting)]
-        if wanted and (candidate := _candidate(plan, entry_id, wanted)):
+        if wanted and (candidate := _candidate(plan, _file_for(plan, wanted, taken), wanted)):
             plan.offers.append(Offer(candidate, wanted, plan.waiting(group)))
+
+
+def _file_for(plan: Plan, seen: Sequence[Sighting], taken: set[str]) -> str:
+    """The error's own file, unless that is another audience's."""
+    lesson, ref = seen[0].lesson, StoreRef("error-bank", str(plan.home))
+    held, scope = plan.rt.store(ref).get(lesson.key), plan.scope(lesson)
+    with plan.rt.db.read() as conn:
+        theirs = plan.circle(findings.audience_of(plan.rt, conn, ref, held)) if held else scope
+    if theirs != scope or (lesson.key in taken and not held):
+        return f"{lesson.key}--{digest(scope)[:6]}"
+    taken.add(lesson.key)
+    return lesson.key
 
 
 def _is_wanted(plan: Plan, sighting: Sighting) -> bool:
@@ -41,11 +56,12 @@ def _candidate(plan: Plan, entry_id: str, seen: Sequence[Sighting]) -> Candidate
         text,
         title=entry_id,
         date=plan.day(newest.at),
-        audience=EVERYONE,
+        audience=plan.audience_for(newest),
         targets=(held,) if held else (),
-        fields={"id": entry_id},
+        fields={"id": entry_id, "origin": newest.audience},
     )
-    notes, identity = (_NOTE(plan.language),), _identity(plan, seen[0])
+    notes = (f"{_NOTE(plan.language)} {plan.who_sees(change.audience)}",)
+    identity = _identity(plan, seen[0])
     return Candidate("fixed_error", change, evidence_of(seen), (), notes, identity, gated=False)
 
 

@@ -2,23 +2,44 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from hegi_memory.hermes import threats
+from hegi_memory.model import audience
+from hegi_memory.model.audience import EVERYONE, TERMINAL
+from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.messages import Evidence
-from hegi_memory.model.phrases import Language
+from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.lessons.sightings import Sighting
+from hegi_memory.records import audiences
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import digest
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 PREFIX = "lesson:"
 """Starts the identity of every candidate that a digest makes."""
 
 _MOST_EVIDENCE = 12
+_SEEN_BY = {
+    EVERYONE: Phrase(
+        "Every chat of this profile can recall it.", "이 프로필의 모든 대화에서 회상됩니다."
+    ),
+    "group": Phrase(
+        "It stays with the group where it was said.", "이 말이 나온 그룹에서만 씁니다."
+    ),
+    "private": Phrase(
+        "It stays in your private chat and the terminal.", "개인 대화와 터미널에서만 씁니다."
+    ),
+    TERMINAL: Phrase(
+        "It stays in the terminal and the approvers' private chats.",
+        "터미널과 승인자의 개인 대화에서만 씁니다.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +68,28 @@ class Plan:
 
     def __post_init__(self) -> None:
         self._by_identity = grouped(self.past, lambda proposal: proposal.candidate.identity)
+
+    @cached_property
+    def readers(self) -> audiences.Readers:
+        return audiences.readers_of(self.rt, self.home)
+
+    def audience_for(self, lesson: Lesson) -> str:
+        """Where it was said decides. Calling it private can only keep it there."""
+        is_held_back = lesson.about == "private" and not self.readers.is_one_person
+        is_open = self.readers.may_all_see(lesson.audience) and not is_held_back
+        return EVERYONE if is_open else lesson.audience
+
+    def circle(self, seen_by: str) -> str:
+        """One name for audiences of the same people: a sole approver's chat is their terminal."""
+        approvers = self.rt.config.approvers
+        return TERMINAL if (audience.person_of(seen_by),) == approvers else seen_by
+
+    def scope(self, lesson: Lesson) -> str:
+        """Lessons of different scopes neither repeat nor reverse each other."""
+        return self.circle(self.audience_for(lesson))
+
+    def who_sees(self, seen_by: str) -> str:
+        return _SEEN_BY[seen_by.partition(":")[0]](self.language)
 
     def identity(self, *parts: str) -> str:
         return PREFIX + digest("\0".join((str(self.home), *parts)))[:32]
@@ -98,8 +141,8 @@ def evidence_of(seen: Sequence[Sighting]) -> tuple[Evidence, ...]:
     return tuple(quotes)[: max(_MOST_EVIDENCE, len(lessons[0].evidence))]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups: dict[str, list[T]] = {}
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hegi_memory.analysis.minutes import names
 from hegi_memory.hermes import history, profiles
 from hegi_memory.hermes.conversations import Session, StateDb, open_state
 from hegi_memory.hermes.history import Span
+from hegi_memory.model import audience
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.ports import Model, Step, unrecorded
 from hegi_memory.runtime import Runtime
@@ -68,6 +69,7 @@ class _Part:
     session: Session
     span: Span
     home: str
+    audience: str
     events: Sequence[Event]
 
     def is_new(self, row: int, at: float) -> bool:
@@ -127,20 +129,25 @@ def _parts(
     db: StateDb, source: Source, spans: Sequence[Span], approvers: Sequence[str], for_model: bool
 ) -> Iterator[_Part]:
     sessions = history.sessions_of(db, [span.session for span in spans])
+    operators = cache(
+        lambda profile: set(approvers) or history.operators(history.chats(db, profile), ())
+    )
     for span in spans:
         session = sessions.get(span.session)
         if session is None or (home := source.home_of(session)) is None:
             continue
-        kind, _, who = history.audience_of(session).partition(":")
+        seen_by, known = history.audience_of(db, session), operators(session.profile)
         # Not even the tool rows of somebody else's private chat are the approver's to read.
-        if kind != "private" or not approvers or who in approvers:
+        if audience.person_of(seen_by) in ("", *known):
+            # In a group it takes an approver, since nobody else is known to be the operator.
+            known = known if audience.person_of(seen_by) else set(approvers)
             wider = history.lead_up(db, span, _LEAD_UP_ROWS)
             # Answers matter to a model, to who is meant in a group, and as the cause of an error.
             answers = for_model or session.shared
-            events = history.events(db, session, wider, approvers, answers)
+            events = history.events(db, session, wider, known, answers)
             if not answers and any(isinstance(e, Call) and repairs.has_failed(e) for e in events):
-                events = history.events(db, session, wider, approvers)
-            yield _Part(session, span, home, events)
+                events = history.events(db, session, wider, known)
+            yield _Part(session, span, home, seen_by, events)
 
 
 def _by_model(
@@ -197,5 +204,4 @@ def _placed(lesson: Lesson, part: _Part) -> Lesson:
         is_done = lesson.kind == "procedure" and not details["told"]
         skill = part.skill_before(int(lesson.evidence[-1 if is_done else 0].message_id))
         details = {**details, "skill": skill} if skill else details
-    seen_by = history.audience_of(part.session)
-    return replace(lesson, details=details, profile=part.home, audience=seen_by)
+    return replace(lesson, details=details, profile=part.home, audience=part.audience)

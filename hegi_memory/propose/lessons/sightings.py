@@ -8,6 +8,8 @@ from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.tables.lessons import lessons
 from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.proposals import Proposal
+from hegi_memory.records import audiences, proposals
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
@@ -49,3 +51,15 @@ def settle(conn: Connection, offers: Mapping[str, str]) -> None:
 
 def forget_before(conn: Connection, at: float) -> None:
     conn.execute(delete(lessons).where(lessons.c.offer.is_not(None), lessons.c.at < at))
+
+
+def reopen(conn: Connection, offer: str) -> None:
+    conn.execute(update(lessons).where(lessons.c.offer == offer).values(offer=None))
+
+
+def origin_of(conn: Connection, proposal: Proposal) -> str:
+    """Where a lesson was said. Release 1 did not record it, and its sightings may be pruned."""
+    audience = select(lessons.c.lesson["audience"].as_string()).order_by(lessons.c.at.desc())
+    seen = conn.scalar(audience.where(lessons.c.offer == proposal.candidate.identity).limit(1))
+    reader = audiences.of_report(conn, proposals.require_report(conn, proposal.report))
+    return proposal.change.fields.get("origin") or seen or reader

@@ -1,6 +1,7 @@
 """Proposes a procedure as a new skill, and a correction of one as a patch to it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 
 from hegi_memory.analysis.lessons import overlap, skill_text
@@ -43,19 +44,30 @@ class Skills:
     def corrected_by(self, lesson: Lesson) -> str:
         """The skill that was in use and that this lesson is about, if it may be changed."""
         skill = skills.named(self._installed, lesson.details.get("skill", ""))
+        if self._plan.audience_for(lesson) != EVERYONE:
+            return ""
         if skill is None or lesson.about != "work" or not _is_changeable(skill):
             return ""
         shared = overlap.words(lesson.text) & overlap.words(skill.text.replace("-", " "))
         return skill.name if len(shared) >= _SHARED_WORDS else ""
 
-    def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> None:
-        groups = grouped(procedures, lambda sighting: sighting.lesson.key).values()
+    def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> list[Point]:
+        """Every chat can load a skill, so steps that not all may see are returned, as entries."""
+        plan, entries = self._plan, list[Point]()
+        groups = grouped(procedures, lambda s: f"{s.lesson.key} {plan.scope(s.lesson)}").values()
         points = [Point(seen[0].lesson, seen) for seen in groups if self._is_a_procedure(seen)]
         for name, group in grouped([*points, *corrections], self._name_for).items():
-            unsettled = self._plan.unsettled([s for point in group for s in point.seen])
+            unsettled = plan.unsettled([s for point in group for s in point.seen])
             wanted = [point for point in group if self._is_wanted(point, unsettled)]
-            if wanted:
+            own = [point for point in wanted if plan.scope(point.lesson) != EVERYONE]
+            entries += [self._as_entry(name, point) for point in own]
+            if wanted := [point for point in wanted if point not in own]:
                 self._offer(name, sorted(wanted, key=lambda point: point.lesson.at))
+        return entries
+
+    def _as_entry(self, name: str, point: Point) -> Point:
+        text = f"{point.lesson.details['title']}:\n{point.lesson.text}"
+        return Point(replace(point.lesson, text=text), point.seen, self._change(name, [point]))
 
     def _is_a_procedure(self, seen: Sequence[Sighting]) -> bool:
         """Steps that were only repeated are nothing new if a skill led to them, or holds them."""
@@ -92,7 +104,7 @@ class Skills:
             return not (skills.folder_of(self._plan.home) / name).exists()
         return may_patch and _is_changeable(skill)
 
-    def _offer(self, name: str, points: Sequence[Point]) -> None:
+    def _change(self, name: str, points: Sequence[Point]) -> Change | None:
         plan, newest = self._plan, points[-1].lesson
         held = plan.rt.store(self._ref).get(name)
         text = held.text if held else _blank(name, newest.details["title"])
@@ -102,10 +114,9 @@ class Skills:
                 text = skill_text.with_steps(text, lesson.text, not self.corrected_by(lesson))
             else:
                 text = skill_text.with_correction(text, lesson.text)
-        seen = [sighting for point in reversed(points) for sighting in point.seen]
         if held and text == held.text:
-            return
-        change = Change(
+            return None
+        return Change(
             self._ref,
             "replace" if held else "add",
             text,
@@ -113,11 +124,20 @@ class Skills:
             date=plan.day(newest.at),
             audience=EVERYONE,
             targets=(held,) if held else (),
-            fields={"name": name},
+            fields={"name": name, "origin": newest.audience},
         )
+
+    def _offer(self, name: str, points: Sequence[Point]) -> None:
+        plan, newest = self._plan, points[-1].lesson
+        if (change := self._change(name, points)) is None:
+            return
+        seen = [sighting for point in reversed(points) for sighting in point.seen]
         is_told = any(sighting.lesson.details.get("told", "yes") for sighting in seen)
         why = (_TOLD if is_told else _REPEATED)(plan.language, count=len(seen))
-        notes = (f"{why} {_READERS(plan.language)}", *(() if held else [_RESTART(plan.language)]))
+        notes = (
+            f"{why} {_READERS(plan.language)}",
+            *(() if change.targets else [_RESTART(plan.language)]),
+        )
         identity = self._identity(newest)
         candidate = Candidate("skill", change, evidence_of(seen), (), notes, identity, gated=False)
         plan.offers.append(Offer(candidate, seen, plan.waiting(seen)))

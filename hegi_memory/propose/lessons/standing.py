@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from hegi_memory.analysis.lessons import overlap
 from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.memory import Change
 from hegi_memory.propose.lessons.plan import Plan, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
 
@@ -17,18 +18,20 @@ class Point:
 
     lesson: Lesson
     seen: list[Sighting]
+    as_skill: Change | None = None
+    """For steps that may not become a skill unless they are shared: that skill."""
 
 
 def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
     """The lessons that no later one reverses, the most often seen first. `seen` is newest first."""
     kept, near = list[Point](), overlap.Neighbours[Point]()
-    for group in grouped(seen, lambda sighting: _key(sighting.lesson)).values():
+    for group in grouped(seen, lambda sighting: _key(plan, sighting.lesson)).values():
         point = Point(group[0].lesson, group)
         lesson = point.lesson
         if lesson.kind == "workaround":
             kept.append(point)
         elif lesson.kind != "steering" or len(group) >= _STEERED_TIMES:
-            later = [p for p in near.of(lesson.text) if _scope(p.lesson) == _scope(lesson)]
+            later = [p for p in near.of(lesson.text) if plan.scope(p.lesson) == plan.scope(lesson)]
             if _stands_alone(plan, point, later):
                 kept.append(point)
                 near.add(lesson.text, point)
@@ -51,9 +54,5 @@ def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
     return True
 
 
-def _scope(lesson: Lesson) -> str:
-    return lesson.audience if lesson.about == "private" else ""
-
-
-def _key(lesson: Lesson) -> str:
-    return f"{lesson.kind} {_scope(lesson)} {lesson.key}"
+def _key(plan: Plan, lesson: Lesson) -> str:
+    return f"{lesson.kind} {plan.scope(lesson)} {lesson.key}"

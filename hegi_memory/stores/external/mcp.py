@@ -8,6 +8,7 @@ from typing import Any
 
 from hegi_memory.errors import InDoubtError, RefusedError, TransientError
 from hegi_memory.hookspecs import Setup
+from hegi_memory.model import audience
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.drafts import Staged
@@ -65,10 +66,13 @@ class McpStore(ExternalForest):
 
     def draft(self, draft: Draft) -> str:
         self._tools.require_gateway()
-        if draft.change.audience.startswith("private:") and self._setup.config.telegram.chat_id:
+        change = draft.change
+        is_lesson = "origin" in change.fields and change.audience == audience.TERMINAL
+        is_private = audience.person_of(change.audience) and self._setup.config.telegram.chat_id
+        if is_private or is_lesson:
             raise RefusedError(
                 "the group's agents can search this forest themselves, so it cannot keep a "
-                "memory private; approve it in the group instead"
+                "memory private; approve it in the group, or reply: remember shared"
             )
         staged = self._stage(draft)
         if "id" not in staged.notes:

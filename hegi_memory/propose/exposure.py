@@ -1,0 +1,198 @@
+"""Offers to take a lesson out of the files that every chat reads, once not all may see it.
+
+That is so when a profile that talked to one person gains a group or another person, and for
+what release 1 wrote there.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from hegi_memory.db import marks
+from hegi_memory.db.tables.ledger import ledger as table
+from hegi_memory.db.tables.proposals import proposals as filed
+from hegi_memory.hermes import profiles
+from hegi_memory.hookspecs import hookimpl
+from hegi_memory.jobs.service import Duty, Service
+from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination
+from hegi_memory.propose.lessons import digest, sightings
+from hegi_memory.propose.lessons.plan import grouped
+from hegi_memory.records import (
+    approvals,
+    audiences,
+    destinations,
+    filing,
+    ledger,
+    notices,
+    proposals,
+)
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import one_line
+
+_ALL_BUT_DECISIONS = (
+    select(table.c.seq)
+    .join(filed, filed.c.id == table.c.proposal_id)
+    .where(filed.c.kind != "decision")
+    .order_by(table.c.seq)
+)
+_MARK, _EVERY_SECONDS = "exposure", 600
+_TITLE = Phrase(
+    "Said in private, and read by every chat", "비공개로 한 말을 모든 대화가 읽고 있습니다"
+)
+_INTRO = Phrase(
+    "{profile} also talks to a group or to other people, and they can learn these from it. "
+    "Moving one keeps it for the chat where it was said. Reject it to leave it shared.",
+    "{profile} 프로필은 그룹이나 다른 사람과도 대화하므로 아래 내용이 알려질 수 있습니다. "
+    "옮기면 그 말을 한 대화에서만 씁니다. 그대로 공유하려면 거절하세요.",
+)
+_NO_LONGER_ALONE = Phrase(
+    "{profile} now also talks to a group or to another person. Every chat reads its MEMORY.md, "
+    "USER.md and skills, so look through them: hegi journey {profile}",
+    "{profile} 프로필이 이제 그룹이나 다른 사람과도 대화합니다. MEMORY.md, USER.md와 스킬은 "
+    "모든 대화가 읽으니 내용을 살펴보세요: hegi journey {profile}",
+)
+
+
+@dataclass(frozen=True)
+class Exposed:
+    profile: str
+    store: StoreRef
+    memory: Memory
+    lesson: Change
+    """As it was first kept, with its `origin`."""
+
+
+def find(rt: Runtime) -> list[tuple[Exposed, Candidate]]:
+    """Each with its move, unless a person has chosen to leave it."""
+    with rt.db.read() as conn:
+        kept = _lessons_for_everyone(conn)
+    found = []
+    for home, lessons in grouped(kept.items(), lambda item: item[1].fields["profile"]).items():
+        readers = audiences.readers_of(rt, Path(home))
+        for (store, memory_id), lesson in lessons:
+            is_exposed = not readers.may_all_see(lesson.fields["origin"])
+            if is_exposed and (memory := rt.store(store).get(memory_id)):
+                found.append(Exposed(home, store, memory, lesson))
+    with rt.db.read() as conn:
+        left = {p.candidate.identity for p in proposals.find(conn, ("rejected", "undone"))}
+    moves = ((one, _move(rt, one)) for one in found)
+    return [(one, move) for one, move in moves if move.identity not in left]
+
+
+def _lessons_for_everyone(conn: Connection) -> dict[tuple[StoreRef, str], Change]:
+    """Followed through every merge, rewording and move, unless a person shared it."""
+    origins, by_text = dict[tuple[StoreRef, str], Change](), dict[str, Change]()
+    numbers = conn.scalars(_ALL_BUT_DECISIONS).all()
+    for entry in (entry for seq in numbers for entry in ledger.entries(conn, seq=seq)):
+        if entry.record is None or entry.op not in ("add", "replace"):
+            continue
+        change, why = entry.record.draft.change, entry.record.draft.provenance
+        earlier = (origins.get((entry.store, target.id)) for target in change.targets)
+        lesson = next(filter(None, earlier), None) if entry.op == "replace" else None
+        proposal = proposals.get(conn, entry.proposal_id) if why.kind in digest.KINDS else None
+        if proposal and change == proposal.change:
+            known = {"profile": entry.store.profile, "origin": sightings.origin_of(conn, proposal)}
+            lesson = replace(change, fields={**known, **change.fields})
+        lesson = lesson or by_text.get(change.text)
+        if lesson and change.audience == EVERYONE and "shared" not in change.fields:
+            origins[entry.store, entry.memory_id] = by_text[change.text] = lesson
+        else:
+            origins.pop((entry.store, entry.memory_id), None)
+    return origins
+
+
+def _move(rt: Runtime, one: Exposed) -> Candidate:
+    origin, memory = one.lesson.fields["origin"], one.memory
+    fields = {k: v for k, v in one.lesson.fields.items() if k in ("profile", "origin", "cron_job")}
+    fields |= {} if one.store.name in ("skills", "error-bank") else {"pinned": "true"}
+    copy = Change(
+        rt.forest,
+        "add",
+        memory.text,
+        one_line(memory.text, 60),
+        one.lesson.date,
+        rt.config.memory.default_project,
+        origin,
+        fields=fields,
+    )
+    identity = f"exposed {one.store} {memory.id} {memory.hash}"
+    if not one.store.profile:
+        change = replace(copy, store=one.store, op="replace", targets=(memory,))
+        return Candidate("upkeep", change, identity=identity, gated=False)
+    removal = Change(one.store, "remove", audience=origin, targets=(memory,))
+    return Candidate("upkeep", removal, first=(copy,), identity=identity, gated=False)
+
+
+def _look(rt: Runtime) -> None:
+    with rt.db.read() as conn:
+        if not rt.config.memory.enabled or (
+            rt.host.in_gateway and not marks.is_due(conn, _MARK, _EVERY_SECONDS, rt.clock())
+        ):
+            return
+    served = profiles.selected(rt.home.root, rt.config.profiles)
+    readers = {profile: audiences.readers_of(rt, profile.home) for profile in served}
+    offers = grouped(
+        find(rt),
+        lambda found: (
+            found[0].profile,
+            destinations.for_audience(rt.config, found[1].change.audience),
+        ),
+    )
+    with rt.db.write() as conn:
+        language = notices.usual_language(rt, conn)
+        for profile, reading in readers.items():
+            _watch(rt, conn, profile, reading)
+        for (home, reader), found in offers.items():
+            _offer(rt, conn, home, reader, [move for _, move in found], language)
+        marks.put(conn, _MARK, rt.clock())
+
+
+def _watch(
+    rt: Runtime, conn: Connection, profile: profiles.Profile, readers: audiences.Readers
+) -> None:
+    mark = f"{_MARK}.alone:{profile.name}"
+    if marks.get(conn, mark) and not readers.is_one_person:
+        notices.alert(rt, conn, f"{mark}:{rt.clock():.0f}", _NO_LONGER_ALONE, profile=profile.name)
+    marks.put(conn, mark, readers.is_one_person)
+    # What still waits for an answer is proposed again, for its own audience.
+    for proposal in digest.filed(conn, OPEN_STATES):
+        is_wide = proposal.change.audience == EVERYONE and digest.profile_of(proposal) == str(
+            profile.home
+        )
+        if not is_wide or approvals.is_open(conn, proposal.id):
+            continue
+        if not readers.may_all_see(sightings.origin_of(conn, proposal)):
+            proposals.move(
+                conn, proposal.id, OPEN_STATES, "superseded", "not every chat may see it"
+            )
+            sightings.reopen(conn, proposal.candidate.identity)
+
+
+def _offer(
+    rt: Runtime,
+    conn: Connection,
+    home: str,
+    reader: Destination,
+    moves: list[Candidate],
+    language: Language,
+) -> None:
+    if new := filing.unseen(conn, moves):
+        filing.file_report(
+            rt,
+            conn,
+            kind="upkeep",
+            title=_TITLE(language),
+            candidates=new,
+            destination=reader,
+            language=language,
+            intro=_INTRO(language, profile=profiles.at(home).name),
+        )
+
+
+@hookimpl
+def hegi_proposers() -> list[Service[Runtime]]:
+    return [Service(duties=[Duty("exposure", _look)])]

@@ -1,0 +1,93 @@
+"""Who is looking, and who would read what is written to a profile's own files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import history, profiles
+from hegi_memory.hermes.bots import Bot
+from hegi_memory.hermes.conversations import open_state
+from hegi_memory.model import audience
+from hegi_memory.model.audience import Viewer
+from hegi_memory.model.memory import Change
+from hegi_memory.model.proposals import Proposal, Report
+from hegi_memory.records import chats, meetings, proposals
+from hegi_memory.runtime import Runtime
+
+_ANYONE = audience.group("anyone")
+
+
+def viewer_at(rt: Runtime, conn: Connection, *places: str, profile: str = "") -> Viewer:
+    return Viewer(
+        places, rt.config.approvers, chats.all_ids(conn, rt.config.telegram.chat_id), profile
+    )
+
+
+def of_report(conn: Connection, report: Report) -> str:
+    """Minutes are the group's, wherever they were sent. Any other report is its reader's."""
+    meeting = meetings.get(conn, report.subject) if report.minutes else None
+    return audience.of_chat(meeting.chat_id if meeting else report.destination.chat_id)
+
+
+def of_evidence(change: Change) -> str:
+    """Sharing a memory does not share the talk around it."""
+    unknown = audience.TERMINAL if change.audience == audience.EVERYONE else change.audience
+    return change.fields.get("origin", unknown)
+
+
+def may_read(viewer: Viewer, conn: Connection, proposal: Proposal) -> bool:
+    """A proposal quotes its evidence, and is for no more eyes than its report."""
+    report = proposals.get_report(conn, proposal.report)
+    seen_by = [proposal.change.audience, of_evidence(proposal.change)]
+    return all(map(viewer.may_see, (*seen_by, *([of_report(conn, report)] if report else ()))))
+
+
+@dataclass(frozen=True)
+class Readers:
+    """The chats of one profile. Each of them loads `MEMORY.md`, `USER.md` and the skills."""
+
+    viewer: Viewer
+    is_one_person: bool
+
+    def may_all_see(self, origin: str) -> bool:
+        """Whether what was said there can go into those files without reaching anyone new."""
+        return self.is_one_person or (origin.startswith("group:") and self.viewer.may_see(origin))
+
+
+def readers_of(rt: Runtime, home: Path) -> Readers:
+    """Those who have talked to it, and those whom its settings let in."""
+    config, places = rt.config, _talked_to(rt, home) | _let_in(home)
+    is_curator = home == rt.home.root
+    if is_curator:
+        places |= set(map(audience.private, config.approvers))
+    is_agent = any(agent.db_path.resolve().parent == home for agent in config.agents)
+    if config.telegram.chat_id and (is_curator or is_agent):
+        places.add(audience.of_chat(config.telegram.chat_id))
+    own = set(map(audience.private, history.operators(places, config.approvers)))
+    is_one_person = places <= own and (len(places) < 2 or not config.approvers)
+    with rt.db.read() as conn:
+        return Readers(viewer_at(rt, conn, *sorted(places)), is_one_person)
+
+
+def _talked_to(rt: Runtime, home: Path) -> set[str]:
+    """One gateway can serve several profiles, and then its database holds all their sessions."""
+    name, found = profiles.at(home).name, set[str]()
+    for owner in {home, rt.home.root, profiles.root_of(home)}:
+        if (path := owner / "state.db").exists():
+            try:
+                with open_state(path, traceless=True, dry=rt.db.readonly) as db:
+                    found |= history.chats(db, "" if owner == home else name)
+            except InputError:
+                found.add(_ANYONE)  # doubt stops closed
+    return found
+
+
+def _let_in(home: Path) -> set[str]:
+    try:
+        bot = Bot.of(home)
+    except InputError:
+        return {_ANYONE}
+    named = {*map(audience.private, bot.named_users), *map(audience.group, bot.groups)}
+    return named | ({_ANYONE} if bot.admits_strangers else set())
