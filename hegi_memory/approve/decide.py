@@ -15,7 +15,7 @@ from hegi_memory.model.approvals import ANSWERS, Approval, Command, Reply, Shown
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
-from hegi_memory.records import approvals, audiences, cards, filing, proposals
+from hegi_memory.records import approvals, audiences, cards, filing, outside, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import clean, one_line
 
@@ -148,7 +148,9 @@ class Decision:
             fitting = [cards.command(a, language) for a in (*(offered or ["remember"]), "reject")]
             raise DeclinedError(answers.NO_SUCH_ANSWER, answers=" · ".join(fitting), **values)
         closest = shown.neighbours[0]
-        if action == "merge":
+        if change.op == "adopt" and action != "keep_both":
+            change = outside.answered(change, "merge" if action == "merge" else "replace", closest)
+        elif action == "merge":
             change = replace(change, op="merge", targets=(closest,))
         elif action == "replace":
             earlier = change.targets if change.op == "replace" else ()

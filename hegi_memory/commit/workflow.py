@@ -19,10 +19,12 @@ from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.memory import Commit, Draft, Provenance
 from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
-from hegi_memory.records import approvals, findings, increments, ledger, proposals
+from hegi_memory.records import approvals, findings, increments, ledger, outside, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import checks
 from hegi_memory.util import codec
+
+_OVERTAKEN = "one of these files repeats or contradicts a newer memory; a new report follows"
 
 
 class _Commit:
@@ -44,6 +46,10 @@ class _Commit:
             subject=proposal.subject,
         )
         self.drafts = [Draft(approvals.key_of(proposal.id, c), c, why) for c in approval.changes]
+
+    @property
+    def _is_batch(self) -> bool:
+        return self.proposal.change.op == "adopt" and len(self.proposal.change.targets) > 1
 
     def carry_out(self) -> None:
         try:
@@ -85,9 +91,11 @@ class _Commit:
                 raise RefusedError(f"the {change.store.name} store cannot {change.op}")
             if change.op in ("replace", "merge", "remove"):
                 checks.require_unchanged(change.targets, store.get)
-        if not self.proposal.candidate.gated:
-            return codec.dump(Finding("novel"))
         approval, engine = self.approval, self.run.payload["engine"]
+        if self._is_batch and outside.is_overtaken(self.rt, self.proposal.change, engine):
+            raise RefusedError(_OVERTAKEN)
+        if not (self.proposal.candidate.gated or self.proposal.change.op == "adopt"):
+            return codec.dump(Finding("novel"))
         leaving = [target for change in approval.changes[:-1] for target in change.targets]
         dealt_with = (*approval.acknowledged, *leaving)
         found = findings.examine(self.rt, approval.changes[-1], engine, approval.report, dealt_with)
@@ -185,6 +193,9 @@ class _Commit:
         proposals.move(conn, self.proposal.id, ["approved", "stopped"], "stopped", reason)
         made = sum(bool(ledger.entries(conn, key=draft.key)) for draft in self.drafts)
         self._teller(conn).refused(self.proposal, reason, made)
+        if self._is_batch:  # no answer can mend it, so its files are gated and offered afresh
+            proposals.move(conn, self.proposal.id, ["stopped"], "superseded")
+            queue.enqueue(conn, "adopt", {}, now=self.rt.clock(), request=self.run.job.request)
 
     def _drafted(self, conn: Connection) -> None:
         approvals.close(conn, self.number, "drafted")

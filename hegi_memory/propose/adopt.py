@@ -1,12 +1,14 @@
 """Offers what someone else did to the embedded forest for approval."""
 
 from collections.abc import Sequence
-from typing import get_args
+from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection
 
 from hegi_memory.db import marks
 from hegi_memory.hookspecs import hookimpl
+from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
@@ -14,9 +16,10 @@ from hegi_memory.model import audience
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
-from hegi_memory.records import destinations, filing, notices, outside, proposals
-from hegi_memory.records.outside import Difference, How
+from hegi_memory.records import destinations, filing, ledger, notices, outside, proposals
+from hegi_memory.records.outside import GATED_AT, Difference, How
 from hegi_memory.runtime import Runtime
+from hegi_memory.search.look import one_look
 
 _SUBJECT = "adopt"
 _EVERY_SECONDS = 3600
@@ -39,66 +42,112 @@ _NOTES: dict[How, Phrase] = {
 _FILES = Phrase("{count:,} files", "파일 {count:,}개")
 
 
-def offer(rt: Runtime, request: str | None = None) -> str | None:
-    """File one report if there is something new to accept, and return its id."""
+def _offer(rt: Runtime, run: Run) -> object:
+    """File a report for each approver who has something new to accept. Returns the first's id."""
+    start: int = run.transaction("start", lambda conn: ledger.head(conn)[0])
+    with one_look():
+        found = _differences(rt)
+        with rt.db.read() as conn:
+            language, groups = notices.usual_language(rt, conn), _groups(conn, found)
+        candidates = [c for group in groups for c in _gated(rt, run, group, start, language)]
+    return run.transaction("offer", partial(_file, rt, candidates, language, run.job.request))
+
+
+def _differences(rt: Runtime) -> list[Difference]:
     if rt.forest.name != "embedded" or not rt.config.memory.enabled:
-        return None
-    found = outside.differences(rt, rt.forest, list(rt.store(rt.forest).entries()))
-    destination = destinations.for_approver(rt.config)
-    place, approvers = audience.of_chat(destination.chat_id), rt.config.approvers
-    found = [d for d in found if audience.may_see(d.audience, place, approvers)]
-    with rt.db.write() as conn:
-        language = notices.usual_language(rt, conn)
-        candidates = [_candidate(rt, group, language) for group in _groups(conn, found)]
-        if not filing.unseen(conn, candidates):
-            _withdraw_others(conn, candidates)
-            return None
-        return filing.file_report(
-            rt,
-            conn,
-            kind=_SUBJECT,
-            title=_TITLE(language),
-            candidates=candidates,
-            destination=destination,
-            language=language,
-            subject=_SUBJECT,
-            request=request,
-        ).id
+        return []
+    return outside.differences(rt, rt.forest, list(rt.store(rt.forest).entries()))
 
 
-def _groups(conn: Connection, found: Sequence[Difference]) -> list[Sequence[Difference]]:
+def _groups(conn: Connection, found: Sequence[Difference]) -> list[list[Difference]]:
     """A forest that was there before HEGI, or a flood of files, takes one approval."""
-    groups: list[Sequence[Difference]] = []
-    for how in get_args(How):
-        alike = sorted((d for d in found if d.how == how), key=lambda d: d.memory.path)
-        is_first = how == "added" and not outside.has_written(conn, "embedded")
-        if how != "edited" and alike and (is_first or len(alike) > _ONE_BY_ONE):
-            groups.append(alike)
+    kinds: dict[object, list[Difference]] = {}
+    # A copy's name is longer than its original's, and of the two the first is the one kept.
+    for d in sorted(found, key=lambda d: (len(d.memory.path), d.memory.path)):
+        kinds.setdefault((d.how, d.audience, *d.fields.items()), []).append(d)
+    groups = []
+    for alike in kinds.values():
+        is_first = alike[0].how == "added" and not outside.has_written(conn, "embedded")
+        is_batch = alike[0].how != "edited" and (is_first or len(alike) > _ONE_BY_ONE)
+        groups += [alike] if is_batch else [[difference] for difference in alike]
+    return sorted(groups, key=len, reverse=True)
+
+
+def _gated(
+    rt: Runtime, run: Run, group: list[Difference], start: int, language: Language
+) -> list[Candidate]:
+    """A file that the gate would stop leaves its batch, so that it can be answered."""
+    if len(group) == 1 or group[0].how == "removed":
+        return [_candidate(rt, group, language)]
+    present = list(rt.store(rt.forest).entries())
+    with rt.db.read() as conn:
+        kept = {m.id for m in present if ledger.is_approved(conn, rt.forest, m)}
+        earlier = [p.change for p in proposals.find(conn, (*OPEN_STATES, "rejected"), kind="adopt")]
+    # What an earlier offer settled costs no second model call.
+    passed = {(t.id, t.hash): c.fields.get(GATED_AT) for c in earlier for t in c.targets}
+    alone = {(c.targets[0].id, c.targets[0].hash) for c in earlier if len(c.targets) == 1}
+    names, batch, apart = {d.memory.id for d in group}, [], []
+    for difference in group:
+        memory, key = difference.memory, (difference.memory.id, difference.memory.hash)
+        ask = partial(outside.clashes, rt, memory, names, kept, rt.engine)
+        if key in alone or (not passed.get(key) and run.step(f"gate-{'-'.join(key)}", ask)):
+            apart.append(_candidate(rt, [difference], language))
         else:
-            groups += [[difference] for difference in alike]
-    return groups
+            batch.append(difference)
+            start = min(start, int(passed.get(key) or start))
+    return [_candidate(rt, batch, language, {GATED_AT: str(start)}), *apart] if batch else apart
 
 
-def _candidate(rt: Runtime, group: Sequence[Difference], language: Language) -> Candidate:
-    targets = tuple(difference.memory for difference in group)
-    seen_by = group[0].audience if len(group) == 1 else ""
-    seen_by = seen_by or audience.of_chat(rt.config.telegram.chat_id)
+def _candidate(
+    rt: Runtime, group: Sequence[Difference], language: Language, more: dict[str, str] | None = None
+) -> Candidate:
+    first = group[0]
+    # What a file says of its readers has been weighed. The ledger takes the change's word.
+    private = first.audience if first.audience.startswith("private:") else ""
+    targets = tuple(replace(difference.memory, audience=private) for difference in group)
+    change = Change(rt.forest, "adopt", audience=first.audience, targets=targets)
     what = targets[0].path if len(group) == 1 else _FILES(language, count=len(group))
     return Candidate(
         "adopt",
-        Change(rt.forest, "adopt", audience=seen_by, targets=targets),
-        notes=(_NOTES[group[0].how](language, what=what),),
-        identity=" ".join(f"adopt:{d.memory.id}:{d.memory.hash}:{d.seq}" for d in group),
-        gated=False,
+        replace(change, fields={**first.fields, **(more or {})}),
+        notes=(_NOTES[first.how](language, what=what),),
+        identity=" ".join(sorted(f"adopt:{d.memory.id}:{d.memory.hash}:{d.seq}" for d in group)),
+        gated=len(group) == 1 and first.how != "removed",
     )
 
 
-def _withdraw_others(conn: Connection, candidates: Sequence[Candidate]) -> None:
-    """The file was put back as it was, or is gone again."""
+def _file(
+    rt: Runtime,
+    candidates: list[Candidate],
+    language: Language,
+    request: str | None,
+    conn: Connection,
+) -> str | None:
+    # The file was put back as it was, or is gone again.
     current = {candidate.identity for candidate in candidates}
-    for proposal in proposals.find(conn, OPEN_STATES, subject=_SUBJECT):
+    for proposal in proposals.find(conn, OPEN_STATES, kind="adopt"):
         if proposal.candidate.identity not in current:
             proposals.move(conn, proposal.id, OPEN_STATES, "superseded")
+    filed, approvers = [], rt.config.approvers
+    for number, reader in enumerate((*approvers, "")):
+        where = destinations.for_chat(rt.config, reader)
+        place = audience.of_chat(where.chat_id)
+        theirs = [c for c in candidates if audience.may_see(c.change.audience, place, approvers)]
+        candidates = [c for c in candidates if c not in theirs]
+        if filing.unseen(conn, theirs):
+            report = filing.file_report(
+                rt,
+                conn,
+                kind=_SUBJECT,
+                title=_TITLE(language),
+                candidates=theirs,
+                destination=where,
+                language=language,
+                subject=f"{_SUBJECT}:{reader}" if number else _SUBJECT,
+                request=request,
+            )
+            filed.append(report.id)
+    return next(iter(filed), None)
 
 
 def _look(rt: Runtime) -> None:
@@ -107,16 +156,15 @@ def _look(rt: Runtime) -> None:
     with rt.db.read() as conn:
         if rt.host.in_gateway and not marks.is_due(conn, mark, _EVERY_SECONDS, rt.clock()):
             return
-    offer(rt)
+    found = _differences(rt)
     with rt.db.write() as conn:
+        is_needed = found or proposals.find(conn, OPEN_STATES, kind="adopt")
+        if is_needed and not queue.find(conn, queue.UNFINISHED, kind="adopt"):
+            queue.enqueue(conn, "adopt", {}, now=rt.clock(), priority=Priority.REPORT)
         marks.put(conn, mark, rt.clock())
-
-
-def _on_request(rt: Runtime, run: Run) -> object:
-    return run.step("offer", lambda: offer(rt, run.job.request))
 
 
 @hookimpl
 def hegi_proposers() -> list[Service[Runtime]]:
-    job = Workflow("adopt", _on_request, on_request=Priority.REPORT)
+    job = Workflow("adopt", _offer, on_request=Priority.REPORT)
     return [Service(workflows=[job], duties=[Duty("forest", _look)])]

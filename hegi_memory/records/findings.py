@@ -25,7 +25,10 @@ def examine(
     rt: Runtime, change: Change, engine: str, report: str = "", acknowledged: Sequence[Memory] = ()
 ) -> Finding:
     """A change that adds no claim has no neighbours to check."""
-    if change.op not in ("add", "replace"):
+    if change.op == "adopt" and len(change.targets) == 1 and change.targets[0].hash:
+        # Files in one report were not written together, so they are no siblings.
+        change, report = replace(change, text=change.targets[0].text), ""
+    elif change.op not in ("add", "replace"):
         return Finding("novel")
     model = rt.model(engine)
     with rt.db.read() as conn:

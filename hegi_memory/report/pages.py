@@ -83,7 +83,7 @@ def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal) -> P
     below = list(proposal.candidate.notes)
     found = proposal.finding or Finding("novel")
     found = findings.as_seen_from(rt, conn, found, change.store, report.destination)
-    if proposal.finding and proposal.candidate.gated and change.op in ("add", "replace"):
+    if proposal.finding and proposal.candidate.gated and change.op in ("add", "replace", "adopt"):
         offered = cards.answers(rt, change, found)
         below += cards.finding(found, offered, language, proposal.number, report.id)
     text = cards.proposal(proposal.number, proposal.candidate.changes, language, below)

@@ -34,7 +34,8 @@ def _search(rt: Runtime, proposal: Proposal, engine: str) -> object:
 
 def _keep_finding(proposal: Proposal, conn: Connection, result: object) -> None:
     finding = codec.load(Finding, result)
-    if finding.verdict == "duplicate" and _was_told(conn, proposal, finding):
+    is_repeat = finding.verdict == "duplicate" and proposal.change.op != "adopt"
+    if is_repeat and _was_told(conn, proposal, finding):
         proposals.move(conn, proposal.id, ["pending"], "superseded", "repeat")
     proposals.set_finding(conn, proposal.id, finding)
 

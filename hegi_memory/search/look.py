@@ -10,7 +10,7 @@ _checked: ContextVar[set[object] | None] = ContextVar("checked", default=None)
 @contextmanager
 def one_look() -> Iterator[None]:
     """Nothing may write to a store inside it."""
-    token = _checked.set(set())
+    token = _checked.set(outer if (outer := _checked.get()) is not None else set())
     try:
         yield
     finally:

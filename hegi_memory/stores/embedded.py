@@ -49,12 +49,13 @@ class EmbeddedStore(JournaledStore):
             path, before = self._reader.unchanged(change.targets[0])
             after = document.with_evidence(before, draft.provenance)
             edits = [Edit(change.targets[0].id, path, before, after)]
+            edits += self._retire(draft, change.targets[1:], edits[0].id)
         elif change.op == "remove":
-            edits = self._retire(draft, "")
+            edits = self._retire(draft, change.targets, "")
         else:
-            edits = [self._reader.new_leaf(draft)]
+            edits = [self._written_before(draft) or self._reader.new_leaf(draft)]
             if change.op == "replace":
-                edits += self._retire(draft, edits[0].id)
+                edits += self._retire(draft, change.targets, edits[0].id)
         for edit in edits:
             self._folder.file(edit.path)
             if len((edit.after or "").encode()) > layout.FILE_BYTES:
@@ -107,6 +108,17 @@ class EmbeddedStore(JournaledStore):
         made = (edit for edit in commit.edits if edit.before is None and edit.after)
         return [edit.path for edit in made if edit.id not in returned], set()
 
+    def _written_before(self, draft: Draft) -> Edit | None:
+        """Our own file with these very words, if the ledger has lost the commit that wrote it."""
+        text = draft.change.text
+        for memory in (hit.memory for hit in self._reader.search(text, 5)):
+            content = content_of(self.root, memory.path) if memory.text == text else ""
+            is_ours = document.declared_id(content) == memory.id
+            is_lost = is_ours and memory.id not in self._reader.live_ids()
+            if is_lost and not any(checks.links(self.root, [memory.path], ())):
+                return Edit(memory.id, memory.path, None, content)
+        return None
+
     def _as_it_is_now(self, edit: Edit) -> Edit:
         """The edit as if made to today's file, if that has the same words and the same merges."""
         if edit.after is None or self.stored(edit) == edit.after:
@@ -125,9 +137,9 @@ class EmbeddedStore(JournaledStore):
             before = content.replace(added, "")
         return Edit(edit.id, path, before, content, edit.live)
 
-    def _retire(self, draft: Draft, successor: str) -> list[Edit]:
+    def _retire(self, draft: Draft, targets: Sequence[Memory], successor: str) -> list[Edit]:
         edits = []
-        for target in draft.change.targets:
+        for target in targets:
             path, content = self._reader.unchanged(target)
             is_leaf = path.startswith(layout.STM) or document.declared_id(content) == target.id
             if not is_leaf and path.startswith(layout.LIVE):

@@ -140,6 +140,9 @@ class Reader:
         self.sync()
         return self._index.get(memory_id)
 
+    def live_ids(self) -> set[str]:
+        return {row.id for row in self._identities.by_path().values()}
+
     def approved_paths(self) -> set[str]:
         approved = {(row.id, row.hash) for row in self._identities.by_path().values()}
         return {m.path for m in self.entries() if (m.id, m.hash) in approved}
