@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,10 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
-from hegi_memory.model.proposals import Proposal
+from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.ops import revise
-from hegi_memory.ops.revise import Found
-from hegi_memory.records import ledger
+from hegi_memory.ops.purge.records import Found
+from hegi_memory.records import cards, ledger
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.textfile import decode, read_text
 
@@ -47,20 +48,41 @@ def edit(inv: Invocation) -> int:
 
 
 def forget(inv: Invocation) -> int:
-    purge = inv.args.purge
     with session.reading_own(inv) as rt:
-        found = revise.find(rt, inv.args.id)
-        target = found if purge else _live(found, inv.args.id)
-        candidate = revise.forgetting(rt, target, purge=purge)
-    title = f"{'Purge' if purge else 'Forget'} {found.memory.id}"
-    (proposal,) = session.offer(inv, title, [candidate])
+        found, acts_now = revise.find(rt, inv.args.id), rt.config.terminal_may_approve
+        if inv.args.purge:
+            candidates = revise.purging(rt, found)
+        else:
+            candidates = [revise.forgetting(rt, _live(found, inv.args.id))]
+    if acts_now and candidates[1:]:
+        _choose(inv, candidates)
+    title = f"{'Purge' if inv.args.purge else 'Forget'} {found.memory.id}"
+    proposal, *others = session.offer(inv, title, candidates)
     outcome: dict[str, Any] = {}
-    if purge and proposal.state == "committed":
+    if inv.args.purge and proposal.state == "committed":
         with session.reading(inv) as rt, rt.db.read() as conn:
             jobs = queue.find(conn, ["done"], kind="purge")
         results = [job.result for job in jobs if job.payload["proposal"] == proposal.id]
         outcome = {"purged": True, **results[0]} if results else {"purged": False, "ok": False}
+        outcome["related"] = [as_json(other) for other in others]
+        if left := [str(other.number) for other in others if other.state == "pending"]:
+            again = f"hegi reply {proposal.report} remember {' '.join(left)}"
+            inv.say(f"The related records stay. To purge them too, or some: {again}")
     return _finish(inv, found, proposal, outcome)
+
+
+def _choose(inv: Invocation, candidates: list[Candidate]) -> None:
+    """Here the command is the approval, so the related records are listed before it is given."""
+    for number, one in enumerate(candidates, 1):
+        inv.say(cards.proposal(number, one.changes, "en", one.notes))
+    asked = inv.interactive and inv.ask("Numbers to purge with 1, or Enter for none: ")
+    if asked is None:
+        raise InputError("no answer was given; nothing was changed")
+    places = {str(n + 1): n for n in range(len(candidates))}
+    for word in (asked or "").replace(",", " ").split():
+        if word not in places:
+            raise InputError(f"{word} is not one of the numbers; nothing was changed")
+        candidates[places[word]] = replace(candidates[places[word]], optional=False)
 
 
 def _finish(inv: Invocation, found: Found, proposal: Proposal, outcome: dict[str, Any]) -> int:

@@ -1,32 +1,62 @@
 """Finds the memory or skill that an id names, and words an edit or a removal as a proposal."""
 
-from dataclasses import dataclass, replace
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlalchemy import Connection
 
 from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
+from hegi_memory.model.memory import Change, Operation, StoreRef
 from hegi_memory.model.messages import Evidence
-from hegi_memory.model.proposals import Candidate
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import Candidate, Destination
 from hegi_memory.ops.journey import timeline
+from hegi_memory.ops.purge import trace
+from hegi_memory.ops.purge.records import Found, Record
 from hegi_memory.recall import approved
-from hegi_memory.records import filing, findings, ledger
+from hegi_memory.records import cards, destinations, filing, findings, ledger, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import history
-from hegi_memory.util.text import clean, one_line
+from hegi_memory.util.text import clean, digest, one_line
 
-_PURGE = (
-    "Purge: its text is also erased from the ledger, the archive and every backup. "
-    "This cannot be undone."
+_PURGE = Phrase(
+    "Purge: its text and evidence are also erased from the ledger, the archive and every backup. "
+    "This cannot be undone.",
+    "완전 삭제: 본문과 근거를 원장, 보관본, 모든 백업에서도 지웁니다. 되돌릴 수 없습니다.",
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    store: StoreRef
-    memory: Memory
-    live: bool = True
+_OTHERS = Phrase(
+    "The records below mention it or came from the same messages. A reply with no number leaves "
+    "them as they are. To purge one too, add its number: {command}",
+    "아래 기록은 이것을 언급하거나 같은 메시지에서 나왔습니다. 번호 없이 답장하면 그대로 둡니다. "
+    "함께 지우려면 번호를 적어 주세요: {command}",
+)
+_HIDDEN = Phrase(
+    "Related records that cannot be shown in this chat, and stay: {count}",
+    "이 대화방에 보여 드릴 수 없어 그대로 두는 관련 기록: {count}건",
+)
+_BY_HAND = Phrase(
+    "Related, and to be deleted in the {store} store itself: {names}",
+    "관련 기억이지만 {store} 저장소에서 직접 지워야 합니다: {names}",
+)
+_IF_CHOSEN = Phrase(
+    "{kind}. Purged for good, but only if you give its number.",
+    "{kind}. 번호를 적으실 때만 완전히 지웁니다.",
+)
+_ALL_OF = Phrase("{kind}, {count} in all", "{kind} 모두 {count}건")
+_KINDS = {
+    "memory": Phrase("Memory", "기억"),
+    "task": Phrase("Task", "할 일"),
+    "proposal": Phrase("Proposal", "제안"),
+    "lesson": Phrase("Lesson that was noticed", "발견한 교훈"),
+    "line": Phrase("Line of the minutes", "회의록 문장"),
+    "message": Phrase("Collected message", "수집한 메시지"),
+}
+# With more of one kind than this, they share a number.
+_MOST_APART = 10
 
 
 def find(rt: Runtime, name: str) -> Found:
@@ -35,7 +65,7 @@ def find(rt: Runtime, name: str) -> Found:
     chosen = profiles.selected(rt.home.root, [profile] if profile else "all")
     stores = [] if profile else [rt.forest]
     for store in (*timeline.MEMORY_STORES, "skills"):
-        stores += [StoreRef(store, str(one.home)) for one in chosen]
+        stores += [StoreRef(store, rt.address(one.home)) for one in chosen]
     found, unread = [], []
     for ref in stores:
         try:
@@ -48,9 +78,9 @@ def find(rt: Runtime, name: str) -> Found:
         _refuse_if_put_away(memory_id, chosen)
         hint = "`hegi journey` lists them"
         raise InputError(f"no memory or skill has the id {name} ({hint}){''.join(unread[:1])}")
-    found = [one for one in found if one.store.profile == str(rt.home.root)] or found
+    found = [one for one in found if one.store.profile == rt.address(rt.home.root)] or found
     if len(found) > 1:
-        names = (f"{memory_id}@{profiles.at(one.store.profile).name}" for one in found)
+        names = (f"{memory_id}@{profiles.at(rt.path(one.store.profile)).name}" for one in found)
         raise InputError(f"several profiles have {memory_id}; name one: {', '.join(names)}")
     return found[0]
 
@@ -75,24 +105,80 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     return Candidate("edit", change, (said,), gated=not is_document)
 
 
-def forgetting(rt: Runtime, found: Found, *, purge: bool) -> Candidate:
+def forgetting(rt: Runtime, found: Found) -> Candidate:
+    _require(rt, found, "remove", "delete it there")
+    return Candidate("edit", _change(rt, found), gated=False)
+
+
+def purging(rt: Runtime, found: Found) -> list[Candidate]:
+    """The purge, and after it each related record that the approver may see and choose."""
     if found.live:
-        then = f", then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
-        _require(rt, found, "remove", f"delete it there{then if purge else ''}")
-    change = _change(rt, found)
-    if not purge:
-        return Candidate("edit", change, gated=False)
-    if not found.live:
-        change = replace(change, store=StoreRef(history.NAME, found.store.profile))
-    change = replace(change, fields={"purge": "true", "store": found.store.name})
-    # Refusing to forget it is not refusing to purge it, nor the other way round.
-    identity = f"purge {found.store} {found.memory.id} {found.memory.hash}"
-    return Candidate("edit", change, notes=(_PURGE,), identity=identity, gated=False)
+        then = f"then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
+        _require(rt, found, "remove", f"delete it there, {then}")
+    change, config = _erasure(rt, found), rt.config
+    others = {(o.found and o.found.store, o.id): o for o in trace.of(rt, change).others}.values()
+    where = Destination() if config.terminal_may_approve else destinations.for_approver(config)
+    with rt.db.read() as conn:
+        language = notices.usual_language(rt, conn)
+        seen = [other for other in others if _may_show(rt, conn, other, where)]
+    fixed = [o for o in seen if o.found and o.found.live and not _can(rt, o.found, "remove")]
+    offers = [
+        o
+        for kind in _KINDS
+        for o in _offers(rt, kind, [o for o in seen if o.kind == kind and o not in fixed], language)
+    ]
+    notes = [_PURGE(language)]
+    if fixed:
+        notes.append(_BY_HAND(language, store=rt.forest.name, names=", ".join(o.id for o in fixed)))
+    if hidden := len(others) - len(seen):
+        notes.append(_HIDDEN(language, count=hidden))
+    if offers:
+        notes.append(_OTHERS(language, command=cards.command("remember", language, 2)))
+    # Each asking is a new one: a refusal must not make erasing it impossible for ever.
+    return [
+        replace(candidate, identity=secrets.token_hex(8), gated=False)
+        for candidate in (Candidate("edit", change, notes=tuple(notes)), *offers)
+    ]
+
+
+def _offers(rt: Runtime, kind: str, alike: list[Record], language: Language) -> Iterator[Candidate]:
+    is_many = len(alike) > _MOST_APART and kind != "memory"
+    for group in [alike] if is_many else ([other] for other in alike):
+        first, name = group[0], _KINDS[kind](language)
+        if first.found:
+            change = _erasure(rt, first.found)
+        else:
+            text = "\n".join(one_line(other.texts[0], 300) for other in group[:_MOST_APART])
+            change = Change(
+                StoreRef(history.NAME),
+                "remove",
+                audience=first.audience,
+                targets=(history.target(f"{kind}-{digest(first.id)[:10]}", text),),
+                fields={"purge": "true", "records": " ".join(other.id for other in group)},
+            )
+        name = _ALL_OF(language, kind=name, count=len(group)) if is_many else name
+        yield Candidate("edit", change, notes=(_IF_CHOSEN(language, kind=name),), optional=True)
+
+
+def _may_show(rt: Runtime, conn: Connection, other: Record, where: Destination) -> bool:
+    found = other.found
+    seen_by = findings.audience_of(rt, conn, found.store, found.memory) if found else other.audience
+    return findings.may_show(rt, conn, seen_by, where)
+
+
+def _erasure(rt: Runtime, found: Found) -> Change:
+    store = found.store if found.live else StoreRef(history.NAME, found.store.profile)
+    fields = {"purge": "true", "store": found.store.name}
+    return replace(_change(rt, found), store=store, fields=fields)
+
+
+def _can(rt: Runtime, found: Found, op: Operation) -> bool:
+    return op in rt.store(found.store).operations
 
 
 def _require(rt: Runtime, found: Found, op: Operation, instead: str) -> None:
     """Before anyone is asked to approve what cannot be done."""
-    if op not in rt.store(found.store).operations:
+    if not _can(rt, found, op):
         what = found.memory.path or found.memory.id
         raise InputError(f"the {found.store.name} store cannot {op} {what}: {instead}")
 

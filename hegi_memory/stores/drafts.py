@@ -3,13 +3,11 @@
 import json
 import re
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import InDoubtError, PermanentError, RefusedError
-from hegi_memory.home import Home
 from hegi_memory.model.memory import Commit, Draft, Operation
 from hegi_memory.util import codec
 from hegi_memory.util.files import private_dir, write_atomic
@@ -120,18 +118,3 @@ class DraftingStore:
 
     def approve(self, draft_id: str, note: str) -> None:
         self.drafts.approve(draft_id)
-
-
-def erase(home: Home, texts: Collection[str]) -> int:
-    """Delete every draft or leftover, of any store, that holds one of `texts`, and count them."""
-    forms = [
-        form.encode()
-        for text in texts
-        if text
-        for form in (text, json.dumps(text, ensure_ascii=False)[1:-1])
-    ]
-    files = [path for path in home.drafts.rglob("*") if path.is_file()]
-    found = [path for path in files if any(map(path.read_bytes().__contains__, forms))]
-    for path in found:
-        path.unlink()
-    return len(found)

@@ -1,7 +1,9 @@
 """`hegi forget --purge`: after it, no byte that HEGI keeps holds the text."""
 
 import json
+import re
 import shutil
+import sqlite3
 import subprocess
 import time
 from contextlib import closing
@@ -9,6 +11,7 @@ from dataclasses import replace
 
 import pytest
 
+from hegi_memory.cli.invocation import Invocation
 from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge.eraser import Eraser
 from support import crash, fleets, hermes_db
@@ -20,6 +23,7 @@ from support.world import GROUP
 
 TEXT = 'Xanthippe sees the "quokka" clinic & its 상담사 on Mondays.'
 WORDS = ("xanthipp", "quokka", "상담사")
+TASK = "TODO: Sam will Port the loader to Python by Friday."
 OTHER = "The seminar is on Tuesday."
 
 
@@ -82,6 +86,148 @@ def test_a_decision_goes_from_the_meeting_the_archive_the_nas_and_every_backup(
         assert result.status == 0, result.err
         assert_sound(world, home, OTHER)
     assert OTHER in world.hegi("recall", "seminar").out
+
+
+def meet(world, tmp_path, *said):
+    """A meeting whose decisions are all kept, with a NAS copy and a backup."""
+    nas, source = tmp_path / "nas", tmp_path / "analyst.db"
+    nas.mkdir()
+    (nas / "theirs.txt").write_text("Python")
+    world.configure(agents=[{"name": "analyst", "db_path": source}], archive={"nas_root": nas})
+    with closing(hermes_db.HermesDb(source, at=time.time() - 3600)) as db:
+        db.ask(hermes_db.PROFESSOR, "What is left to settle?")
+        db.answer("Two points are still open.")
+        for text in said:
+            db.hear(hermes_db.PROFESSOR, text)
+    world.run_once()
+    world.reply("remember")
+    assert world.hegi("backup").status == 0
+    return nas
+
+
+def everything(*roots):
+    """Each row and each file."""
+    found = set()
+    for path in (path for root in roots for path in root.rglob("*") if path.is_file()):
+        if path.name == "state.db":
+            with closing(sqlite3.connect(path)) as db:
+                found |= {(path, row) for row in db.iterdump()}
+        elif path.suffix in (".md", ".json", ".txt", ".bak"):
+            found.add((path, path.read_text()))
+    return found
+
+
+def tasks(world):
+    return [item["title"] for item in world.hegi("actions", "--json").json]
+
+
+@pytest.mark.parametrize("word", ["Python", "loader", "loader to"])
+def test_a_short_entry_goes_and_nothing_that_only_mentions_it_changes(world, home, tmp_path, word):
+    nas = meet(world, tmp_path, TASK, "Decision: We pin the loader to Python 3.12.")
+    fleets.remember(home, word, "Keep the loader to Python scripts.")
+    world.hegi("edit", id_of(world, "scripts"), "Keep the loader to Python modules.")
+    name = next(i["id"] for i in world.hegi("journey", "--json").json if i["text"] == word)
+    before = {one for one in everything(home, nas) if word in one[1]}
+
+    result = world.hegi("forget", name, "--purge", "--json")
+
+    changed = {path for path, _ in before - everything(home, nas)}
+    (snapshot,) = changed - {home / "memories" / "MEMORY.md"}
+    assert snapshot.read_text().split("\n§\n") == ["[purged]", "Keep the loader to Python scripts."]
+    marred = [
+        text for _, text in everything(home) if re.search(r"(Port|pin|Keep)[\w ]*\[purged", text)
+    ]
+    assert marred == []
+    kinds = {one["notes"][0].partition(".")[0] for one in result.json["related"]}
+    assert kinds == {"Memory", "Task", "Line of the minutes", "Collected message"}
+    assert result.err.index("Port the loader") < result.err.index("✓")
+
+
+def test_a_short_decision_goes_from_its_own_minutes_and_the_task_there_stays(world, home, tmp_path):
+    nas = meet(
+        world, tmp_path, "Decision: Use Python.", "TODO: Sam will use Python for the loader."
+    )
+    (task,) = tasks(world)
+
+    purge(world, world.memories()[0].id)
+
+    assert tasks(world) == [task] and holders(nas, words=[task.lower()])
+    left = [text for _, text in everything(home, nas) if re.search(r"(?i)use python(?! for)", text)]
+    assert left == []
+    assert not [text for _, text in everything(home, nas) if "[purged] for" in text]
+
+
+@pytest.mark.parametrize("choice", ["none", "the task", "all"])
+def test_the_approver_chooses_by_number_and_a_plain_reply_chooses_none(
+    world, home, tmp_path, choice
+):
+    nas = meet(world, tmp_path, TASK, "Decision: We pin the loader to Python 3.12.")
+    world.configure(memory={"terminal_approval": False})
+    fleets.remember(home, "Python")
+    name = next(i["id"] for i in world.hegi("journey", "--json").json if i["text"] == "Python")
+    printed = world.hegi("forget", name, "--purge", "--json")
+    world.drain()
+    listed, (task,) = world.proposals("pending"), tasks(world)
+    assert task in world.chat.last.text and "loader" not in printed.out + printed.err
+    numbers = {
+        "none": [],
+        "the task": [1, *(p.number for p in listed if p.candidate.notes[0].startswith("Task"))],
+        "all": [p.number for p in listed],
+    }[choice]
+    backups = len(list(world.home.backups.glob("full-*")))
+
+    world.reply(" ".join(["remember", *map(str, numbers)]))
+
+    assert fleets.remembered(home) == []
+    assert tasks(world) == ([task] if choice == "none" else [])
+    assert len(world.kept()) == (choice != "all")
+    assert len(list(world.home.backups.glob("full-*"))) == backups + 1
+    assert world.hegi("audit", "--json").json["problems"] == []
+    if choice == "all":
+        assert holders(home, nas, words=["the loader"]) == []
+
+
+def test_a_task_from_the_same_message_is_listed_and_stays(world, home, tmp_path):
+    meet(world, tmp_path, f"Decision: {OTHER}", f"Decision: {TEXT}\n{TASK}")
+    (task,) = tasks(world)
+
+    related = world.hegi("forget", id_of(world, "quokka"), "--purge", "--json").json["related"]
+
+    assert tasks(world) == [task] and task in [one["text"] for one in related]
+    assert holders(home) == []
+
+
+def test_the_list_counts_what_the_approver_may_not_see_and_does_not_show_it(world, home):
+    world.configure(memory={"terminal_approval": False})
+    world.propose(world.decision("Ada dislikes Python.", audience="private:42"))
+    fleets.remember(home, "Python")
+
+    world.hegi("forget", id_of(world, "Python"), "--purge")
+    world.drain()
+
+    assert "Ada" not in world.chat.last.text and "cannot be shown" in world.chat.last.text
+
+
+def test_the_terminal_is_asked_first_and_a_wrong_number_changes_nothing(world, home, monkeypatch):
+    monkeypatch.setattr(Invocation, "interactive", True)
+    fleets.remember(home, "Python", "Python is slow.", "Python is fun.")
+    name = id_of(world, "Python")
+
+    assert world.hegi("forget", name, "--purge", typed="9\n").status == 2
+    assert len(fleets.remembered(home)) == 3
+    assert world.hegi("forget", name, "--purge", typed="3\n").status == 0
+    assert fleets.remembered(home) == ["Python is slow."]
+
+
+def test_many_messages_share_one_number(world, home, tmp_path):
+    meet(world, tmp_path, f"Decision: {OTHER}", *(f"Quokka {n}, I see." for n in range(12)))
+    fleets.remember(home, "quokka")
+
+    related = world.hegi("forget", id_of(world, "quokka"), "--purge", "--json").json["related"]
+    assert "12 in all" in related[-1]["notes"][0]
+    world.hegi("reply", related[0]["report"], "remember", *(one["number"] for one in related))
+
+    assert_sound(world, home, OTHER)
 
 
 def test_it_stays_gone_when_the_state_is_lost_and_restored(world, home):
@@ -203,12 +349,15 @@ def test_a_skill_goes_with_its_folder_and_its_earlier_versions(world, home, arch
     assert list((home / "skills").rglob("*.md")) == []
 
 
-def test_a_waiting_proposal_with_the_text_is_withdrawn(world, home):
+def test_a_waiting_proposal_that_mentions_it_is_withdrawn_only_if_chosen(world, home):
     memory = world.remember(TEXT)
     world.propose(f"{TEXT} It is confidential.", OTHER)
     report = world.chat.last
 
-    purge(world, memory.id)
+    related = world.hegi("forget", memory.id, "--purge", "--json").json["related"]
+    assert f"{TEXT} It is confidential." in [p.text for p in world.proposals("pending")]
+    (chosen,) = (one for one in related if "confidential" in one["text"])
+    assert world.hegi("reply", chosen["report"], "remember", chosen["number"]).status == 0
     world.reply("remember", report)
 
     assert_sound(world, home, OTHER)
@@ -221,8 +370,10 @@ def test_another_live_copy_is_listed_and_left_for_its_own_approval(world, home):
 
     left = "\n".join(purge(world, memory.id))
 
-    assert holders(home) == [str(path), str(pending)]
+    assert path.read_text().strip() == TEXT
     assert f"hegi forget {id_of(world, 'quokka')} --purge" in left and str(pending) in left
+    purge(world, id_of(world, "quokka"))
+    assert holders(home) == [str(pending)]
 
 
 def test_a_memory_that_was_kept_beside_it_stays_and_is_still_recalled(world, home):
@@ -314,12 +465,10 @@ def test_a_worker_that_is_killed_again_and_again_finishes_the_purge_once(world, 
     [
         ("> Ada sees\n> the **clinic**, weekly.", "> [purged]."),
         ("Title: ada sees the cli…", "Title: [purged]…"),
-        (
-            '{"id": "ada", "text": "Ada sees the clinic weekly"}',
-            '{"id": "ada", "text": "[purged]"}',
-        ),
+        ("1. Ada sees the clinic weekly, by bus.", "1. Ada sees the clinic weekly, by bus."),
         ("Ada sees the dean weekly.", "Ada sees the dean weekly."),
     ],
 )
 def test_a_text_is_found_however_it_was_laid_out_and_no_other_is(given, erased):
-    assert Eraser(["Ada sees the clinic weekly."]).erase(given) == erased
+    kept = ["Ada sees the clinic weekly, by bus."]
+    assert Eraser(["Ada sees the clinic weekly."], kept).erase(given) == erased

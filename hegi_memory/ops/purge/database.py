@@ -1,18 +1,28 @@
-"""Erases a text from the rows of a SQLite file, and from its free pages."""
+"""Erases what a trace leads to from the rows of a `state.db`, and from its free pages."""
 
 import json
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from hegi_memory.errors import TransientError
-from hegi_memory.model.proposals import OPEN_STATES
+from hegi_memory.model.memory import StoreRef
 from hegi_memory.ops.purge.eraser import Eraser
 from hegi_memory.ops.purge.trace import Trace
 
-# Hashed into the chain, or mere ids and hashes.
-_UNTOUCHED = ("ledger", "ledger_texts", "memories", "alembic_version")
+# Hashed into the chain, mere ids and hashes, or seen to by themselves.
+_APART = ("ledger", "ledger_texts", "memories", "messages", "actions", "lessons", "meetings")
+_LISTED = "(SELECT value FROM json_each(:listed))"
+# What was waiting to be approved or written must not go on with a hole in it.
+_WITHDRAW = (
+    f"""UPDATE proposals SET state = 'superseded', stop_reason = 'purged' WHERE id IN {_LISTED}
+    AND state IN ('pending', 'drafted', 'stopped', 'approved') AND instr(candidate, '[purged]')
+    AND json_extract(candidate, '$.change.store.name') != 'history'""",
+    f"""UPDATE approvals SET outcome = 'stopped' WHERE outcome IS NULL AND proposal_id IN {_LISTED}
+    AND proposal_id IN (SELECT id FROM proposals WHERE stop_reason = 'purged')""",
+    f"DELETE FROM lessons WHERE id IN {_LISTED}",
+    f"DELETE FROM actions WHERE action_id IN {_LISTED}",
+)
 
 
 def erase_file(path: Path, trace: Trace) -> int:
@@ -27,20 +37,23 @@ def erase_file(path: Path, trace: Trace) -> int:
 
 
 def erase_rows(db: sqlite3.Connection, trace: Trace) -> int:
-    """Every table is searched, so that one added later is too. Returns the rows changed."""
-    tables = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
-    virtual = [name for name, sql in tables.items() if sql.upper().startswith("CREATE VIRTUAL")]
-    count = _ledger(db, trace) if "ledger_texts" in tables else 0
-    for table in tables:
-        if table in _UNTOUCHED or table.startswith(("sqlite_", *(f"{name}_" for name in virtual))):
-            continue
-        changed = _table(db, table, trace.line_eraser if table == "deliveries" else trace.eraser)
-        count += len(changed)
-        if "ledger_texts" in tables:
-            _withdraw(db, table, changed)
-        if changed and table in virtual:  # a full-text index keeps old words until it is merged
-            db.execute(f"INSERT INTO {_name(table)} ({_name(table)}) VALUES ('optimize')")
-    return count
+    """Every table is searched for the ids, so that one added later is too. Counts the changes."""
+    before = db.total_changes
+    plain = "type = 'table' AND sql NOT LIKE '%WITHOUT ROWID%' AND name NOT LIKE 'sqlite%'"
+    tables = [name for (name,) in db.execute(f"SELECT name FROM sqlite_master WHERE {plain}")]
+    for table in (name for name in tables if name not in _APART):
+        _table(db, table, trace)
+    if "ledger_texts" in tables:
+        _ledger(db, trace)
+        _messages(db, trace)
+        for statement in _WITHDRAW:
+            db.execute(statement, {"listed": json.dumps(list(trace.keys))})
+        # A finished job's steps are scratch, such as a model's answer from before any id was given.
+        done = "job_id IN (SELECT id FROM jobs WHERE state IN ('done', 'discarded'))"
+        steps = db.execute(f"SELECT rowid, result FROM job_steps WHERE {done} AND result != ''")
+        scratch = [(row,) for row, result in steps if trace.erase(str(result)) != str(result)]
+        db.executemany("UPDATE job_steps SET result = NULL WHERE rowid = ?", scratch)
+    return db.total_changes - before
 
 
 def compact(db: sqlite3.Connection) -> None:
@@ -52,70 +65,56 @@ def compact(db: sqlite3.Connection) -> None:
         )
 
 
-def is_about(trace: Trace, entry: dict[str, str], body: str) -> bool:
-    """Whether a ledger entry's text must go. It is hashed, so it goes whole or not at all."""
-    is_own = trace.covers(entry["store"], entry["profile"], entry["memory_id"])
-    return is_own or trace.eraser.holds(body)
-
-
-def _ledger(db: sqlite3.Connection, trace: Trace) -> int:
+def _ledger(db: sqlite3.Connection, trace: Trace) -> None:
     query = "SELECT seq, store, profile, memory_id, body FROM ledger JOIN ledger_texts USING (seq)"
-    doomed = [
-        (seq,)
-        for seq, store, profile, memory_id, body in db.execute(query).fetchall()
-        if is_about(trace, {"store": store, "profile": profile, "memory_id": memory_id}, body)
-    ]
-    db.executemany("DELETE FROM ledger_texts WHERE seq = ?", doomed)
+    for seq, store, profile, memory_id, body in db.execute(query).fetchall():
+        if trace.is_in({"store": store, "profile": profile, "memory_id": memory_id}, body):
+            db.execute("DELETE FROM ledger_texts WHERE seq = ?", (seq,))
     known = db.execute("SELECT store, profile, id FROM memories").fetchall()
     db.executemany(
         "UPDATE memories SET live = 0, hash = '' WHERE store = ? AND profile = ? AND id = ?",
-        [place for place in known if trace.covers(*place)],
+        [row for row in known if trace.covers(StoreRef(*row[:2]), row[2])],
     )
-    return len(doomed)
 
 
-def _withdraw(db: sqlite3.Connection, table: str, changed: list[tuple[object, ...]]) -> None:
-    """What was waiting to be approved or written must not go on with a hole in it."""
-    states = ", ".join(f"'{state}'" for state in (*OPEN_STATES, "approved"))
-    statements = {
-        "proposals": "UPDATE proposals SET state = 'superseded', stop_reason = 'purged' "
-        f"WHERE rowid = ? AND state IN ({states}) AND instr(candidate, '[purged]')",
-        "approvals": "UPDATE approvals SET outcome = 'stopped' WHERE rowid = ? AND outcome IS NULL",
-        "lessons": "DELETE FROM lessons WHERE rowid = ?",
-    }
-    if table in statements:
-        db.executemany(statements[table], changed)
-
-
-def _table(db: sqlite3.Connection, table: str, eraser: Eraser) -> list[tuple[object, ...]]:
-    columns = db.execute(f"PRAGMA table_info({_name(table)})").fetchall()
-    key = ["rowid"]
-    try:
-        db.execute(f"SELECT rowid FROM {_name(table)} LIMIT 0")
-    except sqlite3.OperationalError:
-        key = [_name(column[1]) for column in columns if column[5]]
-    where = " AND ".join(f"{part} = ?" for part in key)
-    changed = set()
-    for column in (column[1] for column in columns):
-        for *place, value in list(_candidates(db, table, column, key, eraser)):
-            if (erased := eraser.erase(value, column)) != value:
-                update = f"UPDATE {_name(table)} SET {_name(column)} = ? WHERE {where}"
-                db.execute(update, (erased, *place))
-                changed.add(tuple(place))
-    return list(changed)
-
-
-def _candidates(
-    db: sqlite3.Connection, table: str, column: str, key: list[str], eraser: Eraser
-) -> Iterator[tuple[str, ...]]:
-    """SQLite sifts the rows: the buffer can hold millions."""
-    forms = {form for word in eraser.anchors for form in (word, json.dumps(word)[1:-1])}
-    name = _name(column)
-    return db.execute(
-        f"SELECT {', '.join(key)}, {name} FROM {_name(table)} AS t WHERE typeof({name}) = 'text' "
-        f"AND EXISTS (SELECT 1 FROM json_each(?) AS w WHERE t.{name} LIKE '%' || w.value || '%')",
-        (json.dumps(sorted(forms)),),
+def _messages(db: sqlite3.Connection, trace: Trace) -> None:
+    """Its evidence, in the messages that it cites and in the replies that quote those."""
+    eraser, said = Eraser(trace.texts, trace.shared), trace.said
+    query = (
+        f"SELECT id, source, source_id, chat_id, text FROM messages WHERE source_id IN {_LISTED}"
     )
+    cited = db.execute(query, {"listed": json.dumps([name for _, name in said])}).fetchall()
+    for row, source, source_id, chat, text in cited:
+        if (source, source_id) in said and (erased := eraser.erase(text)) != text:
+            db.execute("UPDATE messages SET text = ? WHERE id = ?", (erased, row))
+            db.execute(
+                "UPDATE messages SET quoted = '' WHERE quoted != '' AND "
+                "(id = ? OR chat_id = ? AND instr(?, quoted) = 1)",
+                (row if f"m{row}" in trace.own else 0, chat, text),
+            )
+
+
+def _table(db: sqlite3.Connection, table: str, trace: Trace) -> None:
+    columns = [row[1] for row in db.execute(f"PRAGMA table_info({_name(table)})")]
+    # A report's id leads to its pages, not to the other proposals in it.
+    keys = trace.keys | (set() if table in ("proposals", "approvals") else trace.reports)
+    keys |= (
+        set() if table in ("proposals", "approvals", "reports", "deliveries") else trace.meetings
+    )
+    whole = " || ' ' || ".join(f"coalesce(t.{_name(column)}, '')" for column in columns)
+    where = f"EXISTS (SELECT 1 FROM {_LISTED} AS k WHERE instr({whole}, k.value))"
+    if table == "message_buffer" and {"message_id", "timestamp"} <= set(columns):
+        # HEGI's own buffer. What HEGI proposed rests on a whole meeting, and cites no message.
+        keys = {name for _, name in trace.said}
+        where = f"CAST(message_id AS TEXT) IN {_LISTED}"
+        where += "".join(f" OR timestamp BETWEEN {start} AND {end}" for start, end in trace.spans)
+    query = f"SELECT rowid, * FROM {_name(table)} AS t WHERE {where}"
+    for row, *values in db.execute(query, {"listed": json.dumps(list(keys))}).fetchall():
+        is_own = table in ("proposals", "approvals") and not trace.own.isdisjoint(values[:2])
+        for column, value in zip(columns, values, strict=True):
+            if isinstance(value, str) and (erased := trace.erase(value, column, is_own)) != value:
+                update = f"UPDATE {_name(table)} SET {_name(column)} = ? WHERE rowid = ?"
+                db.execute(update, (erased, row))
 
 
 def _name(identifier: str) -> str:

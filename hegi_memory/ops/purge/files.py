@@ -1,33 +1,32 @@
-"""Erases a text from every file that HEGI wrote, other than the live `state.db`."""
+"""Erases what a trace leads to from the files that HEGI wrote, other than the live `state.db`."""
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import profiles, skills
+from hegi_memory.hermes import memory_files, profiles, skills
 from hegi_memory.home import Home
 from hegi_memory.ops import backup
 from hegi_memory.ops.context.files import Context
 from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge import database
-from hegi_memory.ops.purge.trace import Trace
+from hegi_memory.ops.purge.eraser import Eraser
+from hegi_memory.ops.purge.trace import SHORTEST_LINE, Trace
 from hegi_memory.records import increments
 from hegi_memory.runtime import Runtime
-from hegi_memory.stores import drafts
 from hegi_memory.stores.external import mcp
-from hegi_memory.stores.forest import layout
 from hegi_memory.stores.forest.folder import Folder
 from hegi_memory.stores.profile import snapshots
 from hegi_memory.util.files import write_atomic
+from hegi_memory.util.text import digest
 from hegi_memory.util.textfile import decode
-
-_SQLITE = b"SQLite format 3\0"
 
 
 @dataclass
@@ -42,59 +41,74 @@ class Sweep:
         """Safe to repeat."""
         home = self.rt.home
         spool = self.rt.config.archive_folder(home)
-        self.erased += drafts.erase(home, self.trace.texts)
         self._forests()
         self._profiles()
         self._nas(spool)
         self._delete(home.view)
-        # Deleted, not edited: a live memory with the same words must not be read as purged.
-        for claim in _below(home.data / mcp.CLAIMS):
-            if self.trace.eraser.holds(claim.read_text("utf-8", "replace")):
-                self._delete(claim)
-        apart = [folder / "forest" for folder in backup.folders(home)]
-        apart += home.backups.glob(f"*/{sealed.PLUGIN_FOLDER}")  # HEGI's code
-        apart += (path for name in sealed.SEALING for path in home.backups.glob(f"*/{name}"))
-        rest = _below(spool, home.backups, home.drafts)
+        for file in _below(home.drafts):
+            text = file.read_text("utf-8", "replace")
+            if self.trace.leads_to(file.name + text) and self.trace.erase(text) != text:
+                self._delete(file)
+        for content in self.trace.contents:
+            self._delete(home.data / mcp.CLAIMS / f"{digest(content)}.json")
         with sealed.resealing(home):
-            self._scrub(file for file in rest if not any(map(file.is_relative_to, apart)))
-        self._scrub(home.data.glob(f"{home.log.name}*"))
+            self._scrub(home.backups.glob(f"*/{sealed.STATE}"))
+        self._scrub(increments.folder(home).glob("*"), self._increment)
+        self._scrub(_below(spool))
+        self._scrub(home.data.glob(f"{home.log.name}*"), _by_line(self._erased))
 
     def _forests(self) -> None:
-        """A live memory that has the same words is left whole, in the backups too."""
+        if self.trace.store.name != "embedded":
+            return
         root = Folder(self.rt.home, self.rt.config).root
-        copies = [folder / "forest" for folder in backup.folders(self.rt.home)]
-        if self.trace.store.name == "embedded":
-            for path in self.trace.archived:
-                self._delete(root / path)
+        for path in self.trace.archived:
+            self._delete(root / path)
+        names = [name for _, name in self.trace.places]
+        own = re.compile(rf"^id: \W?({'|'.join(map(re.escape, names))})\b".encode(), re.M)
+        for copy in (folder / "forest" for folder in backup.folders(self.rt.home)):
             for path in (*self.trace.paths, *self.trace.archived):
-                for copy in copies:
-                    self._delete(copy / path)
-        if self.rt.forest.name == "embedded":
-            self._scrub(_below(root / layout.ARCHIVE))
-        for copy in copies:
-            for file in _below(copy):
-                inside = file.relative_to(copy)
-                if inside.parts[0] not in layout.LIVE or not (root / inside).exists():
-                    self._scrub([file])
+                self._delete(copy / path)
+            for file in _below(copy):  # under a name that someone gave it for a while
+                if not (root / file.relative_to(copy)).exists() and own.search(file.read_bytes()):
+                    self._delete(file)
 
     def _profiles(self) -> None:
         trace = self.trace
         if trace.store.name == "skills":
-            home = Path(trace.store.profile)
-            for folder in (Path(path).parent for path in trace.archived):
+            home = self.rt.path(trace.store.profile)
+            for folder in (self.rt.path(p, trace.store.profile).parent for p in trace.archived):
                 if folder.parent == skills.folder_of(home) / ".archive" and folder.exists():
                     self.erased += 1
                     folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
-            for path in trace.paths:
-                if Path(path).name == "SKILL.md":
-                    for snapshot in snapshots.newest_first(home, Path(path)):
-                        self._delete(snapshot)
+        documents = Eraser(trace.texts | trace.contents)
+        for path in map(Path, trace.paths if trace.store.name in ("skills", "error-bank") else ()):
+            for snapshot in snapshots.newest_first(self.rt.path(trace.store.profile), path):
+                # Only a skill's main file is saved under a name that no other file has.
+                if path.name == "SKILL.md" or documents.is_copy(
+                    snapshot.read_text("utf-8", "replace")
+                ):
+                    self._delete(snapshot)
+        whole = Eraser(trace.texts)
+        sentences = Eraser(text for text in trace.texts if len(text) >= SHORTEST_LINE)
+
+        def entries(text: str) -> str:
+            parts = re.split(r"(\s*\n§\s*\n)", text)
+            return "".join(whole.erase(part) if whole.is_copy(part) else part for part in parts)
+
+        for store in {store for store, _ in trace.places if store.name in memory_files.FILE_NAMES}:
+            home = self.rt.path(store.profile)
+            self._scrub(
+                snapshots.newest_first(home, memory_files.path_of(home, store.name)), entries
+            )
+        # A checkpoint retells a session, so it has the evidence that came from there.
+        sources = {source for source, _ in trace.said}
+        retold = _by_line(lambda line: (whole if whole.is_copy(line) else sentences).erase(line))
         for profile in profiles.under(profiles.root_of(self.rt.home.root)):
             context = Context(Home(profile.home))
-            self._scrub(_below(snapshots.folder_of(profile.home)))
-            self._scrub(context.root.glob("sessions/*/checkpoint.md*"))
-            for index in context.root.glob(f"{context.index_path.name}*"):
-                self._delete(index)
+            if profile.name in sources:
+                self._scrub(context.root.glob("sessions/*/checkpoint.md*"), retold)
+                for index in context.root.glob(f"{context.index_path.name}*"):
+                    self._delete(index)
 
     def _nas(self, spool: Path) -> None:
         """Only the files that were copied there: the rest of that folder is not ours."""
@@ -108,44 +122,32 @@ class Sweep:
             )
         self._scrub(filter(os.path.exists, copies))
 
-    def _scrub(self, files: Iterable[Path]) -> None:
+    def _scrub(self, files: Iterable[Path], erase: Callable[[str], str] | None = None) -> None:
         for path in list(files):
             try:
-                self.erased += self._scrub_one(path)
+                if path.name == sealed.STATE:
+                    self.erased += bool(database.erase_file(path, self.trace))
+                    continue
+                text = decode(path.read_bytes(), path)
+                if (erased := (erase or self._erased)(text)) != text:
+                    write_atomic(path, erased, mode=stat.S_IMODE(path.stat().st_mode))
+                    self.erased += 1
             except FileNotFoundError:
                 continue
             except (OSError, sqlite3.Error, InputError) as error:
                 reason = getattr(error, "strerror", None) or str(error).removeprefix(str(path))
                 self.missed.append(f"{path}: {reason.lstrip(':, ')}")
 
-    def _scrub_one(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            data = file.read(len(_SQLITE))
-            data += b"" if data == _SQLITE else file.read()
-        if data == _SQLITE:
-            return bool(database.erase_file(path, self.trace))
-        if path.name.endswith(("-wal", "-shm", "-journal")):
-            return False  # folded into its database, which sorts before it
-        text = decode(data, path)
-        if path.parent.name == increments.folder(self.rt.home).name:
-            erased = self._increment(text)
-        elif ".log" in path.name:
-            erased = "\n".join(map(self.trace.eraser.erase, text.split("\n")))
-        else:
-            erased = self.trace.eraser.erase(text)
-        if erased != text:
-            write_atomic(path, erased, mode=stat.S_IMODE(path.stat().st_mode))
-        return erased != text
+    def _erased(self, text: str) -> str:
+        return self.trace.erase(text) if self.trace.leads_to(text) else text
 
     def _increment(self, text: str) -> str:
         try:
             saved = json.loads(text)
-            if saved["text"] and database.is_about(
-                self.trace, saved["entry"], saved["text"]["body"]
-            ):
+            if saved["text"] and self.trace.is_in(saved["entry"], saved["text"]["body"]):
                 return json.dumps({**saved, "text": None})
         except (ValueError, KeyError, TypeError):  # damaged, so no restore would use it
-            return self.trace.eraser.erase(text)
+            return self.trace.erase(text)
         return text
 
     def _delete(self, path: Path) -> None:
@@ -156,6 +158,10 @@ class Sweep:
             pass
         except OSError as error:
             self.missed.append(f"{path}: {error.strerror}")
+
+
+def _by_line(erase: Callable[[str], str]) -> Callable[[str], str]:
+    return lambda text: "\n".join(map(erase, text.split("\n")))
 
 
 def _below(*folders: Path) -> Iterator[Path]:

@@ -14,19 +14,23 @@ from hegi_memory.db.database import BUSY_SECONDS, driver_of
 from hegi_memory.db.tables.proposals import deliveries
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles, staged
+from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.ops import backup
+from hegi_memory.ops.journey import timeline
 from hegi_memory.ops.purge import database, trace
+from hegi_memory.ops.purge.eraser import Eraser
 from hegi_memory.ops.purge.files import Sweep
 from hegi_memory.ops.purge.trace import Trace
 from hegi_memory.records import notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
+from hegi_memory.stores import history
 
 _DONE = Phrase(
-    "Purged {memory}: its text is gone from {rows} rows and {files} files, backups included.\n"
+    "Purged {memory}: it is gone from {rows} rows and {files} files, backups included.\n"
     "Copies that HEGI cannot reach:",
     "{memory}을(를) 완전히 지웠습니다. 백업을 포함해 {rows}개 행과 {files}개 파일에서 지웠습니다.\n"
     "HEGI가 지울 수 없는 사본:",
@@ -34,7 +38,9 @@ _DONE = Phrase(
 
 
 def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
-    traced = cache(lambda: trace.of(rt, run.payload["proposal"]))
+    with rt.db.read() as conn:
+        removal = proposals.require(conn, run.payload["proposal"]).change
+    traced = cache(lambda: trace.of(rt, removal))
     left = run.step("list", lambda: _out_of_reach(rt, traced()))
     swept = run.step("files", lambda: _files(rt, traced()))
     run.step("index", lambda: rt.store(traced().store).index(None))
@@ -61,6 +67,10 @@ def _compact(rt: Runtime) -> None:
 
 def _back_up(rt: Runtime) -> None:
     """Entries with no text cannot be replayed, so a restore must not start before them."""
+    with rt.db.read() as conn:
+        # One backup for each chosen record would push the older backups out.
+        if len(queue.find(conn, ["queued", "running"], kind="purge")) > 1:
+            return
     try:
         backup.take(rt)
     except HegiError as error:  # the daily backup reports it; the text is gone either way
@@ -68,10 +78,17 @@ def _back_up(rt: Runtime) -> None:
 
 
 def _out_of_reach(rt: Runtime, traced: Trace) -> list[str]:
-    left = [f"{name} has these words too: hegi forget {name} --purge" for name in traced.holders]
+    left, own = [], Eraser(traced.texts)
+    for other in traced.others:
+        words = "\n".join([other.texts[0], *(item.quote for item in other.evidence)])
+        if (found := other.found) and found.live and own.holds(words):
+            name = timeline.qualified(
+                rt, found.store, other.id, profiles.at(rt.path(found.store.profile)).name
+            )
+            left.append(f"{name} has these words too: hegi forget {name} --purge")
     with rt.db.read() as conn:
-        sent = conn.execute(select(deliveries).where(deliveries.c.channel != "terminal"))
-        chats = {(row.channel, row.chat_id) for row in sent if traced.line_eraser.holds(row.text)}
+        sent = conn.execute(select(deliveries).where(deliveries.c.report_id.in_(traced.reports)))
+        chats = {(row.channel, row.chat_id) for row in sent if row.chat_id}
     left += [f"{channel.capitalize()} chat {chat}: reports and receipts" for channel, chat in chats]
     known = profiles.under(profiles.root_of(rt.home.root))
     for write in (write for profile in known for write in staged.waiting(profile.home)):
@@ -83,7 +100,7 @@ def _out_of_reach(rt: Runtime, traced: Trace) -> list[str]:
         "Hermes's own conversations and logs, and the chats, where it was said or recalled"
         + (f": {places}" if places else "")
     )
-    if not traced.store.profile and traced.store.name != "embedded":
+    if not traced.store.profile and traced.store.name not in ("embedded", history.NAME):
         left.append(f"the history and backups of the {traced.store.name} store")
     left.append(
         "what a model's provider was sent, pages from `hegi view --output`, your own backups"

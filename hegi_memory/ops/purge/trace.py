@@ -1,139 +1,262 @@
-"""What belongs to one memory: its wordings, its evidence and its files."""
+"""What derives from one memory, by ids and provenance, and what only mentions it."""
 
-from collections.abc import Iterator, Sequence
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.ledger import memories
-from hegi_memory.errors import HegiError
-from hegi_memory.hermes import profiles
-from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.ops.journey import timeline
-from hegi_memory.ops.purge.eraser import Eraser
-from hegi_memory.records import filing, ledger, proposals
+from hegi_memory.db.tables.proposals import report_items, reports
+from hegi_memory.model.memory import Change, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.model.proposals import Proposal
+from hegi_memory.ops.purge import records
+from hegi_memory.ops.purge.eraser import MARK, Eraser, words_of
+from hegi_memory.ops.purge.records import WRITES, Record
+from hegi_memory.records import filing, ledger, meetings, proposals
 from hegi_memory.records.ledger import Entry
 from hegi_memory.runtime import Runtime
-from hegi_memory.stores.forest import layout
+from hegi_memory.stores import history
+from hegi_memory.util.text import one_line
 
-# "Agreed" is evidence too, and erasing every "agreed" would erase other things.
+SHORTEST_LINE = 24
+# "Agreed" is evidence too, and a page has other reasons to say it.
 _SHORTEST_QUOTE = 12
-_SHORTEST_LINE = 24
-_WRITES = ("add", "replace", "merge")
 _REWORDINGS = ("edit", "upkeep", "staged", "adopt")
+_TOKEN = re.compile(r"[\w:./@+-]*", re.ASCII)
+# The fields that hold what was said. Elsewhere a bare word is an id, a state or a path.
+_PROSE = frozenset({"text", "title", "quote", "before", "after", "description", "notes"})
 
 
 @dataclass
 class Trace:
     store: StoreRef
-    ids: set[str]
-    """The memory, and those that it is a rewording of."""
-    texts: set[str]
+    places: set[tuple[StoreRef, str]]
+    """The memory, and those that it is a rewording or a move of."""
+    texts: set[str] = field(default_factory=set)
+    evidence: set[Evidence] = field(default_factory=set)
+    own: set[str] = field(default_factory=set)
+    """Its own proposals and sightings, or the records that were chosen."""
+    keys: set[str] = field(default_factory=set)
+    """Those, and the proposals that show it as a target or a neighbour."""
+    reports: set[str] = field(default_factory=set)
+    meetings: set[str] = field(default_factory=set)
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    """When those meetings were that are its evidence as a whole."""
     paths: set[str] = field(default_factory=set)
-    """Where they have been, as their store names a file."""
+    """Where it has been, as its store names a file."""
     archived: set[str] = field(default_factory=set)
-    holders: list[str] = field(default_factory=list)
-    """Live memories that have its words too. Each needs an approval of its own."""
+    contents: set[str] = field(default_factory=set)
+    """What those files held."""
+    shared: set[str] = field(default_factory=set)
+    """What other records quote from its messages."""
+    others: list[Record] = field(default_factory=list)
+    """They mention it, or came from the same messages, and stay."""
 
     @cached_property
     def eraser(self) -> Eraser:
-        return Eraser(self.texts)
+        kept = {text for other in self.others for text in _words_in(other)}
+        return Eraser(self.texts, kept | _lines(kept) | set(map(filing.safe, kept)))
 
-    @cached_property
-    def line_eraser(self) -> Eraser:
-        """For messages, which show a changed document as a diff."""
-        lines = (line.strip() for text in self.texts for line in text.split("\n"))
-        return Eraser([*self.texts, *(line for line in lines if len(line) >= _SHORTEST_LINE)])
+    @property
+    def said(self) -> set[tuple[str, str]]:
+        return _messages(self.evidence)
 
-    def covers(self, store: str, profile: str, memory_id: str) -> bool:
+    def covers(self, store: StoreRef, memory_id: str) -> bool:
         """A skill's supporting files, and its place in the archive, go with it."""
+        store = self.store if store == StoreRef(history.NAME, self.store.profile) else store
         name = memory_id.removeprefix(".archive/")
-        is_ours = name in self.ids or name.partition("/")[0] in self.ids
-        return is_ours and StoreRef(store, profile) == self.store
+        return (store, name) in self.places or (store, name.partition("/")[0]) in self.places
+
+    def is_in(self, entry: dict[str, Any], body: str) -> bool:
+        """Whether a ledger entry's text must go. It is hashed, so it goes whole or not at all."""
+        record, store = json.loads(body), StoreRef(entry["store"], entry["profile"])
+        named = (*record["draft"]["change"]["targets"], *record["commit"]["edits"])
+        return any(self.covers(store, i) for i in (entry["memory_id"], *(n["id"] for n in named)))
+
+    def leads_to(self, text: str) -> bool:
+        return any(key in text for key in (*self.keys, *self.reports))
+
+    def erase(self, value: str, name: str = "text", is_own: bool = False) -> str:
+        """For a value that the trace leads to. JSON stays JSON."""
+        try:
+            parsed = json.loads(value) if value[:1] in ("{", "[", '"') else None
+        except (ValueError, RecursionError):
+            parsed = None
+        erased = self._within(value if parsed is None else parsed, name, is_own)
+        if parsed is None:
+            return str(erased)
+        indent = 2 if value[1:2] == "\n" else None
+        return value if erased == parsed else json.dumps(erased, ensure_ascii=False, indent=indent)
+
+    def _within(self, value: Any, name: str, is_own: bool) -> Any:
+        if isinstance(value, list):
+            return [self._within(item, name, is_own) for item in value]
+        if isinstance(value, dict):
+            if "action_id" in value and str(value["action_id"]) not in self.own:
+                return value
+            is_own = str(value["id"]) in self.own if "id" in value else is_own
+            if any(self.covers(store, str(value.get("id"))) for store, _ in self.places):
+                value = value | {key: MARK for key in _PROSE if value.get(key)}
+            return {key: self._within(item, key, is_own) for key, item in value.items()}
+        if not isinstance(value, str) or (name not in _PROSE and _TOKEN.fullmatch(value)):
+            return value
+        return MARK if is_own and value and name in ("quote", "title") else self.eraser.erase(value)
 
 
-def of(rt: Runtime, proposal_id: str) -> Trace:
-    """From the approved removal and the ledger, so before those are erased."""
+def of(rt: Runtime, removal: Change) -> Trace:
+    """From the ledger and the proposals, so before those are erased."""
     with rt.db.read() as conn:
-        removal = proposals.require(conn, proposal_id).change
-        entries = ledger.entries(conn)
-        live = set(conn.scalars(select(memories.c.id).where(memories.c.live)))
-        evidence = {
-            entry.seq: entry.record.draft.provenance.evidence
-            if entry.record
-            else proposals.evidence_of(conn, entry.proposal_id)
-            for entry in entries
-        }
-    target = removal.targets[0]
+        entries, filed = ledger.entries(conn), proposals.find(conn)
+    target, chosen = removal.targets[0], removal.fields.get("records", "").split()
     store = StoreRef(removal.fields.get("store", removal.store.name), removal.store.profile)
-    trace = Trace(store, {target.id}, {target.text})
-    quotes = {quote for entry in reversed(entries) for quote in _follow(trace, entry, entries)}
-    # An earlier purge may have taken its record, but not the messages that it rests on.
-    quotes |= {
-        item.quote
-        for entry in entries
-        if not entry.record and entry.op in _WRITES
-        if trace.covers(entry.store.name, entry.store.profile, entry.memory_id)
-        for item in evidence[entry.seq]
-    }
-    others = list(_live(rt))
-    cited = [
-        (entry.memory_id, item.quote)
-        for entry in entries
-        if entry.op in _WRITES and entry.memory_id in live and entry.memory_id not in trace.ids
-        for item in evidence[entry.seq]
-    ]
-    trace.texts |= set(map(filing.safe, trace.texts))  # as reports showed it, with secrets masked
-    own = Eraser(trace.texts)
-    holders = [name for name, memory in others if own.holds(memory.text)]
-    # A forest's file shows its evidence too.
-    in_forest = {name for name, memory in others if memory.path.startswith(layout.STM)}
-    holders += [name for name, text in cited if name in in_forest and own.holds(text)]
-    for quote in (quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE):
-        eraser = Eraser([quote])
-        sharing = [name for name, text in cited if eraser.holds(text)]
-        holders += sharing
-        if not (sharing or any(eraser.holds(memory.text) for _, memory in others)):
-            trace.texts.add(quote)
-    trace.holders = list(dict.fromkeys(holders))
+    texts = set(target.text.split("\n")) if chosen else {target.text}
+    trace = Trace(store, {(store, target.id)}, texts, own=set(chosen))
+    for entry in reversed(entries):
+        _follow(trace, entry, entries)
+    rest = []
+    for record in records.of_memories(rt, entries, filed):
+        if record.found and trace.covers(record.found.store, record.id):
+            trace.evidence |= set(record.evidence)
+        else:
+            rest.append(record)
+    for proposal in filed:
+        _link(trace, proposal)
+    offers = {p.candidate.identity for p in filed if p.id in trace.own} - {""}
+    with rt.db.read() as conn:
+        loose = [*records.of_messages(conn, (), chosen), *records.of_state(rt, conn, filed)]
+        for record in sorted(loose, key=lambda record: record.id not in chosen):
+            is_offer = record.link in offers and record.kind == "lesson"
+            if record.id in trace.own or is_offer or _is_copy(trace, record):
+                _take(trace, record)
+            elif record.kind != "message":
+                rest.append(record)
+        _sort_out(trace, conn, rest)
+        _pages(trace, conn)
     return trace
 
 
-def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> list[str]:
-    """Take in one entry, newest first. Returns the words that are only about the memory."""
-    if not entry.record:
-        return []
+def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> None:
+    """Take in one entry, newest first."""
+    is_about = trace.covers(entry.store, entry.memory_id)
+    if not entry.record:  # an earlier purge has taken it, but not its proposal
+        trace.own |= {entry.proposal_id} if is_about and entry.op in WRITES else set()
+        return
     change, why = entry.record.draft.change, entry.record.draft.provenance
-    place = (entry.store.name, entry.store.profile)
-    is_about = trace.covers(*place, entry.memory_id)
     if is_about and change.op == "replace" and why.kind in _REWORDINGS:
-        trace.ids |= {target.id for target in change.targets}
-    trace.texts |= {t.text for t in change.targets if trace.covers(*place, t.id)}
+        trace.places |= {(entry.store, target.id) for target in change.targets}
+    trace.texts |= {t.text for t in change.targets if trace.covers(entry.store, t.id)}
     for edit in entry.record.commit.edits:
-        if trace.covers(*place, edit.id):
+        if trace.covers(entry.store, edit.id):
             (trace.paths if edit.live else trace.archived).add(edit.path)
-    if not is_about or change.op not in _WRITES:
-        return []
-    trace.texts |= {change.text, *_moved_from(change, entry, entries)}
-    return [*(item.quote for item in why.evidence), "" if entry.store.profile else change.title]
-
-
-def _moved_from(change: Change, entry: Entry, entries: Sequence[Entry]) -> Iterator[str]:
-    """Upkeep adds a note to the copy of a stale entry, and the original has none."""
+            trace.contents |= {edit.before or "", edit.after or ""}
+            trace.keys.add(entry.proposal_id)
+            trace.reports.add(why.report)
+    if not (is_about and change.op in WRITES):
+        return
+    trace.texts.add(change.text)
+    if "moved_from" not in change.fields:
+        trace.own.add(entry.proposal_id)
+        trace.evidence.add(Evidence("", "", "" if entry.store.profile else change.title))
+    moved = []
     for other in entries if "moved_from" in change.fields else ():
-        if other.record and other.proposal_id == entry.proposal_id:
-            yield from (t.text for t in other.record.draft.change.targets if t.text in change.text)
+        if other.record and (other.proposal_id, other.op) == (entry.proposal_id, "remove"):
+            moved += [(other.store, old) for old in other.record.draft.change.targets]
+    # Upkeep adds a note to the copy of a stale entry, and one approval can move several.
+    moved = [(store, old) for store, old in moved if change.text.startswith(old.text)]
+    for store, old in sorted(moved, key=lambda pair: len(pair[1].text))[-1:]:
+        trace.places.add((store, old.id))
+        trace.texts.add(old.text)
 
 
-def _live(rt: Runtime) -> Iterator[tuple[str, Memory]]:
-    places = [(rt.forest, "")]
-    for profile in profiles.under(profiles.root_of(rt.home.root)):
-        stores = (*timeline.MEMORY_STORES, "skills")
-        places += [(StoreRef(name, str(profile.home)), profile.name) for name in stores]
-    for ref, name in places:
-        try:
-            held = list(rt.store(ref).entries())
-        except (HegiError, OSError):
-            continue  # one profile's broken file must not keep the text alive everywhere else
-        yield from ((timeline.qualified(rt, ref, memory.id, name), memory) for memory in held)
+def _link(trace: Trace, proposal: Proposal) -> None:
+    named = [(c.store, target) for c in proposal.candidate.changes for target in c.targets]
+    named += [
+        (proposal.change.store, m)
+        for m in (proposal.finding.neighbours if proposal.finding else ())
+    ]
+    shown = {memory.text for store, memory in named if trace.covers(store, memory.id)}
+    trace.texts |= shown
+    # A note quotes the entry that stays beside a contradicted one, and gives no id.
+    is_here = any(proposal.change.store == store for store, _ in trace.places)
+    notes = "\n".join([*proposal.candidate.notes, ""])
+    if shown or (is_here and any(f": {one_line(text)}\n" in notes for text in trace.texts)):
+        trace.keys.add(proposal.id)
+    if proposal.id in trace.own:
+        trace.evidence |= set(proposal.candidate.evidence)
+        trace.texts.add(proposal.change.text)
+
+
+def _take(trace: Trace, record: Record) -> None:
+    # Someone else's repeat of it in the minutes does not make their message its evidence.
+    if record.kind != "line" or record.id in trace.own or trace.said & _messages(record.evidence):
+        trace.evidence |= set(record.evidence)
+    trace.own.add(record.id)
+    trace.texts |= set(record.texts if record.kind == "message" else record.texts[:1])
+    trace.reports |= {record.link} if record.kind in ("line", "task") else set()
+
+
+def _is_copy(trace: Trace, record: Record) -> bool:
+    """The same claim from the same message, or as a repeat of it. A task is a thing of its own."""
+    if record.kind in ("task", "message") or all(not item.quote for item in trace.evidence):
+        return False
+    is_shown = record.id in trace.keys or record.link in trace.reports
+    is_linked = is_shown or bool(trace.said & _messages(record.evidence))
+    return is_linked and Eraser(trace.texts).is_copy(record.texts[0])
+
+
+def _sort_out(trace: Trace, conn: Connection, rest: list[Record]) -> None:
+    """A quote goes too, unless another record rests on it."""
+    said, quotes = trace.said, {e.quote for e in trace.evidence if len(e.quote) >= _SHORTEST_QUOTE}
+    quoting = Eraser(quotes)
+    beside = [record for record in rest if said & _messages(record.evidence)]
+    echoes = [r for r in beside if r.kind == "line" and quoting.is_copy(r.texts[0])]
+    trace.shared = {text for r in beside if r not in echoes for text in _words_in(r)}
+    trace.texts |= {q for q in quotes if not any(map(Eraser([q]).holds, trace.shared))}
+    trace.texts |= set(map(filing.safe, trace.texts))  # as reports showed it, with secrets masked
+    own = Eraser(trace.texts)
+    rest = [r for r in rest if not (r in echoes and own.is_copy(r.texts[0]))]
+    trace.others = [r for r in rest if r in beside or any(map(own.holds, _words_in(r)))]
+    # A card shows a changed document as a diff, so its lines go singly, if they are only its own.
+    theirs = "\n".join(record.texts[0] for record in rest)
+    trace.texts |= {line for line in _lines(trace.texts) if line not in theirs}
+    cutting = Eraser(trace.texts, trace.shared)
+    for record in records.of_messages(conn, own.anchors, [name for _, name in said]):
+        if said & _messages(record.evidence):
+            left = cutting.erase(record.texts[0])
+            if len(words_of(left)) > 1:  # more than "Decision:"
+                trace.others.append(Record("message", record.id, (left,), (), record.audience))
+        elif any(map(own.holds, record.texts)):
+            trace.others.append(record)
+
+
+def _pages(trace: Trace, conn: Connection) -> None:
+    whole = (meetings.get(conn, name) for source, name in trace.said if source == "HEGI")
+    trace.spans = [(meeting.started_at, meeting.ended_at) for meeting in whole if meeting]
+    # Only an id that was made up is safe to look for: a skill's is a word, a message's a count.
+    named = {name for store, name in trace.places if store.name not in ("skills", "error-bank")}
+    trace.keys |= {name for name in named | trace.own if not re.fullmatch(r"m\d+", name)}
+    shown = select(report_items.c.report_id).where(report_items.c.proposal_id.in_(trace.keys))
+    trace.reports = {*trace.reports, *conn.scalars(shown)} - {""}
+    minuted = select(reports.c.subject).filter_by(kind="meeting")
+    trace.meetings = set(conn.scalars(minuted.where(reports.c.id.in_(trace.reports)))) - {""}
+    trace.reports |= set(
+        conn.scalars(select(reports.c.id).where(reports.c.subject.in_(trace.meetings)))
+    )
+
+
+def _messages(evidence: Iterable[Evidence]) -> set[tuple[str, str]]:
+    """Every edit in the terminal has one id, and is no message."""
+    return {(e.source, e.message_id) for e in evidence if e.message_id not in ("", "edit")}
+
+
+def _words_in(record: Record) -> Iterator[str]:
+    return filter(None, (*record.texts, *(item.quote for item in record.evidence)))
+
+
+def _lines(texts: set[str]) -> set[str]:
+    lines = {line.strip() for text in texts for line in text.split("\n")}
+    return {line for line in lines if len(line) >= SHORTEST_LINE}
