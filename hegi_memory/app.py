@@ -29,7 +29,7 @@ from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.jobs.worker import Worker
 from hegi_memory.ops.legacy import carry
 from hegi_memory.propose import offer
-from hegi_memory.records import chats, dead_letters, problems
+from hegi_memory.records import chats, dead_letters, old_errors, problems
 from hegi_memory.report import deliver
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
@@ -107,6 +107,7 @@ class App:
         self._aliases: dict[str, str] = {}
 
     def start(self) -> None:
+        old_errors.cut(self.rt)
         carry.catch_up(self.rt)
         self.worker.recover()
         problems.report(self.rt, "journal", self.rt.db.warning or None)

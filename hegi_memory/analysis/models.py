@@ -6,21 +6,29 @@ from typing import Any
 
 from hegi_memory.analysis import prompts
 from hegi_memory.config.schema import Analysis
-from hegi_memory.errors import HegiError, PermanentError, TransientError, UnavailableError
+from hegi_memory.errors import HegiError, PermanentError, TransientError, UnavailableError, cause_of
 from hegi_memory.hermes import scope
 from hegi_memory.home import Home
 from hegi_memory.util.deadline import Deadline
 from hegi_memory.util.envfile import variable
-from hegi_memory.util.secrets import REDACTED, redact
-from hegi_memory.util.text import one_line
+from hegi_memory.util.secrets import redact
 
 Chat = list[dict[str, str]]
 
 _HINTS = {
+    400: "check `analysis.model`, or lower `analysis.chunk_chars`",
+    401: "check the API key",
+    402: "check the account's credit",
+    403: "check the API key",
+    404: "check the model's name and address",
+    413: "lower `analysis.chunk_chars`",
+    429: "a rate limit or a quota was reached",
+}
+_ENDPOINT_HINTS = {
+    **_HINTS,
     401: "check `analysis.api_key_env`",
     403: "check `analysis.api_key_env`",
     404: "check `analysis.base_url` and `analysis.model`",
-    413: "lower `analysis.chunk_chars`",
 }
 
 
@@ -64,15 +72,19 @@ class HermesModel(_ChatModel):
 
 def _from_hermes(error: Exception) -> HegiError:
     """Hermes's error classes are known by name, since its modules are never imported."""
-    kind, detail = type(error).__name__, one_line(redact(str(error)), 300)
+    kind, status = type(error).__name__, getattr(error, "status_code", None)
     if kind == "UnscopedSecretError":
         return UnavailableError(
             "this gateway serves several profiles, and lends its model only after this "
             "profile's agent has had a turn: send it a message"
         )
     if kind == "PluginLlmTrustError":
-        return PermanentError(f"Hermes refused `analysis.model` or `analysis.provider`: {detail}")
-    return TransientError(f"Hermes's model failed: {kind}: {detail}")
+        return PermanentError(
+            "Hermes refused `analysis.model` or `analysis.provider`; see `hegi doctor`"
+        )
+    if isinstance(status, int):
+        return TransientError(f"Hermes's model failed: {kind}, {_http(status, _HINTS)}")
+    return TransientError(f"Hermes's model failed: {cause_of(error)}; check `hermes model`")
 
 
 class EndpointModel(_ChatModel):
@@ -97,16 +109,17 @@ class EndpointModel(_ChatModel):
             seconds = settings.timeout_seconds
             raise TransientError(f"the model did not answer within {seconds:g} s") from None
         except httpx.HTTPError as error:
-            cause = _without(key, f"{type(error).__name__}: {error}")
+            cause = cause_of(error)
             raise TransientError(f"`analysis.base_url` cannot be reached: {cause}") from None
         if not response.is_success:
-            raise _from_status(response.status_code, _without(key, response.text))
+            raise _from_status(response.status_code)
         try:
             content = response.json()["choices"][0]["message"]["content"] or ""
             return content if isinstance(content, str) else _joined(content)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            shown = _without(key, response.text)
-            raise TransientError(f"the endpoint sent no chat completion: {shown!r}") from None
+            raise TransientError(
+                "the endpoint sent no chat completion; check `analysis.base_url`"
+            ) from None
 
     def _key(self) -> str:
         name = self._settings.api_key_env
@@ -125,13 +138,12 @@ def _joined(parts: list[dict[str, Any]]) -> str:
     return "".join(part.get("text", "") for part in parts)
 
 
-def _without(key: str, text: str) -> str:
-    """Some servers repeat a wrong key in their error."""
-    return one_line(redact(text.replace(key, REDACTED) if key else text), 200)
+def _http(status: int, hints: Mapping[int, str]) -> str:
+    """Never the body: providers repeat the prompt and the key in it."""
+    return f"HTTP {status}" + (f" ({hints[status]})" if status in hints else "")
 
 
-def _from_status(status: int, body: str) -> HegiError:
-    hint = f" ({_HINTS[status]})" if status in _HINTS else ""
+def _from_status(status: int) -> HegiError:
     passing = status >= 500 or status in (408, 409, 425, 429)
-    message = f"the endpoint answered HTTP {status}{hint}: {body}"
+    message = f"the endpoint answered {_http(status, _ENDPOINT_HINTS)}"
     return TransientError(message) if passing else PermanentError(message)

@@ -1,5 +1,6 @@
 """What each failure of a Bot API call means for the job that made it."""
 
+import re
 from datetime import timedelta
 
 import httpx
@@ -12,12 +13,23 @@ from hegi_memory.errors import (
     RetryLaterError,
     TransientError,
     UncertainSendError,
+    cause_of,
 )
-from hegi_memory.util.text import one_line
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _TOPIC_GONE = ("topic_closed", "topic_deleted", "thread not found")
 _SHUT_OUT = ("chat not found", "rights", "chat_write_forbidden", "chat_restricted")
+# An answer may quote the message that was sent, so these words of it are all that is repeated.
+_REPEATED = re.compile(
+    "|".join(_TOPIC_GONE)
+    + r"|(?:not enough |no )rights|"
+    + "|".join(_SHUT_OUT)
+    + r"|bot was (?:blocked|kicked)|bot is not a member|can't initiate conversation|deactivated"
+    r"|unauthorized|not found|too long|text is empty|can't parse entities|webhook|timed out"
+    r"|disconnected"
+    r"|bad gateway|internal server error|invalid server response|(?<=\()[45]\d\d(?=\))",
+    re.IGNORECASE,
+)
 
 
 class UnreachableError(TransientError):
@@ -44,7 +56,8 @@ class PolledElsewhereError(PermanentError):
 
 def translate(error: Exception, account: Account) -> HegiError:
     # The order matters: `BadRequest` and `TimedOut` are kinds of `NetworkError`.
-    said, bot = one_line(str(error), 200), f"bot {account.bot_id}"
+    said = ", ".join([cause_of(error), *dict.fromkeys(_REPEATED.findall(str(error)))])
+    bot = f"bot {account.bot_id}"
     if isinstance(error, api.RetryAfter):
         seconds = _seconds(error)
         return RetryLaterError(f"Telegram asked {bot} to wait {seconds:g} s", seconds)
@@ -61,7 +74,7 @@ def translate(error: Exception, account: Account) -> HegiError:
         return _refusal(error, said, bot)
     if isinstance(error.__cause__, _NEVER_LEFT):
         return UnreachableError(f"Telegram cannot be reached ({said})")
-    return UncertainSendError(f"Telegram gave no clear answer ({said or 'Timed out'})")
+    return UncertainSendError(f"Telegram gave no clear answer ({said})")
 
 
 def _refusal(error: Exception, said: str, bot: str) -> PermanentError:

@@ -4,9 +4,11 @@ python-telegram-bot and httpx both log the URL, and the token is part of it. So 
 a placeholder, and the second a URL that prints as that placeholder.
 """
 
+import json
 from typing import Any
 
 import httpx
+from telegram.error import TelegramError
 from telegram.request import HTTPXRequest
 
 from hegi_memory.channels.accounts import Account
@@ -37,11 +39,13 @@ class Transport(HTTPXRequest):
             httpx_kwargs={"event_hooks": {"request": [self._insert_token]}},
         )
 
-    async def do_request(self, *args: Any, **kwargs: Any) -> tuple[int, bytes]:
-        status, body = await super().do_request(*args, **kwargs)
-        # A proxy's error page may quote the path, and an unreadable answer is logged.
-        secret = self._account.token.partition(":")[2].encode()
-        return status, body.replace(secret, b"hidden")
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """The library's own logs an unreadable answer, which may quote the token or the message."""
+        try:
+            return dict(json.loads(payload.decode(errors="replace")))
+        except (ValueError, TypeError):
+            raise TelegramError("Invalid server response") from None
 
     async def _insert_token(self, request: httpx.Request) -> None:
         request.url = _MaskedUrl(request.url, self._account.token)

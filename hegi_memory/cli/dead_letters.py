@@ -10,7 +10,6 @@ from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.records import approvals, dead_letters
-from hegi_memory.util.text import one_line
 
 
 def run(inv: Invocation) -> int:
@@ -60,4 +59,4 @@ def _about(conn: Connection, job: Job) -> str:
         return str(job.payload.get("report") or job.payload.get("meeting") or "")
     approval, _ = approvals.get(conn, job.payload["approval"])
     change = approval.changes[-1]
-    return f"{approval.proposal}: {change.op} in {change.store.name}: {one_line(change.text, 200)}"
+    return f"{approval.proposal}: {change.op} in {change.store.name}"

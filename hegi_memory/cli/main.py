@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.parser import build
-from hegi_memory.errors import HegiError, InputError
+from hegi_memory.errors import HegiError, InputError, trace_of
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.jobs.retry import describe
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, host: Host) -> int:
         return _fail(inv, "interrupted; what was already asked for stays queued", 130)
     except Exception as error:
         if not isinstance(getattr(error, "orig", error), OSError | sqlite3.Error):
-            raise
+            inv.warn(redact(trace_of(error)))
         return _fail(inv, describe(error), 1)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from hegi_memory.cli import migrate
 from hegi_memory.cli.arguments.declare import dry_run_or
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.errors import HegiError, InputError
+from hegi_memory.errors import HegiError, InputError, cause_of
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.ops import programs, systemd
@@ -27,7 +27,7 @@ def main(argv: Sequence[str]) -> int:
     try:
         args.run(inv)
     except (HegiError, OSError, sqlite3.Error) as error:
-        inv.warn(f"{argv[0]}: {error}")
+        inv.warn(f"{argv[0]}: {cause_of(error)}")
         return 2 if isinstance(error, InputError) else 1
     return 0
 

@@ -43,27 +43,36 @@ _STOPPED_PARTWAY = Phrase(
     "Stopped after {count} of its changes; those stand.",
     "변경 {count}건을 마친 뒤 멈췄습니다. 그 변경은 유지됩니다.",
 )
-_FAILED = Phrase(
-    "Proposal {number} was not carried out: {step} failed ({error}). Once that is mended, "
-    "send the same reply again, or run: hegi dead-letters retry {job}",
-    "{number}번을 처리하지 못했습니다. {step} 단계 오류({error}). "
-    "고친 뒤 같은 답장을 다시 보내거나 실행하세요: hegi dead-letters retry {job}",
-)
+_FAILED = Phrase("Proposal {number} was not carried out.", "{number}번을 처리하지 못했습니다.")
 _IN_DOUBT = Phrase(
-    "It is not known whether proposal {number} reached the store ({error}). "
-    "It will not be written again on a guess. See: hegi dead-letters",
-    "{number}번이 저장소에 기록됐는지 알 수 없습니다({error}). 짐작으로 다시 쓰지 않습니다. "
-    "확인하세요: hegi dead-letters",
+    "It is not known whether proposal {number} reached the store.",
+    "{number}번이 저장소에 기록됐는지 알 수 없습니다.",
 )
 _UNFINISHED = Phrase(
-    "Proposal {number} is in the store, but {step} failed afterwards ({error}). "
-    "Once that is mended, run: hegi dead-letters retry {job}",
-    "{number}번은 저장했지만 그 뒤 {step} 단계가 실패했습니다({error}). "
-    "고친 뒤 실행하세요: hegi dead-letters retry {job}",
+    "Proposal {number} is in the store, but a later step failed.",
+    "{number}번은 저장했지만 그 뒤 단계가 실패했습니다.",
 )
 _WAITING = Phrase(
-    "Proposal {number} has your reply, but must wait: {error}",
-    "{number}번에 대한 답장은 받았지만 기다려야 합니다: {error}",
+    "Proposal {number} has your reply, but must wait.",
+    "{number}번에 대한 답장은 받았지만 기다려야 합니다.",
+)
+_CAUSE = Phrase("{step} failed ({error}).", "{step} 단계 오류({error}).")
+_ADVICE = {
+    _FAILED: Phrase(
+        "Once that is mended, send the same reply again, or run: hegi dead-letters retry {job}",
+        "고친 뒤 같은 답장을 다시 보내거나 실행하세요: hegi dead-letters retry {job}",
+    ),
+    _IN_DOUBT: Phrase(
+        "It will not be written again on a guess. See: hegi dead-letters",
+        "짐작으로 다시 쓰지 않습니다. 확인하세요: hegi dead-letters",
+    ),
+    _UNFINISHED: Phrase(
+        "Once that is mended, run: hegi dead-letters retry {job}",
+        "고친 뒤 실행하세요: hegi dead-letters retry {job}",
+    ),
+}
+_IN_PRIVATE = Phrase(
+    "The approver is told why in private.", "이유는 승인자에게 개인 메시지로 알립니다."
 )
 
 
@@ -94,25 +103,51 @@ class Teller:
 
     def stopped_by_gate(self, proposal: Proposal, found: Finding) -> None:
         approval, change = self._approval, self._approval.changes[-1]
+        if found.verdict == "low_recall" and found.reason:
+            told = self._confide(self._where(), _FAILED, found.reason)
+            found = replace(found, reason="")
+        else:
+            told = ""
         found = findings.as_seen_from(self._rt, self._conn, found, change.store, self._where())
         offered = cards.answers(self._rt, change, found)
         why = cards.finding(found, offered, self._language, approval.number, approval.report)
         buttons = [[cards.button(action, self._language) for action in (*offered, "reject")]]
-        self._show("stop", _STOPPED(self._language), proposal, found, why, buttons)
+        heading = f"{_STOPPED(self._language)}\n{told}".strip()
+        self._show("stop", heading, proposal, found, why, buttons)
 
     def refused(self, proposal: Proposal, reason: str, made: int) -> None:
         heading = (_STOPPED_PARTWAY if made else _STOPPED)(self._language, count=made)
-        self._show("stop", heading, proposal, Finding("novel"), [reason])
+        told = self._confide(self._where(), _FAILED, reason)
+        self._show("stop", heading, proposal, Finding("novel"), [told])
 
     def failed(self, *, is_written: bool) -> None:
         job = self._job
         phrase = _IN_DOUBT if job.in_doubt else _UNFINISHED if is_written else _FAILED
-        values = {"number": self._approval.number, "step": job.step, "error": job.error}
-        self._send("alert", Page(phrase(self._language, job=job.id, **values)))
+        cause = _CAUSE(self._language, step=job.step, error=job.error)
+        self._alert(phrase, f"{cause} {_ADVICE[phrase](self._language, job=job.id)}")
 
     def waiting(self, error: str) -> None:
-        text = _WAITING(self._language, number=self._approval.number, error=error)
-        self._send("alert", Page(text), key=f"waiting:{self._job.id}")
+        self._alert(_WAITING, error, key=f"waiting:{self._job.id}")
+
+    def _alert(self, what: Phrase, details: str, key: str | None = None) -> None:
+        where = self._approval.destination
+        told = self._confide(where, what, details, key and f"{key}:details")
+        text = f"{what(self._language, number=self._approval.number)} {told}"
+        self._send("alert", Page(text), key, where)
+
+    def _confide(
+        self, where: Destination, what: Phrase, details: str, key: str | None = None
+    ) -> str:
+        """What a message to `where` may say of a failure. Its details are for the approver only."""
+        config, approval = self._rt.config, self._approval
+        if not where.chat_id or where.chat_id in config.approvers:
+            return details
+        private = destinations.for_approver(config)
+        if approval.approved_by in config.approvers:
+            private = destinations.for_chat(config, approval.approved_by)
+        text = f"{what(self._language, number=approval.number)} {details}"
+        self._send("alert", Page(text), key, private)
+        return _IN_PRIVATE(self._language)
 
     def _show(
         self,
@@ -130,9 +165,10 @@ class Teller:
         shows = {} if approval.action == "undo" else {proposal.id: shown}
         self._send(kind, Page(f"{heading}\n\n{card}", shows, buttons or ()))
 
-    def _send(self, kind: str, page: Page, key: str | None = None) -> None:
-        approval = self._approval
-        where = approval.destination if kind == "alert" else self._where()
+    def _send(
+        self, kind: str, page: Page, key: str | None = None, where: Destination | None = None
+    ) -> None:
+        approval, where = self._approval, where or self._where()
         notices.notify(
             self._rt,
             self._conn,

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hegi_memory.errors import HegiError, cause_of
 from hegi_memory.util.files import private_file, stamp
 
 _TABLE = """CREATE TABLE IF NOT EXISTS inbox (
@@ -27,6 +28,10 @@ class Letter:
     kind: str
     body: str
     """JSON."""
+
+
+class InboxError(HegiError, sqlite3.Error):
+    """SQLite's failure, with the file's name."""
 
 
 class Inbox:
@@ -69,7 +74,7 @@ class Inbox:
             except sqlite3.Error as error:
                 is_passing = isinstance(error, sqlite3.OperationalError)
                 advice = "" if is_passing else "; delete it, and send the latest replies again"
-                raise type(error)(f"{self.path}: {error}{advice}") from None
+                raise InboxError(f"{self.path}: {cause_of(error)}{advice}") from None
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = private_file(self.path).stat().st_ino

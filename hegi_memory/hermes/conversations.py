@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.errors import InputError
+from hegi_memory.errors import InputError, cause_of
 from hegi_memory.model.sources import Group
 
 BUSY_SECONDS = 1.0
@@ -177,7 +177,7 @@ def _explain(error: sqlite3.Error) -> str:
         return "the database is corrupt; restore it, or try `hermes sessions repair`"
     if code == sqlite3.SQLITE_CANTOPEN:
         return "cannot be opened; check its permissions"
-    return f"cannot be read ({error})"
+    return f"cannot be read ({cause_of(error)})"
 
 
 def _session(*row: str) -> Session:

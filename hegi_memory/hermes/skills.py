@@ -118,7 +118,7 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
         raise ValueError("it does not start with front matter between two `---` lines")
     try:
         front = yaml.safe_load(parts[1])
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, ValueError, RecursionError):
         raise ValueError("its front matter is not valid YAML") from None
     if not isinstance(front, dict) or not {"name", "description"} <= front.keys():
         raise ValueError("its front matter needs `name` and `description`")

@@ -2,7 +2,7 @@
 
 import random
 
-from hegi_memory.errors import HegiError
+from hegi_memory.errors import cause_of
 from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import clean, one_line
 
@@ -19,6 +19,4 @@ def backoff(attempts: int) -> float:
 
 def describe(error: BaseException) -> str:
     """One line that is safe to store and to show."""
-    cause = getattr(error, "orig", None) or error  # SQLAlchemy's wrapper quotes the statement
-    text = str(cause) if isinstance(cause, HegiError) else f"{type(cause).__name__}: {cause}"
-    return one_line(redact(clean(text)), 600)
+    return one_line(redact(clean(cause_of(error))), 600)

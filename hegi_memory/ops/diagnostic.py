@@ -13,7 +13,7 @@ from hegi_memory.config import load_config
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database
 from hegi_memory.db.tables import declared
-from hegi_memory.errors import ConfigError
+from hegi_memory.errors import ConfigError, cause_of
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import programs
@@ -63,7 +63,7 @@ def diagnose(home: Home) -> Diagnosis:
             try:
                 inspect(copy, found)
             except (DBAPIError, sqlite3.Error) as error:
-                found.problems.append(f"{name}: {getattr(error, 'orig', error)}")
+                found.problems.append(f"{name}: {cause_of(error)}")
     after = _fingerprint(home)
     found.files_compared = len(after)
     found.changed = sorted(name for name in before | after if before.get(name) != after.get(name))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hegi_memory.config import Config
+from hegi_memory.errors import cause_of
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.model.phrases import Phrase
@@ -93,5 +94,5 @@ def _recorded(curator: Home, last: _Told, now: float) -> tuple[list[str], int]:
             standing = [detail for (detail,) in state.ask(_STANDING)]
             alerts = state.ask(_ALERTS, last.alert, now - 7 * _DAY)
     except sqlite3.Error as error:
-        return [f"{curator.state} cannot be read: {error}"], last.alert
+        return [f"{curator.state} cannot be read: {cause_of(error)}"], last.alert
     return standing or [text for _, text in alerts], alerts[0][0] if alerts else last.alert

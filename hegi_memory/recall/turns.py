@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from hegi_memory.errors import HegiError
+from hegi_memory.errors import cause_of
 from hegi_memory.hermes import turn as turns
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
@@ -108,7 +108,7 @@ class Turns:
             found = self._visit(session.turn, find, _TOOL_PATIENCE) if session else None
         except Exception as error:
             # The cause names paths on this machine, which are not for every chat.
-            _logger.warning("hegi-memory: hegi_recall failed (%s)", error)
+            _logger.warning("hegi-memory: hegi_recall failed (%s)", cause_of(error))
             return json.dumps({"error": "the memory cannot be searched now; see `hegi status`"})
         return json.dumps({"note": block.NOTE, "memories": found or []}, ensure_ascii=False)
 
@@ -146,7 +146,7 @@ class Turns:
         try:
             result, self._failure = self._visit(turn, work), ""
         except Exception as error:
-            cause = str(error) if isinstance(error, HegiError) else repr(error)
+            cause = cause_of(error)
             if cause != self._failure:
                 _logger.warning("hegi-memory: a turn goes without recall (%s)", cause)
             result, self._failure = None, cause

@@ -38,8 +38,8 @@ _VERDICTS = {
     "conflict": Phrase("Contradicts what is kept:", "기존 기억과 어긋납니다:"),
     "ambiguous": Phrase("Close to what is kept:", "기존 기억과 비슷합니다:"),
     "low_recall": Phrase(
-        "The search cannot be trusted now, so this may not be new:",
-        "지금은 검색을 믿을 수 없어 새 내용인지 알 수 없습니다:",
+        "The search cannot be trusted now, so this may not be new.",
+        "지금은 검색을 믿을 수 없어 새 내용인지 알 수 없습니다.",
     ),
     "no_memory": Phrase("Nothing durable here.", "오래 기억할 내용이 없습니다."),
 }
@@ -111,7 +111,7 @@ def finding(
         privately = f"{command('remember', language, number)} {report}"
         return [f"{lines[0]} {_HIDDEN(language, command=privately)}"]
     lines += [f"• {_indented([_memory(memory)], 2)}" for memory in found.neighbours]
-    if found.reason and found.verdict != "novel":
+    if found.reason and found.verdict not in ("novel", "low_recall"):  # that one is an error
         lines.append(f"({one_line(found.reason)})")
     if found.verdict != "novel":
         again: list[Action] = ["remember"] if found.verdict == "low_recall" else []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from hegi_memory.errors import TransientError
+from hegi_memory.errors import TransientError, cause_of
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.search import models, ranking, rows, schema
 from hegi_memory.util.files import stamp as stamp_of
@@ -158,7 +158,9 @@ class Index:
                 self._refill(stamps, load)
                 return work()
             except sqlite3.Error as error:
-                raise TransientError(f"the search index {self.path} failed: {error}") from error
+                raise TransientError(
+                    f"the search index {self.path} failed: {cause_of(error)}"
+                ) from error
 
     def _discard(self) -> None:
         self.close()

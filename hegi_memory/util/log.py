@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 
+from hegi_memory.errors import trace_of
 from hegi_memory.util.files import private_file
 from hegi_memory.util.secrets import redact
 
@@ -43,7 +44,7 @@ def open_log(path: Path | None) -> Any:
     processors: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.format_exc_info,
+        structlog.processors.ExceptionRenderer(lambda raised: trace_of(raised[1])),
         _without_secrets,
         structlog.processors.JSONRenderer(json.dumps),
     ]

@@ -373,7 +373,7 @@ def test_a_source_that_raises_anything_does_not_stop_the_others(lab):
     lab.a.hear(STUDENT, "Still read.")
 
     assert lab.collect() == ["Still read."]
-    assert list(lab.world.problems().values()) == ["faulty: KeyError: 'page'"]
+    assert list(lab.world.problems().values()) == ["faulty: KeyError"]
 
 
 def test_odd_rows_hide_nothing_after_them(lab):

@@ -202,7 +202,7 @@ def test_a_failed_search_stops_closed_and_works_once_mended(world, monkeypatch):
     world.propose(A)
     with monkeypatch.context() as patch:
         patch.setattr(world.rt.store(world.rt.forest).inner, "search", lambda *_: 1 / 0)
-        (stop,) = world.reply("remember")
+        _, stop = world.reply("remember")
     assert world.kept() == [] and "cannot be trusted" in stop.text
 
     world.reply("remember", stop)
@@ -213,9 +213,9 @@ def test_a_draft_that_differs_from_the_approval_is_not_committed(world, monkeypa
     world.propose(A)
     monkeypatch.setattr(world.rt.store(world.rt.forest).inner, "read_draft", lambda _: A + " No.")
 
-    (stop,) = world.reply("remember")
+    why, _ = world.reply("remember")
 
-    assert world.kept() == [] and "not the text that was approved" in stop.text
+    assert world.kept() == [] and "not the text that was approved" in why.text
 
 
 def test_undo_on_a_receipt_takes_back_that_memory_alone(world):
@@ -233,9 +233,9 @@ def test_undo_refuses_a_memory_that_has_changed_since(world):
     file = world.home.forest / memory.path
     file.write_text(file.read_text().replace("Tuesdays", "Mondays"))
 
-    (stop,) = world.reply("undo")
+    why, _ = world.reply("undo")
 
-    assert "has changed since" in stop.text and "Mondays" in file.read_text()
+    assert "has changed since" in why.text and "Mondays" in file.read_text()
     assert world.states() == ["committed"]
 
 

@@ -192,6 +192,6 @@ def test_a_backlog_gets_one_short_reminder_and_silence_approves_nothing(world, h
         world.run_once()
 
     stale, reminder = (posted.text for posted in world.chat.posted[sent:])
-    assert "no longer apply: 1" in stale and "no entry matches “van”" in stale
+    assert "no longer apply: 1" in stale and "no entry matches" in stale
     assert "29 proposals, the oldest for 14 days" in reminder and len(reminder) < 400
     assert (fleets.remembered(home), world.ledger()) == (["Use metres."], [])

@@ -5,13 +5,15 @@ import json
 import pytest
 
 from support.minutes import answer, claim, is_minutes_call
+from support.model_server import HttpError
 
 pytestmark = pytest.mark.gateway
 
 
-def test_the_gateways_model_writes_the_minutes(lab):
+def test_the_gateways_model_writes_the_minutes_and_its_failures_are_never_quoted(lab):
     reworded = claim("decision", "All raw recordings are stored as FLAC.", "stored as FLAC")
-    lab.model.script(answer(reworded, title="Audio formats"), when=is_minutes_call)
+    failures = (HttpError(400, "quokka4417"), "I cannot discuss quokka4417.")
+    lab.model.script(*failures, answer(reworded, title="Audio formats"), when=is_minutes_call)
     lab.until_in_force(analysis={"engine": "auto"})
     try:
         last = lab.meeting("raw recordings are stored as FLAC")
@@ -20,6 +22,9 @@ def test_the_gateways_model_writes_the_minutes(lab):
 
     assert "1. All raw recordings are stored as FLAC." in last["text"]
     assert "No model was used" not in lab.posted("Audio formats")["text"]
+    log = (lab.home / "hegi/run.log").read_text()
+    assert "HTTP 400" in log and "no JSON object" in log
+    assert "quokka4417" not in log + lab.logs() + lab.api.describe()
 
 
 def test_hermes_hegi_try_uses_it_too(lab):

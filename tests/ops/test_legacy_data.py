@@ -229,7 +229,7 @@ def test_minutes_action_items_and_dead_letters_show_in_the_commands(world, old):
         item = {"title": f"Send the draft {name}", "owner": "민준", "deadline": "2031-03-07"}
         about = {"meeting_id": "first", "item_json": json.dumps(item), "status": status}
         old.put("action_items", action_id=name, **about)
-    old.put("dead_letter", kind="analysis", meeting_id="other", error="the model timed out")
+    old.put("dead_letter", kind="analysis", meeting_id="other", error="HEGI gave this up; ")
 
     migrate(world)
 
@@ -238,7 +238,7 @@ def test_minutes_action_items_and_dead_letters_show_in_the_commands(world, old):
     assert len(world.hegi("actions", "--all", "--json").json) == 2
     assert "One point is open." in world.hegi("meetings", "first").out
     (letter,) = world.hegi("dead-letters", "--json").json
-    assert (letter["step"], letter["error"][:19]) == ("analysis", "the model timed out")
+    assert (letter["step"], letter["error"][:19]) == ("analysis", "HEGI gave this up; ")
     assert "cannot be retried" in letter["advice"]
     assert world.hegi("dead-letters", "discard", letter["id"]).status == 0
 
@@ -329,7 +329,7 @@ def test_after_a_rollback_the_worker_takes_up_what_hegi_did_meanwhile(world, old
 
 def test_what_was_settled_here_stays_settled_once_its_job_is_pruned(world, old):
     old.meeting("first", TUESDAYS, sent=2, status="failed")
-    old.put("dead_letter", kind="analysis", error="the model timed out")
+    old.put("dead_letter", kind="analysis", error="HEGI gave this up; ")
     migrate(world)
     world.hegi("dead-letters", "discard", world.jobs("dead")[0].id)
     world.run_once()

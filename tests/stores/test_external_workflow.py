@@ -35,7 +35,7 @@ def test_an_undo_is_not_offered_and_is_declined_when_asked_for(world, forest, st
     forest.serve(world, store)
     world.remember(TUESDAYS)
     assert "undo" not in world.chat.last.text
-    (answer,) = world.reply("undo")
+    answer, _ = world.reply("undo")
     assert f"{store} store cannot" in answer.text
     assert f"{store} store cannot" in world.hegi("undo", world.memories()[0].id).err
     assert world.kept() == [TUESDAYS] and world.states() == ["committed"]
@@ -67,8 +67,8 @@ def test_a_draft_that_the_server_reworded_is_never_approved(world, forest):
     forest.serve(world, "mcp")
     forest.replies["memory_create_stm_draft"] = [reword]
     world.propose(TUESDAYS)
-    (stop,) = world.reply("remember")
-    assert "not the text that was approved" in stop.text and forest.calls("approve") == []
+    why, _ = world.reply("remember")
+    assert "not the text that was approved" in why.text and forest.calls("approve") == []
 
 
 def test_draft_and_then_remember_use_one_draft_on_the_server(world, forest):
@@ -93,7 +93,7 @@ def test_outside_a_gateway_an_mcp_approval_says_so_and_waits_for_one(world, fore
     world.propose(TUESDAYS)
     world.stop()
     world.host = None
-    (told,) = world.reply("remember")
+    told, _ = world.reply("remember")
     assert "only in a running gateway" in told.text and len(world.jobs("waiting")) == 1
     forest.serve(world, "mcp")
     world.drain()
@@ -116,7 +116,7 @@ def test_a_failing_backup_is_retried_without_a_second_commit(world, forest, stor
     world.propose(TUESDAYS)
     forest.fail("backup", "fail")
     assert world.reply("remember") == []
-    assert "the backup disk is full" in world.jobs("queued")[0].error
+    assert "backup ended with exit status 1" in world.jobs("queued")[0].error
     world.retry_all()
     assert len(forest.calls("commit", "apply-structured")) == len(world.chat.texts("✓")) == 1
     assert len(forest.calls("backup")) == 2

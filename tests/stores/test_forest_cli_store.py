@@ -116,8 +116,8 @@ def test_a_commit_answers_only_for_its_own_files(forest):
     forest.fail("audit", "issue:04 stm/a/b/old.md", "issue:04 stm/a/b/old.md")
     forest.fail("validate", f"issue:{commit.path}")
     assert store.audit(commit) == []
-    assert store.audit(None) == ["04 stm/a/b/old.md: It is broken. (broken)"]
-    assert store.validate(commit) == [f"{commit.path}: It is broken. (broken)"]
+    assert store.audit(None) == ["04 stm/a/b/old.md: `memory-forest audit` finds broken"]
+    assert store.validate(commit) == [f"{commit.path}: `memory-forest audit` finds broken"]
 
 
 def test_programs_get_no_secret_from_the_environment(forest, monkeypatch):

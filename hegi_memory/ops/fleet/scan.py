@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hegi_memory.errors import HegiError, InputError
+from hegi_memory.errors import HegiError, InputError, cause_of
 from hegi_memory.hermes import memory_files, posture, profiles, settings, skills, staged
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.hermes.posture import Concern, Posture
@@ -80,7 +80,7 @@ def _examine(
         try:
             measure()
         except (HegiError, OSError, RuntimeError, sqlite3.Error) as error:
-            health.findings.append(Concern(f"{part}_unreadable", str(error), fix))
+            health.findings.append(Concern(f"{part}_unreadable", cause_of(error), fix))
 
     mend = "Check the owner and mode of that path, or restore it from a backup."
     attempt("memory", mend, lambda: _memory(health, own, "memory"))

@@ -23,7 +23,8 @@ _DOUBT = (
     "HEGI may or may not have committed this meeting's memory ({known}). Look in the forest. "
     "`discard` records it as kept; `retry` writes nothing, and lets the approver reply again"
 )
-_HEGIS_OWN = "(from HEGI)"
+# HEGI's errors quote its model and its providers, so they stay in its own tables.
+_HEGIS_OWN = "HEGI gave this up; its error is in row {id} of its `dead_letter` table"
 
 
 def enqueue_once(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row) -> int | None:
@@ -42,9 +43,7 @@ def maintain(rt: Runtime, conn: Connection, key: str, meeting: str) -> None:
 def doubt(
     rt: Runtime, conn: Connection, key: str, meeting: str, job: Row, approval: int | None
 ) -> None:
-    known = [
-        f"{name}: {job[name]}" for name in ("status", "draft_id", "last_error") if job.get(name)
-    ]
+    known = [f"{name}: {job[name]}" for name in ("status", "draft_id") if job.get(name)]
     error = _DOUBT.format(known=one_line(words(known), 300) or "it recorded no job")
     payload = {"meeting": meeting, "approval": approval}
     _bury(rt, conn, "legacy-approval", key, payload, step="commit", error=error, in_doubt=True)
@@ -52,8 +51,8 @@ def doubt(
 
 def dead_letter(rt: Runtime, conn: Connection, row: Row) -> bool:
     step = words(row.get("kind")) or "unknown"
-    error = f"{one_line(words(row['error']), 500)} {_HEGIS_OWN}"
-    payload = {"meeting": words(row.get("meeting_id")), "error": error}
+    error = _HEGIS_OWN.format(id=row["id"])
+    payload = {"meeting": words(row.get("meeting_id"))}
     key = f"legacy:dead-letter:{row['id']}"
     return _bury(rt, conn, "legacy-dead-letter", key, payload, step=step, error=error)
 
@@ -99,7 +98,7 @@ def _resolve(conn: Connection, job: Job, outcome: approvals.Outcome) -> None:
 
 
 def _refuse(rt: Runtime, run: Run) -> None:
-    raise PermanentError(run.payload["error"])
+    raise PermanentError(run.job.error)
 
 
 SERVICE = Service[Runtime](

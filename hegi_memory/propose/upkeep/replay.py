@@ -13,7 +13,7 @@ from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.records import filing
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.profile.room import Room
-from hegi_memory.util.text import clean, digest, one_line
+from hegi_memory.util.text import clean, digest
 
 FILE = "requires_file"
 """The field that ties a change to its pending file. A store refuses it once that file is gone."""
@@ -75,7 +75,7 @@ class Replay:
     def _of_memory(self, payload: dict[str, Any]) -> list[Change]:
         name = str(payload.get("target") or "memory")
         if name not in memory_files.FILE_NAMES:
-            raise RefusedError(f"`{one_line(name, 30)}` is not a memory store")
+            raise RefusedError("its target is not a memory store")
         if not self._settings.is_on(name):
             raise RefusedError(f"{memory_files.FILE_NAMES[name]} is switched off")
         ref = StoreRef(name, str(self._home))
@@ -102,7 +102,7 @@ class Replay:
     ) -> None:
         action = step.get("action")
         if action not in ("add", "replace", "remove"):
-            raise RefusedError(f"`{one_line(str(action), 30)}` is not an action of the memory tool")
+            raise RefusedError("it names no action of the memory tool")
         content = "" if action == "remove" else filing.safe(_text(step, "content"))
         if action != "remove" and not memory_files.is_one_entry(content):
             raise RefusedError("its text is empty, or has a line that holds only `§`")
@@ -116,7 +116,7 @@ class Replay:
         places = [place for place, (_, text) in enumerate(rows) if old and old in text]
         if len(places) != 1:
             how = "several entries match" if places else "no entry matches"
-            raise RefusedError(f"{how} “{one_line(old, 60)}”")
+            raise RefusedError(f"{how} the text that it changes")
         rows[places[0]] = (rows[places[0]][0], content)
 
     def _of_skill(self, payload: dict[str, Any]) -> list[Change]:
@@ -135,7 +135,7 @@ class Replay:
             text = _text(payload, "file_content")
             return [Change(ref, "add", text, title, fields={"name": name, "file": file})]
         if target is None:
-            raise RefusedError(f"`{title}` no longer exists")
+            raise RefusedError(f"that file of `{name}` no longer exists")
         if action == "delete" or (action == "remove_file" and title != name):
             return [Change(ref, "remove", title=title, targets=(target,))]
         text = _rewritten(payload, target.text)
@@ -144,7 +144,7 @@ class Replay:
 
     def _require_changeable(self, ref: StoreRef, name: str) -> None:
         if self._file(ref, name) is None:
-            raise RefusedError(f"the skill `{name}` no longer exists")
+            raise RefusedError("the skill that it names no longer exists")
         installed = skills.installed(self._home, self._settings.external_skill_dirs)
         if (skill := skills.named(installed, name)) and skill.protection:
             raise RefusedError(f"`{name}` is a {skill.protection} skill, which HEGI never changes")
@@ -160,7 +160,7 @@ def _rewritten(payload: dict[str, Any], text: str) -> str:
     if action == "write_file":
         return _text(payload, "file_content")
     if action != "patch":
-        raise RefusedError(f"`{one_line(str(action), 30)}` is not an action of the skill tool")
+        raise RefusedError("it names no action of the skill tool")
     old, new = _text(payload, "old_string"), str(payload.get("new_string") or "")
     pattern = re.escape(old)
     if old not in text:  # Hermes forgives spacing too
@@ -168,7 +168,7 @@ def _rewritten(payload: dict[str, Any], text: str) -> str:
     patched, count = re.subn(pattern, lambda _: new, text)
     if count == 0 or (count > 1 and not payload.get("replace_all")):
         how = "several places match" if count else "nothing matches"
-        raise RefusedError(f"{how} “{one_line(old, 60)}”")
+        raise RefusedError(f"{how} the text that it changes")
     return patched
 
 

@@ -1,6 +1,7 @@
 """The `memory-forest` command. It is a GPL program, and is only ever run as a subprocess."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ class ForestCommand:
         if not (issues and isinstance(issues, list) and all(isinstance(i, dict) for i in issues)):
             return [f"`memory-forest {check}` failed without naming a cause"]
         return [
-            f"{issue.get('path') or self.root}: {issue.get('message')} ({issue.get('code')})"
+            f"{issue.get('path') or self.root}: `memory-forest {check}` finds {_code(issue)}"
             for issue in issues
             if issue.get("level") != "warning"
             and (paths is None or not issue.get("path") or issue["path"] in paths)
@@ -89,8 +90,8 @@ class ForestCommand:
         reply = finished.reply
         error = reply.get("error")
         if finished.status == 2 and isinstance(error, dict):
-            code = str(error.get("code"))
-            said = f"`memory-forest {operation}`: {error.get('message')} ({code})"
+            code = _code(error)
+            said = f"`memory-forest {operation}` refused: {code}"
             raise ForestError(said + self._advice(code), code)
         if (finished.status, reply.get("ok")) not in ((0, True), (1, False)):
             raise TransientError(f"`memory-forest {operation}` ended with {finished.complaint}")
@@ -102,3 +103,9 @@ class ForestCommand:
         if code.startswith("preflight_") or code == "forest_invalid":
             return f". Mend what `memory-forest audit` finds in {self.root}"
         return ""
+
+
+def _code(fault: Mapping[str, Any]) -> str:
+    """The message beside it may quote a memory."""
+    code = str(fault.get("code"))
+    return code if re.fullmatch("[a-z][a-z0-9_]{0,63}", code) else "an unnamed fault"

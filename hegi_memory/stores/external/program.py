@@ -18,8 +18,6 @@ from hegi_memory.errors import TransientError, UnavailableError
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.files import private_file
 from hegi_memory.util.locks import FileLock
-from hegi_memory.util.secrets import redact
-from hegi_memory.util.text import clean, one_line
 
 OUTPUT_BYTES = 32 * 1024 * 1024
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT")
@@ -31,7 +29,6 @@ _GRACE_SECONDS = 10
 class Finished:
     status: int
     output: bytes
-    errors: bytes = b""
 
     @property
     def reply(self) -> dict[str, Any]:
@@ -40,8 +37,8 @@ class Finished:
 
     @property
     def complaint(self) -> str:
-        said = (self.errors.strip() or self.output.strip())[-4000:].decode(errors="replace")
-        return f"exit status {self.status}: {one_line(redact(clean(said)))[-300:] or 'no output'}"
+        """Never what it printed, which may quote a memory."""
+        return f"exit status {self.status}; run it by hand to see why"
 
 
 @dataclass(frozen=True)
@@ -110,8 +107,7 @@ class Program:
             finally:
                 self._stop(process)
             output.seek(0)
-            errors.seek(0)
-            return Finished(process.returncode, output.read(), errors.read())
+            return Finished(process.returncode, output.read())
 
     @contextlib.contextmanager
     def alone(self, lock: Path) -> Iterator[int]:

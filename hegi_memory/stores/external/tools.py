@@ -7,8 +7,6 @@ from typing import Any
 from hegi_memory.errors import TransientError, UnavailableError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.util.codec import mapping
-from hegi_memory.util.secrets import redact
-from hegi_memory.util.text import clean, one_line
 
 _ROWS = ("results", "matches", "memories", "items")
 # A gateway starts its plugins before it has connected to its MCP servers.
@@ -61,12 +59,12 @@ class Tools:
                 break
             time.sleep(0.1)
         if _NOT_SENT.match(error):
-            raise NotSentError(f"{_shown(error)}; see `{server}` in Hermes's `mcp_servers`")
+            raise NotSentError(f"{tool} is not connected; see `{server}` in Hermes's `mcp_servers`")
         reply = mapping(outer.get("structuredContent")) or mapping(outer.get("result"))
         # The SDK wraps a tool that returns text in one more `result`.
         reply = mapping(reply["result"]) if set(reply) == {"result"} else reply
         if error or reply.get("error") or reply.get("ok") is False:
-            raise TransientError(f"{tool} failed: {_shown(error or reply.get('error') or reply)}")
+            raise TransientError(f"{tool} failed; see the log of the MCP server `{server}`")
         return reply
 
 
@@ -75,7 +73,3 @@ def draft_id_in(reply: dict[str, Any]) -> str:
     value = reply.get("draft_id", reply.get("id"))
     is_usable = type(value) in (str, int) and re.fullmatch(r"\w[\w.:+@-]{0,199}", str(value))
     return str(value) if is_usable else ""
-
-
-def _shown(said: object) -> str:
-    return one_line(redact(clean(str(said)[:4000])), 300)

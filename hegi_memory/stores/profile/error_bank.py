@@ -29,7 +29,7 @@ class ErrorBankStore(FilePerEntryStore):
         if change.op == "add":
             memory_id = change.fields.get("id", "")
             if not _ID.fullmatch(memory_id):
-                raise RefusedError(f"`{memory_id}` is not `language/code`, like python/keyerror")
+                raise RefusedError("its id is not `language/code`, like python/keyerror")
             return [self.rewrite(memory_id, self._path(memory_id), change)]
         first, *others = (self.rewrite(t.id, self._path(t.id), change) for t in change.targets)
         if change.op == "merge":

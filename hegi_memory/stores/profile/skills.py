@@ -82,7 +82,7 @@ class SkillStore(FilePerEntryStore):
     def _changeable(self, name: str) -> skills.Skill:
         skill = skills.named(self._installed(), name)
         if skill is None:
-            raise RefusedError(f"this profile has no skill named `{name}`")
+            raise RefusedError("this profile has no skill of that name")
         if skill.protection:
             raise RefusedError(f"`{name}` is never changed: it is a {skill.protection} skill")
         return skill
@@ -93,7 +93,7 @@ class SkillStore(FilePerEntryStore):
             return f"{name}/{file}", _supporting(self._changeable(name), file)
         for part in (name, category) if category else (name,):
             if not skills.NAME.fullmatch(part):
-                raise RefusedError(f"`{part}` is not a name that Hermes allows for a skill")
+                raise RefusedError("that is not a name that Hermes allows for a skill")
         if skills.named(self._installed(), name):
             raise RefusedError(f"a skill named `{name}` exists already")
         path = self.root / category / name / "SKILL.md"
@@ -130,5 +130,5 @@ def _supporting(skill: skills.Skill, file: str) -> Path:
     inside = "\0" not in file and (folder / file).resolve().is_relative_to(folder.resolve())
     if len(parts) < 2 or parts[0] not in skills.SUPPORT_FOLDERS or ".." in parts or not inside:
         allowed = ", ".join(skills.SUPPORT_FOLDERS)
-        raise RefusedError(f"`{file}` is not a file below one of the skill's folders: {allowed}")
+        raise RefusedError(f"that is not a file below one of the skill's folders: {allowed}")
     return folder / file
