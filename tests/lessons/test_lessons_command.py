@@ -69,7 +69,7 @@ def test_with_telegram_the_terminal_only_sends_the_digest(world, operator, monke
     monkeypatch.setattr(Invocation, "interactive", True)
     operator.says(UV)
 
-    assert "in Telegram: 1" in world.hegi("lessons", "--execute", typed="remember\n").out
+    assert "from the approver: 1" in world.hegi("lessons", "--execute", typed="remember\n").out
     assert (world.states(), world.chat.last.chat_id) == (["pending"], PROFESSOR)
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.bot_api import PROFESSOR, private
+from support.bot_api import PROFESSOR, STUDENT, private
 from support.lab import Lab
 from support.model_server import ToolCall
 
@@ -29,11 +29,11 @@ def say(lab, text, **how):
     lab.handle(lambda: lab.bot.say(text, chat=CHAT, **how))
 
 
-def approve(lab, words):
+def approve(lab, words, reply="remember shared"):
     """Answer the digest that holds these words, and return the receipt."""
     digest = lab.posted(words)
     assert digest["chat"]["id"] == PROFESSOR["id"]
-    say(lab, "remember", reply_to=digest)
+    say(lab, reply, reply_to=digest)
     assert lab.states(digest) == ["committed"]
     return lab.api.sent[-1]
 
@@ -60,6 +60,21 @@ def test_an_approved_correction_is_in_the_next_sessions_prompt_until_it_is_undon
     assert lab.refused_hosts() == []
 
 
+def test_a_private_rule_is_in_that_persons_next_session_and_never_in_the_groups(lab):
+    rule = "Always leave Tuesdays free for my dialysis."
+    say(lab, rule)
+    approve(lab, "dialysis", "remember")
+
+    system_prompt_of_a_new_session(lab, "Good morning.")
+    say(lab, "And good evening.")
+    question = "Which days are free for dialysis?"
+    lab.handle(lambda: lab.bot.say(question, sender=STUDENT))
+
+    assert lab.model.wait_for_turn("Good morning.").text.count(rule) == 1
+    assert lab.model.wait_for_turn("And good evening.").text.count(rule) == 1
+    assert "Tuesdays" not in lab.model.wait_for_turn(question).text
+
+
 def test_a_cron_jobs_lesson_and_a_new_skill_are_in_its_next_run(lab):
     script = lab.scratch / "fetch.sh"
     script.write_text(FETCH)
@@ -70,7 +85,7 @@ def test_a_cron_jobs_lesson_and_a_new_skill_are_in_its_next_run(lab):
     lab.model.script(*calls, when=lambda request: request.is_turn and prompt in request.text)
 
     lab.run("cron", "run", job, check=True)
-    approve(lab, f"Cron job {job}")
+    approve(lab, f"Cron job {job}", "remember")
     say(lab, "Whenever you publish, first build the site, then check the links, then upload it.")
     approve(lab, "publish/SKILL.md")
     lab.run("cron", "run", job, check=True)
