@@ -2,19 +2,24 @@
 
 import threading
 import time
-from contextlib import ExitStack
+from collections import ChainMap
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from hegi_memory.app import App, open_worker, policy_of
+from hegi_memory.app import App, extensions, open_worker, policy_of
 from hegi_memory.config import Config, load_config
 from hegi_memory.errors import ConfigError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
+from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
 from hegi_memory.jobs.retry import describe
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.ports import Outgoing
+from hegi_memory.ops import integrity
 from hegi_memory.ops.legacy import reports as legacy_reports
-from hegi_memory.records import problems
+from hegi_memory.records import destinations, problems
 from hegi_memory.util.files import stamp
 from hegi_memory.util.locks import FileLock
 from hegi_memory.util.log import open_log
@@ -22,6 +27,13 @@ from hegi_memory.util.log import open_log
 # How soon it notices a command's request, a changed configuration or a job that has come due.
 _TICK_SECONDS = 0.5
 _RESTART_SECONDS = 2
+_LOOK_SECONDS, _TELL_SECONDS = 600, 86400
+_DAMAGED = Phrase(
+    "HEGI has stopped, because {path} is damaged. Its backups are kept. Stop the gateway, and "
+    "run `hegi restore`.",
+    "{path} 파일이 손상되어 HEGI가 멈췄습니다. 백업은 그대로 있습니다. 게이트웨이를 멈추고 "
+    "`hegi restore`를 실행해 주세요.",
+)
 
 
 class Daemon:
@@ -33,6 +45,7 @@ class Daemon:
         self._config_stamp: object = None
         self._config_error: str | None = None
         self._failure = ""
+        self._next_look = float("-inf")
         self._last_beat: tuple[float, object] = (0, None)
 
     def run(self) -> None:
@@ -46,7 +59,25 @@ class Daemon:
                     self._log.error("the worker stopped, and will try again", exc_info=error)
                 self._failure = describe(error)
                 self._beat(running=False, detail=self._failure)
+                self._tell_of_damage()
                 self.stop.wait(_RESTART_SECONDS)
+
+    def _tell_of_damage(self) -> None:
+        """Straight to the channel: every other message passes through the damaged file."""
+        home, config = self._home, self._config
+        if config is None or time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        try:
+            if home.state.exists() and integrity.damage(home.state):
+                to = destinations.for_approver(config)
+                text = _DAMAGED("ko" if config.language == "ko" else "en", path=home.state)
+                channels = ChainMap(*extensions().hook.hegi_channels())
+                with closing(channels[to.channel](Setup(home, config))) as channel:
+                    channel.send(Outgoing(to, text))
+                self._next_look += _TELL_SECONDS
+        except Exception as error:
+            self._log.error("damage could not be told of", error=describe(error))
 
     def _try_to_work(self) -> None:
         self._reload()

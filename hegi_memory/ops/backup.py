@@ -14,7 +14,9 @@ from sqlalchemy import select
 from hegi_memory.db.tables.ledger import ledger as ledger_table
 from hegi_memory.errors import PermanentError
 from hegi_memory.home import Home
-from hegi_memory.records import increments, ledger
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.ops import integrity
+from hegi_memory.records import increments, ledger, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.forest.folder import Folder
 from hegi_memory.util.files import private_dir, private_file, sync_dir, write_atomic
@@ -22,6 +24,12 @@ from hegi_memory.util.files import private_dir, private_file, sync_dir, write_at
 FORMAT = 1
 BEFORE_RESTORE = "-before-restore"
 _UNFINISHED = ".unfinished"
+_ROTTED = Phrase(
+    "{count} of HEGI's backups had become damaged. A new one was made and checked. "
+    "Check the disk that holds {folder}.",
+    "HEGI의 백업 {count}개가 손상되어 있었습니다. 새 백업을 만들고 검사했습니다. "
+    "{folder} 폴더가 있는 디스크를 점검해 주세요.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +61,19 @@ def regular(home: Home) -> list[Backup]:
     return [backup for backup in listed(home) if not backup.path.name.endswith(BEFORE_RESTORE)]
 
 
+def damaged(home: Home) -> dict[Path, str]:
+    """The regular backups that could not be restored, oldest first, each with the reason."""
+    heads = {backup.path: (backup.seq, backup.hash) for backup in regular(home)}
+    found = {
+        path: integrity.damage(path / "state.db", heads[path])
+        if path in heads
+        else "its manifest cannot be read"
+        for path in folders(home)
+        if not path.name.endswith(BEFORE_RESTORE)
+    }
+    return {path: why for path, why in found.items() if why}
+
+
 def missing_from_ledger(rt: Runtime) -> str:
     """A chain cannot show that its end was cut off, or that it began anew. Its backups can."""
     ends = [(backup.seq, backup.hash) for backup in regular(rt.home)[-1:] if backup.seq]
@@ -74,6 +95,11 @@ def take(rt: Runtime) -> Path:
     """Only the worker may call it, so that nothing is committed meanwhile."""
     folder = Folder(rt.home, rt.config) if rt.forest.name == "embedded" else None
     # Backing up a loss would, in a week, push the last good copy out.
+    if harm := integrity.damage(rt.home.state):
+        raise PermanentError(
+            f"no backup was made: {rt.home.state} is damaged ({harm}). Stop the gateway, and "
+            "run `hegi restore`"
+        )
     if gap := missing_from_ledger(rt):
         raise PermanentError(f"no backup was made: {gap}")
     if folder:
@@ -81,6 +107,14 @@ def take(rt: Runtime) -> Path:
     with rt.db.read() as conn:
         head = ledger.head(conn)
     made = save(rt.home, folder.root if folder else None, head, rt.clock())
+    if rotten := damaged(rt.home):
+        if made in rotten:
+            raise PermanentError(f"the new backup {made} is damaged ({rotten[made]})")
+        with rt.db.write() as conn:
+            told = {"count": len(rotten), "folder": rt.home.backups}
+            notices.alert(rt, conn, f"damaged:{max(rotten).name}", _ROTTED, **told)
+        for path in rotten:
+            shutil.rmtree(path)
     prune(rt.home, rt.config.retention.backups)
     return made
 
@@ -101,6 +135,8 @@ def save(
                 shutil.copy2(file, work)
         else:
             copy_database(home.state, work / "state.db")
+            if harm := integrity.damage(work / "state.db", head):
+                raise PermanentError(f"no backup was made: its copy came out damaged ({harm})")
             facts = {"format": FORMAT, "created_at": now, "seq": head[0], "hash": head[1]}
             write_atomic(work / "manifest.json", json.dumps(facts))
         made = work.rename(_unused_name(home, now, suffix))
@@ -148,8 +184,8 @@ def copy_tree(source: Path, target: Path, earlier: Path | None = None) -> None:
 
 def _linked(file: Path, earlier: Path, copy: Path) -> bool:
     with suppress(OSError):
-        now, then = file.stat(), earlier.stat()
-        if (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns):
+        # Not by size and time: a file that rotted there would pass into every later backup.
+        if file.read_bytes() == earlier.read_bytes():
             os.link(earlier, copy)
             return True
     return False

@@ -42,9 +42,9 @@ def _schedule(rt: Runtime) -> None:
 
 def _maintain(rt: Runtime, run: Run) -> None:
     """Each pass reports its own trouble, so that one which fails does not hold up the rest."""
-    run.transaction("prune", partial(_prune, rt))
     for name, work in (("audit", _audit), ("backup", _back_up), ("index", _tend_stores)):
         run.step(name, partial(_attempt, rt, name, work))
+    run.transaction("prune", partial(_prune, rt))
 
 
 def _attempt(rt: Runtime, name: str, work: Callable[[Runtime], str | None]) -> None:

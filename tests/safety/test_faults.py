@@ -20,6 +20,7 @@ from hegi_memory.util import crashpoints
 from support import crash
 from support.bot_api import BotApi
 from support.loopback import eventually
+from support.world import PROFESSOR
 
 TUESDAYS, ZOTERO = "Releases go out on Tuesdays.", "The codebook lives in Zotero."
 YEAR = 365 * 24 * 3600
@@ -105,6 +106,22 @@ def test_a_locked_database_shows_in_status_and_is_told_of_afterwards(world, monk
 
     assert len(world.chat.texts("database is locked")) == 1
     assert_kept_once(world, TUESDAYS)
+
+
+@pytest.mark.parametrize("table", ["sqlite_master", "jobs", "problems"])
+def test_damage_that_stops_the_worker_still_reaches_the_approver(world, table):
+    world.remember(ZOTERO)
+    world.stop()
+    with closing(sqlite3.connect(world.home.state)) as conn:
+        roots = dict(conn.execute("SELECT name, rootpage - 1 FROM sqlite_master"))
+    with world.home.state.open("r+b") as file:
+        file.seek(roots.get(table, 0) * 4096)
+        file.write(b"\xff" * 4096)
+
+    with running(world):
+        eventually(lambda: world.chat.texts("is damaged"))
+
+    assert world.chat.last.chat_id == PROFESSOR
 
 
 def work_without_privilege(home):

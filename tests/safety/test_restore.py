@@ -1,19 +1,23 @@
 """`hegi backup`, `hegi restore` and the daily passes."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from hegi_memory.config import load_config
-from hegi_memory.ops import backup
+from hegi_memory.ops import backup, integrity
 from hegi_memory.ops.restore.rebuild import restore
 from hegi_memory.stores.embedded import EmbeddedStore
 from hegi_memory.util.locks import FileLock
 from support import crash
 from support.forests import Forest
+from support.world import PROFESSOR
 
 A, B, C = "Releases go out on Tuesdays.", "The seminar room is B204.", "Backups live in the attic."
+LONG = "긴 문장의 끝, the tail of it. " * 300 + "End."
 DAY = 24 * 3600
 
 
@@ -162,15 +166,147 @@ def test_restore_refuses_without_terminal_approval_or_the_lock(world):
     assert backup.folders(world.home) == []
 
 
-def test_a_damaged_backup_is_refused_with_nothing_changed(world):
+def spoil(path, table=None):
+    """Overwrite the first page of a table or index, or else what the last page of `LONG` holds."""
+    with closing(sqlite3.connect(path)) as conn:
+        root = conn.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    data = bytearray(path.read_bytes())
+    start = (root[0] - 1) * 4096 if table else data.rindex(b"tail of it") // 4096 * 4096 + 4
+    end = start // 4096 * 4096 + 4096
+    data[start:end] = b"\xff" * (end - start)
+    path.write_bytes(data)
+
+
+def failed_checks(world):
+    checks = world.hegi("doctor", "--json").json["checks"]
+    return [c["detail"] for c in checks if (c["name"], c["status"]) == ("integrity", "fail")]
+
+
+@pytest.mark.parametrize("fill", [b"\0", b"\xff"])
+def test_no_damaged_page_goes_unnoticed(world, tmp_path, fill):
     world.remember(A)
-    (world.home.backups / back_up(world) / "state.db").write_bytes(b"rubbish" * 1000)
+    world.propose(LONG)
+    sound = world.home.backups / back_up(world) / "state.db"
+    with closing(sqlite3.connect(sound)) as conn:
+        conn.execute("VACUUM")
+    data, copy = sound.read_bytes(), tmp_path / "copy.db"
+
+    for start in range(0, len(data), 4096):
+        copy.write_bytes(data[:start] + fill * 4096 + data[start + 4096 :])
+        harm = integrity.damage(copy)
+        assert harm and "tail" not in harm, start // 4096
+    assert integrity.damage(sound) == ""
+
+
+@pytest.mark.parametrize("page", ["lessons", "messages_by_time", None])
+def test_a_damaged_state_is_told_of_and_pushes_no_backup_out(world, page):
+    world.configure(retention={"backups": 1})
+    world.remember(A)
+    name = back_up(world)
+    world.remember(B)
+    world.propose(LONG)
+    world.stop()
+    spoil(world.home.state, page)
+
+    for _ in range(4):
+        world.run_once()
+        world.clock.now += DAY + 1
+
+    assert [path.name for path in backup.folders(world.home)] == [name]
+    (told,) = [message for message in world.chat.posted if "is damaged" in message.text]
+    assert told.chat_id == PROFESSOR and "hegi restore" in told.text
+    assert len(failed_checks(world)) == 1 and world.hegi("backup").status == 1
+    assert world.hegi("restore", "--apply", "--json").json["lost"] == []
+    assert (world.kept(), failed_checks(world)) == ([A, B], [])
+
+
+def test_a_copy_that_comes_out_damaged_does_not_count(world, monkeypatch):
+    world.configure(retention={"backups": 1})
+    world.remember(A)
+    name, copy = back_up(world), backup.copy_database
+    monkeypatch.setattr(backup, "copy_database", lambda a, b: (copy(a, b), spoil(b, "lessons")))
+
+    assert world.hegi("backup").status == 1
+    assert [path.name for path in backup.folders(world.home)] == [name]
+
+
+ROT = {
+    "a page": lambda folder: spoil(folder / "state.db", "ledger"),
+    "emptied": lambda folder: (folder / "state.db").write_bytes(b""),
+    "gone": lambda folder: (folder / "state.db").unlink(),
+    "the manifest": lambda folder: (folder / "manifest.json").write_bytes(b"\0"),
+}
+
+
+@pytest.mark.parametrize("how", ROT)
+def test_restore_passes_over_a_backup_that_has_rotted(world, how):
+    names = [(world.remember(text), back_up(world))[1] for text in (A, B)]
+    world.remember(C)
+    ROT[how](world.home.backups / names[1])
+    assert len(failed_checks(world)) == 1
+    assert world.hegi("restore", "--apply", "--backup", names[1]).status != 0
+    lose_everything(world)
+
+    result = world.hegi("restore", "--apply", "--json").json
+
+    assert (result["backup"], result["damaged"], result["lost"]) == (names[0], names[1:], [])
+    assert world.kept() == sorted([A, B, C])
+
+
+def test_a_rotted_backup_is_told_of_and_replaced_before_a_sound_one(world):
+    world.configure(retention={"backups": 2})
+    world.remember(A)
+    sound, rotten = back_up(world), back_up(world)
+    spoil(world.home.backups / rotten / "state.db", "lessons")
+
+    new = back_up(world)
+    world.drain()
+
+    assert [path.name for path in backup.folders(world.home)] == [sound, new]
+    assert (len(world.chat.texts("had become damaged")), failed_checks(world)) == (1, [])
+
+
+@pytest.mark.parametrize("page", ["lessons", "ledger"])
+def test_with_every_copy_damaged_a_readable_ledger_is_enough(world, page):
+    world.remember(A)
+    copy = world.home.backups / back_up(world) / "state.db"
+    world.remember(B)
+    world.stop()
+    for path in (copy, world.home.state):
+        spoil(path, page)
     before = files(world.home.root)
 
     result = world.hegi("restore", "--apply")
 
-    assert result.status == 1 and "is damaged" in result.err
-    assert files(world.home.root) == before
+    if page == "ledger":
+        assert "is damaged" in result.err and files(world.home.root) == before
+    else:
+        assert (world.kept(), world.hegi("audit").status) == ([A, B], 0)
+
+
+HARM = {
+    "deleted": Path.unlink,
+    "emptied": lambda file: file.write_text(""),
+    "edited": lambda file: file.write_text(file.read_text().replace("Tuesdays", "Fridays")),
+    "garbled": lambda file: file.write_bytes(b"\xff\xfe\xfd"),
+}
+
+
+@pytest.mark.parametrize("how", HARM)
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_file_that_was_harmed_before_the_backup_comes_back_as_approved(world, how, is_lost):
+    file = world.home.forest / world.remember(A).path
+    world.remember(B)
+    before = files(world.home.forest / "04 stm")
+    HARM[how](file)
+    back_up(world)
+    if is_lost:
+        lose_everything(world)
+
+    assert world.hegi("restore", "--apply").status == 0
+
+    assert files(world.home.forest / "04 stm") == before
+    assert (world.kept(), world.hegi("audit").status) == ([A, B], 0)
 
 
 def _restore(home):
@@ -245,9 +381,9 @@ def test_a_damaged_commit_backup_costs_no_file_of_the_forest(world):
     world.home.state.unlink()
     min((world.home.backups / "changes").iterdir()).write_text("{}")
 
-    (lost,) = world.hegi("restore", "--apply", "--json").json["lost"]
+    lost, unread = world.hegi("restore", "--apply", "--json").json["lost"]
 
-    assert (B in lost, world.kept()) == (True, [A, B])
+    assert (B in lost, "entry 1" in unread, world.kept()) == (True, True, [A, B])
 
 
 @pytest.mark.parametrize("has_full_backup", [False, True])

@@ -86,6 +86,7 @@ def paths(patient: Patient) -> Iterator[Check]:
 def schema(patient: Patient) -> Iterator[Check]:
     from hegi_memory.db import migrate
 
+    yield from _integrity(patient)
     path = patient.home.state
     try:
         state = migrate.inspect(path, dry=heartbeat.is_absent(patient.home))
@@ -99,6 +100,22 @@ def schema(patient: Patient) -> Iterator[Check]:
         yield Check("schema", "fail", f"{path} is from a newer release", "Upgrade hegi-memory.")
     else:
         yield Check("schema", "ok", "current" if state == "current" else "no state yet")
+
+
+def _integrity(patient: Patient) -> Iterator[Check]:
+    from hegi_memory.ops import backup
+    from hegi_memory.ops.integrity import damage
+
+    home = patient.home
+    harm = damage(home.state, dry=heartbeat.is_absent(home)) if home.state.exists() else ""
+    damaged = {home.state: harm} if harm else {}
+    damaged |= backup.damaged(home)
+    restore = "Stop the gateway, then see what `hegi restore --dry-run` offers."
+    fix = restore if harm else "Check the disk, and run `hegi backup`."
+    found = [
+        Check("integrity", "fail", f"{p} is damaged: {why}", fix) for p, why in damaged.items()
+    ]
+    yield from found or [Check("integrity", "ok", "the state and its backups are sound")]
 
 
 def sources(patient: Patient) -> Iterator[Check]:

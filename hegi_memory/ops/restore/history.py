@@ -1,11 +1,15 @@
 """What happened after a backup was made, as far as that can still be read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
+from sqlalchemy.exc import DatabaseError
 
+from hegi_memory.db.database import Database
 from hegi_memory.db.tables.ledger import ledger as ledger_table
 from hegi_memory.db.tables.ledger import ledger_texts, memories
 from hegi_memory.model.memory import Change, Commit, Draft, Edit, Memory, Provenance, StoreRef
@@ -40,19 +44,26 @@ class Later:
         return f"{entry['op']} of {entry['memory_id']} in {entry['store']}{text.rstrip(': ')}"
 
 
-def read(conn: Connection) -> list[dict[str, Any]]:
-    """A database's ledger, in the form of `records.increments`."""
-    texts = {row.seq: row._asdict() for row in conn.execute(select(ledger_texts))}
-    rows = conn.execute(select(ledger_table))
-    return [{"entry": row._asdict(), "text": texts.get(row.seq)} for row in rows]
+def read(path: Path, *, dry: bool = False) -> list[dict[str, Any]]:
+    """A database's ledger in the form of `records.increments`, as far as damage has spared it."""
+    found = []
+    db = Database(path, readonly=True, dry=dry)
+    with suppress(DatabaseError, UnicodeDecodeError), db.read() as conn:
+        for entry in conn.execute(select(ledger_table).order_by("seq")):
+            with suppress(DatabaseError, TypeError):
+                row = conn.execute(select(ledger_texts).filter_by(seq=entry.seq)).first()
+                text = row._asdict() if row else None
+                if ledger.is_sound(entry._asdict(), text):
+                    found.append({"entry": entry._asdict(), "text": text})
+    return found
 
 
 def since(conn: Connection, copies: Sequence[dict[str, Any]]) -> list[Later]:
-    """The sound entries among `copies` that this ledger lacks, oldest first, each once."""
+    """The entries among `copies` that this ledger lacks, oldest first, each once."""
     known = set(conn.scalars(select(ledger_table.c.hash)))
     found: dict[str, Later] = {}
     for copy in copies:
-        if ledger.is_sound(copy["entry"], copy["text"]) and copy["entry"]["hash"] not in known:
+        if copy["entry"]["hash"] not in known:
             found.setdefault(copy["entry"]["hash"], Later(copy["entry"], copy["text"]))
     return sorted(found.values(), key=lambda later: (later.entry["seq"], later.entry["at"]))
 

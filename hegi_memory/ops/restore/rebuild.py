@@ -2,16 +2,14 @@
 
 import filecmp
 import shutil
-import sqlite3
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
-from sqlalchemy.exc import DatabaseError
 
 from hegi_memory.config import Config
 from hegi_memory.db import marks, migrate
@@ -21,9 +19,9 @@ from hegi_memory.db.tables.proposals import reports
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
-from hegi_memory.ops import backup
+from hegi_memory.ops import backup, integrity
 from hegi_memory.ops.backup import Backup
-from hegi_memory.ops.restore import history, settle
+from hegi_memory.ops.restore import approved, history, settle
 from hegi_memory.records import increments, ledger
 from hegi_memory.stores.forest.folder import Folder
 from hegi_memory.util.crashpoints import crashpoint
@@ -44,20 +42,34 @@ class Restored:
     superseded: list[str] = field(default_factory=list)
     saved: str = ""
     """Where the state before the restore is."""
+    damaged: list[str] = field(default_factory=list)
+    """Backups that were passed over."""
 
 
 def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Restored:
     """With `apply`, the caller holds `daemon.lock`. Killed half-way, it can be run again."""
-    base, now = _choose(home, name), time.time()
-    result = Restored(backup=base.path.name if base else "")
+    damaged, dry = backup.damaged(home), heartbeat.is_absent(home)
+    base, now = _choose(home, name, damaged), time.time()
+    newer = [path for path in damaged if not name and (base is None or path > base.path)]
+    result = Restored(backup=base.path.name if base else "", damaged=[path.name for path in newer])
     with tempfile.TemporaryDirectory(prefix="hegi-") as folder:
         scratch = Home(Path(folder).resolve())
-        with _current(home) as current, _unpacked(base, scratch) as conn:
+        with _current(home, dry) as current, _unpacked(base, scratch) as conn:
             head = ledger.head(current) if current else None
-            copies = [*(history.read(current) if current else ()), *increments.load(home)]
+            # Damage is mostly to one page, and leaves the ledger in such a file readable.
+            copies = [*history.read(home.state, dry=dry), *increments.load(home)]
+            copies += (copy for path in reversed(newer) for copy in history.read(path / "state.db"))
             later = history.since(conn, copies)
             forest = Folder(scratch, Config())
             lost = later if name else history.replay(conn, forest, later)
+            # What the backups show to have been committed, whether or not it can still be read.
+            ends = [made.seq for made in backup.regular(home) if made.path in newer]
+            last = max([0, *ends, *(seq for seq, _ in increments.names(home))])
+            if base is None and newer and ledger.head(conn)[0] < max(last, 1):
+                raise HegiError(
+                    f"every backup in {home.backups} is damaged, and no copy of the ledger is "
+                    "whole. Put a sound backup there; the forest's files are untouched"
+                )
             result.replayed = len(later) - len(lost)
             result.removals_kept = history.keep_removals(conn, forest, lost, now)
             result.lost = [
@@ -65,19 +77,22 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
                 for entry in lost
                 if entry.entry["memory_id"] not in result.removals_kept
             ]
+            readable = {copy["entry"]["seq"] for copy in copies}
+            unread = sorted(set(range(ledger.head(conn)[0] + 1, last + 1)) - readable)
+            result.lost += [f"ledger entry {seq}, whose backup is damaged" for seq in unread]
             if current:
                 settle.carry_over(conn, current)
             carried_out = {entry.entry["proposal_id"] for entry in later}
             result.in_doubt = settle.stop_jobs(conn, carried_out, now)
             result.superseded = settle.settle_proposals(conn, result.removals_kept, now)
-            marks.put(conn, "reported_until", _last_report(home, config, conn))
+            marks.put(conn, "reported_until", _last_report(home, config, conn, now))
             result.memories = conn.scalar(select(func.count()).where(memories.c.live)) or 0
             restored_head = ledger.head(conn)
             increments.note_saved(conn, restored_head[0])
-            ours = set(conn.scalars(select(memories.c.path).filter_by(store="embedded")))
         live = Folder(home, config) if config.memory.store == "embedded" else None
         # Only going back takes away what came later. A commit that cannot be chained stays there.
         edited = _edited(entry for entry in later if name or entry not in lost)
+        ours = approved.put_right(scratch, live, lost) if live else set()
         files = _to_install(scratch.forest, live, ours | edited) if live else []
         result.overwritten = [path for path in files if live and live.file(path).exists()]
         if apply:
@@ -92,46 +107,43 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
             _install_state(scratch.state, home, is_readable=head is not None)
             crashpoint("restore.state.after")
             backup.save(home, root, restored_head, now)
-            # They belong to the history that was just left, or are in the new backup.
-            with suppress(FileNotFoundError):
+            # Those of a history that was just left. Any others serve the older backups.
+            if (lost or unread or name) and increments.folder(home).exists():
                 increments.folder(home).rename(saved / "changes")
     return result
 
 
-def _choose(home: Home, name: str | None) -> Backup | None:
+def _choose(home: Home, name: str | None, damaged: Collection[Path]) -> Backup | None:
     if name is None:
-        if not (backup.regular(home) or increments.names(home)):
+        if not (backup.regular(home) or damaged or increments.names(home)):
             raise HegiError(f"there is no backup in {home.backups}")
-        return next(reversed(backup.regular(home)), None)
+        return next((b for b in reversed(backup.regular(home)) if b.path not in damaged), None)
     known = {found.path.name: found for found in backup.listed(home)}
-    if Path(name).name not in known:
+    if (base := known.get(Path(name).name)) is None:
         raise InputError(f"there is no backup {name}; there are: {', '.join(known) or 'none'}")
-    return known[Path(name).name]
+    if harm := integrity.damage(base.path / "state.db", (base.seq, base.hash)):
+        raise HegiError(f"{base.path} is damaged ({harm}); name another, or leave out --backup")
+    return base
 
 
 @contextmanager
-def _current(home: Home) -> Iterator[Connection | None]:
+def _current(home: Home, dry: bool) -> Iterator[Connection | None]:
     """The state as it is, or None if it is gone or damaged."""
-    with ExitStack() as stack:
-        conn = None
-        with suppress(DatabaseError):
-            if home.state.exists():
-                db = Database(home.state, readonly=True, dry=heartbeat.is_absent(home))
-                found = stack.enter_context(db.read())
-                if found.exec_driver_sql("PRAGMA quick_check").scalar() == "ok":
-                    conn = found
-        if conn and migrate.state_of(conn) != "current":
-            migrate.require_usable(home.state)
-            conn = None
-        yield conn
+    is_sound = home.state.exists() and not integrity.damage(home.state, dry=dry)
+    if is_sound and migrate.require_usable(home.state, dry=dry) == "current":
+        with Database(home.state, readonly=True, dry=dry).read() as conn:
+            yield conn
+    else:
+        yield None
 
 
 @contextmanager
 def _unpacked(base: Backup | None, scratch: Home) -> Iterator[Connection]:
-    """A transaction on a checked and upgraded copy of the backup."""
+    """A transaction on an upgraded copy of the backup."""
     private_dir(scratch.data)
     if base:
-        _require_sound(base)
+        if base.format > backup.FORMAT or migrate.inspect(base.path / "state.db") == "newer":
+            raise HegiError(f"{base.path} is from a newer release; upgrade hegi-memory")
         shutil.copy(base.path / "state.db", scratch.state)
         if (base.path / "forest").is_dir():
             backup.copy_tree(base.path / "forest", scratch.forest)
@@ -144,24 +156,11 @@ def _unpacked(base: Backup | None, scratch: Home) -> Iterator[Connection]:
         db.close()
 
 
-def _require_sound(base: Backup) -> None:
-    try:
-        with Database(base.path / "state.db", readonly=True).read() as conn:
-            if base.format > backup.FORMAT or migrate.state_of(conn) == "newer":
-                raise HegiError(f"{base.path} is from a newer release; upgrade hegi-memory")
-            checked = conn.exec_driver_sql("PRAGMA integrity_check").scalars()
-            faults = [line for line in checked if line != "ok"] or ledger.verify(conn)
-    except (DatabaseError, sqlite3.Error) as error:
-        faults = [str(getattr(error, "orig", error))]
-    if faults:
-        raise HegiError(f"{base.path} is damaged ({faults[0]}); name another with --backup")
-
-
-def _last_report(home: Home, config: Config, conn: Connection) -> float:
+def _last_report(home: Home, config: Config, conn: Connection, now: float) -> float:
     """The archive outlives a lost database, and tells up to when meetings were reported."""
-    archived = config.archive_folder(home).rglob("*.*")
-    filed = conn.scalar(select(func.max(reports.c.created_at)).filter_by(kind="meeting"))
-    return max([filed or 0, *(path.stat().st_mtime for path in archived)])
+    archived = (path.stat().st_mtime for path in config.archive_folder(home).rglob("*.*"))
+    filed = conn.scalars(select(reports.c.created_at).filter_by(kind="meeting"))
+    return max((at for at in (*filed, *archived) if at <= now), default=0)
 
 
 def _edited(entries: Iterable[history.Later]) -> set[str]:
