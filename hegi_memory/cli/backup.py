@@ -38,6 +38,7 @@ def restore(inv: Invocation) -> int:
     inv.say(f"{'Restored' if apply else 'Would restore'} {source}.")
     inv.say(f"Memories: {result.memories:,}. Later commits included: {result.replayed:,}.")
     for label, lines in (
+        ("Passed over, since it is damaged", result.damaged),
         ("Lost", result.lost),
         ("Overwritten", result.overwritten),
         ("Stays removed", result.removals_kept),

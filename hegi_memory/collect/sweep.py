@@ -79,6 +79,7 @@ class Sweep:
     def _feed(self, rt: Runtime, conn: Connection, source: Source) -> _Feed:
         saved = marks.get(conn, _SOURCE + source.name)
         since = rt.clock() - rt.config.episode.initial_lookback_minutes * 60
+        mark: dict[str, Any]
         mark = {"chats": self._chats, "since": max(since, 0), "cursor": None, "hushed": []}
         if saved and saved["chats"] == self._chats:
             mark = saved

@@ -179,7 +179,7 @@ def spoil(path, table=None):
 
 def failed_checks(world):
     checks = world.hegi("doctor", "--json").json["checks"]
-    return [c["detail"] for c in checks if (c["name"], c["status"]) == ("integrity", "fail")]
+    return [c["name"] for c in checks if c["status"] == "fail" and "is damaged" in c["detail"]]
 
 
 @pytest.mark.parametrize("fill", [b"\0", b"\xff"])
@@ -215,7 +215,7 @@ def test_a_damaged_state_is_told_of_and_pushes_no_backup_out(world, page):
     assert [path.name for path in backup.folders(world.home)] == [name]
     (told,) = [message for message in world.chat.posted if "is damaged" in message.text]
     assert told.chat_id == PROFESSOR and "hegi restore" in told.text
-    assert len(failed_checks(world)) == 1 and world.hegi("backup").status == 1
+    assert failed_checks(world) == ["schema"] and world.hegi("backup").status == 1
     assert world.hegi("restore", "--apply", "--json").json["lost"] == []
     assert (world.kept(), failed_checks(world)) == ([A, B], [])
 
@@ -243,7 +243,7 @@ def test_restore_passes_over_a_backup_that_has_rotted(world, how):
     names = [(world.remember(text), back_up(world))[1] for text in (A, B)]
     world.remember(C)
     ROT[how](world.home.backups / names[1])
-    assert len(failed_checks(world)) == 1
+    assert failed_checks(world) == ["backups"]
     assert world.hegi("restore", "--apply", "--backup", names[1]).status != 0
     lose_everything(world)
 
@@ -307,6 +307,52 @@ def test_a_file_that_was_harmed_before_the_backup_comes_back_as_approved(world, 
 
     assert files(world.home.forest / "04 stm") == before
     assert (world.kept(), world.hegi("audit").status) == ([A, B], 0)
+
+
+@pytest.mark.parametrize("backed_up", ["before", "after", "after, then lost", "never"])
+def test_a_tag_and_a_new_name_outlive_a_restore_with_no_second_file(world, backed_up):
+    file = world.home.forest / world.remember(A).path
+    if backed_up == "before":
+        back_up(world)
+    file.write_text(file.read_text().replace("---\n", "---\ntags: [ops]\n", 1).rstrip())
+    file.rename(file.with_name("Release day.md"))
+    before = files(world.home.forest / "04 stm")
+    if backed_up.startswith("after"):
+        back_up(world)
+    if backed_up.endswith("lost"):
+        lose_everything(world)
+
+    assert world.hegi("restore", "--apply", "--json").json["overwritten"] == []
+
+    assert files(world.home.forest / "04 stm") == before
+    assert (world.kept(), world.hegi("audit").status) == ([A], 0)
+
+
+def test_a_renamed_file_that_was_reworded_gets_its_words_back_under_its_new_name(world):
+    file = world.home.forest / world.remember(A).path
+    approved, renamed = file.read_bytes(), file.rename(file.with_name("Release day.md"))
+    HARM["edited"](renamed)
+    back_up(world)
+
+    world.hegi("restore", "--apply")
+
+    assert files(file.parent) == {Path(renamed.name): approved}
+
+
+@pytest.mark.parametrize("renamed", ["before", "after", "before and after"])
+def test_a_renamed_memory_that_was_undone_since_the_backup_stays_gone(world, renamed):
+    memory = world.remember(A)
+    file = world.home.forest / memory.path
+    if "before" in renamed:
+        file = file.rename(file.with_name("Release day.md"))
+    back_up(world)
+    if "after" in renamed:
+        file.rename(file.with_name("Tuesdays.md"))
+    assert world.hegi("undo", memory.id).status == 0
+
+    world.hegi("restore", "--apply")
+
+    assert files(file.parent) == {}
 
 
 def _restore(home):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from hegi_memory.errors import HegiError, InputError
+from hegi_memory.errors import InputError
 from hegi_memory.hermes import conversations
 from hegi_memory.jobs import heartbeat
 from hegi_memory.ops import programs
@@ -85,15 +85,14 @@ def paths(patient: Patient) -> Iterator[Check]:
 
 def schema(patient: Patient) -> Iterator[Check]:
     from hegi_memory.db import migrate
+    from hegi_memory.ops import integrity
 
-    yield from _integrity(patient)
-    path = patient.home.state
-    try:
-        state = migrate.inspect(path, dry=heartbeat.is_absent(patient.home))
-    except HegiError as error:
+    path, dry = patient.home.state, heartbeat.is_absent(patient.home)
+    if path.exists() and (harm := integrity.damage(path, dry=dry)):
         fix = "Stop the gateway, then see what `hegi restore --dry-run` offers."
-        yield Check("schema", "fail", str(error), fix)
+        yield Check("schema", "fail", f"{path} is damaged: {harm}", fix)
         return
+    state = migrate.inspect(path, dry=dry)
     if state == "older":
         yield Check("schema", "fail", f"{path} is from an earlier release", "hegi migrate --apply")
     elif state == "newer":
@@ -102,20 +101,13 @@ def schema(patient: Patient) -> Iterator[Check]:
         yield Check("schema", "ok", "current" if state == "current" else "no state yet")
 
 
-def _integrity(patient: Patient) -> Iterator[Check]:
+def backups(patient: Patient) -> Iterator[Check]:
     from hegi_memory.ops import backup
-    from hegi_memory.ops.integrity import damage
 
-    home = patient.home
-    harm = damage(home.state, dry=heartbeat.is_absent(home)) if home.state.exists() else ""
-    damaged = {home.state: harm} if harm else {}
-    damaged |= backup.damaged(home)
-    restore = "Stop the gateway, then see what `hegi restore --dry-run` offers."
-    fix = restore if harm else "Check the disk, and run `hegi backup`."
-    found = [
-        Check("integrity", "fail", f"{p} is damaged: {why}", fix) for p, why in damaged.items()
-    ]
-    yield from found or [Check("integrity", "ok", "the state and its backups are sound")]
+    fix = "Check the disk, and run `hegi backup`. If the state is damaged too, restore first."
+    damaged = backup.damaged(patient.home).items()
+    found = [Check("backups", "fail", f"{path} is damaged: {why}", fix) for path, why in damaged]
+    yield from found or [Check("backups", "ok", "none is damaged")]
 
 
 def sources(patient: Patient) -> Iterator[Check]:

@@ -14,8 +14,9 @@ from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Edit, Memory
 from hegi_memory.ops.restore.history import FOREST, Later
 from hegi_memory.records import ledger
+from hegi_memory.stores.forest import document
 from hegi_memory.stores.forest.folder import Folder
-from hegi_memory.stores.forest.reader import Reader, read
+from hegi_memory.stores.forest.reader import Reader, content_of
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.text import digest
 
@@ -36,6 +37,10 @@ def put_right(scratch: Home, live: Folder, lost: Iterable[Later]) -> set[str]:
     built = Folder(scratch, Config())
     saved, present = _memories(scratch, built.root), _memories(scratch, live.root)
     owners = {row.path: row.id for row in sorted(rows, key=lambda row: row.live)}
+    ids = {row.id for row in rows}
+    for stray in (memory.path for memory in saved.values() if memory.id not in ids):
+        if document.declared_id(content_of(built.root, stray)) in ids:  # under a former name
+            built.file(stray).unlink()
     for row in rows:
         versions, copy, now = written.get(row.id, {}), saved.get(row.id), present.get(row.id)
         path = (now or copy or row).path if row.live else row.path
@@ -58,7 +63,7 @@ def _intact(forest: Folder, memory: Memory | None, approved: str, others: set[st
     """Its file, unless that is reworded, or is one of the ledger's `others` of it."""
     if memory is None or memory.hash != approved:
         return b""
-    is_outdated = digest(read(forest.root, memory.path) or "") in others
+    is_outdated = digest(content_of(forest.root, memory.path)) in others
     return b"" if is_outdated else forest.file(memory.path).read_bytes()
 
 
