@@ -13,6 +13,7 @@ from hegi_memory import limits
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
+from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
 from hegi_memory.model.proposals import Candidate, Proposal
@@ -41,7 +42,8 @@ _NEXT_TURN = (
 
 def edit(inv: Invocation) -> int:
     with session.reading_own(inv) as rt:
-        found = _live(revise.find(rt, inv.args.id), inv.args.id)
+        viewer = viewer_of(inv, rt)
+        found = _live(revise.find(rt, inv.args.id, viewer), inv.args.id)
         candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
     return _finish(inv, found, proposal, {})
@@ -49,9 +51,10 @@ def edit(inv: Invocation) -> int:
 
 def forget(inv: Invocation) -> int:
     with session.reading_own(inv) as rt:
-        found, acts_now = revise.find(rt, inv.args.id), rt.config.terminal_may_approve
+        viewer = viewer_of(inv, rt)
+        found, acts_now = revise.find(rt, inv.args.id, viewer), session.may_approve(rt.config)
         if inv.args.purge:
-            candidates = revise.purging(rt, found)
+            candidates = revise.purging(rt, found, in_terminal=acts_now)
         else:
             candidates = [revise.forgetting(rt, _live(found, inv.args.id))]
     if acts_now and candidates[1:]:

@@ -18,6 +18,7 @@ from hegi_memory.ops.journey import timeline
 from hegi_memory.ops.purge import trace
 from hegi_memory.ops.purge.records import Found, Record
 from hegi_memory.recall import approved
+from hegi_memory.recall.viewer import Viewer
 from hegi_memory.records import cards, destinations, filing, findings, ledger, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import history
@@ -59,7 +60,7 @@ _KINDS = {
 _MOST_APART = 10
 
 
-def find(rt: Runtime, name: str) -> Found:
+def find(rt: Runtime, name: str, viewer: Viewer) -> Found:
     """`ID` or `ID@PROFILE`. A name that several profiles have means this profile's."""
     memory_id, _, profile = name.strip().partition("@")
     chosen = profiles.selected(rt.home.root, [profile] if profile else "all")
@@ -74,6 +75,13 @@ def find(rt: Runtime, name: str) -> Found:
         except InputError as error:
             unread.append(f"; {error}")
     found = found or _gone(rt, memory_id, stores)
+    with rt.db.read() as conn, approved.reading(rt.home) as record:
+        found = [
+            one
+            for one in found
+            if viewer.may_see(findings.audience_of(rt, conn, one.store, one.memory))
+            and viewer.is_for_its_profile(one.store, one.memory.id, record)
+        ]
     if not found:
         _refuse_if_put_away(memory_id, chosen)
         hint = "`hegi journey` lists them"
@@ -110,14 +118,14 @@ def forgetting(rt: Runtime, found: Found) -> Candidate:
     return Candidate("edit", _change(rt, found), gated=False)
 
 
-def purging(rt: Runtime, found: Found) -> list[Candidate]:
+def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
     """The purge, and after it each related record that the approver may see and choose."""
     if found.live:
         then = f"then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
         _require(rt, found, "remove", f"delete it there, {then}")
     change, config = _erasure(rt, found), rt.config
     others = {(o.found and o.found.store, o.id): o for o in trace.of(rt, change).others}.values()
-    where = Destination() if config.terminal_may_approve else destinations.for_approver(config)
+    where = Destination() if in_terminal else destinations.for_audience(config, change.audience)
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
         seen = [other for other in others if _may_show(rt, conn, other, where)]
@@ -194,10 +202,10 @@ def _change(rt: Runtime, found: Found) -> Change:
 
 
 def _readers(rt: Runtime, found: Found) -> dict[str, str]:
-    """The profile and the cron job that it is recalled for. Rewording it changes neither."""
+    """Where and when it is recalled, which rewording does not change."""
     with approved.reading(rt.home) as record:
         row = record.standing(found.store, found.memory.id)
-        names = ("profile", "cron_job")
+        names = ("profile", "cron_job", "pinned", "shared")
         return {n: v for n in names if row and (v := record.field(row, f"fields.{n}"))}
 
 

@@ -54,7 +54,8 @@ class Turns:
             return None
         history = conversation_history or ()
         session = self._enter(session_id, turn, history)
-        seen = session.given | block.found_in(history)
+        replayed = block.found_in(history)
+        seen = session.given | replayed
 
         def compose(visit: Visit) -> block.Block:
             wanted = [
@@ -63,7 +64,10 @@ class Turns:
                 *visit.search(turn.text, relevance.for_turn),
             ]
             withdrawn = visit.ledger.withdrawn(seen)
-            return block.compose(wanted, visit.limits, seen=seen, withdrawn=withdrawn)
+            pinned = [item for item in lessons.pinned(visit) if item.memory.id not in replayed]
+            return block.compose(
+                wanted, visit.limits, seen=seen, withdrawn=withdrawn, pinned=pinned
+            )
 
         made = self._quietly(turn, compose) or block.Block()
         session.given = (seen | {*made.ids}) - {*made.withdrawn}

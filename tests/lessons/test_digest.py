@@ -388,7 +388,8 @@ def test_a_correction_of_another_member_is_not_one_of_the_agent(operator):
     assert operator.texts() == [UV]
 
 
-def test_steps_and_commands_that_tell_something_private_stay_out_of_shared_files(operator):
+def test_steps_and_commands_that_tell_something_private_stay_out_of_shared_files(world, operator):
+    world.configure(telegram={"chat_id": GROUP})
     operator.says("Whenever you mail Dana, first ask about her chemo, then be brief, then cc Jo.")
     session = operator.session()
     operator.runs(session, "convert dana-medication.docx", "convert: no format given", 1)
