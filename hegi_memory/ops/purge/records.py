@@ -46,7 +46,7 @@ class Record:
     evidence: tuple[Evidence, ...] = ()
     audience: str = audience.TERMINAL
     link: str = ""
-    """The report that shows a line or a task; the offer that a proposal or a sighting is."""
+    """A line's or a task's report, a message's meeting, or the offer that a sighting made."""
     found: Found | None = None
 
 
@@ -80,7 +80,7 @@ def of_state(rt: Runtime, conn: Connection, filed: Sequence[Proposal]) -> Iterat
     for p in filed:
         if p.change.text and p.state not in ("committed", "undone"):
             texts, made = (p.change.text, p.change.title), p.candidate
-            yield Record("proposal", p.id, texts, made.evidence, p.change.audience, made.identity)
+            yield Record("proposal", p.id, texts, made.evidence, p.change.audience)
     for row in conn.execute(select(lessons)).all():
         seen = codec.load(Lesson, row.lesson)
         yield Record("lesson", row.id, (seen.text,), seen.evidence, seen.audience, row.offer or "")
@@ -106,7 +106,9 @@ def of_messages(conn: Connection, words: Collection[str], ids: Collection[str]) 
     is_named = messages.c.source_id.in_(listed) | func.printf("m%d", messages.c.id).in_(listed)
     for row in conn.execute(select(messages).where(has_word.exists() | is_named)).all():
         said, where = Evidence(row.source, row.source_id, ""), audience.of_chat(row.chat_id)
-        yield Record("message", f"m{row.id}", (row.text, row.quoted), (said,), where)
+        yield Record(
+            "message", f"m{row.id}", (row.text, row.quoted), (said,), where, row.meeting_id or ""
+        )
 
 
 def _lines(report: str, minutes: dict[str, Any], seen_by: str) -> Iterator[Record]:

@@ -134,6 +134,7 @@ def of(rt: Runtime, removal: Change) -> Trace:
                 _take(trace, record)
             elif record.kind != "message":
                 rest.append(record)
+        _whole_meetings(trace, conn)
         _sort_out(trace, conn, rest)
         _pages(trace, conn)
     return trace
@@ -196,7 +197,8 @@ def _take(trace: Trace, record: Record) -> None:
         trace.evidence |= set(record.evidence)
     trace.own.add(record.id)
     trace.texts |= set(record.texts if record.kind == "message" else record.texts[:1])
-    trace.reports |= {record.link} if record.kind in ("line", "task") else set()
+    if record.link and record.kind in ("line", "task", "message"):
+        (trace.meetings if record.kind == "message" else trace.reports).add(record.link)
 
 
 def _is_copy(trace: Trace, record: Record) -> bool:
@@ -206,6 +208,15 @@ def _is_copy(trace: Trace, record: Record) -> bool:
     is_shown = record.id in trace.keys or record.link in trace.reports
     is_linked = is_shown or bool(trace.said & _messages(record.evidence))
     return is_linked and Eraser(trace.texts).is_copy(record.texts[0])
+
+
+def _whole_meetings(trace: Trace, conn: Connection) -> None:
+    """What HEGI proposed cites a meeting, so its evidence is wherever that meeting said it."""
+    cited, own = (name for source, name in trace.said if source == "HEGI"), Eraser(trace.texts)
+    for meeting in filter(None, [meetings.get(conn, name) for name in cited]):
+        trace.spans.append((meeting.started_at, meeting.ended_at))
+        said = (m for m in meetings.messages_of(conn, meeting.id) if own.holds(m.text))
+        trace.evidence |= {Evidence(m.source, m.source_id, "") for m in said}
 
 
 def _sort_out(trace: Trace, conn: Connection, rest: list[Record]) -> None:
@@ -234,18 +245,15 @@ def _sort_out(trace: Trace, conn: Connection, rest: list[Record]) -> None:
 
 
 def _pages(trace: Trace, conn: Connection) -> None:
-    whole = (meetings.get(conn, name) for source, name in trace.said if source == "HEGI")
-    trace.spans = [(meeting.started_at, meeting.ended_at) for meeting in whole if meeting]
     # Only an id that was made up is safe to look for: a skill's is a word, a message's a count.
     named = {name for store, name in trace.places if store.name not in ("skills", "error-bank")}
     trace.keys |= {name for name in named | trace.own if not re.fullmatch(r"m\d+", name)}
     shown = select(report_items.c.report_id).where(report_items.c.proposal_id.in_(trace.keys))
     trace.reports = {*trace.reports, *conn.scalars(shown)} - {""}
     minuted = select(reports.c.subject).filter_by(kind="meeting")
-    trace.meetings = set(conn.scalars(minuted.where(reports.c.id.in_(trace.reports)))) - {""}
-    trace.reports |= set(
-        conn.scalars(select(reports.c.id).where(reports.c.subject.in_(trace.meetings)))
-    )
+    held = set(conn.scalars(minuted.where(reports.c.id.in_(trace.reports)))) - {""}
+    trace.reports |= set(conn.scalars(select(reports.c.id).where(reports.c.subject.in_(held))))
+    trace.meetings |= held
 
 
 def _messages(evidence: Iterable[Evidence]) -> set[tuple[str, str]]:
