@@ -24,7 +24,8 @@ def restore(inv: Invocation) -> int:
     if apply and not config.terminal_may_approve:
         raise HegiError(
             "a restore changes memory, and the terminal may not do that here. "
-            "Set `memory.terminal_approval: true` for as long as it takes"
+            "Set `memory.terminal_approval: true` for as long as it takes; meanwhile any "
+            "program that runs as you can approve"
         )
     if apply and not lock.acquire():
         raise HegiError("a worker is running on this home; stop the gateway first")

@@ -24,6 +24,7 @@ def run(inv: Invocation) -> int:
         curator_env=Path(args.curator_env).expanduser().absolute() if args.curator_env else None,
         project=args.project or "",
         no_telegram=args.no_telegram,
+        forest=Path(args.forest).expanduser().absolute() if args.forest else None,
     )
     if args.join and flags != Flags():
         raise InputError("a joined profile takes its settings from the curator; give --join alone")

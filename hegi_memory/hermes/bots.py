@@ -62,9 +62,16 @@ class Bot:
 
     def ignores(self, user_id: str, chat_id: str) -> bool:
         """Whether its allowlist keeps this person's messages in that group from the plugin."""
+        if self._sole_list:
+            return not {"*", user_id} & {*self._sole_list}
         is_open = "*" in self.users or self._flag("allow_all_users")
         is_open = is_open or chat_id in self._list("group_allowed_chats")
         return bool(self.users) and not is_open and user_id not in self.users
+
+    def obeys_all_of(self, chat_id: str) -> bool:
+        """Whether `group_allowed_chats` lets every member of that group use the agent."""
+        is_listed = {"*", chat_id} & {*self._list("group_allowed_chats")}
+        return bool(is_listed) and (not self._sole_list or "*" in self._sole_list)
 
     def stores_all_of(self, chat_id: str) -> bool:
         """Whether messages in that group which do not address it reach its database."""
@@ -75,6 +82,11 @@ class Bot:
             return True
         observes = any(self._flag(f"{v}_unmentioned_group_messages") for v in ("observe", "ingest"))
         return observes and chat_id in self._list("group_allowed_chats")
+
+    @property
+    def _sole_list(self) -> list[str]:
+        """Unlike its variable, `allow_from` in config.yaml drops every other sender's messages."""
+        return _items(next(filter(None, self._settings("allow_from")[: len(_SECTIONS)]), None))
 
     def _option(self, key: str) -> Any:
         return next((value for value in self._settings(key) if value is not None), None)

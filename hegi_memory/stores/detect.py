@@ -1,13 +1,14 @@
 """Finds a Memory Forest that the user already runs, without writing or starting anything."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.config.schema import MemorySettings
+from hegi_memory.errors import InputError
 from hegi_memory.hermes import settings
 from hegi_memory.home import Home
 from hegi_memory.stores.forest import layout
@@ -16,35 +17,40 @@ from hegi_memory.util.envfile import variable
 _DEFAULTS = MemorySettings()
 
 
-@dataclass(frozen=True)
-class Detected:
-    values: dict[str, str] = field(default_factory=dict)
-    """Dotted keys under `memory`. None at all means the embedded forest."""
-    note: str = ""
+def notice(home: Home) -> list[str]:
+    """A forest may be somebody's own notes, so one that is merely found is never used."""
+    ours = _servers(home)
+    forests = _named(home, ours) or _only_forests(
+        path for folder in (home.root, Path.home()) for path in folder.glob("*")
+    )
+    places = [(f"at {path}", shlex.quote(str(path))) for path in forests]
+    return [
+        f"Saw a Memory Forest {where}, and left it alone. To keep approved memory in it, and let "
+        f"the approvers recall what it holds, add: --forest {value}"
+        for where, value in places or ([("behind Hermes's MCP servers", "DIR")] if ours else [])
+    ]
 
 
-def detect(home: Home) -> Detected:
-    """An external store is chosen only if all that it needs is there, and there is one forest."""
-    servers = mcp_servers(home)
-    ours = [servers[n] for n in (_DEFAULTS.read_server, _DEFAULTS.draft_server) if n in servers]
-    forests = _forests(home, ours)
-    if not (ours or forests):
-        return Detected()
-    needs = {
-        "forest_root": str(forests[0]) if len(forests) == 1 else "",
-        "forest_cli": _command(_variable(home, ours, "MEMORY_FOREST_BIN") or "memory-forest", ours),
-    }
-    store = "mcp" if len(ours) == 2 else "forest-cli"
+def adopt(home: Home, root: Path, memory: MemorySettings) -> dict[str, str]:
+    """The dotted keys under `memory` that make this forest the store."""
+    if not _only_forests([root]):
+        raise InputError(f"--forest: {root} is not a Memory Forest; it has no {layout.IDENTITY}")
+    root = root.resolve()
+    if memory.store != _DEFAULTS.store:  # its commands are configured already
+        return {"approval.forest_root": str(root)}
+    ours = _servers(home)
+    commands = {"forest_cli": _variable(home, ours, "MEMORY_FOREST_BIN") or "memory-forest"}
+    store = "mcp" if len(ours) == 2 and _named(home, ours) in ([], [root]) else "forest-cli"
+    values = {"store": store, "approval.forest_root": str(root)}
     if store == "mcp":
-        needs["cli"] = _command("memory-forest-approve", ours)
-    where = ", ".join(map(str, forests)) or "behind Hermes's MCP servers"
-    if missing := [f"`memory.approval.{key}`" for key, value in needs.items() if not value]:
-        advice = f"To use it, set `memory.store: {store}` and {' and '.join(missing)}."
-        return Detected(note=f"Left a Memory Forest alone ({where}). {advice}")
-    if store == "mcp" and (queue := _variable(home, ours, "MEMORY_FOREST_QUEUE_ROOT")):
-        needs["queue_root"] = queue
-    values = {"store": store, **{f"approval.{key}": value for key, value in needs.items()}}
-    return Detected(values, f"Approved memory goes to the Memory Forest at {where} ({store}).")
+        commands["cli"] = "memory-forest-approve"
+        if queue := _variable(home, ours, "MEMORY_FOREST_QUEUE_ROOT"):
+            values["approval.queue_root"] = queue
+    for key, name in commands.items():
+        if not (found := _command(name, ours)):
+            raise InputError(f"--forest needs the command `{name}`; put it on PATH")
+        values[f"approval.{key}"] = found
+    return values
 
 
 def mcp_servers(home: Home) -> dict[str, dict[str, Any]]:
@@ -57,15 +63,17 @@ def mcp_servers(home: Home) -> dict[str, dict[str, Any]]:
     }
 
 
-def _forests(home: Home, servers: list[dict[str, Any]]) -> list[Path]:
-    """Those that are named somewhere, or else those directly in a home folder."""
+def _servers(home: Home) -> list[dict[str, Any]]:
+    servers = mcp_servers(home)
+    return [servers[n] for n in (_DEFAULTS.read_server, _DEFAULTS.draft_server) if n in servers]
+
+
+def _named(home: Home, servers: list[dict[str, Any]]) -> list[Path]:
     named = [_variable(home, servers, "MEMORY_FOREST_ROOT")]
     for server in servers:
         arguments = server.get("args")
         named += [str(a).rpartition("=")[2] for a in arguments] if type(arguments) is list else []
-    found = _only_forests(home.root / os.path.expanduser(name) for name in named if name)
-    folders = (home.root, Path.home())
-    return found or _only_forests(path for folder in folders for path in folder.glob("*"))
+    return _only_forests(home.root / os.path.expanduser(name) for name in named if name)
 
 
 def _only_forests(paths: Iterable[Path]) -> list[Path]:

@@ -186,10 +186,18 @@ def test_an_approver_whom_the_bot_cannot_reach_privately_is_a_warning(well):
 def test_a_group_whose_talk_no_agent_stores_is_a_warning_until_one_observes_it(well):
     quiet = {"require_mention": True}
     profile(well.home.root, plugins=ENABLED, telegram=quiet)
-    only(well, "group", "warn")
+    safe, _, opening = only(well, "group", "warn").fix.partition("group_allowed_chats")
+    assert "require_mention: false" in safe and "every member" in opening
 
     observing = {"observe_unmentioned_group_messages": True, "group_allowed_chats": [int(GROUP)]}
     profile(well.home.root, plugins=ENABLED, telegram=quiet | observing)
+    assert "every member" in only(well, "group", "warn").detail
+
+    profile(well.home.root, plugins=ENABLED, telegram=quiet | observing | {"allow_from": ["7"]})
+    only(well, "approvers", "fail")
+
+    trusted = {"allow_from": [PROFESSOR]}
+    profile(well.home.root, plugins=ENABLED, telegram=quiet | observing | trusted)
     assert ailments(well) == {}
 
 

@@ -278,7 +278,7 @@ def test_a_curator_may_name_the_profile_instead_and_stays_the_curator(world):
 
 
 @pytest.mark.parametrize("store", ["forest-cli", "mcp"])
-def test_a_forest_that_the_user_runs_is_detected_and_checked_unchanged(
+def test_a_forest_that_the_user_runs_is_adopted_only_by_flag_and_checked_unchanged(
     new, root, store, tmp_path, monkeypatch
 ):
     forest = Forest(tmp_path / "theirs")
@@ -292,7 +292,12 @@ def test_a_forest_that_the_user_runs_is_detected_and_checked_unchanged(
         checks = new.hegi("doctor", "--json").json["checks"]
         return [check["status"] for check in checks if check["name"] == "store"]
 
-    assert new.hegi("setup", "--apply").status == 0
+    assert f"--forest {forest.root}" in new.hegi("setup", "--apply").err
+    memory = load_config(new.home).memory
+    assert (memory.store, memory.approval.forest_root) == ("embedded", None)
+    assert "is not a Memory Forest" in new.hegi("setup", "--apply", "--forest", tmp_path).err
+
+    assert new.hegi("setup", "--apply", "--forest", forest.root).status == 0
 
     memory = load_config(new.home).memory
     assert (memory.store, memory.approval.forest_root) == (store, forest.root)

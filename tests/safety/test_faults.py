@@ -154,8 +154,8 @@ def test_a_vanished_store_is_not_taken_for_an_empty_one(world, tmp_path):
 
     world.retry_all()
 
-    (stop,) = world.chat.texts("Stopped")
-    assert ("is gone" in stop, world.home.forest.exists()) == (True, False)
+    assert len(world.chat.texts("Stopped")) == len(world.chat.texts("is gone")) == 1
+    assert not world.home.forest.exists()
     shutil.move(tmp_path / "unmounted", world.home.forest)
     world.reply("remember")
     assert_kept_once(world, TUESDAYS, ZOTERO)
@@ -171,7 +171,7 @@ def test_a_store_that_answers_too_late_blocks_no_other_job_and_commits_once(worl
         assert ZOTERO in world.chat.last.text
         world.retry_all()
         (letter,) = world.jobs("dead")
-        assert (letter.in_doubt, len(world.chat.texts("It is not known whether"))) == (True, 1)
+        assert (letter.in_doubt, len(world.chat.texts("again on a guess"))) == (True, 1)
     finally:
         release.set()
 

@@ -29,8 +29,9 @@ def _setup(commands: Commands) -> None:
     add("--professor-user-id", metavar="ID", action="append", default=[], help=summary)
     add("--curator-env", metavar="FILE", help="the file that holds the bot's token")
     add("--project", metavar="NAME", help="the project that memories are filed under")
+    add("--forest", metavar="DIR", help="keep approved memory in this Memory Forest of yours")
     add("--no-telegram", action="store_true", help="report and approve in the terminal")
     others = setup.add_mutually_exclusive_group().add_argument
     summary = "recall from the curator in HOME; in a curator, make the profile in HOME do so"
     others("--join", metavar="HOME", help=summary)
-    others("--all-profiles", action="store_true", help="also enable and join every other profile")
+    others("--all-profiles", action="store_true", help="also let every other profile recall")

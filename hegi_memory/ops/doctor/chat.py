@@ -43,7 +43,12 @@ def approvers(patient: Patient) -> Iterator[Check]:
         fix = "hegi setup --apply --professor-user-id ID"
         yield Check("approvers", "fail", "nobody may approve in Telegram", fix)
     elif unheard and not config.telegram.approval_bot_token_env:
-        fix = f"Add them to TELEGRAM_ALLOWED_USERS in {patient.home.root / '.env'}."
+        fix = (
+            "A second bot (`telegram.approval_bot_token_env`) takes their replies, and opens "
+            f"nothing else. Or add them to TELEGRAM_ALLOWED_USERS in {patient.home.root / '.env'}"
+            " (to `allow_from` in Hermes's config.yaml, if that is set), which also lets them use "
+            "the agent and its tools, in every chat."
+        )
         yield Check("approvers", "fail", f"Hermes drops the replies of {', '.join(unheard)}", fix)
     else:
         yield Check("approvers", "ok", ", ".join(map(masked, config.approvers)))
@@ -55,14 +60,27 @@ def group(patient: Patient) -> Iterator[Check]:
     homes = [path.parent for path in patient.sources if (path.parent / "config.yaml").exists()]
     if not chat or not homes:
         return
-    if any(Bot.of(home).stores_all_of(chat) for home in homes):
-        detail = f"an agent stores all of {masked(chat)}, if its bot's privacy mode is off"
+    bots = {home / "config.yaml": Bot.of(home) for home in homes}
+    if opened := [str(path) for path, bot in bots.items() if bot.obeys_all_of(chat)]:
+        detail = f"every member of {masked(chat)} may use the agent and its tools, shell included"
+        fix = (
+            f"Under `telegram` in {', '.join(opened)}, remove `group_allowed_chats`, or list the "
+            "people whom you trust in `allow_from`. See “The Telegram group” in docs/install.md."
+        )
+        yield Check("group", "warn", detail, fix)
+    elif any(bot.stores_all_of(chat) for bot in bots.values()):
+        detail = (
+            f"an agent stores what its allowed users say in {masked(chat)}, "
+            "if its bot's privacy mode is off"
+        )
         yield Check("group", "ok", detail)
     else:
         fix = (
-            f"Under `telegram` in {homes[0] / 'config.yaml'}, set "
-            "`observe_unmentioned_group_messages: true` and add the group to `group_allowed_chats`"
-            " (and to `allowed_chats`, if that is set). Turn the bot's privacy mode off."
+            f"Under `telegram` in {homes[0] / 'config.yaml'}, set `require_mention: false` (and "
+            "add the group to `allowed_chats`, if that is set), and turn the bot's privacy mode "
+            "off. That lets nobody new in: the agent stores and answers all that its allowed users "
+            "say. Listening in silence needs `group_allowed_chats`, which lets every member use "
+            "the agent and its tools: read “The Telegram group” in docs/install.md first."
         )
         detail = f"no agent stores the messages in {masked(chat)} that do not address it"
         yield Check("group", "warn", detail, fix)

@@ -12,7 +12,7 @@ from hegi_memory.hermes.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.home import Home
 from hegi_memory.ops.setup.draft import current_config
-from hegi_memory.stores.detect import detect
+from hegi_memory.stores import detect
 from hegi_memory.util.envfile import mistyped, read_env
 
 
@@ -23,6 +23,7 @@ class Flags:
     curator_env: Path | None = None
     project: str = ""
     no_telegram: bool = False
+    forest: Path | None = None
 
 
 @dataclass
@@ -48,17 +49,21 @@ def discover(home: Home, root: Path, flags: Flags) -> Discovery:
     if flags.no_telegram and names_telegram:
         raise InputError("--no-telegram does not go with a chat, an approver or an env file")
     if config.recall.home:
-        if names_telegram or flags.project:
+        if names_telegram or flags.project or flags.forest:
             raise InputError(f"this profile is joined to {config.recall.home}; set up that one")
         return found
     if flags.no_telegram or names_telegram:
         found.values["telegram.enabled"] = names_telegram
     if names_telegram or (config.telegram.enabled and not flags.no_telegram):
         _telegram(home, _agents(home, root, found), config, flags, found)
-    if not home.config.exists():
-        store = detect(home)
-        found.values |= {f"memory.{key}": value for key, value in store.values.items()}
-        found.notes += [store.note] if store.note else []
+    if flags.forest:
+        store = detect.adopt(home, flags.forest, config.memory)
+        found.values |= {f"memory.{key}": value for key, value in store.items()}
+        found.notes.append(f"Approved memory goes to the Memory Forest at {flags.forest}.")
+        if config.memory.store == "embedded" and home.forest.exists():
+            found.notes.append(f"What {home.forest} holds stays there, and is no longer recalled.")
+    elif not config.memory.approval.forest_root:
+        found.notes += detect.notice(home)
     if flags.project:
         found.values["memory.default_project"] = flags.project
     return found
