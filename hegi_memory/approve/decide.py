@@ -227,7 +227,9 @@ class Decision:
             if self.command.numbers and "profile" not in proposal.change.fields:
                 raise DeclinedError(answers.NOT_PER_PROFILE, number=proposal.number)
             return []
-        homes = (str(p.home) for p in profiles.under(profiles.root_of(self.rt.home.root)))
+        homes = (
+            self.rt.address(p.home) for p in profiles.under(profiles.root_of(self.rt.home.root))
+        )
         return [StoreRef(change.store.name, home) for home in homes if home != change.store.profile]
 
     def _undo(self, proposal: Proposal) -> None:

@@ -1,7 +1,5 @@
 """`hegi undo`."""
 
-from pathlib import Path
-
 from sqlalchemy import Connection
 
 from hegi_memory.cli import session
@@ -10,15 +8,17 @@ from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import profiles
+from hegi_memory.home import Home
 from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.records import approvals, ledger, proposals
+from hegi_memory.util import addresses
 
 _UNKNOWN = "the ledger has no memory or proposal {name}; `hegi recall` shows the ids"
 
 
 def undo(inv: Invocation) -> int:
     with session.reading_own(inv) as rt, rt.db.read() as conn:
-        proposal = _last_change(conn, inv.args.id, inv.home.root)
+        proposal = _last_change(conn, inv.args.id, inv.home)
         changes = approvals.reverts(conn, proposal.id)
         if not all(viewer_of(inv, rt).may_see(change.audience) for change in changes):
             raise InputError(_UNKNOWN.format(name=inv.args.id))
@@ -40,11 +40,11 @@ def undo(inv: Invocation) -> int:
     return 0 if ok else 1
 
 
-def _last_change(conn: Connection, name: str, home: Path) -> Proposal:
+def _last_change(conn: Connection, name: str, home: Home) -> Proposal:
     """The newest proposal on this memory that still stands. Another profile's is `ID@PROFILE`."""
     memory_id, _, profile = name.partition("@")
-    (owner,) = profiles.selected(home, [profile] if profile else ())
-    entries = ledger.entries(conn, memory_id=memory_id, profile=str(owner.home))
+    (owner,) = profiles.selected(home.root, [profile] if profile else ())
+    entries = ledger.entries(conn, memory_id=memory_id, profile=addresses.of(home, owner.home))
     if not (entries or profile):
         entries = ledger.entries(conn, memory_id=name) or ledger.entries(conn, proposal_id=name)
     if not entries:

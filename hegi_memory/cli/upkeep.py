@@ -24,14 +24,15 @@ def run(inv: Invocation) -> int:
         if not rt.config.memory.enabled:
             raise InputError(f"{inv.home.config} says `memory.enabled: false`")
         may_approve = session.may_approve(rt.config)
+        homes = [rt.address(profile.home) for profile in chosen]
     told = {}
     if inv.args.execute:
-        told = session.request(inv, "upkeep", {"homes": [str(p.home) for p in chosen]})
+        told = session.request(inv, "upkeep", {"homes": homes})
     listed: list[Proposal] = []
     with session.reading(inv) as rt:
         for profile in chosen:
             if inv.args.execute:
-                found, lines = _waiting(rt, profile), told[str(profile.home)]
+                found, lines = _waiting(rt, profile), told[rt.address(profile.home)]
             else:
                 with inv.progress(f"Looking at {profile.name}"):
                     found, lines = _rehearsed(rt, profile)
@@ -58,7 +59,7 @@ def _waiting(rt: Runtime, profile: Profile) -> list[Proposal]:
             proposal
             for proposal in proposals.find(conn, OPEN_STATES)
             if proposal.candidate.kind in ("upkeep", "staged")
-            and proposal.change.store.profile == str(profile.home)
+            and proposal.change.store.profile == rt.address(profile.home)
         ]
 
 

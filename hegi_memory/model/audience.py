@@ -67,7 +67,7 @@ class Viewer:
     groups: Sequence[str] = ()
     """The ids that the configured group has had."""
     profile: str = ""
-    """The home of the agent that reads. Empty for the operator, who may read every profile's."""
+    """The address of the reading agent's profile. Empty for the operator, who may read all."""
 
     def may_see(self, audience: str) -> bool:
         return bool(self.places) and all(

@@ -53,7 +53,7 @@ class Lesson:
     details: Mapping[str, str] = field(default_factory=dict)
     """By kind: `symptom`, `cause` and `fix`; a skill's `title`; the `skill` in use; `cron_job`."""
     profile: str = ""
-    """The home of the profile whose session it was."""
+    """The address of the profile whose session it was."""
     audience: str = "terminal"
     """Who could read that session."""
     is_rule: bool = True

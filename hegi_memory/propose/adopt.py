@@ -152,7 +152,7 @@ def _file(
 
 def _look(rt: Runtime) -> None:
     """It reads the whole forest, so a gateway does it once an hour and not at every poll."""
-    mark = f"adopt:{rt.config.memory.approval.forest_root or ''}"
+    mark = f"adopt:{rt.address(rt.config.memory.approval.forest_root or rt.home.forest)}"
     with rt.db.read() as conn:
         if rt.host.in_gateway and not marks.is_due(conn, mark, _EVERY_SECONDS, rt.clock()):
             return

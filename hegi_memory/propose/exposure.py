@@ -5,7 +5,6 @@ what release 1 wrote there.
 """
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from sqlalchemy import Connection, select
 
@@ -72,7 +71,7 @@ def find(rt: Runtime) -> list[tuple[Exposed, Candidate]]:
         kept = _lessons_for_everyone(conn)
     found = []
     for home, lessons in grouped(kept.items(), lambda item: item[1].fields["profile"]).items():
-        readers = audiences.readers_of(rt, Path(home))
+        readers = audiences.readers_of(rt, rt.path(home))
         for (store, memory_id), lesson in lessons:
             is_exposed = not readers.may_all_see(lesson.fields["origin"])
             if is_exposed and (memory := rt.store(store).get(memory_id)):
@@ -119,7 +118,7 @@ def _move(rt: Runtime, one: Exposed) -> Candidate:
         origin,
         fields=fields,
     )
-    identity = f"exposed {one.store} {memory.id} {memory.hash}"
+    identity = f"exposed {one.store.name} {one.store.profile} {memory.id} {memory.hash}"
     if not one.store.profile:
         change = replace(copy, store=one.store, op="replace", targets=(memory,))
         return Candidate("upkeep", change, identity=identity, gated=False)
@@ -159,10 +158,9 @@ def _watch(
         notices.alert(rt, conn, f"{mark}:{rt.clock():.0f}", _NO_LONGER_ALONE, profile=profile.name)
     marks.put(conn, mark, readers.is_one_person)
     # What still waits for an answer is proposed again, for its own audience.
+    address = rt.address(profile.home)
     for proposal in digest.filed(conn, OPEN_STATES):
-        is_wide = proposal.change.audience == EVERYONE and digest.profile_of(proposal) == str(
-            profile.home
-        )
+        is_wide = proposal.change.audience == EVERYONE and digest.profile_of(proposal) == address
         if not is_wide or approvals.is_open(conn, proposal.id):
             continue
         if not readers.may_all_see(sightings.origin_of(conn, proposal)):
@@ -189,7 +187,7 @@ def _offer(
             candidates=new,
             destination=reader,
             language=language,
-            intro=_INTRO(language, profile=profiles.at(home).name),
+            intro=_INTRO(language, profile=profiles.at(rt.path(home)).name),
         )
 
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from hegi_memory.analysis.lessons import bank, failures
 from hegi_memory.hermes import memory_files
@@ -12,6 +11,7 @@ from hegi_memory.recall import relevance
 from hegi_memory.recall.library import Visit
 from hegi_memory.recall.viewer import Recalled
 from hegi_memory.search.opening import search_among
+from hegi_memory.util import addresses
 from hegi_memory.util.text import clean, digest
 
 
@@ -32,7 +32,7 @@ def pinned(visit: Visit) -> list[Recalled]:
 
 def for_cron(visit: Visit) -> list[Recalled]:
     """The job's own lessons, newest first, then what else in the profile's files bears on it."""
-    job, profile = visit.turn.cron_job, str(visit.turn.profile)
+    job, profile = visit.turn.cron_job, addresses.of(visit.home, visit.turn.profile)
     if not job:
         return []
     in_files = {item.memory.id: item for item in _in_files(visit)}
@@ -57,11 +57,19 @@ def for_cron(visit: Visit) -> list[Recalled]:
 def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
     """What mended this error the last time, if that was approved and has not been edited since."""
     failure = failures.identify(output, command)
-    store, hits = StoreRef("error-bank", str(visit.turn.profile)), []
+    store, hits = StoreRef("error-bank", addresses.of(visit.home, visit.turn.profile)), []
     # Another audience's cases of the same error have a file of their own.
     for row in visit.ledger.live_in(store) if failure else ():
         is_it = failure and failure.id in (row.id, row.id.rpartition("--")[0])
-        if failure and is_it and (saved := memory_files.read_saved(Path(row.path))):
+        if (
+            failure
+            and is_it
+            and (
+                saved := memory_files.read_saved(
+                    addresses.path(visit.home, row.path, visit.turn.profile)
+                )
+            )
+        ):
             text = clean(saved[0])
             advice = f"This error was fixed before. {bank.advice(text, failure.line)}"
             day = bank.last_seen(text)[:10]
@@ -84,7 +92,7 @@ def _in_files(visit: Visit) -> list[Recalled]:
     """The approved entries of `MEMORY.md` and `USER.md`. A cron job loads neither file."""
     found: list[Recalled] = []
     for name in memory_files.FILE_NAMES:
-        store = StoreRef(name, str(visit.turn.profile))
+        store = StoreRef(name, addresses.of(visit.home, visit.turn.profile))
         if rows := visit.ledger.live_in(store):
             entries = memory_files.read(memory_files.path_of(visit.turn.profile, name)).entries
             held = {digest(entry): clean(entry) for entry in entries}

@@ -28,6 +28,7 @@ from hegi_memory.search.index import Index
 from hegi_memory.search.opening import index_file
 from hegi_memory.search.passages import excerpt
 from hegi_memory.stores.forest import reader
+from hegi_memory.util import addresses
 from hegi_memory.util.files import stamp
 
 Choose = Callable[[Hit], bool]
@@ -103,7 +104,11 @@ class Library:
         known = policy.current(home)
         groups = known.groups if known and group in known.groups else [group] if group else []
         viewer = Viewer(
-            turn.places, config.approvers, groups, str(turn.profile), config.audience_of_external
+            turn.places,
+            config.approvers,
+            groups,
+            addresses.of(home, turn.profile),
+            config.audience_of_external,
         )
         with approved.reading(home) as ledger:
             visit = Visit(

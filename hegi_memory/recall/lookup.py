@@ -41,7 +41,7 @@ def viewer_at(rt: Runtime, places: Sequence[str], profile: Path) -> Viewer:
     with rt.db.read() as conn:
         groups = chats.all_ids(conn, rt.config.telegram.chat_id)
     is_operator = tuple(places) == (audience.TERMINAL,)
-    reader = "" if is_operator else str(profile)
+    reader = "" if is_operator else rt.address(profile)
     return Viewer(places, rt.config.approvers, groups, reader, rt.config.audience_of_external)
 
 

@@ -51,8 +51,12 @@ def _standing(rt: Runtime, conn: Connection, name: str) -> Row[Any] | None:
     if not rows and "@" in name:
         memory_id, _, profile = name.rpartition("@")
         owner = profiles.selected(owner, [profile])[0].home
-        rows = conn.execute(select(memories).filter_by(id=memory_id, profile=str(owner))).all()
-    return max(rows, key=lambda row: (row.profile == str(owner), row.live, row.seq), default=None)
+        rows = conn.execute(
+            select(memories).filter_by(id=memory_id, profile=rt.address(owner))
+        ).all()
+    return max(
+        rows, key=lambda row: (row.profile == rt.address(owner), row.live, row.seq), default=None
+    )
 
 
 def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json:
@@ -71,7 +75,8 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
     store = StoreRef(row.store, row.profile)
     (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
     state, successor = (_state(rt, store, row), None) if row.live else _end(row.id, changes[-1])
-    record, memory = origin.record, Memory(row.id, "", row.hash, row.path)
+    path = str(rt.path(row.path, row.profile)) if row.profile else row.path
+    record, memory = origin.record, Memory(row.id, "", row.hash, path)
     if record is None:
         # A purge also takes the record of any other memory that quoted the purged one.
         kept = rt.store(store).get(row.id) if row.live else _as_last_seen(row, changes)
@@ -85,7 +90,7 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
         }
     change, why = record.draft.change, record.draft.provenance
     written = next((t for t in change.targets if t.id == row.id and not change.text), change)
-    memory = Memory(row.id, written.text, row.hash, row.path, "", written.date, written.project)
+    memory = Memory(row.id, written.text, row.hash, path, "", written.date, written.project)
     others = [
         {"id": target.id, "text": target.text}
         for target in change.targets

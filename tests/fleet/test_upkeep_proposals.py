@@ -252,7 +252,7 @@ def test_a_deadline_is_kept_as_the_day_that_was_meant(world, home):
 
 def test_a_full_file_says_that_an_entry_does_not_fit_and_evicts_nothing(world, home):
     """hermes#66654"""
-    change = Change(StoreRef("memory", str(home)), "add", "2026-03-07까지 초록 제출")
+    change = Change(StoreRef("memory", world.rt.address(home)), "add", "2026-03-07까지 초록 제출")
     world.propose(Candidate("correction", change))
     path = fleets.remember(home, "a" * 1000, "b" * 1187)
     before = path.read_text()

@@ -85,7 +85,7 @@ def test_a_writer_that_races_through_hermess_memory_tool_loses_no_entry(
     """Hermes is told to write between each of our reads and its rename, where it would be lost."""
     operator.hermes_config("memory: {memory_char_limit: 100000}")
     ours, theirs = [f"Ours {n}." for n in range(8)], []
-    ref = StoreRef("memory", str(operator.home))
+    ref = StoreRef("memory", world.rt.address(operator.home))
     offers = [Candidate("correction", Change(ref, "add", text), gated=False) for text in ours]
     world.propose(*offers, chat=PROFESSOR)
     tool.ask("prompt")
@@ -157,7 +157,10 @@ def test_untouched_entries_keep_their_bytes_and_undo_gives_back_the_file(
     world, operator, pieces, op, target
 ):
     operator.write("memory", "")
-    ref, path = StoreRef("memory", str(operator.home)), operator.home / "memories/MEMORY.md"
+    ref, path = (
+        StoreRef("memory", world.rt.address(operator.home)),
+        operator.home / "memories/MEMORY.md",
+    )
     path.write_bytes(before := "".join(pieces).encode())
     targets = tuple(memory for memory in world.memories(ref) if memory.text == target)
     change = Change(ref, op, UV * (op != "remove"), targets=targets)
@@ -194,7 +197,7 @@ def test_a_file_as_an_editor_saved_it_keeps_its_entries(world, operator, form):
 
     operator.teaches(UV)
 
-    assert world.kept(StoreRef("memory", str(operator.home))) == sorted([*ENTRIES, UV])
+    assert world.kept(StoreRef("memory", world.rt.address(operator.home))) == sorted([*ENTRIES, UV])
     assert memory_files.read(path).encoding == "utf-8"
     is_recoded = form in ("bom", "utf-16", "cp949")
     assert ("saves it as plain UTF-8" in world.chat.posted[0].text) == is_recoded

@@ -18,7 +18,7 @@ FIX = "pip install pyyaml"
 
 
 def learn(world, text, store="memory", seen_by=audience.EVERYONE, **fields):
-    profile = str(world.home.root)
+    profile = world.rt.address(world.home.root)
     ref = world.rt.forest if store == "forest" else StoreRef(store, profile)
     fields = {"profile": profile, **fields}
     change = Change(ref, "add", text, "Lesson", "2026-03-06", audience=seen_by, fields=fields)

@@ -64,7 +64,7 @@ class Timeline:
 
 def qualified(rt: Runtime, ref: StoreRef, memory_id: str, profile: str) -> str:
     """Two profiles can have a skill of one name, so another profile's is `name@profile`."""
-    is_foreign = ref.name in _NAMED and ref.profile != str(rt.home.root)
+    is_foreign = ref.name in _NAMED and ref.profile != rt.address(rt.home.root)
     return f"{memory_id}@{profile}" if is_foreign else memory_id
 
 
@@ -73,10 +73,12 @@ def gather(
 ) -> Timeline:
     """A store that cannot be read is a problem, and the others are still listed."""
     reader = _Reader(rt, viewer)
-    chosen = [profile for profile in chosen if viewer.profile in ("", str(profile.home))]
+    chosen = [profile for profile in chosen if viewer.profile in ("", rt.address(profile.home))]
     places = [(rt.forest, "")] if with_forest else []
     places += [
-        (StoreRef(s, str(p.home)), p.name) for p in chosen for s in (*MEMORY_STORES, "skills")
+        (StoreRef(s, rt.address(p.home)), p.name)
+        for p in chosen
+        for s in (*MEMORY_STORES, "skills")
     ]
     for ref, profile in places:
         try:
@@ -135,7 +137,7 @@ class _Reader:
                 yield replace(self._traced(item, seq), stage="archived")
 
     def skills(self, ref: StoreRef, profile: str) -> Iterator[Item]:
-        home, rows = Path(ref.profile), self._rows.get(ref, {})
+        home, rows = self.rt.path(ref.profile), self._rows.get(ref, {})
         external = settings.read_or_defaults(home).external_skill_dirs
         for skill in (*skills.installed(home, external), *skills.archived(home)):
             skill_id = qualified(self.rt, ref, skill.name, profile)
@@ -172,7 +174,9 @@ class _Reader:
             profile=profile,
             title=redact(memory.title) or one_line(text, 80),
             text=text,
-            at=_changed(Path(memory.path)) if ref.profile and memory.path else None,
+            at=_changed(self.rt.path(memory.path, ref.profile))
+            if ref.profile and memory.path
+            else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
             audience=self._audiences.get((ref, memory.id), usual),
         )

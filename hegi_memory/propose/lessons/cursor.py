@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -28,13 +27,13 @@ class Cursor:
     waiting: tuple[Span, ...] = ()
 
 
-def load(conn: Connection, path: Path) -> Cursor | None:
-    saved = marks.get(conn, _name(path))
+def load(conn: Connection, address: str) -> Cursor | None:
+    saved = marks.get(conn, _name(address))
     return None if saved is None else codec.load(Cursor, saved)
 
 
-def save(conn: Connection, path: Path, cursor: Cursor) -> None:
-    marks.put(conn, _name(path), codec.dump(cursor))
+def save(conn: Connection, address: str, cursor: Cursor) -> None:
+    marks.put(conn, _name(address), codec.dump(cursor))
 
 
 def advance(
@@ -72,5 +71,5 @@ def _by_session(spans: Iterable[Span]) -> list[Span]:
     return sorted(joined.values(), key=lambda span: span.first)
 
 
-def _name(path: Path) -> str:
-    return f"lessons.cursor:{path}"
+def _name(address: str) -> str:
+    return f"lessons.cursor:{address}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from sqlalchemy import Connection, select
 
@@ -83,7 +82,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
     refused = 0
     for home, own in grouped(newest_first, lambda sighting: sighting.lesson.profile).items():
         earlier = [p for p in past if profile_of(p) == home]
-        plan = Plan(rt, Path(home), digest.language, earlier, since)
+        plan = Plan(rt, rt.path(home), digest.language, earlier, since)
         try:
             _fill(plan, [sighting for sighting in own if sighting.id not in decided])
         except InputError as error:

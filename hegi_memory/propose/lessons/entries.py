@@ -85,7 +85,7 @@ class Entries:
             self._plan.offers.append(Offer(candidate, point.seen, self._plan.waiting(point.seen)))
 
     def _open(self, name: str) -> Room:
-        ref = StoreRef(name, str(self._plan.home))
+        ref = StoreRef(name, self._plan.address)
         entries = list(self._rt.store(ref).entries())
         for held in _by_sentence(ref, entries):
             self._held.add(held[2], held)
@@ -114,11 +114,11 @@ class Entries:
             return None
         if plan.is_attack(lesson.text):
             return None
-        fields = {"topic": lesson.topic, "profile": str(plan.home), "origin": lesson.audience}
+        fields = {"topic": lesson.topic, "profile": plan.address, "origin": lesson.audience}
         if job := lesson.details.get("cron_job"):
             fields["cron_job"] = job
         name = "memory" if lesson.about == "work" or lesson.kind == "workaround" else "user"
-        store, day = StoreRef(name, str(plan.home)), plan.day(lesson.at)
+        store, day = StoreRef(name, plan.address), plan.day(lesson.at)
         wide = Change(store, "add", lesson.text, date=day, audience=EVERYONE, fields=fields)
         reversible = () if lesson.kind == "workaround" else held
         if (seen_by := plan.audience_for(lesson)) == EVERYONE:
@@ -222,7 +222,7 @@ class Entries:
                 hit.memory
                 for hit in hits
                 if findings.profile_of(conn, self._rt.forest, hit.memory)
-                in ("", str(self._plan.home))
+                in ("", self._plan.address)
             ]
         return _by_sentence(self._rt.forest, ours)
 

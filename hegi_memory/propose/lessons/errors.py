@@ -28,7 +28,7 @@ def propose(plan: Plan, seen: Sequence[Sighting]) -> None:
 
 def _file_for(plan: Plan, seen: Sequence[Sighting], taken: set[str]) -> str:
     """The error's own file, unless that is another audience's."""
-    lesson, ref = seen[0].lesson, StoreRef("error-bank", str(plan.home))
+    lesson, ref = seen[0].lesson, StoreRef("error-bank", plan.address)
     held, scope = plan.rt.store(ref).get(lesson.key), plan.scope(lesson)
     with plan.rt.db.read() as conn:
         theirs = plan.circle(findings.audience_of(plan.rt, conn, ref, held)) if held else scope
@@ -44,7 +44,7 @@ def _is_wanted(plan: Plan, sighting: Sighting) -> bool:
 
 
 def _candidate(plan: Plan, entry_id: str, seen: Sequence[Sighting]) -> Candidate | None:
-    ref, newest = StoreRef("error-bank", str(plan.home)), seen[0].lesson
+    ref, newest = StoreRef("error-bank", plan.address), seen[0].lesson
     held = plan.rt.store(ref).get(entry_id)
     cases = [_case(plan, sighting) for sighting in seen]
     text = bank.updated(held.text if held else "", entry_id, newest.details["code"], cases)

@@ -91,8 +91,12 @@ class Plan:
     def who_sees(self, seen_by: str) -> str:
         return _SEEN_BY[seen_by.partition(":")[0]](self.language)
 
+    @cached_property
+    def address(self) -> str:
+        return self.rt.address(self.home)
+
     def identity(self, *parts: str) -> str:
-        return PREFIX + digest("\0".join((str(self.home), *parts)))[:32]
+        return PREFIX + digest("\0".join((self.address, *parts)))[:32]
 
     def filed_as(self, identity: str | None) -> list[Proposal]:
         return self._by_identity.get(identity or "", [])

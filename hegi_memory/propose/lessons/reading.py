@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
-from pathlib import Path
 
 from hegi_memory.analysis.lessons import asking, corrections, privacy, procedures, repairs
 from hegi_memory.analysis.minutes import names
@@ -29,7 +28,8 @@ class Source:
     """A Hermes database, and whose lessons it holds."""
 
     name: str
-    path: Path
+    path: str
+    """Its address, as are the `homes`."""
     homes: Mapping[str, str]
     """By the profile that a session names. The database's own sessions name none."""
     is_foreign: bool = False
@@ -42,11 +42,12 @@ class Source:
 def sources(rt: Runtime) -> list[Source]:
     """This home's own database is among them, since its gateway may serve other profiles."""
     chosen = profiles.selected(rt.home.root, rt.config.profiles)
-    homes = {profile.name: str(profile.home) for profile in chosen}
+    homes = {profile.name: rt.address(profile.home) for profile in chosen}
     return [
-        Source(owner.name, path, homes | ({"": str(owner.home)} if owner in chosen else {}))
+        Source(owner.name, rt.address(path), homes | (own if owner in chosen else {}))
         for owner in dict.fromkeys((*chosen, profiles.at(rt.home.root)))
         if (path := owner.home / "state.db").exists()
+        for own in [{"": rt.address(owner.home)}]
     ]
 
 
@@ -115,7 +116,7 @@ def read(
 ) -> list[Lesson]:
     """Only the operator's words go to a model. Tool rows are always read by rules."""
     model = rt.model(engine)
-    with open_state(source.path, traceless=source.is_foreign, dry=rt.db.readonly) as db:
+    with open_state(rt.path(source.path), traceless=source.is_foreign, dry=rt.db.readonly) as db:
         parts = list(_parts(db, source, spans, rt.config.approvers, for_model=bool(model)))
     asked = _by_model(rt, model, source, parts, step) if model else None
     found = []

@@ -52,7 +52,7 @@ def trial(rt: Runtime, databases: Sequence[Path]) -> list[str]:
     """File all that these databases teach as lessons of this home. Returns the reports' ids."""
     for path in databases:
         name = profiles.at(path.parent).name if path.name == "state.db" else path.stem
-        source = Source(name, path, {"": str(rt.home.root)}, is_foreign=True)
+        source = Source(name, str(path.absolute()), {"": rt.address(rt.home.root)}, is_foreign=True)
         try:
             with open_state(path, traceless=True) as db:
                 spans, _ = cursor.advance(db, None, 0)
@@ -106,7 +106,7 @@ def _unread(
 ) -> tuple[list[Span], Cursor]:
     with rt.db.read() as conn:
         before = cursor.load(conn, source.path)
-    with open_state(source.path, dry=rt.db.readonly) as db:
+    with open_state(rt.path(source.path), dry=rt.db.readonly) as db:
         return cursor.advance(db, before, since, quiet_by)
 
 
@@ -153,7 +153,7 @@ def _queue_due(rt: Runtime) -> None:
     troubles = []
     for source in reading.sources(rt):
         try:
-            if str(source.path) not in busy:
+            if source.path not in busy:
                 _queue_sweep(rt, source)
         except InputError as error:
             troubles.append(str(error))

@@ -37,7 +37,7 @@ class Skills:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._ref = StoreRef("skills", str(plan.home))
+        self._ref = StoreRef("skills", plan.address)
         external = settings.read_or_defaults(plan.home).external_skill_dirs
         self._installed = skills.installed(plan.home, external)
 

@@ -148,7 +148,9 @@ def _episode(
 ) -> Episode:
     agents = {line.speaker for line in lines if line.role == "agent"}
     if meeting is None:
-        name = meetings.new_id(repr((topic, lines[0])))
+        # Spelt out, so that the same talk keeps its id whatever becomes of `Line`.
+        seed = "({!r}, Line(id={!r}, at={!r}, role={!r}, speaker={!r}))"
+        name = meetings.new_id(seed.format(topic, *lines[0]))
         meeting = Meeting(name, *topic, "skipped", "", lines[0].at, lines[-1].at, 0, 0, False, None)
     else:
         spoke = select(messages.c.speaker).filter_by(meeting_id=meeting.id, role="agent")
