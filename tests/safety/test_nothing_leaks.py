@@ -22,7 +22,7 @@ READERS = {
     GROUP: {GROUP, PROFESSOR, SECOND},
     PROFESSOR: {PROFESSOR},
     SECOND: {SECOND},
-    STUDENT: set(),
+    STUDENT: {STUDENT},
     TERMINAL: {PROFESSOR, SECOND},
 }
 LESSONS = (
@@ -168,10 +168,8 @@ def test_no_text_reaches_a_viewer_outside_its_audience(world, tmp_path, seed):
         # Commands are slow, so each seed tries the group and one more chat.
         for line in commands(run, page) if chat in (GROUP, CHATS[seed + 2]) else ():
             with mock.patch.dict(os.environ, shell):
-                results = [
-                    world.hegi(*line.split(), *flag) for flag in ([], ["--json"])[seed % 2 :][:1]
-                ]
-            text = "".join(result.out + result.err for result in results) + page.read_text("utf-8")
+                result = world.hegi(*line.split(), *["--json"] * (seed % 2))
+            text = result.out + result.err + page.read_text("utf-8")
             shown[line[:40]] = text
         world.drain()
         shown["messages"] = "".join(m.text for m in world.chat.posted if m.chat_id == chat)
@@ -179,6 +177,6 @@ def test_no_text_reaches_a_viewer_outside_its_audience(world, tmp_path, seed):
         seen[chat] = "".join(shown.values())
     leaks += [("log", w) for w in run.origins if w in world.home.log.read_text("utf-8")]
 
-    assert leaks == []
+    assert leaks == [], str(leaks)
     for origin in (GROUP, PROFESSOR, SECOND):
         assert any(w in seen[origin] for w, place in run.origins.items() if place == origin)

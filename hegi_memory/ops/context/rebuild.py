@@ -23,7 +23,7 @@ _REQUESTS, _TAIL = 8, 12
 def sections(rt: Runtime, context: Context, state: State) -> list[Section]:
     """The headings are self-ershov-memory's. `Engram recall` holds approved memories."""
     query = " ".join([*state.intent, *state.next_action])
-    viewer = lookup.viewer_at(rt, [state.audience], rt.home.root)
+    viewer = lookup.viewer_at(rt, state.places, rt.home.root)
     saved = context.read(checkpoint.path_of(context, state.session))
     notes = context.read(context.folder_of(state.session) / "notes.md")
     return [

@@ -43,7 +43,8 @@ class State:
     """Each list is in the order in which things happened."""
 
     session: str
-    audience: str
+    places: tuple[str, ...]
+    """The session's own, and wherever this is about to be shown."""
     events: list[Event]
     config: Config
 
@@ -173,7 +174,7 @@ def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
     # Compaction leaves a person's words twice, with one time.
     once = {(e.at, e.text) if isinstance(e, Utterance) else e.id or e.row: e for e in events[::-1]}
     in_order = sorted(once.values(), key=lambda event: event.row)
-    return State(session_id, seen_by, in_order, config)
+    return State(session_id, tuple({seen_by, *viewer.places}), in_order, config)
 
 
 def _lines(texts: Iterable[str]) -> list[str]:
