@@ -1,6 +1,7 @@
 """Finds the memory or skill that an id names, and words an edit or a removal as a proposal."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -31,9 +32,9 @@ _PURGE = Phrase(
 )
 _OTHERS = Phrase(
     "The records below mention it or came from the same messages. A reply with no number leaves "
-    "them as they are. To purge one too, add its number: {command}",
+    "them as they are. To purge one too, give its number with 1: {word} 1 2",
     "아래 기록은 이것을 언급하거나 같은 메시지에서 나왔습니다. 번호 없이 답장하면 그대로 둡니다. "
-    "함께 지우려면 번호를 적어 주세요: {command}",
+    "함께 지우려면 번호를 적어 주세요: 1번 2번 {word}",
 )
 _HIDDEN = Phrase(
     "Related records that cannot be shown in this chat, and stay: {count}",
@@ -130,18 +131,17 @@ def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
         language = notices.usual_language(rt, conn)
         seen = [other for other in others if _may_show(rt, conn, other, where)]
     fixed = [o for o in seen if o.found and o.found.live and not _can(rt, o.found, "remove")]
-    offers = [
-        o
-        for kind in _KINDS
-        for o in _offers(rt, kind, [o for o in seen if o.kind == kind and o not in fixed], language)
-    ]
+    alike = defaultdict(list)  # one number never joins two audiences
+    for other in sorted(seen, key=lambda other: list(_KINDS).index(other.kind)):
+        alike[other.kind, other.audience] += [] if other in fixed else [other]
+    offers = [o for (kind, _), some in alike.items() for o in _offers(rt, kind, some, language)]
     notes = [_PURGE(language)]
     if fixed:
         notes.append(_BY_HAND(language, store=rt.forest.name, names=", ".join(o.id for o in fixed)))
     if hidden := len(others) - len(seen):
         notes.append(_HIDDEN(language, count=hidden))
     if offers:
-        notes.append(_OTHERS(language, command=cards.command("remember", language, 2)))
+        notes.append(_OTHERS(language, word=cards.command("remember", language)))
     # Each asking is a new one: a refusal must not make erasing it impossible for ever.
     return [
         replace(candidate, identity=secrets.token_hex(8), gated=False)

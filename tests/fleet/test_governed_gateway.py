@@ -27,6 +27,7 @@ def test_govern_decides_what_a_real_agent_may_write(tmp_path):
         governed_a_skill_arrives_as_a_proposal(lab)
         a_write_approved_in_hermes_is_not_applied_again(lab)
         a_purge_beside_the_running_gateway_leaves_no_copy(lab)
+        a_plain_reply_to_a_purge_leaves_what_only_mentions_it(lab)
         off_leaves_no_background_review(lab)
 
 
@@ -108,6 +109,23 @@ def a_purge_beside_the_running_gateway_leaves_no_copy(lab):
     found = subprocess.run(search, capture_output=True, text=True)
     assert (found.stdout, found.returncode) == ("", 1)
     assert lab.hegi("audit")["ok"]
+
+
+def a_plain_reply_to_a_purge_leaves_what_only_mentions_it(lab):
+    fleets.remember(lab.home, "Python", "Port the loader to Python.", "Python is slow.")
+    (name,) = [item["id"] for item in lab.hegi("journey") if item["text"] == "Python"]
+    lab.hegi("forget", name, "--purge")
+    card = lab.posted(f"Purge {name}")
+    assert "Port the loader to Python." in card["text"]
+
+    say(lab, "remember", reply_to=card)
+    lab.posted(f"Purged {name}")
+    assert fleets.remembered(lab.home) == ["Port the loader to Python.", "Python is slow."]
+
+    (slow,) = [item["id"] for item in lab.hegi("journey") if "slow" in item["text"]]
+    say(lab, "remember 3", reply_to=card)
+    lab.posted(f"Purged {slow}")
+    assert fleets.remembered(lab.home) == ["Port the loader to Python."]
 
 
 def off_leaves_no_background_review(lab):

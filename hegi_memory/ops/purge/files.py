@@ -102,10 +102,11 @@ class Sweep:
             )
         # A checkpoint retells a session, so it has the evidence that came from there.
         sources = {source for source, _ in trace.said}
+        homes = {a.db_path.resolve().parent for a in self.rt.config.agents if a.name in sources}
         retold = _by_line(lambda line: (whole if whole.is_copy(line) else sentences).erase(line))
         for profile in profiles.under(profiles.root_of(self.rt.home.root)):
             context = Context(Home(profile.home))
-            if profile.name in sources:
+            if profile.name in sources or profile.home in homes:
                 self._scrub(context.root.glob("sessions/*/checkpoint.md*"), retold)
                 for index in context.root.glob(f"{context.index_path.name}*"):
                     self._delete(index)
