@@ -28,6 +28,7 @@ from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.jobs.worker import Worker
 from hegi_memory.ops.legacy import carry
+from hegi_memory.ops.restore import catch_up
 from hegi_memory.propose import offer
 from hegi_memory.records import chats, dead_letters, old_errors, problems
 from hegi_memory.report import deliver
@@ -108,6 +109,7 @@ class App:
 
     def start(self) -> None:
         old_errors.cut(self.rt)
+        catch_up.with_backups(self.rt)
         carry.catch_up(self.rt)
         self.worker.recover()
         problems.report(self.rt, "journal", self.rt.db.warning or None)

@@ -13,6 +13,7 @@ from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Finding
 from hegi_memory.runtime import Runtime
+from hegi_memory.stores.forest import layout
 from hegi_memory.util.text import one_line
 
 _WORDS: dict[Action, Phrase] = {
@@ -129,7 +130,11 @@ def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
     except HegiError:
         return []
     fitting = ANSWERS.get(found.verdict, ()) if found.neighbours else ()
-    return [a for a in fitting if _NEEDS[a] in operations and (a != "merge" or change.op == "add")]
+    files = (*change.targets, *found.neighbours[:1]) if change.op == "adopt" else ()
+    if not all(file.path.startswith(layout.STM) for file in files):
+        operations -= {"merge", "replace"}  # only a leaf can go to the archive
+    is_new = change.op in ("add", "adopt")
+    return [a for a in fitting if _NEEDS[a] in operations and (a != "merge" or is_new)]
 
 
 def file_diffs(changes: Sequence[Change]) -> list[str]:

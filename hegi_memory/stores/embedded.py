@@ -110,12 +110,10 @@ class EmbeddedStore(JournaledStore):
 
     def _written_before(self, draft: Draft) -> Edit | None:
         """Our own file with these very words, if the ledger has lost the commit that wrote it."""
-        text = draft.change.text
-        for memory in (hit.memory for hit in self._reader.search(text, 5)):
-            content = content_of(self.root, memory.path) if memory.text == text else ""
-            is_ours = document.declared_id(content) == memory.id
-            is_lost = is_ours and memory.id not in self._reader.live_ids()
-            if is_lost and not any(checks.links(self.root, [memory.path], ())):
+        for memory in self._reader.unrecorded(draft.change.text):
+            content = content_of(self.root, memory.path)
+            is_ours = document.declared_id(content) == memory.id and digest(content) == memory.hash
+            if is_ours and not any(checks.links(self.root, [memory.path], ())):
                 return Edit(memory.id, memory.path, None, content)
         return None
 
@@ -169,11 +167,14 @@ class EmbeddedStore(JournaledStore):
         return edits
 
     def _adopt(self, targets: Sequence[Memory]) -> list[Edit]:
-        present = {memory.id for memory in self._reader.entries()}
+        present = {memory.id: memory for memory in self._reader.entries()}
         edits = []
         for target in targets:
             if target.hash:
-                path, content = self._reader.unchanged(target)
+                path = present.get(target.id, target).path
+                content = content_of(self.root, path)
+                if digest(content) != target.hash:
+                    raise RefusedError(f"{target.id} has changed or gone since it was shown")
                 edits.append(Edit(target.id, path, content, content))
             elif target.id in present:
                 raise RefusedError(f"{target.id} was shown as deleted, but it is back")

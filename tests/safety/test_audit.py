@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from hegi_memory.records import ledger
+from support.world import GROUP, PROFESSOR, STUDENT
 
 A, B = "Releases go out on Tuesdays.", "The seminar room is B204."
 
@@ -133,3 +134,81 @@ def test_a_flood_of_files_takes_one_approval(world):
 
     assert len(approved(world)) == 31
     assert len(world.ledger()) == 2
+
+
+def copy(world, memory, name="conflicted copy", old="", new=""):
+    file = world.home.forest / memory.path
+    made = file.with_name(f"{file.stem} ({name}).md")
+    made.write_text(file.read_text().replace(old, new))
+    return made
+
+
+def notes(world, *texts):
+    folder = world.home.forest / "04 stm" / "lab" / "notes"
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, text in enumerate([*texts, *(f"Shelf {n} is full." for n in range(12))]):
+        (folder / f"note-{number:02}.md").write_text(f"# Note\n\n{text}\n")
+
+
+MONDAYS = A.replace("Tues", "Mon")
+
+
+@pytest.mark.parametrize(
+    ("day", "answer", "after"),
+    [("Tues", "merge", [A]), ("Mon", "replace", [MONDAYS]), ("Mon", "keep both", [MONDAYS, A])],
+)
+def test_a_conflict_copy_is_stopped_and_each_answer_works(world, day, answer, after):
+    copy(world, world.remember(A), old="Tues", new=day)
+    world.run_once()
+    assert f"{answer} 1" in world.chat.last.text
+
+    (stop,) = world.reply("remember")
+    assert approved(world) == [A]
+    assert f"{answer} 1" in stop.text
+    assert "✓" in world.reply(answer)[0].text
+
+    assert approved(world) == after
+    assert world.hegi("audit", "--json").json["problems"] == []
+
+
+def test_files_that_clash_leave_their_batch(world):
+    world.remember(A)
+    notes(world, A, MONDAYS, B, B, "The printer is on floor 3.", "The printer is on floor 4.")
+    world.run_once()
+    world.run_once()
+    (report,) = [m for m in world.chat.posted if "outside HEGI" in m.text]
+
+    world.reply("remember", report)
+
+    rest = [text for text in approved(world) if "Shelf" not in text]
+    assert (rest, len(approved(world))) == ([A, "The printer is on floor 3.", B], 15)
+    assert len(world.proposals("stopped")) == 4
+
+
+def test_a_batch_that_a_newer_memory_clashes_with_is_offered_afresh(world):
+    world.remember(B)
+    notes(world, MONDAYS)
+    world.run_once()
+    report = world.chat.last
+    world.remember(A)
+
+    world.reply("remember", report)
+    assert approved(world) == [A, B]
+    world.reply("remember")
+
+    assert len(approved(world)) == 14
+    assert MONDAYS not in approved(world)
+
+
+def test_a_copy_keeps_its_audience_and_any_other_file_is_the_approvers(world):
+    world.configure(memory={"professor_user_ids": [PROFESSOR, STUDENT]})
+    world.propose(A, chat=STUDENT)
+    world.reply("remember", user=STUDENT)
+    copy(world, world.memories()[0], old=f"private:{STUDENT}", new=f"group:{GROUP}")
+    add(world.home.forest / world.remember(B).path)
+
+    world.run_once()
+
+    offered = {p.change.audience for p in world.proposals("pending")}
+    assert offered == {f"private:{STUDENT}", "terminal"}
+    assert {m.chat_id for m in world.chat.posted if A in m.text} == {STUDENT}

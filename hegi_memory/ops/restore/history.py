@@ -68,7 +68,7 @@ def since(conn: Connection, copies: Sequence[dict[str, Any]]) -> list[Later]:
     return sorted(found.values(), key=lambda later: (later.entry["seq"], later.entry["at"]))
 
 
-def replay(conn: Connection, forest: Folder, entries: Sequence[Later]) -> list[Later]:
+def replay(conn: Connection, forest: Folder | None, entries: Sequence[Later]) -> list[Later]:
     """Append the entries that continue the chain, and return the others."""
     rest = []
     for later in entries:
@@ -77,11 +77,11 @@ def replay(conn: Connection, forest: Folder, entries: Sequence[Later]) -> list[L
             continue
         conn.execute(insert(ledger_table), later.entry)
         if later.text and (record := later.record):
-            conn.execute(insert(ledger_texts), later.text)
+            conn.execute(insert(ledger_texts).prefix_with("OR REPLACE"), later.text)
             ledger.project(conn, later.entry["seq"], record)
         elif later.entry["op"] == "remove":  # purged
             _erase(conn, forest, later.entry["memory_id"])
-        if edits := later.edits:
+        if forest and (edits := later.edits):
             forest.apply(edits)
     return rest
 
@@ -118,9 +118,10 @@ def _remove(conn: Connection, forest: Folder, memory: Memory, later: Later, now:
     ledger.append(conn, draft, Commit(key, memory.id, memory.path, (edit,)), now)
 
 
-def _erase(conn: Connection, forest: Folder, memory_id: str) -> None:
+def _erase(conn: Connection, forest: Folder | None, memory_id: str) -> None:
     row = ledger.standing(conn, FOREST, memory_id)
     if row is not None:
-        forest.file(row.path).unlink(missing_ok=True)
+        if forest:
+            forest.file(row.path).unlink(missing_ok=True)
         changed = update(memories).filter_by(store=FOREST.name, id=memory_id)
         conn.execute(changed.values(live=False, hash=""))

@@ -63,7 +63,7 @@ def settle_proposals(conn: Connection, removed: Collection[str], now: float) -> 
         owners[entry.key] = entry.proposal_id
         states.setdefault(entry.proposal_id, "committed")
         if entry.record:
-            _supply(conn, entry.record, now)
+            supply(conn, entry.record, now)
             if undone := entry.record.draft.change.reverts:
                 states[owners.get(undone.key, "")] = "undone"
         if entry.memory_id in removed and entry.op != "remove":
@@ -81,7 +81,7 @@ def settle_proposals(conn: Connection, removed: Collection[str], now: float) -> 
     return superseded
 
 
-def _supply(conn: Connection, record: Record, now: float) -> None:
+def supply(conn: Connection, record: Record, now: float) -> None:
     """A commit's own backup has no report or proposal, and `undo` and `why` need both."""
     change, why = record.draft.change, record.draft.provenance
     if not why.report or conn.scalar(select(table.c.id).filter_by(id=why.proposal)):

@@ -74,7 +74,7 @@ def claims(content: str) -> list[str]:
     body = _split(content.lstrip())[1]
     body = body.partition(_END_OF_CLAIM if _END_OF_CLAIM in body else _EVIDENCE)[0]
     body = unescape(_LINK_LINE.sub("", body))
-    heading = re.search(r"^#+ (.*)", body, re.M)
+    heading = re.search(r"^#+[^\S\n](.*)", body, re.M)
     if heading is None or bare(body[: heading.start()]):
         return [body]
     below = body[heading.end() :]

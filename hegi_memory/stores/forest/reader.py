@@ -140,8 +140,11 @@ class Reader:
         self.sync()
         return self._index.get(memory_id)
 
-    def live_ids(self) -> set[str]:
-        return {row.id for row in self._identities.by_path().values()}
+    def unrecorded(self, text: str) -> list[Memory]:
+        """The files with this text that the ledger lacks, as the last search saw them."""
+        equal = [hit.memory for hit in self._index.search(text, 5) if hit.memory.text == text]
+        live = {row.id for row in self._identities.by_path().values()} if equal else set()
+        return [memory for memory in equal if memory.id not in live]
 
     def approved_paths(self) -> set[str]:
         approved = {(row.id, row.hash) for row in self._identities.by_path().values()}
