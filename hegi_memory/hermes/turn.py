@@ -47,9 +47,11 @@ def current(home: Path, platform: str, session_id: str, message: object) -> Turn
     profile = home if profile == home else profile.resolve()
     if platform == "cron":
         name = history.cron_job(Session(session_id, platform))
-        job = _job(profile, name)
+        jobs = _jobs(profile)
+        job = jobs.get(name, {})
         prompt = f"{job.get('name') or ''}\n{job.get('prompt') or ''}"
-        return Turn(profile, _destinations(job, told), prompt, name)
+        places = _destinations(job, told)
+        return Turn(profile, places and (*places, *_fed_to(name, jobs)), prompt, name)
     chat = told.get("HERMES_SESSION_CHAT_ID", "")
     if platform in _LOCAL:
         places = of_this_process()
@@ -97,11 +99,11 @@ def _words(message: object, *, shared: bool) -> str:
     return f"{said.text}\n{said.quoted}" if len(said.text) < _SHORT_REPLY else said.text
 
 
-def _job(profile: Path, name: str) -> Mapping[str, Any]:
+def _jobs(profile: Path) -> dict[str, Mapping[str, Any]]:
     try:
         saved = json.loads((profile / "cron" / "jobs.json").read_bytes(), strict=False)
         jobs = saved["jobs"] if isinstance(saved, dict) else saved
-        return next((job for job in jobs if job["id"] == name), {})
+        return {job["id"]: job for job in jobs if "id" in job}
     except (OSError, ValueError, LookupError, TypeError):
         return {}
 
@@ -110,9 +112,7 @@ def _destinations(job: Mapping[str, Any], told: Mapping[str, str]) -> tuple[str,
     """Hermes names only the first place that a job delivers to. The job itself lists the rest."""
     if not job:
         return ()
-    listed = job.get("deliver") or "local"
-    listed = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed)
-    targets = [part.strip() for part in listed.split(",") if part.strip() not in ("", "local")]
+    targets = _listed(job, "deliver")
     platform = told.get("HERMES_CRON_AUTO_DELIVER_PLATFORM", "")
     if not platform:
         # Only a job with nowhere to go keeps its output on this machine.
@@ -122,6 +122,20 @@ def _destinations(job: Mapping[str, Any], told: Mapping[str, str]) -> tuple[str,
     if len(targets) == 1 and targets[0].lower() != "all":
         return (first,)
     return tuple(dict.fromkeys((first, *(_target(job, target) for target in targets))))
+
+
+def _fed_to(name: str, jobs: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Where the jobs deliver that are given this one's output, directly or through others."""
+    fed = [name]
+    for source in fed:
+        fed += [n for n in jobs if n not in fed and source in _listed(jobs[n], "context_from")]
+    return [_target(jobs[n], target) for n in fed[1:] for target in _listed(jobs[n], "deliver")]
+
+
+def _listed(job: Mapping[str, Any], key: str) -> list[str]:
+    listed = job.get(key) or ""
+    listed = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed)
+    return [part.strip() for part in listed.split(",") if part.strip() not in ("", "local")]
 
 
 def _target(job: Mapping[str, Any], target: str) -> str:

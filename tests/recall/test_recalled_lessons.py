@@ -26,9 +26,9 @@ def learn(world, text, store="memory", seen_by=audience.EVERYONE, **fields):
     world.reply("remember")
 
 
-def cron(world, prompt="Fetch the feeds.", deliver="local", to=None, job="a1b2", **more):
+def cron(world, prompt="Fetch the feeds.", deliver="local", to=None, job="a1b2", others=(), **more):
     """`to` is the first destination, as Hermes resolves it."""
-    jobs = {"jobs": [{"id": job, "prompt": prompt, "deliver": deliver, **more}]}
+    jobs = {"jobs": [{"id": job, "prompt": prompt, "deliver": deliver, **more}, *others]}
     (world.home.root / "cron").mkdir(exist_ok=True)
     (world.home.root / "cron/jobs.json").write_text(json.dumps(jobs), encoding="utf-8-sig")
     platform, _, chat = (to or "").partition(":")
@@ -152,3 +152,14 @@ def test_a_lesson_stays_with_its_job_and_its_profile_through_an_edit_and_a_purge
         assert world.kept() == ["Give curl five tries.", "Our parrot answers to Kaka."]
         assert "five tries" in cron(world)
         assert Agent(world.home).ask("What does our parrot answer to?") == ""
+
+
+@pytest.mark.parametrize(("deliver", "is_given"), [("local", True), (f"telegram:{GROUP}", False)])
+def test_a_cron_job_answers_for_the_jobs_that_are_given_its_output(world, deliver, is_given):
+    secret = world.remember("The safe opens with 4417.", chat=PROFESSOR).text
+    chain = [
+        {"id": "e5", "context_from": ["c3"], "deliver": deliver},
+        {"id": "c3", "context_from": ["a1b2", "e5"]},
+    ]
+
+    assert (secret in cron(world, prompt="What opens the safe?", others=chain)) == is_given
