@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from hegi_memory.db.database import Database
 from hegi_memory.db.tables.ledger import ledger as ledger_table
 from hegi_memory.errors import PermanentError
 from hegi_memory.home import Home
@@ -75,19 +76,25 @@ def damaged(home: Home) -> dict[Path, str]:
 
 
 def missing_from_ledger(rt: Runtime) -> str:
+    return missing_from(rt.home, rt.db)
+
+
+def missing_from(home: Home, db: Database | None) -> str:
     """A chain cannot show that its end was cut off, or that it began anew. Its backups can."""
-    ends = [(backup.seq, backup.hash) for backup in regular(rt.home)[-1:] if backup.seq]
-    ends += increments.names(rt.home)
-    with rt.db.read() as conn:
-        chain = select(ledger_table.c.seq, ledger_table.c.hash)
-        chain = chain.where(ledger_table.c.seq >= min(ends, default=(0,))[0])
-        links = {row.seq: row.hash for row in conn.execute(chain)}
+    ends = [(backup.seq, backup.hash) for backup in regular(home)[-1:] if backup.seq]
+    ends += increments.names(home)
+    links: dict[int, str] = {}
+    if db:
+        with db.read() as conn:
+            chain = select(ledger_table.c.seq, ledger_table.c.hash)
+            chain = chain.where(ledger_table.c.seq >= min(ends, default=(0,))[0])
+            links = {row.seq: row.hash for row in conn.execute(chain)}
     lost = [seq for seq, link in ends if not links.get(seq, "").startswith(link)]
     if not lost:
         return ""
     return (
-        f"the backups hold ledger entry {max(lost)}, and {rt.home.state} does not. Run "
-        f"`hegi restore`; to start afresh instead, move {rt.home.backups} away"
+        f"the backups hold ledger entry {max(lost)}, and {home.state} does not. Run "
+        f"`hegi restore`; to start afresh instead, move {home.backups} away"
     )
 
 

@@ -448,3 +448,21 @@ def test_only_approved_files_are_overwritten_and_each_is_listed(world, tmp_path,
         assert world.hegi("restore", how, "--json").json["overwritten"] == [memory.path]
 
     assert files(forest.root) == before
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_doctor_fails_on_a_state_that_lacks_what_the_backups_hold(world, lose, has_run):
+    def schema():
+        checks = world.hegi("doctor", "--json").json["checks"]
+        return next(check["status"] for check in checks if check["name"] == "schema")
+
+    world.remember(A)
+    world.stop()
+    lose(world.home.state)
+    if has_run:
+        world.run_once()
+
+    assert schema() == "fail"
+    world.hegi("restore", "--apply")
+    assert (schema(), world.kept()) == ("ok", [A])

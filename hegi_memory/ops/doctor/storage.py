@@ -85,18 +85,22 @@ def paths(patient: Patient) -> Iterator[Check]:
 
 def schema(patient: Patient) -> Iterator[Check]:
     from hegi_memory.db import migrate
-    from hegi_memory.ops import integrity
+    from hegi_memory.db.database import Database
+    from hegi_memory.ops import backup, integrity
 
     path, dry = patient.home.state, heartbeat.is_absent(patient.home)
+    fix = "Stop the gateway, then see what `hegi restore --dry-run` offers."
     if path.exists() and (harm := integrity.damage(path, dry=dry)):
-        fix = "Stop the gateway, then see what `hegi restore --dry-run` offers."
         yield Check("schema", "fail", f"{path} is damaged: {harm}", fix)
         return
     state = migrate.inspect(path, dry=dry)
+    db = Database(path, readonly=True, dry=dry) if state == "current" else None
     if state == "older":
         yield Check("schema", "fail", f"{path} is from an earlier release", "hegi migrate --apply")
     elif state == "newer":
         yield Check("schema", "fail", f"{path} is from a newer release", "Upgrade hegi-memory.")
+    elif gap := backup.missing_from(patient.home, db):
+        yield Check("schema", "fail", gap, fix)
     else:
         yield Check("schema", "ok", "current" if state == "current" else "no state yet")
 
