@@ -138,6 +138,7 @@ def made_safe(candidate: Candidate) -> Candidate:
         candidate,
         change=safe_change(candidate.change),
         first=tuple(map(safe_change, candidate.first)),
+        widened=safe_change(candidate.widened) if candidate.widened else None,
         evidence=tuple(replace(item, quote=safe(item.quote)) for item in candidate.evidence),
         notes=tuple(map(safe, candidate.notes)),
     )

@@ -96,6 +96,10 @@ def set_finding(conn: Connection, proposal_id: str, finding: Finding) -> None:
 def set_committed(conn: Connection, proposal: Proposal, changes: Sequence[Change]) -> None:
     """From here on a proposal reads as what was written: own wording and answers included."""
     candidate = _with(proposal, changes).candidate
+    if widened := proposal.candidate.widened:
+        # The card showed both, so a purge must still find the one that was not written.
+        is_written = widened.store == changes[-1].store
+        candidate = replace(candidate, widened=proposal.change if is_written else widened)
     changed = update(proposals).where(proposals.c.id == proposal.id)
     conn.execute(changed.values(state="committed", stop_reason="", candidate=codec.dump(candidate)))
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 import pytest
 
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.ops.backup import copy_database
 from hegi_memory.ops.legacy import backup as sealed
 from hegi_memory.ops.purge.eraser import Eraser
 from support import crash, fleets, hermes_db
@@ -472,3 +473,55 @@ def test_a_worker_that_is_killed_again_and_again_finishes_the_purge_once(world, 
 def test_a_text_is_found_however_it_was_laid_out_and_no_other_is(given, erased):
     kept = ["Ada sees the clinic weekly, by bus."]
     assert Eraser(["Ada sees the clinic weekly."], kept).erase(given) == erased
+
+
+def confides(world, text):
+    """In private, to a profile that serves a group too."""
+    world.configure(lessons={"enabled": True})
+    operator = Operator(world)
+    with closing(operator.db):
+        operator.db.row(operator.db.private(hermes_db.PROFESSOR), "user", text)
+        operator.digest()
+    return world.chat.last.text
+
+
+@pytest.mark.parametrize("reply", ["remember", "remember: Publish on Fridays.", "remember shared"])
+def test_what_sharing_would_have_written_goes_too(world, home, reply):
+    steps = "first build the wombat site, then check the links, then upload it."
+    card = confides(world, f"Whenever you publish the quokka atlas, {steps}")
+    assert "quokka-atlas/SKILL.md" in card and "Topic: ." not in card
+    world.reply(reply)
+    world.hegi("backup")
+
+    purge(world, world.hegi("journey", "--json").json[0]["id"])
+
+    # A skill's name is its id, which the ledger keeps.
+    words = ["wombat", "quokka atlas" if "shared" in reply else "quokka"]
+    assert holders(world.home.data, words=words) == []
+
+
+def test_an_entry_goes_from_the_card_that_offered_to_replace_it_if_shared(world, home):
+    fleets.remember(home, "Always use quokka for the plots.")
+    assert "In place of: Always use" in confides(world, "Never use quokka for the plots.")
+
+    purge(world, id_of(world, "quokka"))
+
+    assert holders(world.home.data, words=["always use quokka"]) == []
+
+
+def test_an_older_state_that_is_put_back_loses_the_words_again(world, home, tmp_path):
+    memory = world.remember(TEXT)
+    world.remember(OTHER)
+    copy_database(world.home.state, older := tmp_path / "older.db")
+    purge(world, memory.id)
+
+    copy_database(older, world.home.state)
+    world.run_once()
+
+    assert_sound(world, home, OTHER)
+
+
+def test_the_receipt_is_in_the_reports_language(world, home):
+    world.configure(language="ko")
+    left = purge(world, world.remember(TEXT).id)
+    assert left and all(re.search("[가-힣]", line) for line in left)

@@ -17,7 +17,9 @@ from hegi_memory.hermes import profiles, staged
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
-from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import Report
 from hegi_memory.ops import backup
 from hegi_memory.ops.journey import timeline
 from hegi_memory.ops.purge import database, trace
@@ -35,13 +37,36 @@ _DONE = Phrase(
     "{memory}을(를) 완전히 지웠습니다. 백업을 포함해 {rows}개 행과 {files}개 파일에서 지웠습니다.\n"
     "HEGI가 지울 수 없는 사본:",
 )
+_ALSO_IN = Phrase(
+    "{name} has these words too: hegi forget {name} --purge",
+    "{name}에도 같은 내용이 있습니다: hegi forget {name} --purge",
+)
+_CHAT = Phrase(
+    "{channel} chat {chat}: reports and receipts", "{channel} 대화방 {chat}: 보고서와 알림"
+)
+_STAGED = Phrase("{path}: a write that Hermes has staged", "{path}: Hermes가 보류한 쓰기")
+_HERMES = Phrase(
+    "Hermes's own conversations and logs, and the chats, where it was said or recalled",
+    "이 내용을 말하거나 회상한 대화방, 그리고 Hermes의 대화 기록과 로그",
+)
+_STORE = Phrase("the history and backups of the {store} store", "{store} 저장소의 이력과 백업")
+_ELSEWHERE = Phrase(
+    "what a model's provider was sent, pages from `hegi view --output`, your own backups",
+    "모델 제공자에게 보낸 내용, `hegi view --output`으로 만든 페이지, 직접 만드신 백업",
+)
 
 
 def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
+    what = run.payload
     with rt.db.read() as conn:
-        removal = proposals.require(conn, run.payload["proposal"]).change
+        # There is none when an older `state.db` catches up with a purge that was told of already.
+        proposal = proposals.require(conn, what["proposal"]) if "proposal" in what else None
+        report = proposals.require_report(conn, proposal.report) if proposal else None
+    store, target = StoreRef(what["store"], what["profile"]), Memory(what["memory"], "", "")
+    removal = proposal.change if proposal else Change(store, "remove", targets=(target,))
+    language = report.language if report else "en"
     traced = cache(lambda: trace.of(rt, removal))
-    left = run.step("list", lambda: _out_of_reach(rt, traced()))
+    left = run.step("list", lambda: _out_of_reach(rt, traced(), language))
     swept = run.step("files", lambda: _files(rt, traced()))
     run.step("index", lambda: rt.store(traced().store).index(None))
     if not run.is_done("rows"):
@@ -50,7 +75,8 @@ def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
     run.step("pages", lambda: _compact(rt))
     run.step("backup", lambda: _back_up(rt))
     result = {"rows": rows, "files": swept["erased"], "unreachable": [*swept["missed"], *left]}
-    run.transaction("receipt", lambda conn: _tell(rt, conn, run, result))
+    if report:
+        run.transaction("receipt", lambda conn: _tell(rt, conn, run, report, result))
     return result
 
 
@@ -77,7 +103,7 @@ def _back_up(rt: Runtime) -> None:
         rt.log.warning("no backup after the purge", error=str(error))
 
 
-def _out_of_reach(rt: Runtime, traced: Trace) -> list[str]:
+def _out_of_reach(rt: Runtime, traced: Trace, language: Language) -> list[str]:
     left, own = [], Eraser(traced.texts)
     for other in traced.others:
         words = "\n".join([other.texts[0], *(item.quote for item in other.evidence)])
@@ -85,31 +111,24 @@ def _out_of_reach(rt: Runtime, traced: Trace) -> list[str]:
             name = timeline.qualified(
                 rt, found.store, other.id, profiles.at(rt.path(found.store.profile)).name
             )
-            left.append(f"{name} has these words too: hegi forget {name} --purge")
+            left.append(_ALSO_IN(language, name=name))
     with rt.db.read() as conn:
         sent = conn.execute(select(deliveries).where(deliveries.c.report_id.in_(traced.reports)))
         chats = {(row.channel, row.chat_id) for row in sent if row.chat_id}
-    left += [f"{channel.capitalize()} chat {chat}: reports and receipts" for channel, chat in chats]
+    left += [_CHAT(language, channel=channel.capitalize(), chat=chat) for channel, chat in chats]
     known = profiles.under(profiles.root_of(rt.home.root))
     for write in (write for profile in known for write in staged.waiting(profile.home)):
         if traced.eraser.holds(f"{write.summary} {write.payload}".replace("\\n", " ")):
-            left.append(f"{write.path}: a write that Hermes has staged")
+            left.append(_STAGED(language, path=write.path))
     sources = [*(p.home / "state.db" for p in known), *(a.db_path for a in rt.config.agents)]
     places = ", ".join(str(path) for path in dict.fromkeys(sources) if path.exists())
-    left.append(
-        "Hermes's own conversations and logs, and the chats, where it was said or recalled"
-        + (f": {places}" if places else "")
-    )
+    left.append(_HERMES(language) + (f": {places}" if places else ""))
     if not traced.store.profile and traced.store.name not in ("embedded", history.NAME):
-        left.append(f"the history and backups of the {traced.store.name} store")
-    left.append(
-        "what a model's provider was sent, pages from `hegi view --output`, your own backups"
-    )
-    return left
+        left.append(_STORE(language, store=traced.store.name))
+    return [*left, _ELSEWHERE(language)]
 
 
-def _tell(rt: Runtime, conn: Connection, run: Run, result: dict[str, Any]) -> None:
-    report = proposals.require_report(conn, proposals.require(conn, run.payload["proposal"]).report)
+def _tell(rt: Runtime, conn: Connection, run: Run, report: Report, result: dict[str, Any]) -> None:
     heading = _DONE(report.language, memory=run.payload["memory"], **result)
     notices.notify(
         rt,

@@ -93,6 +93,8 @@ class Trace:
         return value if erased == parsed else json.dumps(erased, ensure_ascii=False, indent=indent)
 
     def _within(self, value: Any, name: str, is_own: bool) -> Any:
+        if is_own and name == "widened":
+            return None
         if isinstance(value, list):
             return [self._within(item, name, is_own) for item in value]
         if isinstance(value, dict):
@@ -174,7 +176,9 @@ def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> None:
 
 
 def _link(trace: Trace, proposal: Proposal) -> None:
-    named = [(c.store, target) for c in proposal.candidate.changes for target in c.targets]
+    widened = proposal.candidate.widened
+    changes = filter(None, (*proposal.candidate.changes, widened))
+    named = [(c.store, target) for c in changes for target in c.targets]
     named += [
         (proposal.change.store, m)
         for m in (proposal.finding.neighbours if proposal.finding else ())
@@ -189,6 +193,8 @@ def _link(trace: Trace, proposal: Proposal) -> None:
     if proposal.id in trace.own:
         trace.evidence |= set(proposal.candidate.evidence)
         trace.texts.add(proposal.change.text)
+        if widened:  # a new skill is named after its words
+            trace.texts |= {widened.text, "" if widened.targets else widened.title} - {""}
 
 
 def _take(trace: Trace, record: Record) -> None:

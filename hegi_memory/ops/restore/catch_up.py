@@ -42,11 +42,21 @@ def with_backups(rt: Runtime) -> None:
         count = len(later) - len(rest := history.replay(conn, None, later))
         for entry in (entry for entry in later if entry not in rest):
             _settle(conn, entry, rt.clock())
+        _purge_again(conn, [entry for entry in later if entry not in rest], rt.clock())
         if count:
             key = f"caught-up:{ledger.head(conn)[1]}"
             notices.alert(rt, conn, key, _CAUGHT_UP, count=count)
     if gap := backup.missing_from_ledger(rt):
         problems.report(rt, "audit", gap)
+
+
+def _purge_again(conn: Connection, taken: list[history.Later], now: float) -> None:
+    """The older copy still has the words of what was purged since."""
+    last = {(t.entry["store"], t.entry["profile"], t.entry["memory_id"]): t for t in taken}
+    for (store, profile, memory), later in last.items():
+        if later.entry["op"] == "remove" and later.text is None:
+            what = {"store": store, "profile": profile, "memory": memory}
+            queue.enqueue(conn, "purge", what, now=now)
 
 
 def _settle(conn: Connection, later: history.Later, now: float) -> None:

@@ -165,7 +165,7 @@ class Entries:
     def _candidate(self, point: Point, change: Change, widened: Change | None) -> Candidate:
         lesson, language = point.lesson, self._plan.language
         change, first, where = self._placed(change)
-        about = [_TOPIC(language, topic=lesson.topic)]
+        about = [_TOPIC(language, topic=lesson.topic)] if lesson.topic else []
         about += [_TIMES(language, count=len(point.seen))] if len(point.seen) > 1 else []
         about += [where, *([_CRON(language)] if "cron_job" in change.fields else [])]
         notes = [" ".join(about)]
