@@ -34,6 +34,7 @@ from hegi_memory.records import chats, dead_letters, old_errors, problems
 from hegi_memory.report import deliver
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import addresses
 from hegi_memory.util.log import open_log
 
 
@@ -60,6 +61,8 @@ def open_runtime(
 ) -> Runtime:
     """To write, hold `daemon.lock`. Reading a home that has no state yet creates none."""
     config = config or load_config(home)
+    if not readonly:
+        addresses.record(home)
     hook = extensions().hook
     return Runtime(
         home=home,
@@ -144,7 +147,7 @@ class App:
 
     def publish_policy(self) -> None:
         with self.rt.db.read() as conn:
-            policy.publish(self.rt.home, policy_of(self.rt.config, conn))
+            policy.publish(self.rt.home, policy_of(self.rt.home, self.rt.config, conn))
             self._aliases = chats.aliases(conn)
 
     def close(self) -> None:
@@ -192,7 +195,7 @@ def open_worker(
         app.close()
 
 
-def policy_of(config: Config, conn: Connection | None = None) -> policy.Policy:
+def policy_of(home: Home, config: Config, conn: Connection | None = None) -> policy.Policy:
     """Without the database it lacks only what was learnt from Telegram and from HEGI's data."""
     group = config.telegram.chat_id
     unmarked = (
@@ -204,9 +207,9 @@ def policy_of(config: Config, conn: Connection | None = None) -> policy.Policy:
         enabled=config.enabled,
         groups=chats.all_ids(conn, group) if conn else [group] if group else [],
         approvers=list(config.approvers) if config.uses_telegram else [],
-        curator=str(config.recall.home or ""),
+        curator=addresses.relative(home, config.recall.home) if config.recall.home else "",
         unmarked={row.message_id: row.report_id for row in conn.execute(unmarked)} if conn else {},
-        settings=config.model_dump(mode="json", by_alias=True),
+        settings=config.model_dump(mode="json", by_alias=True, context={"home": home}),
     )
 
 

@@ -87,12 +87,12 @@ class Daemon:
                 self._beat(running=False, detail=self._config_error)
             return
         if not config.enabled or config.recall.home:
-            policy.publish(self._home, policy_of(config))
+            policy.publish(self._home, policy_of(self._home, config))
             return
         lock = FileLock(self._home.lock)
         if policy.current(self._home) is None:
             unmarked = legacy_reports.unmigrated(self._home.state)
-            policy.publish(self._home, replace(policy_of(config), unmarked=unmarked))
+            policy.publish(self._home, replace(policy_of(self._home, config), unmarked=unmarked))
         if not lock.acquire():
             return
         with ExitStack() as stack:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from hegi_memory.approve import follow_ups, screen
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import policy as policies
 from hegi_memory.home import Home
+from hegi_memory.util import addresses
 
 _SKIP = {"action": "skip", "reason": "a reply to a HEGI report"}
 
@@ -30,7 +30,8 @@ class ApprovalHook:
         if not (policy.enabled if policy else self._home.config.exists()):
             return None
         if policy and policy.curator:
-            curator = policies.current(Home(Path(policy.curator))) or policies.Policy()
+            joined = Home(addresses.path(self._home, policy.curator))
+            curator = policies.current(joined) or policies.Policy()
             return dict(_SKIP) if screen.is_about_a_report(message, curator) else None
         if not screen.is_about_a_report(message, policy or policies.Policy()):
             return None

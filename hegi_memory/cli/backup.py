@@ -8,11 +8,12 @@ from hegi_memory.cli.viewer import require_terminal
 from hegi_memory.config import load_config
 from hegi_memory.errors import HegiError
 from hegi_memory.ops.restore import rebuild
+from hegi_memory.util import addresses
 from hegi_memory.util.locks import FileLock
 
 
 def backup(inv: Invocation) -> int:
-    path = session.request(inv, "backup", {})
+    path = str(addresses.path(inv.home, session.request(inv, "backup", {})))
     inv.say(f"Backed up to {path}")
     inv.emit({"ok": True, "path": path})
     return 0

@@ -61,7 +61,7 @@ def rehearse(inv: Invocation) -> int:
             with rt.db.read() as conn:
                 for page in pages(rt, conn, report, found):
                     inv.say(page.text + "\n")
-            shown += map(as_json, found)
+            shown += [as_json(rt.home, proposal) for proposal in found]
         with rt.db.read() as conn:
             troubles = list(problems.current(conn).values())
     for line in troubles:

@@ -39,7 +39,7 @@ def run(inv: Invocation) -> int:
     else:
         _describe(inv, () if inv.json else found)
         _advise(inv, found if is_dry else (), waiting, may_approve)
-    inv.emit([{**as_json(p), "topic": p.change.fields.get("topic", "")} for p in found])
+    inv.emit([{**as_json(inv.home, p), "topic": p.change.fields.get("topic", "")} for p in found])
     return int(bool(told["troubles"]) or (not is_dry and review.has_failed(inv, found)))
 
 
@@ -66,7 +66,10 @@ def _describe(inv: Invocation, found: Sequence[Proposal]) -> None:
             report = proposal.report
             inv.say(f"\nReport {report}")
         candidate = proposal.candidate
-        inv.say("\n" + cards.proposal(proposal.number, candidate.changes, "en", candidate.notes))
+        inv.say(
+            "\n"
+            + cards.proposal(inv.home, proposal.number, candidate.changes, "en", candidate.notes)
+        )
 
 
 def _advise(

@@ -5,12 +5,13 @@ from typing import Any
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.session import reading_own
 from hegi_memory.cli.viewer import viewer_of
+from hegi_memory.home import Home
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
 from hegi_memory.records import audiences, cards, proposals
-from hegi_memory.util import codec
+from hegi_memory.util import addresses, codec
 
 
-def as_json(proposal: Proposal) -> dict[str, Any]:
+def as_json(home: Home, proposal: Proposal) -> dict[str, Any]:
     change, finding = proposal.change, proposal.finding
     return {
         "id": proposal.id,
@@ -18,7 +19,7 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
         "number": proposal.number,
         "kind": proposal.candidate.kind,
         "store": change.store.name,
-        "profile": change.store.profile,
+        "profile": change.store.profile and str(addresses.path(home, change.store.profile)),
         "operation": change.op,
         "state": proposal.state,
         "verdict": finding and finding.verdict,
@@ -37,7 +38,7 @@ def show(inv: Invocation) -> int:
         viewer, shown = viewer_of(inv, rt), (proposals.as_last_shown(conn, p) for p in found)
         listed = [proposal for proposal in shown if audiences.may_read(viewer, conn, proposal)]
         reports = {p.report: proposals.require_report(conn, p.report) for p in listed}
-    inv.emit([as_json(proposal) for proposal in listed])
+    inv.emit([as_json(inv.home, proposal) for proposal in listed])
     if inv.json:
         return 0
     for report in reports.values():
@@ -49,7 +50,9 @@ def show(inv: Invocation) -> int:
             state = " · ".join(
                 filter(None, (proposal.state, proposal.stop_reason or verdict, proposal.id))
             )
-            inv.say(cards.proposal(proposal.number, proposal.candidate.changes, "en", [state]))
+            inv.say(
+                cards.proposal(inv.home, proposal.number, proposal.candidate.changes, "en", [state])
+            )
         inv.say()
     if not listed:
         inv.say("No proposals.")

@@ -33,7 +33,13 @@ def reply(inv: Invocation) -> int:
     )
     ok = bool(acted_on) and all(p.state == wanted for p in acted_on)
     ok = ok and not (outcome.failures or outcome.result["declined"])
-    inv.emit({"ok": ok, "proposals": [as_json(p) for p in acted_on], "messages": outcome.messages})
+    inv.emit(
+        {
+            "ok": ok,
+            "proposals": [as_json(inv.home, p) for p in acted_on],
+            "messages": outcome.messages,
+        }
+    )
     return 0 if ok else 1
 
 
@@ -44,7 +50,7 @@ def review(inv: Invocation) -> int:
     if not waiting:
         inv.say("Nothing waits for an answer.")
     ended = walk(inv, waiting)
-    inv.emit([as_json(proposal) for proposal in ended])
+    inv.emit([as_json(inv.home, proposal) for proposal in ended])
     return int(has_failed(inv, ended))
 
 
@@ -70,7 +76,7 @@ def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
         proposal = proposals.as_last_shown(conn, proposals.require(conn, proposal.id))
         page = card(rt, conn, replace(report, destination=Destination()), proposal)
     inv.say(f"── {place} · {report.title} · {report.id}\n{page.text}")
-    for line in cards.file_diffs(proposal.candidate.changes):
+    for line in cards.file_diffs(inv.home, proposal.candidate.changes):
         inv.say(f"   {line}")
     for item in proposal.candidate.evidence:
         inv.say(f"   “{one_line(item.quote, 200)}” — {item.speaker or item.source}")

@@ -67,7 +67,7 @@ def forget(inv: Invocation) -> int:
             jobs = queue.find(conn, ["done"], kind="purge")
         results = [job.result for job in jobs if job.payload["proposal"] == proposal.id]
         outcome = {"purged": True, **results[0]} if results else {"purged": False, "ok": False}
-        outcome["related"] = [as_json(other) for other in others]
+        outcome["related"] = [as_json(inv.home, other) for other in others]
         if left := [str(other.number) for other in others if other.state == "pending"]:
             again = f"hegi reply {proposal.report} remember {' '.join(left)}"
             inv.say(f"The related records stay. To purge them too, or some: {again}")
@@ -77,7 +77,7 @@ def forget(inv: Invocation) -> int:
 def _choose(inv: Invocation, candidates: list[Candidate]) -> None:
     """Here the command is the approval, so the related records are listed before it is given."""
     for number, one in enumerate(candidates, 1):
-        inv.say(cards.proposal(number, one.changes, "en", one.notes))
+        inv.say(cards.proposal(inv.home, number, one.changes, "en", one.notes))
     asked = inv.interactive and inv.ask("Numbers to purge with 1, or Enter for none: ")
     if asked is None:
         raise InputError("no answer was given; nothing was changed")
@@ -96,7 +96,7 @@ def _finish(inv: Invocation, found: Found, proposal: Proposal, outcome: dict[str
         "ok": proposal.state in ("committed", "pending"),
         "id": made[-1].memory_id if made else found.memory.id,
         "takes_effect": when,
-        "proposals": [as_json(proposal)],
+        "proposals": [as_json(inv.home, proposal)],
         **outcome,
     }
     inv.emit(result)

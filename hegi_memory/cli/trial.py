@@ -122,7 +122,7 @@ class _Trial:
             "professor": next(iter(self.settings["memory"].get("professor_user_ids", ())), None),
             "messages": count,
             "meetings": len(meetings_),
-            "proposals": [as_json(proposal) for proposal in filed],
+            "proposals": [as_json(rt.home, proposal) for proposal in filed],
             "actions": codec.dump(items),
             "memories": memories,
             "problems": [*troubles, *failures],

@@ -36,7 +36,7 @@ def undo(inv: Invocation) -> int:
     else:
         candidate = Candidate("edit", changes[-1], first=tuple(changes[:-1]), gated=False)
         ended, ok = session.offer(inv, f"Undo {inv.args.id}", [candidate]), True
-    inv.emit({"ok": ok, "proposals": [as_json(proposal) for proposal in ended]})
+    inv.emit({"ok": ok, "proposals": [as_json(inv.home, proposal) for proposal in ended]})
     return 0 if ok else 1
 
 

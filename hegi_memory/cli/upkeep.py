@@ -44,7 +44,7 @@ def run(inv: Invocation) -> int:
                 found = [p for p in found if audiences.may_read(viewer_of(inv, rt), conn, p)]
             _describe(inv, profile, found, lines)
             listed += found
-    inv.emit(list(map(as_json, listed)))
+    inv.emit([as_json(inv.home, proposal) for proposal in listed])
     if listed and not inv.args.execute:
         inv.say("Nothing was filed. --execute sends these for approval.")
     elif listed:
@@ -96,6 +96,8 @@ def _describe(
             inv.say(f"\nReport {report}" if report else "\nNot filed yet")
         candidate = proposal.candidate
         inv.say(
-            filing.safe(cards.proposal(proposal.number, candidate.changes, "en", candidate.notes))
+            filing.safe(
+                cards.proposal(inv.home, proposal.number, candidate.changes, "en", candidate.notes)
+            )
         )
     inv.say()

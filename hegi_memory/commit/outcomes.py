@@ -88,7 +88,7 @@ class Teller:
         text = change.targets[0].text if change.op in ("merge", "remove") else change.text
         done = _MOVED if cards.is_move(self._approval.changes) else _RECEIPTS[change.op]
         lines = [f"✓ {done(language, **values)}", one_line(text, 600)]
-        lines.append(f"[{cards.store_name(change.store)}] {_CHECKED(language)}")
+        lines.append(f"[{cards.store_name(self._rt.home, change.store)}] {_CHECKED(language)}")
         report = proposals.require_report(self._conn, proposal.report)
         if report.minutes and change.audience.startswith("private:") and change.op != "revert":
             lines.append(_PRIVATE(language))
@@ -159,7 +159,9 @@ class Teller:
         buttons: list[list[tuple[str, str]]] | None = None,
     ) -> None:
         approval = self._approval
-        card = cards.proposal(approval.number, approval.changes, self._language, below)
+        card = cards.proposal(
+            self._rt.home, approval.number, approval.changes, self._language, below
+        )
         shown = Shown(proposal.hash, found.verdict, found.neighbours)
         shown = replace(shown, changes=approval.changes, acknowledged=approval.acknowledged)
         shows = {} if approval.action == "undo" else {proposal.id: shown}

@@ -83,7 +83,7 @@ def _tend_stores(rt: Runtime) -> None:
 
 
 def _backup_on_request(rt: Runtime, run: Run) -> object:
-    path = run.step("backup", lambda: str(backup.take(rt)))
+    path = run.step("backup", lambda: rt.address(backup.take(rt)))
     problems.report(rt, "backup", None)
     return path
 

@@ -1,6 +1,7 @@
 """Recall for a command: every store as it is now, whatever state its index is in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import select
@@ -23,9 +24,16 @@ def find(rt: Runtime, query: str, viewer: Viewer, limit: int = 5) -> list[Recall
     with approved.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
-            hits = filter(relevance.for_search, _search(store, query, max(limit, relevance.DEPTH)))
+            searched = _search(store, query, max(limit, relevance.DEPTH))
+            hits = [_located(rt, ref, hit) for hit in searched if relevance.for_search(hit)]
             found += viewer.admit(hits, ref, ledger, shared=store.shared and ref == rt.forest)
     return sorted(found, key=lambda item: -item.score)[:limit]
+
+
+def _located(rt: Runtime, ref: StoreRef, hit: Hit) -> Hit:
+    """Only the whole path says which profile's file it is."""
+    path = str(rt.path(hit.memory.path, ref.profile)) if ref.profile else hit.memory.path
+    return replace(hit, memory=replace(hit.memory, path=path))
 
 
 def _search(store: Store, query: str, limit: int) -> list[Hit]:

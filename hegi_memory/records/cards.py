@@ -8,12 +8,14 @@ from itertools import combinations
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.memory_files import FILE_NAMES
+from hegi_memory.home import Home
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Finding
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.forest import layout
+from hegi_memory.util import addresses
 from hegi_memory.util.text import one_line
 
 _WORDS: dict[Action, Phrase] = {
@@ -70,25 +72,29 @@ def button(action: Action, language: Language, number: int | None = None) -> tup
 
 
 def proposal(
-    number: int, changes: Sequence[Change], language: Language, below: Sequence[str] = ()
+    home: Home,
+    number: int,
+    changes: Sequence[Change],
+    language: Language,
+    below: Sequence[str] = (),
 ) -> str:
     """Every change in full. Only the number starts a line, so no text can pose as a proposal."""
     *first, main = changes
-    lines = _change(main, language)
+    lines = _change(home, main, language)
     if is_move(changes):
         lines[0] = _MOVE(language, memory=_memory(replace(main.targets[0], text=first[0].text)))
     elif first:
         lines.append(_BEFORE(language))
-        lines += [f"• {_indented(step, 2)}" for step in _steps(first, language)]
+        lines += [f"• {_indented(step, 2)}" for step in _steps(home, first, language)]
     return f"{number}. {_indented([*lines, *below], 3)}"
 
 
-def _steps(changes: Sequence[Change], language: Language) -> list[list[str]]:
+def _steps(home: Home, changes: Sequence[Change], language: Language) -> list[list[str]]:
     """An entry that is copied to the forest and then removed is shown once, as a move."""
     pairs = [(a, b) for a, b in combinations(changes, 2) if is_move((a, b))]
     moves = [(a, b) for a, b in pairs if a.text == b.targets[0].text]
     moved = [change for pair in moves for change in pair]
-    others = [_change(change, language) for change in changes if change not in moved]
+    others = [_change(home, change, language) for change in changes if change not in moved]
     return others + [[_MOVE(language, memory=_memory(b.targets[0]))] for _, b in moves]
 
 
@@ -137,7 +143,7 @@ def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
     return [a for a in fitting if _NEEDS[a] in operations and (a != "merge" or is_new)]
 
 
-def file_diffs(changes: Sequence[Change]) -> list[str]:
+def file_diffs(home: Home, changes: Sequence[Change]) -> list[str]:
     """What the changes do to `MEMORY.md` and `USER.md`. A document's card is a diff already."""
     lines = []
     for store in dict.fromkeys(c.store for c in changes if c.store.name in FILE_NAMES):
@@ -145,16 +151,18 @@ def file_diffs(changes: Sequence[Change]) -> list[str]:
         old = "\n".join(target.text for c in own if c.op != "add" for target in c.targets)
         if diff := _diff(old, "\n".join(c.text for c in own if c.op != "remove")):
             body = [line for line in diff if not line.startswith("@@")]
-            lines += [f"--- {store_name(store)}", f"+++ {store_name(store)}", *body]
+            name = store_name(home, store)
+            lines += [f"--- {name}", f"+++ {name}", *body]
     return lines
 
 
-def store_name(store: StoreRef) -> str:
+def store_name(home: Home, store: StoreRef) -> str:
     name = FILE_NAMES.get(store.name, store.name)
-    return f"{name} ({profiles.at(store.profile).name})" if store.profile else name
+    owner = store.profile and profiles.at(addresses.path(home, store.profile)).name
+    return f"{name} ({owner})" if owner else name
 
 
-def _change(change: Change, language: Language) -> list[str]:
+def _change(home: Home, change: Change, language: Language) -> list[str]:
     label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
     if change.op == "add" and change.title and change.store.name in _DOCUMENTS:
         lines = [change.title, *_diff("", change.text)]
@@ -171,7 +179,7 @@ def _change(change: Change, language: Language) -> list[str]:
         says_more = change.text and all(change.text != target.text for target in change.targets)
         lines = [change.text] if says_more or change.op == "replace" else []
         lines += [f"{label}: {target}" for target in named]
-    place = store_name(change.store) if change.store.profile else change.project
+    place = store_name(home, change.store) if change.store.profile else change.project
     details = " · ".join(filter(None, (change.date, place)))
     return [*lines, f"[{details}]"] if details else lines
 

@@ -30,7 +30,7 @@ def folder(rt: Runtime) -> Path:
 
 
 def write(rt: Runtime, report: Report, proposals: Sequence[Proposal]) -> list[str]:
-    """Returns the report's files. Safe to repeat."""
+    """Returns the addresses of the report's files. Safe to repeat."""
     contents = {}
     if rt.config.archive.markdown:
         contents[".md"] = _markdown(report, proposals)
@@ -42,7 +42,7 @@ def write(rt: Runtime, report: Report, proposals: Sequence[Proposal]) -> list[st
         if not path.exists():
             private_dir(path.parent)
             write_atomic(path, content)
-    return [f"{stem}{suffix}" for suffix in contents]
+    return [rt.address(Path(f"{stem}{suffix}")) for suffix in contents]
 
 
 def files(rt: Runtime, report: Report) -> list[Path]:

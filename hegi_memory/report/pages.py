@@ -86,7 +86,7 @@ def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal) -> P
     if proposal.finding and proposal.candidate.gated and change.op in ("add", "replace", "adopt"):
         offered = cards.answers(rt, change, found)
         below += cards.finding(found, offered, language, proposal.number, report.id)
-    text = cards.proposal(proposal.number, proposal.candidate.changes, language, below)
+    text = cards.proposal(rt.home, proposal.number, proposal.candidate.changes, language, below)
     return Page(text, {proposal.id: Shown(proposal.hash, found.verdict, found.neighbours)})
 
 

@@ -29,7 +29,12 @@ _USED = (
 
 def of(home: Home, path: Path) -> str:
     """What to store for a real path. One outside the Hermes root stays as it is."""
-    return str(path)
+    homes = {path: OWN} if path == home.root else _homes(home)
+    folder = next((folder for folder in (path, *path.parents) if folder in homes), None)
+    if folder is None:
+        return str(path)
+    in_use = (name for name, whose in _known(home).items() if whose == homes[folder])
+    return os.path.join(next(in_use, homes[folder]), *path.relative_to(folder).parts)
 
 
 def path(home: Home, address: str | Path, start: Path | None = None) -> Path:

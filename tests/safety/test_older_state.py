@@ -32,7 +32,7 @@ def keep_state(world):
 def test_an_approval_sent_again_writes_nothing(world, tmp_path, name, is_under_way):
     if name in ("forest-cli", "mcp"):
         Forest(tmp_path / "theirs").serve(world, name)
-    store = StoreRef(name, str(world.home.root) if name == "memory" else "")
+    store = StoreRef(name, world.rt.address(world.home.root) if name == "memory" else "")
     world.propose(Candidate("decision", Change(store, "add", A, audience="everyone")))
     report = world.chat.last
     if is_under_way:

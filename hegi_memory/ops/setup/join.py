@@ -1,5 +1,6 @@
 """Makes other profiles recall from the curator's store."""
 
+import os
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -29,7 +30,9 @@ class Joining:
         if self.link_to:
             link = self.profile.home / "plugins" / PLUGIN
             link.parent.mkdir(exist_ok=True)
-            link.symlink_to(self.link_to, target_is_directory=True)
+            is_inside = self.link_to.is_relative_to(profiles.root_of(self.profile.home))
+            near = os.path.relpath(self.link_to, link.parent.resolve())
+            link.symlink_to(near if is_inside else self.link_to, target_is_directory=True)
         if self.config:
             self.config.apply()
         self.enabling.apply()

@@ -144,7 +144,7 @@ def _card(rt: Runtime, proposal: Proposal, language: Language) -> Card:
         offered = cards.answers(rt, change, found)
         doubts += cards.finding(found, offered, language, proposal.number, proposal.report)
     action = "purge" if change.fields.get("purge") else change.op
-    exact = "" if is_plain else cards.proposal(proposal.number, changes, language)
+    exact = "" if is_plain else cards.proposal(rt.home, proposal.number, changes, language)
     return Card(proposal, "move" if cards.is_move(changes) else action, exact, doubts)
 
 

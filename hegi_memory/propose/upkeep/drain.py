@@ -45,24 +45,26 @@ class Backlog:
     """Open proposals, by id, each with the reason."""
     done: list[Path] = field(default_factory=list)
     """Pending files that Hermes must not apply again."""
-    lapsed: dict[str, str] = field(default_factory=dict)
+    lapsed: dict[Path, str] = field(default_factory=dict)
     """By pending file: a line that says why it does not apply."""
 
 
-def has_news(conn: Connection, home: Path) -> bool:
+def has_news(rt: Runtime, conn: Connection, home: Path) -> bool:
     """Cheap enough for every poll."""
-    return bool(_state(conn, home) != marks.get(conn, _mark(home), {}).get("state", ""))
+    return bool(_state(conn, home) != marks.get(conn, _mark(rt, home), {}).get("state", ""))
 
 
 def review(rt: Runtime, home: Path) -> Backlog:
     """It writes nothing."""
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        filed = [p for p in proposals.find(conn, kind="staged") if _file_of(p, home)]
+        filed = [p for p in proposals.find(conn, kind="staged") if _file_of(rt, p, home)]
         busy = {p.id for p in filed if p.state in OPEN_STATES and approvals.is_open(conn, p.id)}
         rejected = set(conn.scalars(select(table.c.identity).filter_by(state="rejected")))
     standing = {
-        _file_of(p, home): p for p in filed if p.state != "superseded" or p.stop_reason == "repeat"
+        _file_of(rt, p, home): p
+        for p in filed
+        if p.state != "superseded" or p.stop_reason == "repeat"
     }
     backlog, replay, offered = Backlog(), Replay(rt, home), set()
     for write in staged.waiting(home):
@@ -108,14 +110,15 @@ def catch_up(rt: Runtime, home: Path, request: str | None = None) -> Backlog:
                 language=language,
                 request=request,
             )
-        told = marks.get(conn, _mark(home), {}).get("told", [])
-        if lines := [line for file, line in backlog.lapsed.items() if file not in told]:
+        told = marks.get(conn, _mark(rt, home), {}).get("told", [])
+        lapsed = {rt.address(file): line for file, line in backlog.lapsed.items()}
+        if lines := [line for file, line in lapsed.items() if file not in told]:
             heading = _LAPSED(language, profile=name, count=len(lines))
             page = Page("\n• ".join([heading, *lines[:_MOST_LISTED]]))
             notices.notify(rt, conn, page, kind="alert", destination=where, language=language)
         # A write that arrived while this ran must still be news.
         state = _state(conn, home) if seen.issuperset(staged.files(home)) else "behind"
-        marks.put(conn, _mark(home), {"state": state, "told": list(backlog.lapsed)})
+        marks.put(conn, _mark(rt, home), {"state": state, "told": list(lapsed)})
     return backlog
 
 
@@ -137,7 +140,7 @@ def _planned(
     except (RefusedError, InputError) as error:
         reason = f"stale: {error}"
         discard = _DISCARD(language, subsystem=write.subsystem, id=write.id)
-        backlog.lapsed[str(write.path)] = filing.safe(f"{write.id}: {error} ({discard})")
+        backlog.lapsed[write.path] = filing.safe(f"{write.id}: {error} ({discard})")
     if proposal:
         backlog.withdrawn[proposal.id] = filing.safe(reason)
     return None
@@ -156,8 +159,8 @@ def _keep_or_offer(candidate: Candidate, proposal: Proposal | None, backlog: Bac
     backlog.new.append(candidate)
 
 
-def _file_of(proposal: Proposal, home: Path) -> Path | None:
-    path = Path(proposal.change.fields.get(FILE, ""))
+def _file_of(rt: Runtime, proposal: Proposal, home: Path) -> Path | None:
+    path = rt.path(proposal.change.fields.get(FILE, ""))
     return path if path.parent.parent == home / "pending" else None
 
 
@@ -170,5 +173,5 @@ def _state(conn: Connection, home: Path) -> str:
     return digest(repr(([(file.name, stamp(file)) for file in files], conn.execute(counted).all())))
 
 
-def _mark(home: Path) -> str:
-    return f"upkeep.staged:{home}"
+def _mark(rt: Runtime, home: Path) -> str:
+    return f"upkeep.staged:{rt.address(home)}"

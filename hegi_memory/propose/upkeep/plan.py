@@ -80,18 +80,18 @@ class Plan:
     unchecked: list[str] = field(default_factory=list)
     """What could not be checked, and why. None of it is proposed."""
     refused: dict[str, float] = field(default_factory=dict)
-    """See `Checker.refused`. It is kept under `refusals(home)` for the next pass."""
+    """See `Checker.refused`. It is kept under `refusals` for the next pass."""
 
 
-def refusals(home: Path) -> str:
-    return f"upkeep.refused:{home}"
+def refusals(address: str) -> str:
+    return f"upkeep.refused:{address}"
 
 
 def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
     """It writes nothing. A file that cannot be read is a remark, and the rest goes on."""
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        before = marks.get(conn, refusals(home), {})
+        before = marks.get(conn, refusals(rt.address(home)), {})
     now, hosts = rt.clock(), rt.config.upkeep.check_hosts
     today = rt.config.local_time(now).date()
     plan, own = Plan(), settings.read_or_defaults(home)
@@ -103,7 +103,7 @@ def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
     plan.refused = checker.refused
     for name in (*memory_files.FILE_NAMES, "skills"):
         try:
-            part = _Pass(rt, StoreRef(name, str(home)), checker, plan)
+            part = _Pass(rt, StoreRef(name, rt.address(home)), checker, plan)
             part.of_skills(installed) if name == "skills" else part.of_memory_file(model)
         except InputError as error:
             plan.remarks.append(str(error))

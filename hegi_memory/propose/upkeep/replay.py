@@ -44,9 +44,9 @@ class Replay:
         for change in planned:
             if harm := threats.attack_in(change.text):
                 raise RefusedError(f"its text {harm}")
-        day = self._rt.config.local_day(write.at)
+        day, file = self._rt.config.local_day(write.at), self._rt.address(write.path)
         return [
-            replace(c, date=day, audience=EVERYONE, fields={**c.fields, FILE: str(write.path)})
+            replace(c, date=day, audience=EVERYONE, fields={**c.fields, FILE: file})
             for c in planned
         ]
 
@@ -78,7 +78,7 @@ class Replay:
             raise RefusedError("its target is not a memory store")
         if not self._settings.is_on(name):
             raise RefusedError(f"{memory_files.FILE_NAMES[name]} is switched off")
-        ref = StoreRef(name, str(self._home))
+        ref = StoreRef(name, self._rt.address(self._home))
         steps = payload.get("operations") if payload.get("action") == "batch" else [payload]
         if not (isinstance(steps, list) and steps and all(isinstance(s, dict) for s in steps)):
             raise RefusedError("its list of operations is empty or malformed")
@@ -121,7 +121,7 @@ class Replay:
 
     def _of_skill(self, payload: dict[str, Any]) -> list[Change]:
         action, name = payload.get("action"), _text(payload, "name")
-        ref = StoreRef("skills", str(self._home))
+        ref = StoreRef("skills", self._rt.address(self._home))
         if action == "create":
             if self._file(ref, name):
                 raise RefusedError(f"a skill named `{name}` exists already")

@@ -32,19 +32,20 @@ _LAST_PASS = "upkeep.at"
 _MOST_REMARKS = 8
 
 
-def subject_of(home: Path | str) -> str:
-    return f"upkeep:{home}"
+def subject_of(address: str) -> str:
+    return f"upkeep:{address}"
 
 
 def _upkeep(rt: Runtime, run: Run) -> dict[str, Any]:
     """The homes are in the payload: nothing is looked up in the environment when it runs."""
     told = {}
-    for home in map(Path, run.payload["homes"]):
-        made = run.step(f"plan {home}", partial(_plan, rt, home, run.payload.get("engine")))
+    for address in run.payload["homes"]:
+        home = rt.path(address)
+        made = run.step(f"plan {address}", partial(_plan, rt, home, run.payload.get("engine")))
         found = codec.load(Plan, made)
-        run.transaction(f"file {home}", partial(_file, rt, home, found, run.job.request))
-        lapsed = run.step(f"staged {home}", partial(_catch_up, rt, home, run.job.request))
-        told[str(home)] = {"remarks": found.remarks, "unchecked": found.unchecked, "lapsed": lapsed}
+        run.transaction(f"file {address}", partial(_file, rt, home, found, run.job.request))
+        lapsed = run.step(f"staged {address}", partial(_catch_up, rt, home, run.job.request))
+        told[address] = {"remarks": found.remarks, "unchecked": found.unchecked, "lapsed": lapsed}
     return told
 
 
@@ -58,9 +59,9 @@ def _catch_up(rt: Runtime, home: Path, request: str | None) -> list[str]:
 
 def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Connection) -> None:
     """What already waits for an answer is not sent again unless something new has joined it."""
-    marks.put(conn, plan.refusals(home), found.refused)
+    marks.put(conn, plan.refusals(rt.address(home)), found.refused)
     offered = set(map(filing.identity_of, found.candidates))
-    for proposal in proposals.find(conn, OPEN_STATES, subject=subject_of(home)):
+    for proposal in proposals.find(conn, OPEN_STATES, subject=subject_of(rt.address(home))):
         is_needed = filing.identity_of(proposal.candidate) in offered
         if not (is_needed or approvals.is_open(conn, proposal.id)):
             proposals.move(conn, proposal.id, OPEN_STATES, "superseded", "no longer needed")
@@ -78,7 +79,7 @@ def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Conne
         candidates=found.candidates,
         destination=destinations.for_approver(rt.config),
         language=language,
-        subject=subject_of(home),
+        subject=subject_of(rt.address(home)),
         intro="\n".join(lines),
         request=request,
     )
@@ -86,9 +87,9 @@ def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Conne
 
 def _staged(rt: Runtime, run: Run) -> None:
     """Queued by an answer to a staged write, so that its pending file goes at once."""
-    home = Path(run.payload["home"])
+    home = rt.path(run.payload["home"])
     with rt.db.read() as conn:
-        has_news = drain.has_news(conn, home)
+        has_news = drain.has_news(rt, conn, home)
     if has_news:
         drain.catch_up(rt, home)
 
@@ -108,14 +109,15 @@ def _queue_weekly(rt: Runtime) -> None:
         waiting = [
             job.payload["homes"] for job in queue.find(conn, queue.UNFINISHED, kind="upkeep")
         ]
-        for home in homes:  # a job each, so that one profile's failure holds up no other
-            if [str(home)] not in waiting:
-                queue.enqueue(conn, "upkeep", {"homes": [str(home)], "engine": rt.engine}, now=now)
+        # A job each, so that one profile's failure holds up no other.
+        for address in map(rt.address, homes):
+            if [address] not in waiting:
+                queue.enqueue(conn, "upkeep", {"homes": [address], "engine": rt.engine}, now=now)
 
 
 def _watch_staged(rt: Runtime) -> None:
     with rt.db.read() as conn:
-        changed = [home for home in _homes(rt) if drain.has_news(conn, home)]
+        changed = [home for home in _homes(rt) if drain.has_news(rt, conn, home)]
     failures = []
     for home in changed:
         try:

@@ -12,6 +12,7 @@ from hegi_memory.model.memory import Change, Commit, Draft, Edit, Hit, Memory, O
 from hegi_memory.search.index import Index
 from hegi_memory.stores.journaled import JournaledStore
 from hegi_memory.stores.profile import snapshots
+from hegi_memory.util import addresses
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 from hegi_memory.util.text import clean, digest
 
@@ -25,7 +26,15 @@ class ProfileStore(JournaledStore):
     def __init__(self, setup: Setup, name: str) -> None:
         super().__init__(setup, name)
         self.profile = Path(setup.profile) if setup.profile else setup.home.root
-        self._index = Index()
+        self.address = setup.address or addresses.OWN
+        self._home, self._index = setup.home, Index()
+
+    def place_of(self, file: Path) -> str:
+        """The `path` of a memory or an edit. It starts at the profile, which may move."""
+        return str(file.relative_to(self.profile) if file.is_relative_to(self.profile) else file)
+
+    def file_of(self, edit: Edit) -> Path:
+        return addresses.path(self._home, edit.path, self.profile)
 
     @abstractmethod
     def edits_for(self, change: Change) -> list[Edit]:
@@ -43,7 +52,8 @@ class ProfileStore(JournaledStore):
         change = draft.change
         if not self.profile.is_dir():
             raise RefusedError(f"the profile {self.profile} no longer exists")
-        if (staged := change.fields.get("requires_file")) and not Path(staged).exists():
+        staged = change.fields.get("requires_file")
+        if staged and not addresses.path(self._home, staged).exists():
             raise RefusedError("this write was already settled in Hermes")
         if change.op in ("add", "replace") and (harm := threats.attack_in(change.text)):
             raise RefusedError(f"this text {harm}, so it is not written where an agent reads it")
@@ -70,11 +80,11 @@ class FilePerEntryStore(ProfileStore):
     def root(self) -> Path: ...
 
     def stored(self, edit: Edit) -> str | None:
-        return saved_text(Path(edit.path))
+        return saved_text(self.file_of(edit))
 
     def write(self, edits: Sequence[Edit]) -> None:
         for edit in edits:
-            path = Path(edit.path)
+            path = self.file_of(edit)
             if edit.after is not None:
                 self.save(path, edit.after)
                 continue
@@ -95,7 +105,7 @@ class FilePerEntryStore(ProfileStore):
         if before and "\r\n" in before:
             after = after.replace("\n", "\r\n")
         outcome = {"remove": None, "merge": before}.get(change.op, after)
-        return Edit(memory_id, str(path), before, outcome)
+        return Edit(memory_id, self.place_of(path), before, outcome)
 
 
 def saved_text(path: Path) -> str | None:
@@ -103,8 +113,8 @@ def saved_text(path: Path) -> str | None:
     return None if saved is None else saved[0]
 
 
-def file_memory(memory_id: str, path: Path) -> Memory | None:
+def file_memory(memory_id: str, path: Path, place: str = "") -> Memory | None:
     text = saved_text(path)
     if text is None:
         return None
-    return Memory(memory_id, clean(text), digest(text), str(path), title=memory_id)
+    return Memory(memory_id, clean(text), digest(text), place, title=memory_id)

@@ -23,7 +23,10 @@ class ErrorBankStore(FilePerEntryStore):
         return filter(None, map(self.get, names))
 
     def get(self, memory_id: str) -> Memory | None:
-        return file_memory(memory_id, self._path(memory_id)) if _ID.fullmatch(memory_id) else None
+        if not _ID.fullmatch(memory_id):
+            return None
+        path = self._path(memory_id)
+        return file_memory(memory_id, path, self.place_of(path))
 
     def edits_for(self, change: Change) -> list[Edit]:
         if change.op == "add":

@@ -26,13 +26,13 @@ class MemoryFileStore(ProfileStore):
 
     def entries(self) -> Iterator[Memory]:
         for memory_id, entry in self._by_id().items():
-            yield Memory(memory_id, clean(entry), digest(entry), str(self.path))
+            yield Memory(memory_id, clean(entry), digest(entry), self.place_of(self.path))
 
     def stored(self, edit: Edit) -> str | None:
         return self._by_id().get(edit.id)
 
     def edits_for(self, change: Change) -> list[Edit]:
-        held, path = self._by_id(), str(self.path)
+        held, path = self._by_id(), self.place_of(self.path)
         if change.op == "merge":
             kept = change.targets[0].id
             return [Edit(kept, path, held[kept], held[kept])]
@@ -77,7 +77,7 @@ class MemoryFileStore(ProfileStore):
         return super().validate(commit)
 
     def _id(self, entry: str) -> str:
-        return f"{self.name}-{digest(f'{self.profile}{memory_files.DELIMITER}{entry}')[:10]}"
+        return f"{self.name}-{digest(f'{self.address}{memory_files.DELIMITER}{entry}')[:10]}"
 
     def _by_id(self) -> dict[str, str]:
         return {self._id(entry): entry for entry in memory_files.read(self.path).entries}

@@ -27,7 +27,8 @@ class SkillStore(FilePerEntryStore):
     def entries(self) -> Iterator[Memory]:
         first = {skill.name: skill for skill in reversed(self._installed()) if skill.text}
         for name, skill in sorted(first.items()):
-            if skill.origin != "external" and (memory := file_memory(name, skill.path)):
+            place = self.place_of(skill.path)
+            if skill.origin != "external" and (memory := file_memory(name, skill.path, place)):
                 yield memory
 
     def get(self, memory_id: str) -> Memory | None:
@@ -35,7 +36,7 @@ class SkillStore(FilePerEntryStore):
         skill = skills.named(self._installed(), name)
         try:
             path = skill and (_supporting(skill, file) if file else skill.path)
-            return file_memory(memory_id, path) if path else None
+            return file_memory(memory_id, path, self.place_of(path)) if path else None
         except (RefusedError, InputError):
             return None
 
@@ -51,7 +52,7 @@ class SkillStore(FilePerEntryStore):
                 edits.append(self._checked(self.rewrite(target.id, path, change)))
                 continue
             text = saved_text(path)
-            edits.append(Edit(target.id, str(path), text, None))
+            edits.append(Edit(target.id, self.place_of(path), text, None))
             if not file:
                 edits.append(Edit(_ARCHIVED + target.id, self._archive(skill), None, text, False))
         return edits
@@ -60,8 +61,8 @@ class SkillStore(FilePerEntryStore):
         for edit in commit.edits:
             if edit.after is not None and not edit.id.startswith(_ARCHIVED):
                 self._changeable(edit.id.partition("/")[0])
-            elif edit.after is not None and (back := _partner(edit, commit.edits)).parent.exists():
-                raise RefusedError(f"{back.parent} exists again, so this cannot be undone")
+            elif edit.after is not None and (back := self._partner(edit, commit.edits)).exists():
+                raise RefusedError(f"{back} exists again, so this cannot be undone")
         return super().plan_revert(key, commit)
 
     def write(self, edits: Sequence[Edit]) -> None:
@@ -69,7 +70,7 @@ class SkillStore(FilePerEntryStore):
         moved = {name for edit in moves for name in (edit.id, edit.id.removeprefix(_ARCHIVED))}
         super().write([edit for edit in edits if edit.id not in moved])
         for edit in moves:
-            ends = (_partner(edit, edits).parent, Path(edit.path).parent)
+            ends = (self._partner(edit, edits), self.file_of(edit).parent)
             source, goal = reversed(ends) if edit.after is None else ends
             private_dir(goal.parent)
             source.rename(goal)
@@ -117,12 +118,11 @@ class SkillStore(FilePerEntryStore):
             raise RefusedError(f"{folder} holds other skills too")
         names = (folder.name if n == 1 else f"{folder.name}-{n}" for n in count(1))
         free = next(name for name in names if not (self.root / _ARCHIVED / name).exists())
-        return str(self.root / _ARCHIVED / free / "SKILL.md")
+        return self.place_of(self.root / _ARCHIVED / free / "SKILL.md")
 
-
-def _partner(archived: Edit, edits: Sequence[Edit]) -> Path:
-    """The live place of the skill that this edit moves into or out of the archive."""
-    return Path(next(edit.path for edit in edits if _ARCHIVED + edit.id == archived.id))
+    def _partner(self, archived: Edit, edits: Sequence[Edit]) -> Path:
+        """The live folder of the skill that this edit moves into or out of the archive."""
+        return self.file_of(next(e for e in edits if _ARCHIVED + e.id == archived.id)).parent
 
 
 def _supporting(skill: skills.Skill, file: str) -> Path:
