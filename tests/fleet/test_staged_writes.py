@@ -195,3 +195,17 @@ def test_a_backlog_gets_one_short_reminder_and_silence_approves_nothing(world, h
     assert "no longer apply: 1" in stale and "no entry matches" in stale
     assert "29 proposals, the oldest for 14 days" in reminder and len(reminder) < 400
     assert (fleets.remembered(home), world.ledger()) == (["Use metres."], [])
+
+
+@pytest.mark.parametrize("serves_a_group", [True, False])
+def test_a_write_says_so_if_other_people_will_read_it(world, home, serves_a_group):
+    if serves_a_group:
+        (home / ".env").write_text("TELEGRAM_GROUP_ALLOWED_CHATS=-1001000000002")
+    add(home, "Has dialysis on Tuesdays.")
+    text = fleets.skill_text("release", "Cuts a release.", STEPS)
+    fleets.stage(home, "skills", action="create", name="release", content=text)
+
+    world.run_once()
+
+    (report,) = world.chat.posted
+    assert report.text.count("Every chat of this profile will read it") == 2 * serves_a_group

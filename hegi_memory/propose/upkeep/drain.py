@@ -1,6 +1,6 @@
 """Keeps a profile's proposals in step with the writes that Hermes has staged."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
@@ -14,7 +14,7 @@ from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.upkeep.replay import FILE, NotYetError, Replay
-from hegi_memory.records import approvals, destinations, filing, notices, proposals
+from hegi_memory.records import approvals, audiences, destinations, filing, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.files import stamp
@@ -24,6 +24,10 @@ _TITLE = Phrase("Staged by Hermes: {profile}", "Hermes가 보류한 쓰기: {pro
 _BY_AGENT = Phrase("Asked for by the agent ({id}).", "에이전트가 요청했습니다({id}).")
 _BY_REVIEW = Phrase(
     "Asked for by the background review ({id}).", "백그라운드 검토가 요청했습니다({id})."
+)
+_READERS = Phrase(
+    "Every chat of this profile will read it, and it may come from a private one.",
+    "이 프로필의 모든 대화가 읽게 됩니다. 개인 대화에서 나온 내용일 수 있습니다.",
 )
 _LAPSED = Phrase(
     "Stale staged writes of {profile}, which no longer apply: {count}. Nothing was changed.",
@@ -85,6 +89,12 @@ def review(rt: Runtime, home: Path) -> Backlog:
     for proposal in standing.values():
         if proposal.state in OPEN_STATES and proposal.id not in busy:
             backlog.withdrawn[proposal.id] = _SETTLED
+    # Hermes does not record which chat a write came from, so the approver must judge.
+    if backlog.new and not audiences.readers_of(rt, home).is_one_person:
+        backlog.new = [
+            replace(c, notes=(*c.notes, _READERS(language))) if c.change.text else c
+            for c in backlog.new
+        ]
     return backlog
 
 
