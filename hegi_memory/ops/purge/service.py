@@ -67,6 +67,8 @@ def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
     language = report.language if report else "en"
     traced = cache(lambda: trace.of(rt, removal))
     left = run.step("list", lambda: _out_of_reach(rt, traced(), language))
+    if not run.is_done("rows"):
+        run.forget("files")  # a backup made since the last attempt has the rows
     swept = run.step("files", lambda: _files(rt, traced()))
     run.step("index", lambda: rt.store(traced().store).index(None))
     if not run.is_done("rows"):
