@@ -19,6 +19,15 @@ NEAR_MISS = Phrase(
     "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: "
     "기억해 · 1번 3번 기억해 · 기억해: 고친 문장 · 기억하지 마",
 )
+ONLY_THESE = Phrase(
+    "Nothing was changed. Reply with just: {yes} · {no}",
+    "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: {yes} · {no}",
+)
+UNFIT = Phrase(
+    "“{word}” does not fit proposal {number}, so it still waits. Reply: {yes} ({does}) · {no}",
+    "{number}번에는 “{word}”를 쓸 수 없어 그대로 두었습니다. 답장: {yes} ({does}) · {no}",
+)
+DONE = Phrase("Proposal {number} is already carried out.", "{number}번은 이미 처리했습니다.")
 FLAWS = {
     "edited": Phrase(
         "An edited message is not a command. Send it again as a new reply.",
@@ -120,9 +129,7 @@ STATES = {
         "Proposal {number} is already under way.", "{number}번은 이미 처리 중입니다."
     ),
     "committed": Phrase("Proposal {number} is already kept.", "{number}번은 이미 저장했습니다."),
-    "rejected": Phrase(
-        "Proposal {number} was rejected.", "{number}번은 기억하지 않기로 한 제안입니다."
-    ),
+    "rejected": Phrase("Proposal {number} was rejected.", "{number}번은 거절한 제안입니다."),
     "undone": Phrase("Proposal {number} was undone.", "{number}번은 되돌린 제안입니다."),
     "superseded": Phrase(
         "Proposal {number} is out of date; answer the newer report.",

@@ -8,10 +8,11 @@ from hegi_memory import limits
 from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
 from hegi_memory.approve.locate import Subject
+from hegi_memory.gate.closeness import is_rewording
 from hegi_memory.hermes import profiles
 from hegi_memory.jobs import queue
 from hegi_memory.model import audience
-from hegi_memory.model.approvals import ANSWERS, Approval, Command, Reply, Shown
+from hegi_memory.model.approvals import ANSWERS, COMMITTING, Action, Approval, Command, Reply, Shown
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
@@ -38,6 +39,15 @@ class Decision:
     lines: list[str] = field(default_factory=list)
     declined: int = 0
     """How many of the lines say that something asked for was not done."""
+    left_open: int = 0
+
+    @property
+    def _action(self) -> Action:
+        return "remember" if self.command.action in COMMITTING else self.command.action
+
+    @property
+    def _is_private(self) -> bool:
+        return self.reply.chat_id == self.reply.user_id != ""
 
     def apply(self) -> None:
         language = self.subject.report.language
@@ -52,10 +62,7 @@ class Decision:
                 self._apply_to(proposal)
                 self.accepted.append(proposal.id)
             except DeclinedError as error:
-                is_settled = error.phrase in (
-                    answers.STATES["committed"],
-                    answers.STATES["rejected"],
-                )
+                is_settled = proposal.state in ("committed", "rejected") and self._action != "undo"
                 declined.append((error.line(language), is_settled))
         # "All" means all that is left, so what was settled earlier needs no mention.
         quiet = bool(self.accepted) and not self.command.numbers
@@ -80,20 +87,51 @@ class Decision:
             and (takes_optional or not proposal.candidate.optional)
         ]
         if not chosen:
-            return [self._from_own_wording(len(listed) + 1)]
+            return [self._from_own_wording()]
         if command.wording and len(chosen) > 1:
             raise DeclinedError(answers.WHICH_ONE, number=chosen[0].number)
         is_plain = len(chosen) == 1 and self.reply.via == "terminal"
         if command.action == "undo" and not (one or command.numbers or is_plain):
             raise DeclinedError(answers.WHICH_UNDO, number=chosen[0].number)
+        if command.wording and self._is_another_matter(chosen[0]):
+            self.left_open = chosen[0].number
+            return [self._from_own_wording()]
         return chosen
 
+    def _is_another_matter(self, proposal: Proposal) -> bool:
+        """Such wording must neither take the proposal's evidence nor use the proposal up."""
+        change = proposal.change
+        if proposal.state not in OPEN_STATES or change.op not in ("add", "replace"):
+            return False
+        texts = (change.text, *(target.text for target in change.targets))
+        return not any(is_rewording(self._wording(), text) for text in texts)
+
+    def _require_fit(self, proposal: Proposal) -> None:
+        said, effect = self.command.action, cards.effect(proposal.candidate.changes)
+        # Scripts approve anything with `hegi reply REPORT remember`.
+        is_general = said == "remember" and (self.reply.via == "terminal" or not effect.takes_away)
+        if said not in COMMITTING or said in ("apply", effect.verb) or is_general:
+            return
+        language, number = self.subject.report.language, proposal.number
+        raise DeclinedError(
+            answers.UNFIT,
+            number=number,
+            word=cards.command(said, language),
+            yes=cards.command(effect.verb, language, number),
+            does=effect.does(language, it="it" if language == "en" else ""),
+            no=cards.command("reject", language, number, under=effect.verb),
+        )
+
     def _apply_to(self, proposal: Proposal) -> None:
-        action, number = self.command.action, proposal.number
+        action, number = self._action, proposal.number
+        if proposal.state in OPEN_STATES:
+            self._require_fit(proposal)
         if approvals.is_open(self.conn, proposal.id):
             self._resume(proposal)
         elif action == "undo":
             self._undo(proposal)
+        elif proposal.state == "committed" and cards.verb([proposal]) != "remember":
+            raise DeclinedError(answers.DONE, number=number)
         elif proposal.state not in OPEN_STATES:
             raise DeclinedError(answers.STATES[proposal.state], number=number)
         elif action == "reject":
@@ -127,7 +165,7 @@ class Decision:
         for _, latest in showings[-1:]:
             if latest.rewords(proposal.change) or self.command.action in ANSWERS["ambiguous"]:
                 return latest
-        is_own = proposal.candidate.evidence == (self._as_evidence(),)
+        is_own = self._is_own(proposal)
         if any(row.kind != "stop" for row, _ in showings) or self.reply.via == "terminal" or is_own:
             return Shown(proposal.hash)
         raise DeclinedError(answers.NOT_SHOWN, number=proposal.number)
@@ -136,7 +174,7 @@ class Decision:
         self, proposal: Proposal, change: Change, shown: Shown
     ) -> tuple[Change, tuple[Memory, ...]]:
         """The change once `merge`, `replace` or `keep both` has been applied to it."""
-        action, language = self.command.action, self.subject.report.language
+        action, language = self._action, self.subject.report.language
         if action in ("remember", "draft"):
             return change, () if self.command.wording else shown.acknowledged
         found = Finding(shown.verdict or "novel", shown.neighbours)
@@ -145,7 +183,10 @@ class Decision:
             values = {"number": proposal.number, "word": cards.command(action, language)}
             if shown.neighbours and action in ANSWERS.get(shown.verdict, ()):
                 raise DeclinedError(answers.CANNOT, store=change.store.name, **values)
-            fitting = [cards.command(a, language) for a in (*(offered or ["remember"]), "reject")]
+            verb = cards.verb([proposal])
+            fitting = [
+                cards.command(a, language, under=verb) for a in (*(offered or [verb]), "reject")
+            ]
             raise DeclinedError(answers.NO_SUCH_ANSWER, answers=" · ".join(fitting), **values)
         closest = shown.neighbours[0]
         if change.op == "adopt" and action != "keep_both":
@@ -166,7 +207,7 @@ class Decision:
             raise DeclinedError(answers.NO_WORDING, number=proposal.number)
         wording, seen_by = self._wording(), change.audience
         # Words typed in private stay private, even when they reword the group's decision.
-        if self.reply.chat_id == self.reply.user_id != "" and seen_by.startswith("group:"):
+        if self._is_private and seen_by.startswith("group:"):
             seen_by = audience.private(self.reply.user_id)
         title = change.title if change.store.profile else one_line(wording, 60)
         return replace(change, text=wording, title=title, audience=seen_by)
@@ -194,11 +235,15 @@ class Decision:
             raise DeclinedError(answers.HAS_SECRET)
         return wording
 
-    def _from_own_wording(self, number: int) -> Proposal:
-        """`remember: TEXT` on a report that proposed nothing."""
+    def _from_own_wording(self) -> Proposal:
+        """`remember: TEXT` that rewords no proposal. The reply itself is its evidence."""
         if not self.command.wording:
             raise DeclinedError(answers.NO_PROPOSALS)
         report, config = self.subject.report, self.rt.config
+        listed = proposals.of_report(self.conn, report.id)
+        if sent_before := next(filter(self._is_own, listed), None):
+            return sent_before
+        number = len(listed) + 1
         chat = report.destination.chat_id or (report.minutes and config.telegram.chat_id) or ""
         change = Change(
             self.rt.forest,
@@ -206,12 +251,16 @@ class Decision:
             self._wording(),
             date=report.date,
             project=config.memory.default_project,
-            audience=audience.of_chat(chat),
+            audience=audience.of_chat(self.reply.chat_id if self._is_private else chat),
         )
         candidate = Candidate("decision", change, (self._as_evidence(),))
         proposal_id = filing.add_proposal(self.conn, report, number, candidate)
         filing.list_in_report(self.conn, report.id, number, proposal_id)
         return proposals.require(self.conn, proposal_id)
+
+    def _is_own(self, proposal: Proposal) -> bool:
+        said = (self.reply.via, self.reply.user_id, clean(self.command.wording))
+        return [(e.source, e.speaker, e.quote) for e in proposal.candidate.evidence] == [said]
 
     def _as_evidence(self) -> Evidence:
         reply = self.reply
@@ -224,7 +273,8 @@ class Decision:
         if not self.command.everywhere:
             return []
         if not change.store.profile or change.op != "add":
-            if self.command.numbers and "profile" not in proposal.change.fields:
+            is_picked = self.command.numbers and not self.left_open
+            if is_picked and "profile" not in proposal.change.fields:
                 raise DeclinedError(answers.NOT_PER_PROFILE, number=proposal.number)
             return []
         homes = (
@@ -247,7 +297,7 @@ class Decision:
             raise DeclinedError(answers.STATES["approved"], number=proposal.number)
         earlier, _ = approvals.get(self.conn, job.payload["approval"])
         wording = clean(self.command.wording) or proposal.change.text
-        same = self.command.action == earlier.action and (
+        same = self._action == earlier.action and (
             earlier.action != "remember" or wording == earlier.changes[-1].text
         )
         if job.in_doubt or not same:
@@ -267,11 +317,12 @@ class Decision:
             proposal=proposal.id,
             report=self.subject.report.id,
             number=proposal.number,
-            action=self.command.action,
+            action=self._action,
             approved_by=reply.user_id or "terminal",
             approved_at=reply.arrived_at,
             request=self.key,
             changes=changes,
             destination=self.destination,
             reply_to=reply.message_id if self.destination.chat_id == reply.chat_id else "",
+            left_open=self.left_open,
         )

@@ -13,7 +13,7 @@ from hegi_memory.model import commands
 from hegi_memory.model.approvals import Command, Reply
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
-from hegi_memory.records import notices, proposals
+from hegi_memory.records import cards, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import digest
@@ -43,7 +43,8 @@ def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, A
             decision = _decide(rt, conn, key, reply, command)
         accepted, lines, declined = decision.accepted, decision.lines, decision.declined
     except DeclinedError as error:
-        lines = [] if _is_mere_thanks(conn, reply, report) else [error.line(language)]
+        hint = _hint(conn, report) if report and error.phrase is answers.NEAR_MISS else ""
+        lines = [] if _is_mere_thanks(conn, reply, report) else [hint or error.line(language)]
     if reply.merged:
         lines.append(answers.MERGED(language))
     if lines:
@@ -70,6 +71,16 @@ def _decide(
     decision = Decision(rt, conn, key, reply, command, subject, destination)
     decision.apply()
     return decision
+
+
+def _hint(conn: Connection, report: Report) -> str:
+    """The usual hint names `remember`, which does not fit every report."""
+    verb, language = (
+        cards.verb(proposals.find(conn, OPEN_STATES, report_id=report.id)),
+        report.language,
+    )
+    yes, no = cards.command(verb, language), cards.command("reject", language, under=verb)
+    return "" if verb == "remember" else answers.ONLY_THESE(language, yes=yes, no=no)
 
 
 def _came_through_another_bot(rt: Runtime, conn: Connection, reply: Reply) -> bool:

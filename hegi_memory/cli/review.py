@@ -14,7 +14,7 @@ from hegi_memory.records import approvals, cards, proposals
 from hegi_memory.report.pages import card
 from hegi_memory.util.text import one_line
 
-_PROMPT = "remember · remember: your wording · draft · reject · Enter to skip · quit\n> "
+_REWORD = "remember: your wording · draft · "
 
 
 def reply(inv: Invocation) -> int:
@@ -84,8 +84,10 @@ def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
 
 def _ask(inv: Invocation, proposal: Proposal) -> bool:
     """Ask until it is settled or skipped. False means that the person wants to stop."""
+    verb, does, _ = cards.effect(proposal.candidate.changes)
+    more = _REWORD if verb == "remember" and proposal.change.op != "adopt" else ""
     while True:
-        words = inv.ask(_PROMPT)
+        words = inv.ask(f"{verb} ({does('en', it='it')}) · {more}reject · Enter to skip · quit\n> ")
         if words is None or words.lower() in ("q", "quit"):
             return False
         if words.lower() in ("", "s", "skip"):

@@ -69,7 +69,7 @@ def forget(inv: Invocation) -> int:
         outcome = {"purged": True, **results[0]} if results else {"purged": False, "ok": False}
         outcome["related"] = [as_json(inv.home, other) for other in others]
         if left := [str(other.number) for other in others if other.state == "pending"]:
-            again = f"hegi reply {proposal.report} remember {' '.join(left)}"
+            again = f"hegi reply {proposal.report} forget {' '.join(left)}"
             inv.say(f"The related records stay. To purge them too, or some: {again}")
     return _finish(inv, found, proposal, outcome)
 

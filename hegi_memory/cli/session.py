@@ -116,7 +116,7 @@ def offer(inv: Invocation, title: str, candidates: Sequence[Candidate]) -> list[
     if not is_approver:
         inv.say(f"Filed as report {report}. Nothing changes until the approver replies to it.")
         return filed
-    answer(inv, report, "remember")
+    answer(inv, report, "apply")
     with reading(inv) as rt, rt.db.read() as conn:
         return proposals.of_report(conn, report)
 

@@ -48,7 +48,7 @@ def run(inv: Invocation) -> int:
     if listed and not inv.args.execute:
         inv.say("Nothing was filed. --execute sends these for approval.")
     elif listed:
-        how = "`hegi review`, or `hegi reply REPORT_ID remember`" if may_approve else "Telegram"
+        how = "`hegi review`, or `hegi reply REPORT_ID apply`" if may_approve else "Telegram"
         inv.say(f"Nothing changes until it is approved, in {how}.")
     return 0
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from hegi_memory.jobs.queue import Job
+from hegi_memory.model import audience
 from hegi_memory.model.approvals import Approval, Shown
-from hegi_memory.model.memory import Commit, Memory
+from hegi_memory.model.memory import Change, Commit, Memory
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Destination, Finding, Proposal
 from hegi_memory.records import cards, destinations, findings, notices, proposals
@@ -31,12 +32,29 @@ _MOVED = Phrase("Moved {targets} to the forest", "{targets}을(를) 포레스트
 _CHECKED = Phrase("Checked, indexed and backed up.", "검증, 색인, 백업을 마쳤습니다.")
 _UNDO = Phrase("To take it back, reply: undo", "취소하려면 답장하세요: 되돌려")
 _PRIVATE = Phrase(
-    "You worded it in private, so it will not be recalled in the group.",
-    "개인 대화에서 고친 문장이어서 그룹에서는 떠올리지 않습니다.",
+    "Private: recalled only in the private chat that it came from, never in the group.",
+    "비공개: 그 말을 한 개인 대화에서만 떠올리고, 그룹에서는 떠올리지 않습니다.",
+)
+_APPROVERS = Phrase(
+    "Private: recalled only in the terminal and in approvers' private chats.",
+    "비공개: 터미널과 승인자의 개인 대화에서만 떠올립니다.",
+)
+_SHARED = Phrase(
+    "Shared: every chat of the profile may see it.", "공유: 프로필의 모든 대화가 볼 수 있습니다."
+)
+_PINNED = Phrase(
+    "Pinned: given in every session that may see it.",
+    "고정: 볼 수 있는 모든 세션에 항상 전달합니다.",
+)
+_LEFT_OPEN = Phrase(
+    "Your wording seems to be about another matter, so it stands alone, with your reply as its "
+    "evidence. Proposal {number} is still open: {yes} · {no}",
+    "적어 주신 문장은 다른 내용으로 보여, 답장을 근거로 따로 다룹니다. "
+    "{number}번은 아직 답을 기다립니다: {yes} · {no}",
 )
 _DRAFTED = Phrase(
-    "Drafted and checked, not kept yet. To keep it, reply: remember",
-    "초안을 만들어 검증했고, 아직 저장하지 않았습니다. 저장하려면 답장하세요: 기억해",
+    "Drafted and checked; nothing has changed yet. To go on, reply: {word}",
+    "초안을 만들어 검증했고, 아직 아무것도 바꾸지 않았습니다. 진행하려면 답장하세요: {word}",
 )
 _STOPPED = Phrase("Stopped: nothing was changed.", "멈췄습니다. 아무것도 바꾸지 않았습니다.")
 _STOPPED_PARTWAY = Phrase(
@@ -76,6 +94,18 @@ _IN_PRIVATE = Phrase(
 )
 
 
+def _who_sees(change: Change) -> list[Phrase]:
+    if change.op not in ("add", "replace", "adopt") or cards.effect([change]).takes_away:
+        return []
+    said = [_SHARED] if "shared" in change.fields and change.audience == audience.EVERYONE else []
+    # Hermes's own files are read by every chat, whoever the proposal was shown to.
+    if change.store.profile and change.store.name != "error-bank":
+        return said
+    said += [_PRIVATE] if audience.person_of(change.audience) else []
+    said += [_APPROVERS] if change.audience == audience.TERMINAL else []
+    return said + ([_PINNED] if "pinned" in change.fields else [])
+
+
 class Teller:
     def __init__(self, rt: Runtime, conn: Connection, approval: Approval, job: Job) -> None:
         self._rt, self._conn, self._approval, self._job = rt, conn, approval, job
@@ -89,9 +119,8 @@ class Teller:
         done = _MOVED if cards.is_move(self._approval.changes) else _RECEIPTS[change.op]
         lines = [f"✓ {done(language, **values)}", one_line(text, 600)]
         lines.append(f"[{cards.store_name(self._rt.home, change.store)}] {_CHECKED(language)}")
-        report = proposals.require_report(self._conn, proposal.report)
-        if report.minutes and change.audience.startswith("private:") and change.op != "revert":
-            lines.append(_PRIVATE(language))
+        kept = self._approval.changes[0] if done is _MOVED else change
+        lines += [phrase(language) for phrase in _who_sees(kept)] + self._left_open()
         if not can_undo:
             self._send("receipt", Page("\n".join(lines)))
         else:
@@ -99,7 +128,8 @@ class Teller:
             self._send("receipt", Page("\n".join([*lines, _UNDO(language)]), buttons=undo))
 
     def drafted(self, proposal: Proposal) -> None:
-        self._show("draft", _DRAFTED(self._language), proposal, Finding("novel"), [])
+        word = cards.command(cards.verb([proposal]), self._language)
+        self._show("draft", _DRAFTED(self._language, word=word), proposal, Finding("novel"), [])
 
     def stopped_by_gate(self, proposal: Proposal, found: Finding) -> None:
         approval, change = self._approval, self._approval.changes[-1]
@@ -128,6 +158,14 @@ class Teller:
 
     def waiting(self, error: str) -> None:
         self._alert(_WAITING, error, key=f"waiting:{self._job.id}")
+
+    def _left_open(self) -> list[str]:
+        number, language = self._approval.left_open, self._language
+        yes, no = (
+            cards.command("remember", language, number),
+            cards.command("reject", language, number),
+        )
+        return [_LEFT_OPEN(language, number=number, yes=yes, no=no)] if number else []
 
     def _alert(self, what: Phrase, details: str, key: str | None = None) -> None:
         where = self._approval.destination
@@ -165,7 +203,9 @@ class Teller:
         shown = Shown(proposal.hash, found.verdict, found.neighbours)
         shown = replace(shown, changes=approval.changes, acknowledged=approval.acknowledged)
         shows = {} if approval.action == "undo" else {proposal.id: shown}
-        self._send(kind, Page(f"{heading}\n\n{card}", shows, buttons or ()))
+        self._send(
+            kind, Page("\n\n".join([heading, card, *self._left_open()]), shows, buttons or ())
+        )
 
     def _send(
         self, kind: str, page: Page, key: str | None = None, where: Destination | None = None

@@ -25,6 +25,8 @@ _SIMILAR, _BLEND, _BLEND_CJK = 0.74, 1.8, 0.98
 _RARE, _RARER = 0.75, 0.85
 _IF_CHANGE, _IF_TOPIC, _IF_TWO_RARE = 0.14, 0.25, 0.38
 _RELATED = 0.33
+# Of both texts together, or of the shorter one when it cuts or extends the other.
+_ALIKE, _WITHIN = 0.5, 0.7
 
 
 def closeness(claim: str, hit: Hit) -> float:
@@ -47,6 +49,13 @@ def closeness(claim: str, hit: Hit) -> float:
         if not is_mostly_cjk:
             measures += _by_rare_words(signals)
     return max(*measures, signals.get("similarity", 0) / _SIMILAR)
+
+
+def is_rewording(wording: str, claim: str) -> bool:
+    """Whether the two plainly share their matter. Words cannot prove more, so a doubt is a no."""
+    said, held = {*terms(wording)}, {*terms(claim)}
+    shorter = min(sum(map(substance, part)) for part in (said, held))
+    return _overlap(said, held) >= _ALIKE or sum(map(substance, said & held)) > _WITHIN * shorter
 
 
 def _by_rare_words(signals: Mapping[str, float]) -> Iterator[float]:

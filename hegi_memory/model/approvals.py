@@ -7,7 +7,20 @@ from hegi_memory.model.memory import Change, Memory
 from hegi_memory.model.proposals import Destination, Verdict
 from hegi_memory.util.text import digest
 
-Action = Literal["remember", "draft", "merge", "replace", "keep_both", "reject", "undo"]
+Action = Literal[
+    "remember",
+    "forget",
+    "move",
+    "apply",
+    "draft",
+    "merge",
+    "replace",
+    "keep_both",
+    "reject",
+    "undo",
+]
+COMMITTING: tuple[Action, ...] = ("remember", "forget", "move", "apply")
+"""Each carries out, as shown, the proposals that it fits. All are recorded as `remember`."""
 
 ANSWERS: dict[Verdict | None, tuple[Action, ...]] = {
     "duplicate": ("merge",),
@@ -102,3 +115,5 @@ class Approval:
     destination: Destination = field(default_factory=Destination)
     """Where its outcome is told."""
     reply_to: str = ""
+    left_open: int = 0
+    """The number that own wording was given for, if it turned out to be about another matter."""

@@ -12,11 +12,14 @@ _FOOTER = re.compile(r"(?:^|\n)HEGI(?: [0-9/.]+)? · (r-[0-9a-f]{8})\s*\Z")
 _POLITELY = r"(?: ?(?:줘요?|주세요|주십시오|주라)|요)?"
 _VERBS: dict[Action, str] = {
     "remember": rf"remember|(?:기억 ?해|기억 ?승인 ?해|승인하고 ?저장 ?해){_POLITELY}",
+    "forget": rf"forget|(?:지워|잊어|삭제 ?해){_POLITELY}",
+    "move": rf"move|옮겨{_POLITELY}",
+    "apply": rf"apply|적용 ?해{_POLITELY}",
     "draft": rf"draft|초안을? ?만들어{_POLITELY}",
     "merge": rf"merge|기존 ?기억에 ?합쳐{_POLITELY}",
     "replace": rf"replace|교체 ?해{_POLITELY}",
     "keep_both": rf"keep both|둘 ?다 ?기억 ?해{_POLITELY}",
-    "reject": rf"reject|기억 ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})",
+    "reject": rf"reject|그대로 ?(?:둬{_POLITELY}|두세요)|기억 ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})",
     "undo": rf"undo|되돌려{_POLITELY}",
 }
 _NUMBER = r"#?[0-9]{1,4}(?![0-9])(?: ?번[만을은도]?)?"
@@ -58,14 +61,15 @@ _ASSENT = frozenset(
         "좋아요",
     )
 )
-_ENGLISH_VERBS = ("remember", "draft", "merge", "replace", "keep", "reject", "undo")
-_LOOKALIKES = (*_ENGLISH_VERBS, "approve", "save", "commit", "forget")
-_KOREAN_STEMS = re.compile("기[억엌얶역]|승인|저장|합[쳐치]|교체|되돌|초안.?만")
+_LOOKALIKES = (*(action.partition("_")[0] for action in _VERBS), "approve", "save", "commit")
+_KOREAN_STEMS = re.compile(
+    "기[억엌얶역]|승인|저장|합[쳐치]|교체|되돌|초안.?만|지워|잊어|삭제.?해|옮겨|적용.?해"
+)
 # Six words. A command has its verb among them, and a near miss this long starts with it.
 _PLAIN_OPENING = re.compile(r"(?:[A-Za-z가-힣]+(?:, |\. |['’ ])){6}")
 _COMMAND_OPENING = re.compile(
     r"(?i)^\S*(?:rem|mem|mb|ber)|기억|승인|초안|교체|되돌|remember|draft|merge|replace|keep|reject|undo"
-    rf"|{_SCOPE} {_SCOPE}"
+    rf"|forget|move|apply|지워|잊어|삭제|옮겨|적용|그대로|{_SCOPE} {_SCOPE}"
 )
 
 

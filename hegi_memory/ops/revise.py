@@ -141,7 +141,7 @@ def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
     if hidden := len(others) - len(seen):
         notes.append(_HIDDEN(language, count=hidden))
     if offers:
-        notes.append(_OTHERS(language, word=cards.command("remember", language)))
+        notes.append(_OTHERS(language, word=cards.command("forget", language)))
     # Each asking is a new one: a refusal must not make erasing it impossible for ever.
     return [
         replace(candidate, identity=secrets.token_hex(8), gated=False)

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
@@ -12,7 +13,7 @@ from hegi_memory.home import Home
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
-from hegi_memory.model.proposals import Finding
+from hegi_memory.model.proposals import Finding, Proposal
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.forest import layout
 from hegi_memory.util import addresses
@@ -20,6 +21,9 @@ from hegi_memory.util.text import one_line
 
 _WORDS: dict[Action, Phrase] = {
     "remember": Phrase("remember", "기억해"),
+    "forget": Phrase("forget", "지워"),
+    "move": Phrase("move", "옮겨"),
+    "apply": Phrase("apply", "적용해"),
     "draft": Phrase("draft", "초안 만들어"),
     "merge": Phrase("merge", "기존 기억에 합쳐"),
     "replace": Phrase("replace", "교체해"),
@@ -27,6 +31,8 @@ _WORDS: dict[Action, Phrase] = {
     "reject": Phrase("reject", "기억하지 마"),
     "undo": Phrase("undo", "되돌려"),
 }
+# "기억하지 마" under a removal would read as consent to it.
+_LEAVE = Phrase("reject", "그대로 둬")
 _NEEDS: dict[Action, Operation] = {"merge": "merge", "replace": "replace", "keep_both": "add"}
 _OPERATIONS: dict[Operation, Phrase] = {
     "replace": Phrase("Replaces", "교체 대상"),
@@ -59,16 +65,60 @@ _DOCUMENTS = ("skills", "error-bank")
 _LISTED = 10
 
 
-def command(action: Action, language: Language, number: int | None = None) -> str:
-    """The reply as a person types it."""
-    word = _WORDS[action](language)
-    if number is None:
-        return word
-    return f"{number}번 {word}" if language == "ko" else f"{word} {number}"
+class Effect(NamedTuple):
+    """What approving a proposal does, and the reply that says so."""
+
+    verb: Action
+    does: Phrase
+    takes_away: bool = False
+    """`remember` would say the opposite."""
 
 
-def button(action: Action, language: Language, number: int | None = None) -> tuple[str, str]:
-    return command(action, language, number).capitalize(), command(action, "en", number)
+KEEP = Effect("remember", Phrase("keep {it}", "{it}저장"))
+_REPLACE = Effect(
+    "remember", Phrase("keep {it} in place of the old text", "기존 내용 대신 {it}저장")
+)
+_ADOPT = Effect("remember", Phrase("accept {it} as found, for recall", "현재 상태로 {it}인정"))
+_MERGE = Effect("apply", Phrase("add the evidence to what is kept", "기존 기억에 근거 추가"))
+_MOVING = Effect("move", Phrase("move {it} to the forest", "포레스트로 {it}옮김"))
+_NARROW = Effect("move", Phrase("keep {it} from other chats", "다른 대화가 못 보게 {it}옮김"))
+_REMOVE = Effect("forget", Phrase("remove {it} from memory", "기억에서 {it}삭제"), True)
+_PURGE = Effect("forget", Phrase("erase {it} for good", "되돌릴 수 없게 {it}완전 삭제"), True)
+_GONE = Effect("forget", Phrase("accept the deletion", "삭제를 {it}인정"), True)
+_REVERT = Effect("apply", Phrase("undo {it}", "{it}되돌림"), True)
+
+
+def effect(changes: Sequence[Change]) -> Effect:
+    change = changes[-1]
+    if change.op == "remove":
+        return _MOVING if is_move(changes) else _PURGE if "purge" in change.fields else _REMOVE
+    if change.op == "adopt":
+        return _ADOPT if all(target.hash for target in change.targets) else _GONE
+    if change.op == "replace":
+        is_same = [target.text for target in change.targets] == [change.text]
+        return _NARROW if is_same and not change.store.profile else _REPLACE
+    return {"add": KEEP, "merge": _MERGE, "revert": _REVERT}[change.op]
+
+
+def verb(listed: Sequence[Proposal]) -> Action:
+    """The one reply that approves all of these."""
+    first, *others = {effect(one.candidate.changes).verb for one in listed} or {KEEP.verb}
+    return "apply" if others else first
+
+
+def command(action: Action, language: Language, *numbers: int, under: Action = "remember") -> str:
+    """The reply as a person types it, under a card that asks for the verb `under`."""
+    word = (_LEAVE if action == "reject" and under != "remember" else _WORDS[action])(language)
+    if language == "ko":
+        return " ".join([*(f"{number}번" for number in numbers), word])
+    return " ".join([word, *map(str, numbers)])
+
+
+def button(
+    action: Action, language: Language, *numbers: int, under: Action = "remember"
+) -> tuple[str, str]:
+    label = command(action, language, *numbers, under=under)
+    return label.capitalize(), command(action, "en", *numbers)
 
 
 def proposal(

@@ -28,35 +28,17 @@ _REPEATS = Phrase(
     "Left out: {count} that repeat what is kept, as you were told before.",
     "이미 기억하고 있다고 알려 드린 {count}건은 뺐습니다.",
 )
-_HOW_ONE = Phrase(
-    "Nothing is kept until you reply:\n"
-    "• remember — keep it\n"
-    "• remember: your wording — keep your wording instead\n"
-    "• draft — prepare it only\n"
-    "• reject — never propose it again",
-    "답장하시기 전에는 아무것도 저장하지 않습니다:\n"
-    "• 기억해 — 저장\n"
-    "• 기억해: 고친 문장 — 그 문장으로 저장\n"
-    "• 초안 만들어 — 초안까지만\n"
-    "• 기억하지 마 — 다시 제안하지 않음",
-)
-_HOW_MANY = Phrase(
-    "Nothing is kept until you reply:\n"
-    "• remember — keep all\n"
-    "• remember {a} {b} — keep only these\n"
-    "• remember {b}: your wording — keep your wording instead\n"
-    "• draft — prepare them only\n"
-    "• reject {b} — never propose it again",
-    "답장하시기 전에는 아무것도 저장하지 않습니다:\n"
-    "• 기억해 — 모두 저장\n"
-    "• {a}번 {b}번 기억해 — 고른 것만 저장\n"
-    "• {b}번 기억해: 고친 문장 — 그 문장으로 저장\n"
-    "• 초안 만들어 — 초안까지만\n"
-    "• {b}번 기억하지 마 — 다시 제안하지 않음",
-)
+_UNTIL = Phrase("Nothing changes until you reply:", "답장하시기 전에는 아무것도 바꾸지 않습니다:")
+_ALL, _IT, _THESE = Phrase("all", "모두 "), Phrase("it", ""), Phrase("these", "")
+_EVERYTHING = Phrase("do all of the following", "아래를 모두 실행")
+_ONLY = Phrase("only these", "고른 것만")
+_WORDING = Phrase(": your wording — keep your wording instead", ": 고친 문장 — 그 문장으로 저장")
+_DRAFT = Phrase("only prepare {it}", "초안까지만")
+_NEVER = Phrase("never propose it again", "다시 제안하지 않음")
+_LEAVE = Phrase("leave it as it is", "바꾸지 않음")
 _BUSY = Phrase(
-    "While an agent is working, start the reply with /memory, as in: /memory remember",
-    "에이전트가 작업 중일 때는 답장을 /memory 로 시작하세요. 예: /memory 기억해",
+    "While an agent is working, start the reply with /memory, as in: /memory {word}",
+    "에이전트가 작업 중일 때는 답장을 /memory 로 시작하세요. 예: /memory {word}",
 )
 _MOST_BUTTON_ROWS = 8
 
@@ -100,13 +82,38 @@ def _proposal_blocks(
         blocks.append(Page(_REPEATS(language, count=repeats)))
     if not rt.config.memory.enabled:
         return [*blocks, Page(_OFF(language))]
-    if len(shown) > 1:
-        how = _HOW_MANY(language, a=shown[0].number, b=shown[-1].number)
-    else:
-        how = (_HOW_ONE if shown else _NOTHING)(language)
+    how = _how(shown, language) if shown else _NOTHING(language)
     if report.destination.channel == "telegram":
-        how += "\n" + _BUSY(language)
+        how += "\n" + _BUSY(language, word=cards.command(cards.verb(shown), language))
     return [*blocks, Page(how)]
+
+
+def _how(shown: Sequence[Proposal], language: Language) -> str:
+    """The replies that fit, each with what it really does."""
+    verb, last, is_many = cards.verb(shown), shown[-1], len(shown) > 1
+    it = (_ALL if is_many else _IT)(language)
+    numbers: dict[cards.Effect, list[int]] = {}
+    for one in (one for one in shown if not one.candidate.optional):
+        numbers.setdefault(cards.effect(one.candidate.changes), []).append(one.number)
+
+    def typed(action: Action, *picked: int) -> str:
+        return cards.command(action, language, *(picked if is_many else ()), under=verb)
+
+    lines = [f"{typed(verb)} — {_EVERYTHING(language)}"] if len(numbers) > 1 else []
+    for effect, some in numbers.items():
+        if len(some) == len(shown):
+            lines.append(f"{typed(effect.verb)} — {effect.does(language, it=it)}")
+        else:
+            does = effect.does(language, it=(_THESE if some[1:] else _IT)(language))
+            lines.append(f"{typed(effect.verb, *some)} — {does}")
+    if is_many and len(numbers) < 2:
+        lines.append(f"{typed(verb, shown[0].number, last.number)} — {_ONLY(language)}")
+    if verb == "remember" and last.change.op != "adopt":
+        lines.append(typed(verb, last.number) + _WORDING(language))
+        lines.append(f"{typed('draft')} — {_DRAFT(language, it=it)}")
+    refusal = _NEVER if cards.effect(last.candidate.changes) == cards.KEEP else _LEAVE
+    lines.append(f"{typed('reject', last.number)} — {refusal(language)}")
+    return "\n• ".join([_UNTIL(language), *lines])
 
 
 def _fill(blocks: Sequence[Page], room: int) -> list[Page]:
@@ -130,8 +137,10 @@ def _place(number: int, parts: int, piece: int, pieces: int) -> str:
 
 
 def _buttons(shown: Sequence[Proposal], language: Language) -> list[list[tuple[str, str]]]:
-    numbers: list[int | None] = [None] if shown else []
+    rows: list[tuple[Action, list[int]]] = [(cards.verb(shown), [])] if shown else []
     if 1 < len(shown) <= _MOST_BUTTON_ROWS:
-        numbers += [proposal.number for proposal in shown]
-    actions: tuple[Action, ...] = ("remember", "reject")
-    return [[cards.button(action, language, number) for action in actions] for number in numbers]
+        rows += [(cards.verb([proposal]), [proposal.number]) for proposal in shown]
+    return [
+        [cards.button(verb, language, *which), cards.button("reject", language, *which, under=verb)]
+        for verb, which in rows
+    ]

@@ -183,7 +183,8 @@ def _lines(
     if gone:
         lines.append(_STALE(language, which=", ".join(_shortened(gone, language))))
     # The form that is heard while an agent is busy, as it often is after a restart.
-    example = f"/memory {cards.command('remember', language)} {reports[0].report}"
+    first = reports[0].report
+    example = f"/memory {cards.command(cards.verb(listed[first]), language)} {first}"
     return [*lines, _HOW(language, command=example)]
 
 

@@ -11,6 +11,7 @@ from hegi_memory.util.text import utf16_length
 
 ENGLISH = {word: word.replace(" ", "_") for word in ("remember", "draft", "merge", "replace")}
 ENGLISH |= {"keep both": "keep_both", "reject": "reject", "undo": "undo"}
+ENGLISH |= {word: word for word in ("forget", "move", "apply")}
 KOREAN = {
     **dict.fromkeys(
         ["기억해", "기억해줘", "기억해 주세요", "기억 승인해", "승인하고 저장해"], "remember"
@@ -21,6 +22,11 @@ KOREAN = {
     "둘 다 기억해": "keep_both",
     "기억하지 마": "reject",
     "되돌려": "undo",
+    "그대로 둬": "reject",
+    "지워": "forget",
+    "삭제해 주세요": "forget",
+    "옮겨": "move",
+    "적용해": "apply",
 }
 VERBS = ENGLISH | KOREAN
 numbers = st.lists(st.integers(1, 999), max_size=5, unique=True)

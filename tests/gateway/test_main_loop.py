@@ -26,6 +26,7 @@ def test_a_meeting_becomes_memory_once_and_only_on_the_professors_word(tmp_path)
         the_professors_word_commits_each_proposal_once(lab, report)
         a_changed_configuration_is_taken_and_a_broken_one_is_not(lab)
         a_reply_sent_while_it_was_down_is_asked_for_once(lab)
+        another_matter_is_kept_apart_and_only_forget_removes_it(lab)
 
         assert lab.bot.token.partition(":")[2] not in lab.logs() + lab.api.describe()
         assert lab.refused_hosts() == []
@@ -110,3 +111,20 @@ def a_reply_sent_while_it_was_down_is_asked_for_once(lab):
     lab.posted("✓", after=reminder)
     assert (lab.states(report), len(lab.memories())) == (["committed"], 4)
     assert lab.api.describe().count("Still waiting") == 1
+
+
+def another_matter_is_kept_apart_and_only_forget_removes_it(lab):
+    report = lab.offer("Every experiment runs with five seeds.")
+    lab.bot.say("/memory remember: the printer is in room 12", reply_to=report)
+    receipt = lab.posted("Proposal 1 is still open", after=report)
+    assert "Private:" in receipt["text"]
+    assert lab.states(report) == ["pending", "committed"]
+
+    lab.hegi("forget", re.search(r"as (\S+)", receipt["text"])[1])
+    card = lab.posted("forget — remove it from memory")
+    lab.bot.say("/memory remember", reply_to=card)
+    lab.posted("does not fit", after=card)
+    assert len(lab.memories()) == 5
+    lab.bot.say("/memory forget", reply_to=card)
+    lab.posted("✓ Removed", after=card)
+    assert len(lab.memories()) == 4

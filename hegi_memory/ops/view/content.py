@@ -45,6 +45,7 @@ class Waiting:
     report: Report
     cards: list[Card]
     reply: str
+    verb: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,13 +126,15 @@ def _waiting(
 ) -> list[Waiting]:
     """What meetings decided comes before housekeeping, and the newest first."""
     in_order = sorted(undecided, key=lambda proposal: (proposal.report, proposal.number))
+    by_report = {name: list(some) for name, some in groupby(in_order, lambda one: one.report)}
     found = [
         Waiting(
             reports[report],
             [_card(rt, proposal, language) for proposal in listed],
-            f"{cards.command('remember', language)} {report}",
+            f"{cards.command(cards.verb(listed), language)} {report}",
+            cards.verb(listed),
         )
-        for report, listed in groupby(in_order, lambda proposal: proposal.report)
+        for report, listed in by_report.items()
     ]
     return sorted(found, key=lambda one: (not one.report.minutes, -one.report.created_at))
 
