@@ -19,7 +19,10 @@ _VERBS: dict[Action, str] = {
     "merge": rf"merge|기존 ?기억에 ?합쳐{_POLITELY}",
     "replace": rf"replace|교체 ?해{_POLITELY}",
     "keep_both": rf"keep both|둘 ?다 ?기억 ?해{_POLITELY}",
-    "reject": rf"reject|그대로 ?(?:둬{_POLITELY}|두세요)|기억 ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})",
+    "reject": (
+        rf"reject|그대로 ?(?:둬{_POLITELY}|두세요)"
+        rf"|기억 ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})"
+    ),
     "undo": rf"undo|되돌려{_POLITELY}",
 }
 _NUMBER = r"#?[0-9]{1,4}(?![0-9])(?: ?번[만을은도]?)?"

@@ -131,7 +131,8 @@ def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
         language = notices.usual_language(rt, conn)
         seen = [other for other in others if _may_show(rt, conn, other, where)]
     fixed = [o for o in seen if o.found and o.found.live and not _can(rt, o.found, "remove")]
-    alike = defaultdict(list)  # one number never joins two audiences
+    # One number never joins two audiences.
+    alike = defaultdict[tuple[str, str], list[Record]](list)
     for other in sorted(seen, key=lambda other: list(_KINDS).index(other.kind)):
         alike[other.kind, other.audience] += [] if other in fixed else [other]
     offers = [o for (kind, _), some in alike.items() for o in _offers(rt, kind, some, language)]

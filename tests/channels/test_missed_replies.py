@@ -137,7 +137,7 @@ def test_a_missed_undo_is_asked_for_and_then_undoes_that_memory_alone(world, age
 
 def test_a_missed_answer_to_a_stop_still_covers_the_wording_that_was_stopped(world, agent):
     world.remember(FIRST)
-    world.propose(SECOND)
+    world.propose("Releases go out on Fridays.")
     (stop,) = world.reply(f"remember: {FIRST}")
     agent.ask(PROFESSOR, "merge", later(world).clock(), reply_to=stop.text)
 

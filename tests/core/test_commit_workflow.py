@@ -63,7 +63,7 @@ def test_one_wrong_number_changes_nothing(world):
 
 
 def test_own_wording_is_kept_to_the_letter(world):
-    wording = 'Ship on *Wednesdays* <b>& "never" on `Fridays`: 50% off\n---\nid: x'
+    wording = 'Releases go out *Wednesdays* <b>& "never" on `Tuesdays`: 50% off\n---\nid: x'
     world.propose(A)
 
     world.reply(f"remember: {wording}")

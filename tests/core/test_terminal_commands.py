@@ -68,7 +68,7 @@ def test_with_telegram_the_terminal_approves_nothing(world):
     assert "Nothing changes until" in world.hegi("undo", memory.id).out
     assert world.kept() == [ZOTERO]
 
-    world.reply("remember")
+    world.reply("apply")
     assert world.kept() == []
 
 

@@ -102,7 +102,7 @@ def a_purge_beside_the_running_gateway_leaves_no_copy(lab):
     (name,) = [item["id"] for item in lab.hegi("journey") if item["text"] == NOTE]
     lab.hegi("forget", name, "--purge")
 
-    say(lab, "remember", reply_to=lab.posted(f"Purge {name}"))
+    say(lab, "forget", reply_to=lab.posted(f"Purge {name}"))
 
     assert str(lab.home / "state.db") in lab.posted("Purged")["text"]
     search = ["grep", "-rl", "quokka", lab.home / "hegi", lab.home / "memories"]
@@ -118,7 +118,7 @@ def a_plain_reply_to_a_purge_leaves_what_only_mentions_it(lab):
     card = lab.posted(f"Purge {name}")
     assert "Port the loader to Python." in card["text"]
 
-    say(lab, "remember", reply_to=card)
+    say(lab, "forget", reply_to=card)
     lab.posted(f"Purged {name}")
     assert fleets.remembered(lab.home) == ["Port the loader to Python.", "Python is slow."]
 

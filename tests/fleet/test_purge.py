@@ -177,7 +177,7 @@ def test_the_approver_chooses_by_number_and_a_plain_reply_chooses_none(
     }[choice]
     backups = len(list(world.home.backups.glob("full-*")))
 
-    world.reply(" ".join(["remember", *map(str, numbers)]))
+    world.reply(" ".join(["forget", *map(str, numbers)]))
 
     assert fleets.remembered(home) == []
     assert tasks(world) == ([task] if choice == "none" else [])
@@ -250,7 +250,7 @@ def test_it_waits_for_the_approver_and_is_gone_while_the_worker_still_runs(world
     assert world.kept() == [TEXT] and "cannot be undone" in world.chat.last.text
     world.clock.now += 600
 
-    *_, receipt = world.reply("remember")
+    *_, receipt = world.reply("forget")
 
     assert "cannot reach" in receipt.text
     # Another process reads, since closing a live database's file here would drop our locks.
@@ -451,7 +451,7 @@ def test_a_worker_that_is_killed_again_and_again_finishes_the_purge_once(world, 
         folder = sealed.new_folder(world.home, "migrate")
         sealed.create(world.home, folder)
         world.clock.now = time.time()
-        world.reply("remember", drain=False)
+        world.reply("forget", drain=False)
         for point in ("seal.before", "files.after", "rows.before", "rows.recorded", "pages.after"):
             crash.work(world, (f"purge.{point}", 1))
         crash.work(world)
@@ -485,7 +485,9 @@ def confides(world, text):
     return world.chat.last.text
 
 
-@pytest.mark.parametrize("reply", ["remember", "remember: Publish on Fridays.", "remember shared"])
+@pytest.mark.parametrize(
+    "reply", ["remember", "remember: Publish, then upload the site.", "remember shared"]
+)
 def test_what_sharing_would_have_written_goes_too(world, home, reply):
     steps = "first build the wombat site, then check the links, then upload it."
     card = confides(world, f"Whenever you publish the quokka atlas, {steps}")

@@ -75,7 +75,7 @@ def test_a_staged_deletion_archives_the_skill(world, home):
     fleets.stage(home, "skills", action="delete", name="release")
     world.run_once()
 
-    world.reply("remember")
+    world.reply("forget")
 
     assert not path.exists() and (home / "skills/.archive/release/SKILL.md").exists()
 

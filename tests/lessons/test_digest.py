@@ -208,7 +208,7 @@ def test_known_waiting_and_rejected_lessons_are_not_proposed_again(world, operat
 def test_a_lesson_kept_in_other_words_is_known_until_it_is_gone(world, operator):
     operator.says(UV)
     operator.digest()
-    world.reply("remember: Packages: uv.")
+    world.reply("remember: Packages: uv, not pip.")
     operator.says(UV)
     assert operator.digest() == []
 

@@ -61,7 +61,9 @@ def test_talk_that_resumes_revises_the_meeting_and_supersedes_only_what_changed(
     assert lab.world.kept() == [database.text, "We will move the seminar to Thursdays instead."]
 
 
-@pytest.mark.parametrize("reply", ["remember 1", "reject 1", "remember 1: Postgres holds runs."])
+@pytest.mark.parametrize(
+    "reply", ["remember 1", "reject 1", "remember 1: Experiment database: Postgres."]
+)
 def test_a_revision_does_not_ask_again_what_was_answered(lab, reply):
     lab.meet(TALK)
     lab.world.reply(reply)

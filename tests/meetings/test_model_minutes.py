@@ -221,7 +221,7 @@ def test_a_model_that_hangs_is_given_up_on_and_approvals_go_on(lab, model):
 
 @pytest.mark.parametrize(
     ("reply", "states"),
-    [(None, ["pending"]), ("reject", ["rejected"]), ("remember: Hold out sites.", ["committed"])],
+    [(None, ["pending"]), ("reject", ["rejected"]), ("remember: Split by station.", ["committed"])],
 )
 def test_new_words_for_the_same_decision_are_no_change(lab, model, reply, states):
     model.always(MINUTES, when=is_minutes_call)

@@ -100,10 +100,10 @@ def test_an_export_with_no_agent_in_it_will_do(world, tmp_path):
 
 
 def test_it_asks_until_each_proposal_is_answered(world):
-    result = world.hegi("try", "--json", typed="yes please\nreject 1\nremember 2: Report F1.\n")
+    result = world.hegi("try", "--json", typed="yes please\nreject 1\nremember 2: Use macro F1.\n")
 
     assert [state for _, state in decisions(result)] == ["rejected", "committed"]
-    assert [memory["text"] for memory in result.json["memories"]] == ["Report F1."]
+    assert [memory["text"] for memory in result.json["memories"]] == ["Use macro F1."]
 
 
 def test_a_kept_home_is_one_that_the_other_commands_open(world, own, tmp_path):

@@ -80,7 +80,7 @@ def test_an_outside_change_is_found_offered_and_adopted(world, change, how, befo
     assert approved(world) == before
 
     world.clock.now += 60
-    world.reply("remember")
+    world.reply("forget" if how == "removed" else "remember")
 
     assert approved(world) == after
     problems = world.hegi("audit", "--json").json["problems"]

@@ -30,7 +30,16 @@ LESSONS = (
     "Remember that the safe opens with {}.",
     "Whenever you publish, first build the {}, then check the links, then upload it.",
 )
-ANSWERS = ("remember", "remember", "remember always", "keep both", "merge", "replace", "draft")
+ANSWERS = (
+    "apply",
+    "remember",
+    "remember",
+    "remember always",
+    "keep both",
+    "merge",
+    "replace",
+    "draft",
+)
 
 
 class Run:

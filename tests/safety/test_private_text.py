@@ -22,7 +22,7 @@ def in_private(world, text):
 
 def test_undoing_private_wording_from_the_group_is_answered_in_private(world):
     name, report = world.propose("Kim's project is paused."), world.chat.last
-    in_private(world, f"remember {name}: {SECRET}")
+    in_private(world, f"remember {name}: Kim's project is paused. {SECRET}")
 
     (receipt,) = world.reply("undo 1", report)
 
