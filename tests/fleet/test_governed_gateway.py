@@ -123,7 +123,7 @@ def a_plain_reply_to_a_purge_leaves_what_only_mentions_it(lab):
     assert fleets.remembered(lab.home) == ["Port the loader to Python.", "Python is slow."]
 
     (slow,) = [item["id"] for item in lab.hegi("journey") if "slow" in item["text"]]
-    say(lab, "remember 3", reply_to=card)
+    say(lab, "forget 3", reply_to=card)
     lab.posted(f"Purged {slow}")
     assert fleets.remembered(lab.home) == ["Port the loader to Python."]
 
