@@ -27,13 +27,13 @@ from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.jobs.worker import Worker
-from hegi_memory.ops.legacy import carry
-from hegi_memory.ops.restore import catch_up
+from hegi_memory.memory.restore import catch_up
 from hegi_memory.propose import offer
 from hegi_memory.records import chats, dead_letters, old_errors, problems
 from hegi_memory.report import deliver
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
+from hegi_memory.takeover import carry
 from hegi_memory.util import addresses
 from hegi_memory.util.log import open_log
 

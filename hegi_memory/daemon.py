@@ -15,11 +15,11 @@ from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
 from hegi_memory.jobs.retry import describe
+from hegi_memory.memory import integrity
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Outgoing
-from hegi_memory.ops import integrity
-from hegi_memory.ops.legacy import reports as legacy_reports
 from hegi_memory.records import destinations, problems
+from hegi_memory.takeover import reports as legacy_reports
 from hegi_memory.util.files import stamp
 from hegi_memory.util.locks import FileLock
 from hegi_memory.util.log import open_log

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.analysis import engines
 from hegi_memory.config import Config
 from hegi_memory.db.database import Database
 from hegi_memory.errors import UnavailableError
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
+from hegi_memory.llm import engines
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.ports import Channel, Model, Store
 from hegi_memory.stores.guarded import GuardedStore

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from hegi_memory.cli import parser, takeover
+from hegi_memory.cli import parser
 from hegi_memory.config.schema import Config, Section
+from hegi_memory.takeover import scripts
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes everything below this line. -->\n"
@@ -22,8 +23,8 @@ def commands() -> Iterator[str]:
         yield _row(f"[`{name}`](#hegi-{name})", command.description)
     for name, command in group.choices.items():
         yield from _command(f"hegi {name}", command, _COMMON)
-    for name in takeover.SCRIPTS:
-        yield from _command(f"scripts/{name}", takeover.parser(name), ("help",))
+    for name in scripts.SCRIPTS:
+        yield from _command(f"scripts/{name}", scripts.parser(name), ("help",))
 
 
 def _command(name: str, command: argparse.ArgumentParser, common: tuple[str, ...]) -> Iterator[str]:

@@ -1,8 +1,17 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from support.agents import Agents
+from support.forests import Forest
+from support.minutes import FRIDAY
+from support.model_server import ModelServer
+from support.sessions import Operator
+from support.wired import Wired
+from support.world import World
 
 # Seeded, so that a failure here is a failure everywhere.
 settings.register_profile(
@@ -19,8 +28,50 @@ def _away_from_the_real_home(monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def world(tmp_path):
-    from support.world import World
-
     made = World(tmp_path / "home")
     yield made
     made.close()
+
+
+@pytest.fixture
+def wired(tmp_path):
+    made = Wired(tmp_path / "home")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def operator(world):
+    """The one person who talks to the agent of a home with Telegram, some hours ago."""
+    world.configure(telegram={"chat_id": None})
+    made = Operator(world)
+    yield made
+    made.db.close()
+
+
+@pytest.fixture
+def lab(world, tmp_path):
+    """It is ten on Friday 6 March 2026 in Seoul, and any talk at all is a meeting."""
+    world.clock.now = FRIDAY
+    world.configure(episode={"minimum_agents": 0, "minimum_messages": 1})
+    world.configure(episode={"initial_lookback_minutes": 10**8})
+    with closing(Agents(world, tmp_path / "agents")) as made:
+        yield made
+
+
+@pytest.fixture
+def model(world):
+    """The `endpoint` engine's server."""
+    with ModelServer() as server:
+        world.configure(analysis={"engine": "endpoint", "base_url": server.url, "model": "mock"})
+        yield server
+
+
+@pytest.fixture
+def forest(tmp_path):
+    return Forest(tmp_path / "their memory")
+
+
+@pytest.fixture
+def real_forest(tmp_path):
+    return Forest(tmp_path / "their memory", use_real=True)

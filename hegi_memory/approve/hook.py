@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from hegi_memory.approve import follow_ups, screen
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import policy as policies
 from hegi_memory.home import Home
+from hegi_memory.telegram import follow_ups, screen
 from hegi_memory.util import addresses
 
 _SKIP = {"action": "skip", "reason": "a reply to a HEGI report"}

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from hegi_memory.approve import follow_ups, replies
+from hegi_memory.approve import replies
 from hegi_memory.approve.decide import NotYetError
 from hegi_memory.db import requests
 from hegi_memory.db.inbox import Inbox, Letter
@@ -23,6 +23,7 @@ from hegi_memory.model.approvals import Reply
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices
 from hegi_memory.runtime import Runtime
+from hegi_memory.telegram import follow_ups
 from hegi_memory.util import codec
 from hegi_memory.util.crashpoints import crashpoint
 

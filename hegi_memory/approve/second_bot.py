@@ -14,8 +14,8 @@ def _start(rt: Runtime) -> Callable[[], None] | None:
     if not (rt.config.uses_telegram and rt.config.telegram.approval_bot_token_env):
         return None
     # Only now: python-telegram-bot is slow to load, and every command loads this module.
-    from hegi_memory.approve.updates import Receiver
-    from hegi_memory.channels.listener import Listener
+    from hegi_memory.telegram.listener import Listener
+    from hegi_memory.telegram.updates import Receiver
 
     receiver = Receiver(rt)
     listener = Listener(rt.home, rt.config, receiver.receive)

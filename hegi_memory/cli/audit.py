@@ -4,7 +4,7 @@ from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.viewer import is_in_a_chat
 from hegi_memory.errors import HegiError
-from hegi_memory.ops.audit import examine
+from hegi_memory.memory.audit import examine
 
 _SHOWN = 50
 

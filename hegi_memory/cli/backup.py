@@ -7,7 +7,7 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.viewer import require_terminal
 from hegi_memory.config import load_config
 from hegi_memory.errors import HegiError
-from hegi_memory.ops.restore import rebuild
+from hegi_memory.memory.restore import rebuild
 from hegi_memory.util import addresses
 from hegi_memory.util.locks import FileLock
 

@@ -1,13 +1,13 @@
 """`hegi checkpoint`, `rebuild`, `fts-index` and `fts-search`."""
 
+from hegi_memory.admin.context import checkpoint as checkpoints
+from hegi_memory.admin.context import packet, state
+from hegi_memory.admin.context.rebuild import sections
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
-from hegi_memory.ops.context import checkpoint as checkpoints
-from hegi_memory.ops.context import packet, state
-from hegi_memory.ops.context.files import Context
-from hegi_memory.ops.context.rebuild import sections
+from hegi_memory.memory.context import Context
 
 
 def checkpoint(inv: Invocation) -> int:

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from hegi_memory.admin.diagnostic import diagnose
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
-from hegi_memory.ops.diagnostic import diagnose
 from hegi_memory.util.files import private_dir, write_atomic
 
 
@@ -31,7 +31,7 @@ def run(inv: Invocation) -> int:
 
 
 def export(inv: Invocation) -> int:
-    from hegi_memory.ops.export import report
+    from hegi_memory.admin.bug_report import report
 
     with inv.progress("Collecting"):
         collected = report(inv.home, inv.host)

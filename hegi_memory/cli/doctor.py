@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
+from hegi_memory.admin.doctor.examine import examine
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.ops.doctor.examine import examine
 
 
 def run(inv: Invocation) -> int:

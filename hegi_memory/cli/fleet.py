@@ -6,12 +6,12 @@ from dataclasses import asdict
 from rich.table import Table
 from rich.text import Text
 
+from hegi_memory.admin import fleet_history
+from hegi_memory.admin.fleet import NEARLY_FULL, Health
+from hegi_memory.admin.fleet_service import survey
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.session import reading
 from hegi_memory.hermes import profiles
-from hegi_memory.ops.fleet import history
-from hegi_memory.ops.fleet.scan import NEARLY_FULL, Health
-from hegi_memory.ops.fleet.service import survey
 from hegi_memory.util.sizes import in_bytes
 
 _COLUMNS = ("Memory", "Budget", "Skills", "Files", "Ratio", "State", "Messages", "Staged")
@@ -23,8 +23,8 @@ def show(inv: Invocation) -> int:
     with reading(inv) as rt, inv.progress("Measuring"):
         fleet = survey(rt)
         with rt.db.read() as conn:
-            snapshots = history.recorded(conn)
-    changes = [history.change(health, snapshots, rt.clock()) for health in fleet]
+            snapshots = fleet_history.recorded(conn)
+    changes = [fleet_history.change(health, snapshots, rt.clock()) for health in fleet]
     totals = {name: sum(getattr(health, name) for health in fleet) for name in _TOTALS}
     listed = [{**asdict(h), "change": change} for h, change in zip(fleet, changes, strict=True)]
     root = profiles.root_of(inv.home.root)

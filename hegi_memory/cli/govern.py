@@ -4,12 +4,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from hegi_memory.admin.fleet_service import drained
+from hegi_memory.admin.govern import Outcome, govern, scope
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
-from hegi_memory.ops.fleet.service import drained
-from hegi_memory.ops.govern import Outcome, govern, scope
 
 _SWITCHES = {
     "memory": "MEMORY.md",

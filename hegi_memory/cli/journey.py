@@ -8,9 +8,9 @@ from hegi_memory.cli.recall import reading_curator
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import Config
 from hegi_memory.hermes import profiles
-from hegi_memory.ops.journey import graph, timeline
-from hegi_memory.ops.journey.graph import Graph
-from hegi_memory.ops.journey.timeline import Item
+from hegi_memory.memory import graph, timeline
+from hegi_memory.memory.graph import Graph
+from hegi_memory.memory.timeline import Item
 from hegi_memory.util.text import one_line
 
 _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedded": "forest"}

@@ -9,7 +9,7 @@ from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
-from hegi_memory.propose.lessons import digest, reading, service
+from hegi_memory.propose.lessons import digest, jobs, reading
 from hegi_memory.records import audiences, cards, filing, proposals
 
 
@@ -45,7 +45,7 @@ def run(inv: Invocation) -> int:
 
 def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str, Any]]:
     with session.reading(inv) as rt, inv.progress("Reading sessions"):
-        made, rows = service.rehearse(rt, since)
+        made, rows = jobs.rehearse(rt, since)
         found = [
             filing.rehearsed(rt, number, offer.candidate)
             for number, offer in enumerate(made.offers, 1)

@@ -15,7 +15,7 @@ from hegi_memory.errors import HegiError, InputError, trace_of
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.jobs.retry import describe
-from hegi_memory.util.secrets import redact
+from hegi_memory.language.secrets import redact
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,7 +1,7 @@
 """`hegi migrate`."""
 
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.ops import migration
+from hegi_memory.takeover import migration
 
 
 def run(inv: Invocation) -> int:

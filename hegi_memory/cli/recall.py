@@ -10,9 +10,9 @@ from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import load_config
 from hegi_memory.errors import InputError
 from hegi_memory.home import Home
+from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model.memory import Hit
 from hegi_memory.recall.lookup import find
-from hegi_memory.recall.viewer import Recalled
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.passages import excerpt
 from hegi_memory.util.text import one_line

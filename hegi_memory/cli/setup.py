@@ -3,16 +3,15 @@
 import os
 from pathlib import Path
 
+from hegi_memory.admin.setup.discover import Discovery, Flags, discover
+from hegi_memory.admin.setup.draft import Draft, draft
+from hegi_memory.admin.setup.join import is_installed, join, join_all
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import profiles
+from hegi_memory.hermes import activation, profiles, programs
 from hegi_memory.hermes.bots import masked
+from hegi_memory.hermes.dependencies import PLUGIN
 from hegi_memory.home import Home
-from hegi_memory.ops import activation, programs
-from hegi_memory.ops.dependencies import PLUGIN
-from hegi_memory.ops.setup.discover import Discovery, Flags, discover
-from hegi_memory.ops.setup.draft import Draft, draft
-from hegi_memory.ops.setup.join import is_installed, join, join_all
 
 
 def run(inv: Invocation) -> int:

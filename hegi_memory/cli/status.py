@@ -18,10 +18,10 @@ def gather(inv: Invocation) -> dict[str, Any]:
     status |= {"problems": [], "delayed": [], "skipped": [], "worker": worker}
     found = []
     try:
+        from hegi_memory.admin.status import summarise
         from hegi_memory.app import open_runtime
         from hegi_memory.config import Config, load_config
-        from hegi_memory.ops.backup import missing_from_ledger
-        from hegi_memory.ops.status import summarise
+        from hegi_memory.memory.backup import missing_from_ledger
 
         # The defaults will do: a wrong configuration must not hide the state.
         with (

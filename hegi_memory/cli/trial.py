@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from sqlalchemy import func, select, update
 
+from hegi_memory.admin.trial import inputs, professor, sample
 from hegi_memory.app import open_worker
 from hegi_memory.approve.answers import NEAR_MISS
 from hegi_memory.cli import session
@@ -27,18 +28,18 @@ from hegi_memory.db.tables.queue import job_steps, jobs
 from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import queue
+from hegi_memory.memory import ledger
+from hegi_memory.memory.recalled import Viewer
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Reply
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
-from hegi_memory.ops.trial import inputs, professor, sample
-from hegi_memory.propose.lessons import service as lessons
+from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.propose.meetings import episodes
 from hegi_memory.propose.meetings.service import consume
 from hegi_memory.recall import lookup
-from hegi_memory.recall.viewer import Viewer
-from hegi_memory.records import actions, ledger, meetings, problems, proposals
+from hegi_memory.records import actions, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.files import private_dir, write_atomic

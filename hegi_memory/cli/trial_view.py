@@ -13,13 +13,13 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from hegi_memory.admin.trial.inputs import Inputs
+from hegi_memory.admin.trial.professor import Professor
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import Report
 from hegi_memory.model.sources import Group
-from hegi_memory.ops.trial.inputs import Inputs
-from hegi_memory.ops.trial.professor import Professor
-from hegi_memory.recall.viewer import Recalled
 from hegi_memory.util.text import one_line, printable
 
 _WIDEST = 100

@@ -9,8 +9,9 @@ from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.home import Home
+from hegi_memory.memory import ledger
 from hegi_memory.model.proposals import Candidate, Proposal
-from hegi_memory.records import approvals, ledger, proposals
+from hegi_memory.records import approvals, proposals
 from hegi_memory.util import addresses
 
 _UNKNOWN = "the ledger has no memory or proposal {name}; `hegi recall` shows the ids"

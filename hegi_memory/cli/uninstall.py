@@ -2,9 +2,8 @@
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import HegiError, InputError
-from hegi_memory.hermes import settings
-from hegi_memory.ops import activation
-from hegi_memory.ops.dependencies import PLUGIN
+from hegi_memory.hermes import activation, settings
+from hegi_memory.hermes.dependencies import PLUGIN
 
 
 def run(inv: Invocation) -> int:

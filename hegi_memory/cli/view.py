@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from hegi_memory.admin.view import content, page
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.recall import reading_curator
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.model import audience
-from hegi_memory.ops.view import content, page
 from hegi_memory.util.files import private_dir
 
 

@@ -3,9 +3,9 @@
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import turn
+from hegi_memory.memory.recalled import Viewer
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.recall import lookup
-from hegi_memory.recall.viewer import Viewer
 from hegi_memory.runtime import Runtime
 
 

@@ -7,8 +7,8 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.recall import reading_curator
 from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.config import Config
-from hegi_memory.recall import why
-from hegi_memory.recall.why import Json
+from hegi_memory.memory import why
+from hegi_memory.memory.why import Json
 from hegi_memory.util.text import one_line
 
 _STATES = {

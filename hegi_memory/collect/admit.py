@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from hegi_memory import limits
+from hegi_memory.language.secrets import redact, redact_all
 from hegi_memory.model import commands
 from hegi_memory.model.sources import Said
-from hegi_memory.util.secrets import redact, redact_all
 from hegi_memory.util.text import clean
 
 _SLASH_COMMAND = re.compile(

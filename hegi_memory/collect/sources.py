@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from hegi_memory.collect.export import ExportSource
-from hegi_memory.collect.hermes_source import HermesSource
 from hegi_memory.config import Config
 from hegi_memory.hermes import profiles
+from hegi_memory.hermes.source import HermesSource
 from hegi_memory.hookspecs import Setup, hookimpl
 from hegi_memory.model.sources import Source, is_export
+from hegi_memory.telegram.export import ExportSource
 
 
 @hookimpl

@@ -16,10 +16,11 @@ from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.memory import increments, ledger
 from hegi_memory.model.memory import Commit, Draft, Provenance
 from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
-from hegi_memory.records import approvals, findings, increments, ledger, outside, proposals
+from hegi_memory.records import approvals, findings, outside, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import checks
 from hegi_memory.util import codec

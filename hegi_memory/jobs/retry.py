@@ -3,7 +3,7 @@
 import random
 
 from hegi_memory.errors import cause_of
-from hegi_memory.util.secrets import redact
+from hegi_memory.language.secrets import redact
 from hegi_memory.util.text import clean, one_line
 
 CRASHES = 5

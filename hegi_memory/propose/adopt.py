@@ -12,11 +12,12 @@ from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.memory import ledger
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
-from hegi_memory.records import destinations, filing, ledger, notices, outside, proposals
+from hegi_memory.records import destinations, filing, notices, outside, proposals
 from hegi_memory.records.outside import GATED_AT, Difference, How
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.look import one_look

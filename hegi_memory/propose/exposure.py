@@ -14,21 +14,14 @@ from hegi_memory.db.tables.proposals import proposals as filed
 from hegi_memory.hermes import profiles
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs.service import Duty, Service
+from hegi_memory.memory import ledger
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination
 from hegi_memory.propose.lessons import digest, sightings
 from hegi_memory.propose.lessons.plan import grouped
-from hegi_memory.records import (
-    approvals,
-    audiences,
-    destinations,
-    filing,
-    ledger,
-    notices,
-    proposals,
-)
+from hegi_memory.records import approvals, audiences, destinations, filing, notices, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
 

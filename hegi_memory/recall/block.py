@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hegi_memory.config.schema import Recall
-from hegi_memory.recall.viewer import Recalled
-from hegi_memory.util.secrets import redact
+from hegi_memory.language.secrets import redact
+from hegi_memory.memory.recalled import Recalled
 from hegi_memory.util.text import clean, one_line
 
 NOTE = (

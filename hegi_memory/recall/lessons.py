@@ -3,14 +3,15 @@
 import json
 from dataclasses import replace
 
-from hegi_memory.analysis.lessons import bank, failures
 from hegi_memory.hermes import memory_files
+from hegi_memory.language import failures
+from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.recall import relevance
 from hegi_memory.recall.library import Visit
-from hegi_memory.recall.viewer import Recalled
 from hegi_memory.search.opening import search_among
+from hegi_memory.stores.profile import bank
 from hegi_memory.util import addresses
 from hegi_memory.util.text import clean, digest
 

@@ -19,10 +19,11 @@ from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
+from hegi_memory.memory import catalogue
+from hegi_memory.memory.catalogue import Approved
+from hegi_memory.memory.recalled import Recalled, Viewer
 from hegi_memory.model.memory import Hit, StoreRef
-from hegi_memory.recall import approved, relevance
-from hegi_memory.recall.approved import Approved
-from hegi_memory.recall.viewer import Recalled, Viewer
+from hegi_memory.recall import relevance
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.opening import index_file
@@ -110,7 +111,7 @@ class Library:
             addresses.of(home, turn.profile),
             config.audience_of_external,
         )
-        with approved.reading(home) as ledger:
+        with catalogue.reading(home) as ledger:
             visit = Visit(
                 turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)
             )

@@ -8,11 +8,12 @@ from sqlalchemy import select
 
 from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import UnavailableError
+from hegi_memory.memory import catalogue
+from hegi_memory.memory.recalled import Recalled, Viewer
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.model.ports import Store
-from hegi_memory.recall import approved, relevance
-from hegi_memory.recall.viewer import Recalled, Viewer
+from hegi_memory.recall import relevance
 from hegi_memory.records import chats
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
@@ -21,7 +22,7 @@ from hegi_memory.search.opening import search_among
 def find(rt: Runtime, query: str, viewer: Viewer, limit: int = 5) -> list[Recalled]:
     """The approved memories that answer `query`, best first."""
     found = list[Recalled]()
-    with approved.reading(rt.home) as ledger:
+    with catalogue.reading(rt.home) as ledger:
         for ref in _stores(rt):
             store = rt.store(ref)
             searched = _search(store, query, max(limit, relevance.DEPTH))

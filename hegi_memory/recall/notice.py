@@ -11,11 +11,12 @@ from hegi_memory.config import Config
 from hegi_memory.errors import cause_of
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
+from hegi_memory.language.secrets import redact
+from hegi_memory.memory import catalogue
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.recall import approved, block
+from hegi_memory.recall import block
 from hegi_memory.recall.library import Library
 from hegi_memory.util.files import write_atomic
-from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import one_line
 
 _DAY = 24 * 3600
@@ -90,7 +91,7 @@ def _last_told(home: Home) -> _Told:
 def _recorded(curator: Home, last: _Told, now: float) -> tuple[list[str], int]:
     """What is still wrong; failing that, what went wrong lately and was never told."""
     try:
-        with approved.reading(curator) as state:
+        with catalogue.reading(curator) as state:
             standing = [detail for (detail,) in state.ask(_STANDING)]
             alerts = state.ask(_ALERTS, last.alert, now - 7 * _DAY)
     except sqlite3.Error as error:

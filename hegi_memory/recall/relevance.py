@@ -6,8 +6,8 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model.memory import Hit
-from hegi_memory.recall.viewer import Recalled
 
 Scored = TypeVar("Scored", Hit, Recalled)
 

@@ -8,10 +8,11 @@ from hegi_memory.db.tables.ledger import approvals
 from hegi_memory.db.tables.queue import job_steps, jobs
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.memory import ledger
 from hegi_memory.model.approvals import Approval
 from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Proposal
-from hegi_memory.records import ledger, proposals
+from hegi_memory.records import proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 

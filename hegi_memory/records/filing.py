@@ -11,13 +11,13 @@ from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.db.tables.proposals import report_items, reports
 from hegi_memory.hermes import threats
 from hegi_memory.jobs import queue
+from hegi_memory.language.secrets import redact
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Proposal, Report
 from hegi_memory.records import proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
-from hegi_memory.util.secrets import redact
 from hegi_memory.util.text import clean, comparable, digest
 
 

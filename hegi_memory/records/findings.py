@@ -8,13 +8,13 @@ from sqlalchemy import Connection, select
 from hegi_memory.db.tables.ledger import ledger, memories
 from hegi_memory.db.tables.proposals import report_items
 from hegi_memory.errors import UnavailableError
-from hegi_memory.gate.check import check
 from hegi_memory.jobs.retry import describe
+from hegi_memory.memory.ledger import entries, is_approved, standing
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import Destination, Finding
 from hegi_memory.records import approvals, audiences
-from hegi_memory.records.ledger import entries, is_approved, standing
+from hegi_memory.records.gate import check
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
 

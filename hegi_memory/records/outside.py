@@ -8,10 +8,11 @@ from sqlalchemy import Connection, Row, select
 
 from hegi_memory.db.tables.ledger import memories
 from hegi_memory.errors import TransientError
-from hegi_memory.gate.check import check
+from hegi_memory.memory import ledger
 from hegi_memory.model.audience import TERMINAL, unrecorded
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
-from hegi_memory.records import approvals, filing, ledger
+from hegi_memory.records import approvals, filing
+from hegi_memory.records.gate import check
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.look import one_look
 from hegi_memory.stores.forest import document

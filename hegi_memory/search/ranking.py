@@ -23,9 +23,9 @@ import sqlite3
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING
 
+from hegi_memory.language.terms import of_substance, substance, terms
 from hegi_memory.model.memory import Hit
 from hegi_memory.search import rows
-from hegi_memory.search.terms import of_substance, substance, terms
 
 if TYPE_CHECKING:
     from hegi_memory.search.vectors import Vectors

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 
+from hegi_memory.language.terms import terms
 from hegi_memory.model.memory import Memory
-from hegi_memory.search.terms import terms
 from hegi_memory.util.text import comparable, digest
 
 MEMORY = "id, text, hash, path, title, date, project, audience"

@@ -7,8 +7,8 @@ from typing import Any
 import structlog
 
 from hegi_memory.errors import trace_of
+from hegi_memory.language.secrets import redact
 from hegi_memory.util.files import private_file
-from hegi_memory.util.secrets import redact
 
 _ROTATE_AT = 5 * 1024 * 1024
 

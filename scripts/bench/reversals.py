@@ -12,8 +12,8 @@ from typing import cast
 
 import search_sets as sets
 
-from hegi_memory.gate.check import check
 from hegi_memory.model.ports import Store
+from hegi_memory.records.gate import check
 
 
 def main() -> None:

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hegi_memory import limits
-from hegi_memory.collect.export import ExportSource
 from hegi_memory.errors import InputError
 from hegi_memory.model.sources import Scope
+from hegi_memory.telegram.export import ExportSource
 from support.hermes_db import GROUP, PROFESSOR
 
 TEN = 1772758800  # 2026-03-06, ten in Seoul

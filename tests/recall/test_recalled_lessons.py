@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from hegi_memory.analysis.lessons import bank
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.records import problems
+from hegi_memory.stores.profile import bank
 from support.agent import Agent, ids_in
 from support.gateway import Hermes
 from support.model_server import ToolCall

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from hegi_memory.records import ledger
+from hegi_memory.memory import ledger
 from support.world import GROUP, PROFESSOR, STUDENT
 
 A, B = "Releases go out on Tuesdays.", "The seminar room is B204."

@@ -10,9 +10,9 @@ import pydantic
 import pytest
 import yaml
 
-from hegi_memory.analysis.models import HermesModel
 from hegi_memory.errors import HegiError, PermanentError, RefusedError, UnavailableError
 from hegi_memory.jobs.retry import describe
+from hegi_memory.llm.clients import HermesModel
 from support import bot_api
 from support.forests import Forest
 from support.model_server import HttpError, ModelServer

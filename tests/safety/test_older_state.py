@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from hegi_memory.memory import increments
+from hegi_memory.memory.backup import copy_database
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.ops.backup import copy_database
-from hegi_memory.records import increments
 from support.forests import Forest
 from support.hermes_db import PROFESSOR, STUDENT, HermesDb
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from hegi_memory.config import load_config
-from hegi_memory.ops import backup, integrity
-from hegi_memory.ops.restore.rebuild import restore
+from hegi_memory.memory import backup, integrity
+from hegi_memory.memory.restore.rebuild import restore
 from hegi_memory.stores.embedded import EmbeddedStore
 from hegi_memory.util.locks import FileLock
 from support import crash

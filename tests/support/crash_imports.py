@@ -11,7 +11,7 @@ from hegi_memory.util import codec
 
 for name in (
     "support.crash",
-    "hegi_memory.channels.telegram",
+    "hegi_memory.telegram.channel",
     "httpcore",
     "anyio._backends._asyncio",
 ):

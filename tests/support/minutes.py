@@ -6,8 +6,8 @@ from functools import partial
 from textwrap import dedent
 from zoneinfo import ZoneInfo
 
-from hegi_memory.analysis import language
-from hegi_memory.analysis.minutes.claims import Conversation
+from hegi_memory.language import detect
+from hegi_memory.model.claims import Conversation
 from hegi_memory.model.messages import Message
 from support.hermes_db import GROUP, PROFESSOR, STUDENT
 
@@ -55,7 +55,7 @@ def conversation(script, open_items=()):
         Message("analyst", str(n), GROUP, role, name, text, FRIDAY + 60 * n, user_id, id=n)
         for n, (role, name, user_id, text) in enumerate(lines(script), 1)
     ]
-    spoken = language.detect(message.text for message in messages)
+    spoken = detect.detect(message.text for message in messages)
     seoul = partial(datetime.fromtimestamp, tz=ZoneInfo("Asia/Seoul"))
     return Conversation(messages, spoken, seoul, (PROFESSOR[1],), open_items)
 

@@ -6,8 +6,8 @@ from unittest import mock
 
 import telegram
 
-from hegi_memory.channels.telegram import TelegramChannel
 from hegi_memory.hermes.host import Host
+from hegi_memory.telegram.channel import TelegramChannel
 from support.bot_api import PROFESSOR, BotApi
 from support.world import World
 
@@ -23,7 +23,7 @@ class Wired(World):
         self.host = Host(in_gateway=True)
         self._own.enter_context(
             mock.patch(
-                "hegi_memory.channels.telegram.TelegramChannel",
+                "hegi_memory.telegram.channel.TelegramChannel",
                 lambda *args: TelegramChannel(*args, self.timeout, self.clock),
             )
         )

@@ -17,12 +17,13 @@ from hegi_memory.approve.hook import ApprovalHook
 from hegi_memory.cli.main import main
 from hegi_memory.home import Home
 from hegi_memory.jobs import queue
+from hegi_memory.memory import ledger
 from hegi_memory.model import audience, commands
 from hegi_memory.model.memory import Change
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.ports import Sent
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.records import destinations, filing, ledger, problems, proposals
+from hegi_memory.records import destinations, filing, problems, proposals
 from hegi_memory.util.files import private_dir
 
 GROUP, PROFESSOR, STUDENT, BOT = "-1001000000001", "700000001", "700000002", "800000001"
@@ -105,7 +106,7 @@ class World:
         self.settings = {}
         self._app, self._running = None, ExitStack()
         self._patch = mock.patch(
-            "hegi_memory.channels.telegram.TelegramChannel", lambda *_, **__: self.chat
+            "hegi_memory.telegram.channel.TelegramChannel", lambda *_, **__: self.chat
         )
         self._patch.start()
         self.configure(**SETTINGS)
@@ -197,7 +198,7 @@ class World:
         """Give a message to the real hook, and return what Hermes would be told."""
         source = SimpleNamespace(platform="telegram")
         event = SimpleNamespace(raw_message=message, text=message.text, source=source)
-        with mock.patch("hegi_memory.approve.screen.time", SimpleNamespace(time=self.clock)):
+        with mock.patch("hegi_memory.telegram.screen.time", SimpleNamespace(time=self.clock)):
             return ApprovalHook(self.home, lambda: None)(event)
 
     def reply(self, text, to=None, *, drain=True, **fields):

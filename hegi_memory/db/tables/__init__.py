@@ -8,7 +8,7 @@ import pkgutil
 
 from sqlalchemy import MetaData
 
-from hegi_memory.db.tables.columns import metadata
+from hegi_memory.db.schema import metadata
 
 
 def declared() -> MetaData:

@@ -6,7 +6,7 @@ meeting can take back its own rows and nothing else.
 
 from sqlalchemy import Column, Float, Index, Table, Text
 
-from hegi_memory.db.tables.columns import Json, metadata, one_of, required, text_column
+from hegi_memory.db.schema import Json, metadata, one_of, required, text_column
 
 actions = Table(
     "actions",

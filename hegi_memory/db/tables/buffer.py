@@ -2,7 +2,7 @@
 
 from sqlalchemy import CheckConstraint, Column, Float, Index, Integer, Table, Text
 
-from hegi_memory.db.tables.columns import metadata, required, text_column
+from hegi_memory.db.schema import metadata, required, text_column
 
 messages = Table(
     "messages",

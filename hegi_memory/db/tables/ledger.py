@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Float, ForeignKey, Index, Integer, Table, Text, text
 
-from hegi_memory.db.tables.columns import Json, flag, metadata, one_of, required, text_column
+from hegi_memory.db.schema import Json, flag, metadata, one_of, required, text_column
 
 approvals = Table(
     "approvals",

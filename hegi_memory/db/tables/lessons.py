@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Float, Index, Table, Text
 
-from hegi_memory.db.tables.columns import Json, metadata, required
+from hegi_memory.db.schema import Json, metadata, required
 
 lessons = Table(
     "lessons",

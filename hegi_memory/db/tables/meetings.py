@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Float, Index, Table, Text
 
-from hegi_memory.db.tables.columns import count, flag, metadata, one_of, required, text_column
+from hegi_memory.db.schema import count, flag, metadata, one_of, required, text_column
 
 meetings = Table(
     "meetings",

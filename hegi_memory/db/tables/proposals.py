@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-from hegi_memory.db.tables.columns import Json, metadata, one_of, required, text_column
+from hegi_memory.db.schema import Json, metadata, one_of, required, text_column
 from hegi_memory.model.proposals import Kind, State
 
 reports = Table(

@@ -2,7 +2,7 @@
 
 from sqlalchemy import CheckConstraint, Column, Float, ForeignKey, Index, Integer, Table, Text
 
-from hegi_memory.db.tables.columns import Json, count, flag, metadata, one_of, required, text_column
+from hegi_memory.db.schema import Json, count, flag, metadata, one_of, required, text_column
 
 jobs = Table(
     "jobs",

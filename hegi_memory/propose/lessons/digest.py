@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.analysis import language as languages
 from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.errors import InputError
+from hegi_memory.language import detect as languages
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from hegi_memory.analysis.lessons import overlap, wording
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
+from hegi_memory.language import relate, sentences
 from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, Memory, StoreRef
@@ -59,11 +59,11 @@ class Entries:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._rt = plan, plan.rt
         self._settings = settings.read_or_defaults(plan.home)
-        self._past = overlap.Neighbours[Proposal]()
+        self._past = relate.Neighbours[Proposal]()
         for proposal in plan.past:
             if proposal.candidate.kind == "correction":
                 self._past.add(proposal.text, proposal)
-        self._held = overlap.Neighbours[_Held]()
+        self._held = relate.Neighbours[_Held]()
         self._files = {
             name: memory_files.read(memory_files.path_of(plan.home, name))
             for name in memory_files.FILE_NAMES
@@ -153,7 +153,7 @@ class Entries:
     def _replacing(self, change: Change, held: Iterable[_Held]) -> Change:
         """Of an entry that says several things, only the reversed sentence is replaced."""
         for ref, entry, sentence in held:
-            if entry.id in self._targeted or not overlap.reverses(change.text, sentence):
+            if entry.id in self._targeted or not relate.reverses(change.text, sentence):
                 continue
             circles = {self._plan.circle(a) for a in (self._audience(ref, entry), change.audience)}
             if len(circles) == 1 and filing.can_be_copied(entry.text):
@@ -239,8 +239,8 @@ class Entries:
 
 
 def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:
-    return ((ref, entry, part) for entry in entries for part in wording.sentences(entry.text))
+    return ((ref, entry, part) for entry in entries for part in sentences.sentences(entry.text))
 
 
 def _is_repeated(known: str, lesson: Lesson) -> bool:
-    return overlap.says_the_same(known, lesson.text)
+    return relate.says_the_same(known, lesson.text)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from hegi_memory.analysis.lessons import bank
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.records import findings
+from hegi_memory.stores.profile import bank
 from hegi_memory.util.text import digest
 
 _NOTE = Phrase(

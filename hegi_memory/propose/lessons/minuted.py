@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.analysis.minutes.rules.utterances import grammar
 from hegi_memory.db.tables.proposals import proposals
+from hegi_memory.extract.rules.utterances import grammar
 from hegi_memory.model import audience
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.records import chats

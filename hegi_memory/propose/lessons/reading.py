@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 
-from hegi_memory.analysis.lessons import asking, corrections, privacy, procedures, repairs
-from hegi_memory.analysis.minutes import names
+from hegi_memory.extract import corrections, lessons, privacy, procedures, repairs
 from hegi_memory.hermes import history, profiles
 from hegi_memory.hermes.conversations import Session, StateDb, open_state
 from hegi_memory.hermes.history import Span
+from hegi_memory.language import names
 from hegi_memory.model import audience
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.ports import Model, Step, unrecorded
@@ -84,10 +84,10 @@ class _Part:
         members = {e.speaker for e in self.events if isinstance(e, Utterance) and e.by != "agent"}
         return [one for one in new if not _is_for_a_member(one.text, members - {one.speaker})]
 
-    def exchanges(self) -> list[asking.Exchange]:
+    def exchanges(self) -> list[lessons.Exchange]:
         said = [event for event in self.events if isinstance(event, Utterance)]
         before = {this.row: last.text for last, this in pairwise(said) if last.by == "agent"}
-        return [asking.Exchange(one, before.get(one.row, "")) for one in self.own_words()]
+        return [lessons.Exchange(one, before.get(one.row, "")) for one in self.own_words()]
 
     def skill_before(self, row: int) -> str:
         """The skill that the agent loaded for the request before this row, if it loaded one."""
@@ -158,9 +158,9 @@ def _by_model(
     exchanges = [exchange for part in parts for exchange in part.exchanges()]
     messages = {said.row: said for said, _ in exchanges}
     analysis, found = rt.config.analysis, dict[int, list[Lesson]]()
-    for data in asking.in_chunks(exchanges, min(analysis.chunk_chars, analysis.max_input_chars)):
-        for claim in step(f"ask {digest(data)[:12]}", partial(asking.ask, model, data)):
-            if lesson := asking.grounded(claim, messages.get, source.name, rt.config.local_time):
+    for data in lessons.in_chunks(exchanges, min(analysis.chunk_chars, analysis.max_input_chars)):
+        for claim in step(f"ask {digest(data)[:12]}", partial(lessons.ask, model, data)):
+            if lesson := lessons.grounded(claim, messages.get, source.name, rt.config.local_time):
                 found.setdefault(lesson.row, []).append(lesson)
             else:
                 rt.log.info("a model's lesson was not borne out by the operator's words")

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from hegi_memory.analysis.lessons import overlap, skill_text
 from hegi_memory.hermes import settings, skills
+from hegi_memory.language import relate
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
+from hegi_memory.propose.lessons import skill_text
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.propose.lessons.standing import Point
@@ -48,7 +49,7 @@ class Skills:
             return ""
         if skill is None or lesson.about != "work" or not _is_changeable(skill):
             return ""
-        shared = overlap.words(lesson.text) & overlap.words(skill.text.replace("-", " "))
+        shared = relate.words(lesson.text) & relate.words(skill.text.replace("-", " "))
         return skill.name if len(shared) >= _SHARED_WORDS else ""
 
     def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> list[Point]:

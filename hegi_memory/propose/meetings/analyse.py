@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from hegi_memory.analysis import language
-from hegi_memory.analysis.minutes import assemble, engine
-from hegi_memory.analysis.minutes.claims import Claim, Conversation, Reading
 from hegi_memory.errors import PermanentError
+from hegi_memory.extract import assemble, engine
 from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.language import detect
 from hegi_memory.model import audience
+from hegi_memory.model.claims import Claim, Conversation, Reading
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.messages import Evidence, Message
 from hegi_memory.model.minutes import Minutes
@@ -79,7 +79,7 @@ def _analyse(
         left = actions.open_before(conn, meeting_id, chats.all_ids(conn, messages[-1].chat_id))
     # Agents answer at length, and not always in the language that they were asked in.
     people = [message.text for message in messages if message.role == "person"]
-    spoken = language.detect(people or [message.text for message in messages], config.language)
+    spoken = detect.detect(people or [message.text for message in messages], config.language)
     talk = Conversation(messages, spoken, config.local_time, config.approvers, left)
     reading = engine.read(talk, rt.model(engine_name), config.analysis, step)
     return _Analysis(meeting_id, talk, reading, engine_name, store)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hegi_memory.analysis.minutes import words
+from hegi_memory.language import words
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 
 _SHARED = 0.5

@@ -10,8 +10,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.analysis import dates
 from hegi_memory.hermes.settings import Settings
+from hegi_memory.language import dates
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.propose.upkeep import endpoints, references
 from hegi_memory.propose.upkeep.references import Reference

@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
-from hegi_memory.analysis.lessons import overlap
 from hegi_memory.hermes import memory_files, threats
+from hegi_memory.language import relate
+from hegi_memory.language.terms import terms
 from hegi_memory.model.ports import Model
-from hegi_memory.search.terms import terms
 from hegi_memory.util.text import clean
 
 _NEGATION = re.compile(
@@ -82,7 +82,7 @@ def contradict(a: str, b: str) -> bool:
             return _values(a) == _values(b)
         # Two values that differ are two subjects: "GPU 0 has 24 GB", "GPU 1 has 48 GB".
         return not _denials(a) and len(_values(a) - _values(b)) == len(_values(b) - _values(a)) == 1
-    return _set_differently(a, b) or (_numbers(a) == _numbers(b) and overlap.reverses(b, a))
+    return _set_differently(a, b) or (_numbers(a) == _numbers(b) and relate.reverses(b, a))
 
 
 def loses_nothing(merged: str, parts: Sequence[str]) -> bool:

@@ -12,6 +12,7 @@ from hegi_memory.db.tables.proposals import proposals as table
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, settings, skills
 from hegi_memory.home import Home
+from hegi_memory.memory import ledger
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
@@ -21,7 +22,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Candidate
 from hegi_memory.propose.upkeep import placeholders
 from hegi_memory.propose.upkeep.freshness import Checker
 from hegi_memory.propose.upkeep.judge import judge
-from hegi_memory.records import filing, ledger, notices
+from hegi_memory.records import filing, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import one_line

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from hegi_memory.ops.fleet.scan import scan
+from hegi_memory.admin.fleet import scan
 
 sys.path.append(str(Path(__file__).resolve().parents[3] / "tests"))
 from support import fleets

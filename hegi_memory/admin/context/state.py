@@ -1,0 +1,187 @@
+"""Where one session stands, as its rows show it. No model is used, and nothing is invented."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from hegi_memory.config import Config
+from hegi_memory.errors import HegiError
+from hegi_memory.extract import repairs, shell
+from hegi_memory.extract.rules import lessons
+from hegi_memory.hermes import history
+from hegi_memory.hermes.conversations import open_state
+from hegi_memory.home import Home
+from hegi_memory.language import failures, sentences
+from hegi_memory.language.patterns import pieces
+from hegi_memory.model.audience import Viewer
+from hegi_memory.model.lessons import Call, Event, Utterance
+from hegi_memory.records.filing import safe
+from hegi_memory.util.text import clean, one_line
+
+_NEXT = pieces(
+    r"""
+    \bnext\b | \bto-?do\b | \bi(?:'ll| will)\b | \bremain | 다음 | 겠습니다 | дальше | следующ
+    """,
+    re.IGNORECASE,
+)
+_DECIDED = pieces(
+    r"""
+    \bdecid | \bdecision | \bagreed | \bgo with | \bchose | 결정 | 기로 [하했합] | решил | решени
+    """,
+    re.IGNORECASE,
+)
+_FOUND = pieces(
+    r"\bfound\b | \bturns out | \bcause | \bbecause | 원인 | 때문 | 발견 | причин | оказал",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"(?<![\w/:.-])(?:[~.]{0,2}/)?(?:[\w.-]+/)*[\w-]{2,}\.[a-z]{1,5}\b(?![/(@])")
+_ADDRESS = re.compile(r"https?://[^\s`'\")>\]]*[\w/]|\blocalhost:\d+")
+_LINE_CHARS = 400
+
+
+@dataclass(frozen=True)
+class State:
+    """Each list is in the order in which things happened."""
+
+    session: str
+    places: tuple[str, ...]
+    """The session's own, and wherever this is about to be shown."""
+    events: list[Event]
+    config: Config
+
+    @cached_property
+    def said(self) -> list[Utterance]:
+        return [event for event in self.events if isinstance(event, Utterance)]
+
+    @cached_property
+    def requests(self) -> list[str]:
+        return [safe(said.text) for said in self.said if said.by != "agent"]
+
+    @property
+    def intent(self) -> list[str]:
+        """A bare "go on" states none."""
+        stated = [text for text in self.requests if text.count(" ") > 1 or len(text) > 20]
+        return _lines((stated or self.requests)[-1:])
+
+    @property
+    def next_action(self) -> list[str]:
+        if self.said and self.said[-1].by != "agent":
+            return _lines([f"Answer: {self.requests[-1]}"])
+        return self._matching(_NEXT, self.said[-1:])[-1:]
+
+    @property
+    def directives(self) -> list[str]:
+        own = (said.text for said in self.said if said.by == "operator")
+        return _lines(found.text for text in own for found in lessons.find(clean(text)))
+
+    @property
+    def tasks(self) -> list[str]:
+        """The agent's own list if it kept one, and otherwise the requests."""
+        return _lines(self._todo() or self.requests)
+
+    @property
+    def current_work(self) -> list[str]:
+        answers = [said.text for said in self.said if said.by == "agent"]
+        ran = [f"Ran `{command}`: exit code {call.exit_code}" for call, command in self._ran]
+        return _lines([*ran[-3:], *answers[-1:]])
+
+    @property
+    def files(self) -> list[str]:
+        edits = (
+            e for e in self.events if isinstance(e, Call) and e.tool in ("patch", "write_file")
+        )
+        edited = [str(call.arguments["path"]) for call in edits if call.arguments.get("path")]
+        named = (path for text in self._texts for path in _PATH.findall(_ADDRESS.sub("", text)))
+        return _lines([*(p for p in named if p not in edited), *(f"{p} (edited)" for p in edited)])
+
+    @property
+    def findings(self) -> list[str]:
+        return self._matching(_FOUND, (said for said in self.said if said.by == "agent"))
+
+    @property
+    def errors(self) -> list[str]:
+        mended = list(repairs.find(self.events, "", self.config.local_time, is_cron=False))
+        rows = {lesson.row for lesson in mended}
+        lines = [f"{m.text} Fix: {m.details['fix']}" if m.details else m.text for m in mended]
+        last_runs = {command: call for call, command in self._ran}
+        return _lines(
+            lines
+            + [
+                f"Not fixed: `{command}`: {failures.complaint(call.output) or call.exit_code}"
+                for command, call in last_runs.items()
+                if call.exit_code and call.row not in rows and shell.doings(command)
+            ]
+        )
+
+    @property
+    def failure_ids(self) -> list[str]:
+        """The error bank's entries for what went wrong."""
+        outputs = [(call.output, command) for call, command in self._ran if call.exit_code]
+        found = (failures.identify(*pair) for pair in [*((t, "") for t in self.requests), *outputs])
+        return list(dict.fromkeys(failure.id for failure in found if failure))
+
+    @property
+    def resources(self) -> list[str]:
+        return _lines(address for text in self._texts for address in _ADDRESS.findall(text))
+
+    @property
+    def decisions(self) -> list[str]:
+        return self._matching(_DECIDED, self.said)
+
+    @property
+    def questions(self) -> list[str]:
+        """Those of the agent that nobody has answered yet."""
+        return self._matching(re.compile(r"\?$"), [s for s in self.said[-1:] if s.by == "agent"])
+
+    @property
+    def tail(self) -> list[str]:
+        return [f"{'agent' if s.by == 'agent' else 'user'}: {safe(s.text)}" for s in self.said]
+
+    @cached_property
+    def _ran(self) -> list[tuple[Call, str]]:
+        calls = (event for event in self.events if isinstance(event, Call))
+        return [(call, command) for call in calls if (command := shell.command_of(call))]
+
+    @property
+    def _texts(self) -> list[str]:
+        return [*(said.text for said in self.said), *(command for _, command in self._ran)]
+
+    def _todo(self) -> list[str]:
+        items: dict[str, dict[str, object]] = {}
+        for call in (e for e in self.events if isinstance(e, Call) and e.tool == "todo"):
+            if isinstance(given := call.arguments.get("todos"), list):
+                items = items if call.arguments.get("merge") else {}
+                for item in (item for item in given if isinstance(item, dict)):
+                    items.setdefault(str(item.get("id")), {}).update(item)
+        return [f"[{i.get('status', 'pending')}] {i.get('content', '')}" for i in items.values()]
+
+    def _matching(self, pattern: re.Pattern[str], said: Iterable[Utterance]) -> list[str]:
+        parts = (
+            part for one in said for part in sentences.sentences(sentences.own_words(one.text))
+        )
+        return _lines(filter(pattern.search, parts))
+
+
+def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
+    if not home.hermes_state.exists():
+        raise HegiError(f"{home.hermes_state} does not exist: there is no session to read")
+    with open_state(home.hermes_state, dry=True) as db:
+        session = history.sessions_of(db, [session_id]).get(session_id)
+        if session is None:
+            raise HegiError(f"there is no session `{session_id}`; see `hermes sessions list`")
+        seen_by = history.audience_of(db, session)
+        if not viewer.may_see(seen_by):
+            raise HegiError(f"the session `{session_id}` is another chat's, and is not shown here")
+        known = history.operators(history.chats(db, session.profile), config.approvers)
+        events = history.events(db, session, history.whole(session_id), known)
+    # Compaction leaves a person's words twice, with one time.
+    once = {(e.at, e.text) if isinstance(e, Utterance) else e.id or e.row: e for e in events[::-1]}
+    in_order = sorted(once.values(), key=lambda event: event.row)
+    return State(session_id, tuple({seen_by, *viewer.places}), in_order, config)
+
+
+def _lines(texts: Iterable[str]) -> list[str]:
+    """Each once, at its last place."""
+    lines = [one_line(safe(text), _LINE_CHARS) for text in texts]
+    return list(dict.fromkeys(lines[::-1]))[::-1]

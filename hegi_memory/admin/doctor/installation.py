@@ -1,0 +1,124 @@
+"""Checks of Hermes, the libraries and the processes. They need no configuration."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.version import Version
+
+from hegi_memory import __version__
+from hegi_memory.admin.doctor.check import Check, Patient
+from hegi_memory.hermes import activation, dependencies, programs, settings, systemd
+from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
+from hegi_memory.jobs import heartbeat
+
+_OLDEST, _UNTESTED = Version("0.18.1"), Version("0.20")
+_CALLS = ("register_hook", "register_cli_command", "register_tool", "dispatch_tool")
+_HOOKS = ("pre_gateway_dispatch", "pre_llm_call", "transform_tool_result")
+_INSIDE = "Run `hermes hegi doctor` to check it from inside Hermes."
+# State that changed this recently is probably being worked on from cron.
+_CRON_SECONDS = 3600
+_SUPPORTED = "Use Hermes 0.18.1 or 0.19.0."
+
+
+def hermes(patient: Patient) -> Iterator[Check]:
+    version = dependencies.version_of("hermes-agent")
+    if version is None:
+        yield Check("hermes", "warn", "this Python does not have Hermes", _INSIDE)
+    elif _OLDEST <= Version(version) < _UNTESTED:
+        yield Check("hermes", "ok", f"Hermes {version}, {PLUGIN} {__version__}")
+    elif Version("0.0.0") < Version(version) < _OLDEST:
+        yield Check("hermes", "fail", f"Hermes {version} is too old", "hermes update")
+    else:
+        fix = f"Nothing, if the plugin API check passes. Otherwise: {_SUPPORTED}"
+        yield Check("hermes", "warn", f"Hermes {version} has not been tested", fix)
+
+
+def plugin_api(patient: Patient) -> Iterator[Check]:
+    ctx = patient.host.ctx
+    if ctx is None:
+        yield Check("plugin_api", "warn", "not checked outside Hermes", _INSIDE)
+        return
+    known_hooks = getattr(sys.modules.get(type(ctx).__module__), "VALID_HOOKS", _HOOKS)
+    offered = {name: callable(getattr(ctx, name, None)) for name in _CALLS}
+    offered["llm.complete_structured"] = hasattr(patient.host.llm, "complete_structured")
+    offered |= {name: name in known_hooks for name in _HOOKS}
+    if lacking := [name for name, is_there in offered.items() if not is_there]:
+        yield Check("plugin_api", "fail", f"Hermes lacks {', '.join(lacking)}", _SUPPORTED)
+    else:
+        yield Check("plugin_api", "ok", ", ".join(offered))
+
+
+def libraries(patient: Patient) -> Iterator[Check]:
+    extra = "semantic" if patient.config_or_defaults.search.semantic else ""
+    if lacking := dependencies.missing(extra):
+        fix = programs.written(dependencies.install_command(lacking))
+        yield Check("dependencies", "fail", f"missing or unsuitable: {' '.join(lacking)}", fix)
+    else:
+        yield Check("dependencies", "ok", f"all installed for {sys.executable}")
+
+
+def plugin(patient: Patient) -> Iterator[Check]:
+    root = patient.home.root
+    settings.read(root)
+    fix = activation.ENABLE
+    if activation.is_enabled(root, PLUGIN):
+        yield Check("plugin", "ok", f"enabled in {root}")
+    elif (root / "config.yaml").exists():
+        yield Check("plugin", "fail", f"not enabled in {root / 'config.yaml'}", fix)
+    else:
+        yield Check("plugin", "warn", f"{root} has no Hermes configuration", fix)
+
+
+def worker(patient: Patient) -> Iterator[Check]:
+    home = patient.home
+    beat = heartbeat.read(home)
+    if beat["running"] and not beat["detail"]:
+        yield Check("worker", "ok", f"running in process {beat['pid']}")
+    elif beat["detail"]:
+        fix = "Do as that says. The worker notices by itself."
+        yield Check("worker", "warn" if beat["running"] else "fail", beat["detail"], fix)
+    elif not (home.config.exists() and patient.config_or_defaults.enabled):
+        fix = "See the configuration check. The worker notices by itself."
+        yield Check("worker", "warn", "none runs until the configuration turns it on", fix)
+    elif programs.gateway_runs(home):
+        yield Check("worker", "fail", "the gateway runs without it", "hermes gateway restart")
+    else:
+        fix = f"Run `hermes gateway start`. With no gateway, add to cron: {cron_line(patient)}"
+        idle = time.time() - home.state.stat().st_mtime if home.state.exists() else None
+        if idle is not None and idle < _CRON_SECONDS:
+            detail = f"no gateway is running; the last work was {max(idle, 0) // 60:.0f} min ago"
+            yield Check("worker", "warn", detail, fix)
+        else:
+            status = "fail" if patient.config_or_defaults.uses_telegram else "warn"
+            yield Check("worker", status, "no gateway is running, so nothing is collected", fix)
+
+
+def cron_line(patient: Patient) -> str:
+    """Through `hermes` where that is how it was called, because that brings the model."""
+    name = "hegi" if patient.host.ctx is None else "hermes"
+    beside = shutil.which(name, path=str(Path(sys.executable).parent))
+    command = [beside or shutil.which(name) or name, *(["hegi"] if name == "hermes" else [])]
+    home = programs.written([patient.home.root])
+    line = f"*/5 * * * * HERMES_HOME={home} {programs.written(command)} run-once --send"
+    return line.replace("%", r"\%")
+
+
+def competitors(patient: Patient) -> Iterator[Check]:
+    service = systemd.old_service()
+    if service.competes:
+        fix = programs.written(service.command("disable"))
+        yield Check("old_service", "fail", f"{systemd.UNIT} is {service}", fix)
+    else:
+        yield Check("old_service", "ok", f"{systemd.UNIT} is {service}")
+    if activation.is_enabled(patient.home.root, OLD_PLUGIN):
+        detail = f"{OLD_PLUGIN} is enabled, and takes the same command, lock and replies"
+        yield Check("old_plugin", "fail", detail, f"hermes plugins disable {OLD_PLUGIN}")
+    elif dependencies.version_of("hermes-hegi"):
+        detail = "hermes-hegi is installed too, so the `hegi` script may be its own"
+        fix = f"Uninstall hermes-hegi, then install {PLUGIN} again. `hermes hegi` works meanwhile."
+        yield Check("old_plugin", "warn", detail, fix)
+    else:
+        yield Check("old_plugin", "ok", f"{OLD_PLUGIN} is not enabled")

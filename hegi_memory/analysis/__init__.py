@@ -1,1 +1,0 @@
-"""Reading conversations, by a model or by rules."""

@@ -1,1 +1,0 @@
-"""Finds what a session can teach: corrections, workarounds, fixed errors and procedures."""

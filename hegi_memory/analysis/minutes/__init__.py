@@ -1,1 +1,0 @@
-"""From the messages of a meeting to its minutes."""

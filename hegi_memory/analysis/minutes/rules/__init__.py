@@ -1,1 +1,0 @@
-"""The `rules` engine: it recognises ways of speaking, and quotes what was said."""

@@ -1,0 +1,1 @@
+"""What was said becomes claims and lessons."""

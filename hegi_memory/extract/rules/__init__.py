@@ -1,0 +1,1 @@
+"""Reading with no model."""

@@ -1,0 +1,195 @@
+"""Picks the sentences that tell how the talk went: topics, positions, doubts and results."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from hegi_memory.extract.rules import highlights
+from hegi_memory.extract.rules.acts import capitalised
+from hegi_memory.extract.rules.patterns import any_of, pattern
+from hegi_memory.extract.rules.utterances import Utterance
+from hegi_memory.model.claims import Claim, Conversation, Kind
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.util.text import one_line
+
+_DID = any_of("""
+    (re)?ran | searched | checked | looked | fetched | downloaded | uploaded | saved | wrote
+    created | updated | computed | plotted | restarted | executed | queried | opened | tested
+    installed | generated | deleted | cleared | reviewed | pulled
+""")
+_DID_IN_KOREAN = any_of("""
+    검색 | 실행 | 확인 | 저장 | 작성 | 조회 | 계산 | 수정 | 생성 | 재시작 | 업로드 | 다운로드
+    정리 | 삭제 | 검토 | 완료
+""")
+_ACTIVITY = pattern(rf"""
+    ^(i('ve| have)?( just| also)? )?{_DID}\b | ^i (read|found)\b
+    {_DID_IN_KOREAN}(했|하였|해 ?[봤보두]) | 돌렸 | 돌려 ?봤 | 찾았 | 찾아 ?봤 | 읽었 | 올렸
+""")
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "evidence": pattern(r"""
+        https?:// | \b(doi|arxiv|et al|according to)\b | 에 따르면
+        (?<![\w.])0\.\d+ | \d ?% | \bp ?[<=]
+    """),
+    "concept": pattern(r"""
+        \b(we|i|let's|i'll|we'll) call (this|it|that)\b(?! a day)
+        \b(is (called|defined as)|known as|new (concept|term))\b
+        라고 (부[르릅]|정의) | 라는 (개념|용어)
+    """),
+    "direction": pattern(r"""
+        \b(next step|long[ -]term|future work|follow-up (study|paper))\b
+        \b(our|the) (goal|aim|focus|direction) (is|will)\b
+        향후 | 다음 단계 | 장기적 | 후속 연구 | 연구 방향 | 목표는
+    """),
+}
+_YES = pattern(r"(yes|네|예)[,.]")
+_OBJECTS = pattern("disagree | don't agree | push back | 반대 | 동의")
+_UNABLE = pattern(r"i (can't|cannot|won't) (?!agree|accept)")
+_NO_IDEA = pattern(r"\b(don't know|not sure|no idea|good question)\b | 모르겠 | 글쎄")
+# Greetings, offers of help, headings and what only announces a list.
+_COURTESY = pattern(r"""
+    ^(hi|hello|good (morning|afternoon|evening)|welcome|thanks?|see you)\b[^,:]*$ | \bagenda\b
+    \blet's (get started|start|begin|wrap up)\W*$ | 안녕 | 안건 | 수고 | 감사합 | 시작(합|하[죠겠])
+    ^(great|good|excellent) (question|point)\W*$ | ^(let me know|feel free|hope this helps)\b
+    \b(happy|glad) to\b | \bwould you like me\b | ^좋은 (질문|지적) | ^필요하시면 | 다음과 같습니다
+    ^#+\s | ^\*\*\d+\.$ | ^[^*.!?]*\*\*$ | ^\*\*[^*.!?]*\*\*$ | :\**$
+""")
+_STILL_OPEN = pattern(r"^[^:?]{0,40}(open|unresolved|남은|미해결)[^:?]{0,20}: *")
+_DIFFERS = Phrase("{one} against {other}: {words}", "{one} ↔ {other}: {words}")
+_LONGEST = 300
+_MOST_LINES = 15
+_TURNS_BACK = 3
+
+Turn = Sequence[Utterance]
+
+
+def claims(
+    talk: Conversation, utterances: Sequence[Utterance], taken: Collection[int]
+) -> list[Claim]:
+    """`taken` are the places of the utterances that are already a decision or a task."""
+    turns = [[*said] for _, said in groupby(utterances, lambda said: said.turn)]
+    spent = {utterances[place] for place in taken}
+    found = _agenda(utterances)
+    spent |= {said for said in utterances if _COURTESY.search(said.raw)}
+    opening = next((u for u in utterances if len(u.words) > 2 and u not in spent), None)
+    is_scene = opening and opening.is_human and opening.turn < 3 and _is_told(opening, turns)
+    if opening and is_scene and all(opening.cite not in claim.cites for claim in found):
+        found.append(_quoted("background", opening))
+        spent.add(opening)
+    for n, turn in enumerate(turns):
+        free = [said for said in turn if said not in spent and said.act.move != "agenda"]
+        found += _contribution(talk, free)
+        found += _disagreement(talk, turn, turns[max(0, n - _TURNS_BACK) : n][::-1])
+        found += _open_questions(free, turns[n - 1] if n else (), turns[n + 1 : n + 4])
+        found += [
+            _quoted(kind, said)
+            for said in free
+            for kind, cue in _KINDS.items()
+            if said.act.move != "question" and cue.search(said.raw)
+        ]
+    sections: dict[tuple[str, str], list[Claim]] = defaultdict(list)
+    for claim in found:
+        role = talk.by_id[claim.cites[0].id].role if claim.kind == "position" else ""
+        sections[claim.kind, role].append(claim)
+    return [claim for lines in sections.values() for claim in highlights.best(lines, _MOST_LINES)]
+
+
+def _quoted(kind: Kind, *said: Utterance) -> Claim:
+    return Claim(kind, _words(said), tuple(one.cite for one in said))
+
+
+def _words(said: Turn) -> str:
+    """The items of a list have no full stops to keep them apart."""
+    *first, last = (one.shown for one in said)
+    ended = (f"{text};" if text[-1:].isalnum() or text.endswith(")") else text for text in first)
+    return one_line(" ".join((*ended, last)), _LONGEST)
+
+
+def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
+    """What was announced; failing that, what the meeting opened with."""
+    full = [said for said in utterances if len(said.words) > 1]
+    people = [said for said in full if said.is_human]
+    if announced := [said for said in people if said.act.move == "agenda"]:
+        return [
+            Claim("agenda", one_line(said.act.text, _LONGEST), (said.cite,)) for said in announced
+        ]
+    people = [said for said in people if not _COURTESY.search(said.raw)]
+    opening = [said for said in people[:3] if said.act.move == "question"]
+    opening += [said for said in people if len(said.words) > 2] + full
+    return [_quoted("agenda", said) for said in opening[:1]]
+
+
+def _contribution(talk: Conversation, turn: Turn) -> Iterator[Claim]:
+    """The gist of one message. What an agent did is kept apart from what it argued."""
+    did = [said for said in turn if not said.is_human and _ACTIVITY.search(said.said)]
+    yield from (_quoted("activity", said) for said in did[:3])
+    rest = [said for said in turn if said not in did and said.act.move != "open"]
+    if not any(len(said.words) > 2 for said in rest):
+        return
+    gist, lead = _gist(rest), rest[0]
+    asks = any(said.is_question or said.act.move == "request" for said in gist)
+    argues = not lead.is_human or (talk.is_professor(lead.message) and not asks)
+    yield _quoted("position" if argues else "discussion", *gist)
+
+
+def _gist(turn: Turn) -> list[Utterance]:
+    """All of a short message. Of a long one, how it opens and what it asks for or advises."""
+    pointed = [said for said in turn[1:] if said.act.move in ("suggestion", "ruling", "question")]
+    chosen, room = [turn[0]], _LONGEST - len(turn[0].shown)
+    for said in dict.fromkeys([*pointed[:1], *turn[1:]]):
+        room -= len(said.shown) + 1
+        if room < 0 and any(len(one.words) > 2 for one in chosen):
+            break
+        chosen.append(said)
+    return [said for said in turn if said in chosen]
+
+
+def _disagreement(talk: Conversation, turn: Turn, earlier: Sequence[Turn]) -> list[Claim]:
+    """An objection, or a yes straight after another's no. A "no" to a question is an answer."""
+    first = turn[0]
+    others = [before for before in earlier if before[0].message.speaker != first.message.speaker]
+    if not others or _UNABLE.match(first.raw):
+        return []
+    last = others[0][0]
+    is_both_ways = last.reaction == "objection" and not (last.is_human or first.is_human)
+    objects = first.reaction == "objection" and (_OBJECTS.search(first.raw) or not _asks(others[0]))
+    if not (objects or (is_both_ways and _YES.match(first.raw))):
+        return []
+    # Whoever asked "do you agree?" is not the other side.
+    other = next((before for before in others if not _asks(before)), others[0])[0]
+    reasons = [said for said in turn if len(said.words) > 2] or turn
+    names = {"one": first.message.speaker, "other": other.message.speaker}
+    text = _DIFFERS(talk.language, **names, words=_words(reasons[:2]))
+    return [Claim("disagreement", text, (first.cite, other.cite))]
+
+
+def _is_told(said: Utterance, turns: Sequence[Turn]) -> bool:
+    """Whether it states a fact for its own sake, not on the way to a question."""
+    turn = next(turn for turn in turns if said in turn)
+    return said.act.move in ("remark", "done") and not _asks(turn)
+
+
+def _asks(turn: Turn) -> bool:
+    return any(said.is_question for said in turn)
+
+
+def _is_put_off(reply: Utterance) -> bool:
+    return bool(_NO_IDEA.search(reply.raw)) or (reply.act.move == "open" and len(reply.words) < 3)
+
+
+def _open_questions(turn: Turn, before: Turn, after: Sequence[Turn]) -> Iterator[Claim]:
+    is_told = False
+    for n, said in enumerate(turn):
+        if said.act.move == "open" and not is_told:
+            is_told = True
+            if n == 0 and len(said.words) < 3 and before and _asks(before):
+                continue  # "let's decide that later": the question itself is listed
+            # "That is still open" needs the sentence before it.
+            claim = _quoted("question", *turn[max(0, n - (len(said.words) < 3)) : n + 1])
+            yield replace(claim, text=capitalised(_STILL_OPEN.sub("", claim.text)) or claim.text)
+        elif said.act.move == "question" and said.is_human and len(said.words) > 1:
+            replies = [t[0] for t in after if t[0].message.speaker != said.message.speaker]
+            is_last_word = not replies and said is turn[-1] and len(after) < 3
+            if is_last_word or (replies and _is_put_off(replies[0])):
+                yield _quoted("question", said)

@@ -1,1 +1,0 @@
-"""Is this new? Asked before a report, and again before a commit."""

@@ -1,0 +1,67 @@
+"""Other programs: running them, finding the gateway, and writing commands for a person."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from hegi_memory.errors import HegiError
+from hegi_memory.hermes import gateway
+from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
+from hegi_memory.language.secrets import redact
+
+Command = Sequence[str | Path]
+
+
+def run(command: Command, seconds: float = 10) -> subprocess.CompletedProcess[str]:
+    """A program that is missing or hangs counts as one that failed."""
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=seconds,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def require(doing: str, command: Command, seconds: float = 900) -> str:
+    result = run(command, seconds)
+    if result.returncode:
+        said = redact((result.stderr or result.stdout).strip()[-1000:])
+        raise HegiError(f"{doing} failed: {said or f'exit status {result.returncode}'}")
+    return result.stdout
+
+
+def gateway_runs(home: Home) -> bool:
+    pid = gateway.recorded_pid(home)
+    return pid is not None and pid > 0 and heartbeat.is_alive(pid)
+
+
+def aimed(command: str, home: Home, *, inside_hermes: bool) -> str:
+    """A `hegi` or `hermes` command as it must be typed to reach this home. Other text stays."""
+    if command.startswith("hegi "):
+        # A folder install has no `hegi` script.
+        command = f"hermes {command}" if inside_hermes else command
+    elif not command.startswith("hermes "):
+        return command
+    if home == Home.resolve("~/.hermes") or sys.platform == "win32":
+        return command
+    return f"HERMES_HOME={written([home.root])} {command}"
+
+
+def next_steps(commands: Sequence[str], home: Home, *, inside_hermes: bool) -> str:
+    return "\n  ".join(["Next:", *(aimed(c, home, inside_hermes=inside_hermes) for c in commands)])
+
+
+def written(command: Command) -> str:
+    """Quoted for this system's shell."""
+    words = [str(word) for word in command]
+    if sys.platform == "win32":
+        return " ".join(f'"{word}"' if set(word) & set(" <>&|^;,()") else word for word in words)
+    return shlex.join(words)

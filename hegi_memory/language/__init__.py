@@ -1,0 +1,1 @@
+"""What words mean to code: sentences, terms, dates, secrets, and how two texts relate."""

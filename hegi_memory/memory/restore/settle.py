@@ -1,0 +1,101 @@
+"""Makes an old state safe to run: nothing that it was about to do happens a second time."""
+
+from collections.abc import Collection
+from typing import Any, cast
+
+from sqlalchemy import Connection, Table, insert, select, update
+
+from hegi_memory.db.tables.ledger import approvals as approvals_table
+from hegi_memory.db.tables.proposals import delivered, deliveries, report_items, reports
+from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.tables.queue import requests
+from hegi_memory.jobs import queue
+from hegi_memory.memory import ledger
+from hegi_memory.memory.ledger import Record
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Kind, Report
+from hegi_memory.records import approvals, filing, proposals
+from hegi_memory.util import codec
+
+_DOUBT = "it was unfinished in the backup that was restored, and may have run since"
+# Whichever of these made the backup was still running in it.
+_HARMLESS = ("backup", "maintenance", "poll")
+
+
+def carry_over(conn: Connection, current: Connection) -> None:
+    """Keep what people were shown and what they refused, so that their replies still make sense."""
+    for source in (reports, table, report_items, requests):
+        _copy(conn, source, [row._asdict() for row in current.execute(select(source))])
+    rejected = list(current.scalars(select(table.c.id).filter_by(state="rejected")))
+    for proposal_id in rejected:
+        proposals.move(conn, proposal_id, OPEN_STATES, "rejected")
+    # Rows are numbered, and a database that began anew uses the same numbers for other messages.
+    sent = current.execute(select(deliveries).filter_by(state="sent")).all()
+    _copy(conn, deliveries, [row._asdict() for row in sent])
+    ours = {row.id: row.text for row in conn.execute(select(deliveries.c.id, deliveries.c.text))}
+    same = {row.id for row in sent if ours.get(row.id) == row.text}
+    copies = current.execute(select(delivered))
+    _copy(conn, delivered, [row._asdict() for row in copies if row.delivery_id in same])
+
+
+def stop_jobs(conn: Connection, carried_out: Collection[str], now: float) -> list[str]:
+    """`carried_out` are the proposals known to have reached a store since."""
+    in_doubt = []
+    for job in queue.find(conn, (*queue.UNFINISHED, "dead")):
+        is_over = job.kind in _HARMLESS
+        if job.kind == "commit":
+            approval, outcome = approvals.get(conn, job.payload["approval"])
+            is_over = outcome is None and approval.proposal in carried_out
+            if is_over:
+                approvals.close(conn, job.payload["approval"], "committed")
+        if is_over:
+            queue.move(conn, job.id, job.state, "discarded", now)
+        elif job.state != "dead":
+            blame = {"step": job.step or "start", "error": _DOUBT, "in_doubt": True}
+            queue.move(conn, job.id, job.state, "dead", now, **blame)
+            in_doubt.append(f"{job.kind} job {job.id}")
+    return in_doubt
+
+
+def settle_proposals(conn: Connection, removed: Collection[str], now: float) -> list[str]:
+    """The ledger says what is committed or undone. Returns the open ones that were superseded."""
+    states: dict[str, str] = {}
+    owners: dict[str, str] = {}
+    for entry in ledger.entries(conn):
+        owners[entry.key] = entry.proposal_id
+        states.setdefault(entry.proposal_id, "committed")
+        if entry.record:
+            supply(conn, entry.record, now)
+            if undone := entry.record.draft.change.reverts:
+                states[owners.get(undone.key, "")] = "undone"
+        if entry.memory_id in removed and entry.op != "remove":
+            states[entry.proposal_id] = "undone"
+    held = set(conn.scalars(select(approvals_table.c.proposal_id).filter_by(outcome=None)))
+    superseded = []
+    for row in conn.execute(select(table.c.id, table.c.state)).all():
+        if row.state in ("rejected", "superseded", "undone") and row.id not in states:
+            continue
+        state = states.get(row.id) or ("stopped" if row.id in held else "superseded")
+        if row.state != state and (row.state, state) != ("undone", "committed"):
+            conn.execute(update(table).filter_by(id=row.id).values(state=state, stop_reason=""))
+        if state == "superseded" and row.state != "committed":
+            superseded.append(row.id)
+    return superseded
+
+
+def supply(conn: Connection, record: Record, now: float) -> None:
+    """A commit's own backup has no report or proposal, and `undo` and `why` need both."""
+    change, why = record.draft.change, record.draft.provenance
+    if not why.report or conn.scalar(select(table.c.id).filter_by(id=why.proposal)):
+        return
+    report = Report(why.report, "restored", "Restored", "en", Destination(), now, date=change.date)
+    row = {"id": report.id, "kind": report.kind, "revision": 1, "created_at": now}
+    _copy(conn, reports, [{**row, "body": codec.dump(report)}])
+    number = len(proposals.of_report(conn, report.id)) + 1
+    candidate = Candidate(cast(Kind, why.kind), change, why.evidence)
+    filing.add_proposal(conn, report, number, candidate, why.proposal)
+    filing.list_in_report(conn, report.id, number, why.proposal)
+
+
+def _copy(conn: Connection, target: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        conn.execute(insert(target).prefix_with("OR IGNORE"), rows)

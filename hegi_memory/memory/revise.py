@@ -1,0 +1,229 @@
+"""Finds the memory or skill that an id names, and words an edit or a removal as a proposal."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from hegi_memory import limits
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import profiles, skills
+from hegi_memory.hermes.profiles import Profile
+from hegi_memory.memory import catalogue, ledger, timeline
+from hegi_memory.memory.purge import history, trace
+from hegi_memory.memory.purge.records import Found, Record
+from hegi_memory.memory.recalled import Viewer
+from hegi_memory.model.memory import Change, Operation, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.model.phrases import Language, Phrase
+from hegi_memory.model.proposals import Candidate, Destination
+from hegi_memory.records import cards, destinations, filing, findings, notices
+from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import clean, digest, one_line
+
+_PURGE = Phrase(
+    "Purge: its text and evidence are also erased from the ledger, the archive and every backup. "
+    "This cannot be undone.",
+    "완전 삭제: 본문과 근거를 원장, 보관본, 모든 백업에서도 지웁니다. 되돌릴 수 없습니다.",
+)
+_OTHERS = Phrase(
+    "The records below mention it or came from the same messages. A reply with no number leaves "
+    "them as they are. To purge one too, give its number with 1: {word} 1 2",
+    "아래 기록은 이것을 언급하거나 같은 메시지에서 나왔습니다. 번호 없이 답장하면 그대로 둡니다. "
+    "함께 지우려면 번호를 적어 주세요: 1번 2번 {word}",
+)
+_HIDDEN = Phrase(
+    "Related records that cannot be shown in this chat, and stay: {count}",
+    "이 대화방에 보여 드릴 수 없어 그대로 두는 관련 기록: {count}건",
+)
+_BY_HAND = Phrase(
+    "Related, and to be deleted in the {store} store itself: {names}",
+    "관련 기억이지만 {store} 저장소에서 직접 지워야 합니다: {names}",
+)
+_IF_CHOSEN = Phrase(
+    "{kind}. Purged for good, but only if you give its number.",
+    "{kind}. 번호를 적으실 때만 완전히 지웁니다.",
+)
+_ALL_OF = Phrase("{kind}, {count} in all", "{kind} 모두 {count}건")
+_KINDS = {
+    "memory": Phrase("Memory", "기억"),
+    "task": Phrase("Task", "할 일"),
+    "proposal": Phrase("Proposal", "제안"),
+    "lesson": Phrase("Lesson that was noticed", "발견한 교훈"),
+    "line": Phrase("Line of the minutes", "회의록 문장"),
+    "message": Phrase("Collected message", "수집한 메시지"),
+}
+# With more of one kind than this, they share a number.
+_MOST_APART = 10
+
+
+def find(rt: Runtime, name: str, viewer: Viewer) -> Found:
+    """`ID` or `ID@PROFILE`. A name that several profiles have means this profile's."""
+    memory_id, _, profile = name.strip().partition("@")
+    chosen = profiles.selected(rt.home.root, [profile] if profile else "all")
+    stores = [] if profile else [rt.forest]
+    for store in (*timeline.MEMORY_STORES, "skills"):
+        stores += [StoreRef(store, rt.address(one.home)) for one in chosen]
+    found, unread = [], []
+    for ref in stores:
+        try:
+            if memory := rt.store(ref).get(memory_id):
+                found.append(Found(ref, memory))
+        except InputError as error:
+            unread.append(f"; {error}")
+    found = found or _gone(rt, memory_id, stores)
+    with rt.db.read() as conn, catalogue.reading(rt.home) as record:
+        found = [
+            one
+            for one in found
+            if viewer.may_see(findings.audience_of(rt, conn, one.store, one.memory))
+            and viewer.is_for_its_profile(one.store, one.memory.id, record)
+        ]
+    if not found:
+        _refuse_if_put_away(memory_id, chosen)
+        hint = "`hegi journey` lists them"
+        raise InputError(f"no memory or skill has the id {name} ({hint}){''.join(unread[:1])}")
+    found = [one for one in found if one.store.profile == rt.address(rt.home.root)] or found
+    if len(found) > 1:
+        names = (f"{memory_id}@{profiles.at(rt.path(one.store.profile)).name}" for one in found)
+        raise InputError(f"several profiles have {memory_id}; name one: {', '.join(names)}")
+    return found[0]
+
+
+def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
+    _require(rt, found, "replace", "edit it there")
+    text, old = clean(wording), found.memory
+    is_document = found.store.name in ("skills", "error-bank")
+    most = limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS
+    if not text:
+        raise InputError(f"the new text is empty; to remove it, run `hegi forget {old.id}`")
+    if len(text) > most:
+        raise InputError(f"the new text has {len(text):,} characters; the limit is {most:,}")
+    if filing.safe(text) != text:
+        raise InputError("the new text holds what looks like a secret; leave that out")
+    if text == old.text:
+        raise InputError("the text is unchanged")
+    title = old.title if found.store.profile else one_line(text, 60)
+    change = replace(_change(rt, found), op="replace", text=text, title=title)
+    change = replace(change, fields=_readers(rt, found))
+    said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
+    return Candidate("edit", change, (said,), gated=not is_document)
+
+
+def forgetting(rt: Runtime, found: Found) -> Candidate:
+    _require(rt, found, "remove", "delete it there")
+    return Candidate("edit", _change(rt, found), gated=False)
+
+
+def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
+    """The purge, and after it each related record that the approver may see and choose."""
+    if found.live:
+        then = f"then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
+        _require(rt, found, "remove", f"delete it there, {then}")
+    change, config = _erasure(rt, found), rt.config
+    others = {(o.found and o.found.store, o.id): o for o in trace.of(rt, change).others}.values()
+    where = Destination() if in_terminal else destinations.for_audience(config, change.audience)
+    with rt.db.read() as conn:
+        language = notices.usual_language(rt, conn)
+        seen = [other for other in others if _may_show(rt, conn, other, where)]
+    fixed = [o for o in seen if o.found and o.found.live and not _can(rt, o.found, "remove")]
+    # One number never joins two audiences.
+    alike = defaultdict[tuple[str, str], list[Record]](list)
+    for other in sorted(seen, key=lambda other: list(_KINDS).index(other.kind)):
+        alike[other.kind, other.audience] += [] if other in fixed else [other]
+    offers = [o for (kind, _), some in alike.items() for o in _offers(rt, kind, some, language)]
+    notes = [_PURGE(language)]
+    if fixed:
+        notes.append(_BY_HAND(language, store=rt.forest.name, names=", ".join(o.id for o in fixed)))
+    if hidden := len(others) - len(seen):
+        notes.append(_HIDDEN(language, count=hidden))
+    if offers:
+        notes.append(_OTHERS(language, word=cards.command("forget", language)))
+    # Each asking is a new one: a refusal must not make erasing it impossible for ever.
+    return [
+        replace(candidate, identity=secrets.token_hex(8), gated=False)
+        for candidate in (Candidate("edit", change, notes=tuple(notes)), *offers)
+    ]
+
+
+def _offers(rt: Runtime, kind: str, alike: list[Record], language: Language) -> Iterator[Candidate]:
+    is_many = len(alike) > _MOST_APART and kind != "memory"
+    for group in [alike] if is_many else ([other] for other in alike):
+        first, name = group[0], _KINDS[kind](language)
+        if first.found:
+            change = _erasure(rt, first.found)
+        else:
+            text = "\n".join(one_line(other.texts[0], 300) for other in group[:_MOST_APART])
+            change = Change(
+                StoreRef(history.NAME),
+                "remove",
+                audience=first.audience,
+                targets=(history.target(f"{kind}-{digest(first.id)[:10]}", text),),
+                fields={"purge": "true", "records": " ".join(other.id for other in group)},
+            )
+        name = _ALL_OF(language, kind=name, count=len(group)) if is_many else name
+        yield Candidate("edit", change, notes=(_IF_CHOSEN(language, kind=name),), optional=True)
+
+
+def _may_show(rt: Runtime, conn: Connection, other: Record, where: Destination) -> bool:
+    found = other.found
+    seen_by = findings.audience_of(rt, conn, found.store, found.memory) if found else other.audience
+    return findings.may_show(rt, conn, seen_by, where)
+
+
+def _erasure(rt: Runtime, found: Found) -> Change:
+    store = found.store if found.live else StoreRef(history.NAME, found.store.profile)
+    fields = {"purge": "true", "store": found.store.name}
+    return replace(_change(rt, found), store=store, fields=fields)
+
+
+def _can(rt: Runtime, found: Found, op: Operation) -> bool:
+    return op in rt.store(found.store).operations
+
+
+def _require(rt: Runtime, found: Found, op: Operation, instead: str) -> None:
+    """Before anyone is asked to approve what cannot be done."""
+    if not _can(rt, found, op):
+        what = found.memory.path or found.memory.id
+        raise InputError(f"the {found.store.name} store cannot {op} {what}: {instead}")
+
+
+def _change(rt: Runtime, found: Found) -> Change:
+    """It keeps its audience: an edit must not show a private memory to the group."""
+    old = found.memory
+    with rt.db.read() as conn:
+        seen_by = findings.audience_of(rt, conn, found.store, old)
+    return Change(
+        found.store, "remove", date=old.date, project=old.project, audience=seen_by, targets=(old,)
+    )
+
+
+def _readers(rt: Runtime, found: Found) -> dict[str, str]:
+    """Where and when it is recalled, which rewording does not change."""
+    with catalogue.reading(rt.home) as record:
+        row = record.standing(found.store, found.memory.id)
+        names = ("profile", "cron_job", "pinned", "shared")
+        return {n: v for n in names if row and (v := record.field(row, f"fields.{n}"))}
+
+
+def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:
+    for profile in chosen:
+        if (skills.folder_of(profile.home) / ".archive").is_dir() and (
+            skill := skills.named(skills.archived(profile.home), name)
+        ):
+            raise InputError(
+                f"Hermes's curator has archived {name}: `hermes curator restore {name}` brings it "
+                f"back, and deleting {skill.path.parent} erases it"
+            )
+
+
+def _gone(rt: Runtime, memory_id: str, stores: list[StoreRef]) -> list[Found]:
+    with rt.db.read() as conn:
+        texts = timeline.last_texts(ledger.entries(conn))
+    return [
+        Found(ref, history.target(memory_id, texts[ref, memory_id][0]), live=False)
+        for ref in stores
+        if (ref, memory_id) in texts
+    ]

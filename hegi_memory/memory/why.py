@@ -1,0 +1,180 @@
+"""A memory's history, from the ledger: where it came from, who approved it, what became of it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from hegi_memory.db.tables.ledger import ledger_texts, memories
+from hegi_memory.errors import InputError
+from hegi_memory.hermes import profiles
+from hegi_memory.memory import catalogue, ledger
+from hegi_memory.memory.ledger import Entry
+from hegi_memory.memory.recalled import Viewer, timestamp
+from hegi_memory.model.memory import Memory, StoreRef
+from hegi_memory.model.messages import Evidence
+from hegi_memory.records import audiences, findings, meetings, proposals
+from hegi_memory.runtime import Runtime
+
+Json = dict[str, Any]
+
+_ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adopt": "removed"}
+
+
+def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
+    """A memory that `viewer` may not see is not known to exist."""
+    with rt.db.read() as conn, catalogue.reading(rt.home) as record:
+        row = _standing(rt, conn, name)
+        if (
+            row
+            and viewer.may_see(row.audience)
+            and viewer.is_for_its_profile(StoreRef(row.store, row.profile), row.id, record)
+        ):
+            return _from_ledger(rt, conn, row, viewer)
+        if row is None and (found := rt.store(rt.forest).get(name)):
+            intended = findings.audience_of(rt, conn, rt.forest, found)
+            if viewer.may_see(intended):
+                state = "external" if rt.store(rt.forest).shared else "unapproved"
+                return _outline(found, rt.forest, state, intended)
+        if row is None and (waiting := proposals.get(conn, name)):
+            raise InputError(f"proposal {name} is {waiting.state}, and has made no memory")
+    raise InputError(f"there is no memory {name}; `hegi recall` shows the ids")
+
+
+def _standing(rt: Runtime, conn: Connection, name: str) -> Row[Any] | None:
+    """By a proposal's id or a memory's. Profiles can share a name, so another's is `ID@PROFILE`."""
+    if made := ledger.entries(conn, proposal_id=name):
+        return ledger.standing(conn, made[-1].store, made[-1].memory_id)
+    rows = conn.execute(select(memories).filter_by(id=name)).all()
+    owner = rt.home.root
+    if not rows and "@" in name:
+        memory_id, _, profile = name.rpartition("@")
+        owner = profiles.selected(owner, [profile])[0].home
+        rows = conn.execute(
+            select(memories).filter_by(id=memory_id, profile=rt.address(owner))
+        ).all()
+    return max(
+        rows, key=lambda row: (row.profile == rt.address(owner), row.live, row.seq), default=None
+    )
+
+
+def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json:
+    return {
+        **{name: getattr(memory, name) for name in ("id", "text", "path", "date", "project")},
+        "store": store.name,
+        "state": state,
+        "audience": intended,
+        **dict.fromkeys(("approved_by", "approved_at", "approval_message", "report", "proposal")),
+        **dict.fromkeys(("meeting", "replaced_by")),
+        **{name: [] for name in ("evidence", "replaced", "kept_beside", "history")},
+    }
+
+
+def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -> Json:
+    store = StoreRef(row.store, row.profile)
+    (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
+    state, successor = (_state(rt, store, row), None) if row.live else _end(row.id, changes[-1])
+    path = str(rt.path(row.path, row.profile)) if row.profile else row.path
+    record, memory = origin.record, Memory(row.id, "", row.hash, path)
+    if record is None:
+        # A purge also takes the record of any other memory that quoted the purged one.
+        kept = rt.store(store).get(row.id) if row.live else _as_last_seen(row, changes)
+        if not (kept or row.live):
+            return _outline(memory, store, "purged", row.audience) | _approval(origin)
+        return {
+            **_outline(kept or memory, store, state, row.audience),
+            **_approval(origin),
+            "evidence": _evidence(_proposed_with(conn, origin.proposal_id, viewer)),
+            "replaced_by": successor,
+        }
+    change, why = record.draft.change, record.draft.provenance
+    written = next((t for t in change.targets if t.id == row.id and not change.text), change)
+    memory = Memory(row.id, written.text, row.hash, path, "", written.date, written.project)
+    others = [
+        {"id": target.id, "text": target.text}
+        for target in change.targets
+        if change.op != "adopt" and viewer.may_see(findings.audience_of(rt, conn, store, target))
+    ]
+    undone = {
+        r.draft.change.reverts.key for e in changes if (r := e.record) and r.draft.change.reverts
+    }
+    merged = [
+        entry.record
+        for entry in changes
+        if entry.op == "merge" and entry.key not in undone and entry.record
+    ]
+    sources = [
+        one.draft.provenance
+        for one in (record, *merged)
+        if viewer.may_see(audiences.of_evidence(one.draft.change))
+    ]
+    return {
+        **_outline(memory, store, state, row.audience),
+        **_approval(origin),
+        "meeting": _meeting(conn, why.subject, why.report) if why in sources else None,
+        "evidence": _evidence(item for source in sources for item in source.evidence),
+        "replaced" if change.op == "replace" else "kept_beside": others,
+        "replaced_by": successor,
+        "history": [{"op": e.op, "memory": e.memory_id, **_approval(e)} for e in changes],
+    }
+
+
+def _end(memory_id: str, last: Entry) -> tuple[str, str | None]:
+    """How a memory ended, and its successor."""
+    if last.memory_id == memory_id and last.op in ("add", "replace", "merge"):
+        return "superseded", None  # by one that was purged, with the record of it
+    return _ENDS.get(last.op, "removed"), last.memory_id if last.op == "replace" else None
+
+
+def _as_last_seen(row: Row[Any], changes: list[Entry]) -> Memory | None:
+    records = (entry.record for entry in reversed(changes) if entry.record)
+    targets = (target for record in records for target in record.draft.change.targets)
+    return next((replace(t, path=row.path) for t in targets if t.id == row.id), None)
+
+
+def _proposed_with(conn: Connection, proposal_id: str, viewer: Viewer) -> Iterable[Evidence]:
+    proposal = proposals.get(conn, proposal_id)
+    is_open = proposal and viewer.may_see(audiences.of_evidence(proposal.change))
+    return proposal.candidate.evidence if proposal and is_open else ()
+
+
+def _evidence(items: Iterable[Evidence]) -> list[Json]:
+    return [{**asdict(item), "at": item.at and timestamp(item.at)} for item in items]
+
+
+def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:
+    """A replacement is filed under its successor, so the texts are searched too."""
+    naming = select(ledger_texts.c.seq).where(
+        ledger_texts.c.body.contains(memory_id, autoescape=True)
+    )
+    found = {entry.seq: entry for entry in ledger.entries(conn, memory_id=memory_id)}
+    origin = ledger.standing(conn, store, memory_id)
+    for seq in {*conn.scalars(naming), origin and origin.seq} - found.keys():
+        for entry in ledger.entries(conn, seq=seq):
+            if not entry.record or any(e.id == memory_id for e in entry.record.commit.edits):
+                found[entry.seq] = entry
+    return [entry for _, entry in sorted(found.items()) if entry.store == store]
+
+
+def _state(rt: Runtime, store: StoreRef, row: Row[Any]) -> str:
+    now = rt.store(store).get(row.id)
+    return "missing" if now is None else "approved" if now.hash == row.hash else "edited"
+
+
+def _approval(entry: Entry) -> Json:
+    return {
+        "approved_by": entry.approved_by,
+        "approved_at": timestamp(entry.approved_at),
+        "approval_message": entry.approval_message,
+        "report": entry.record and entry.record.draft.provenance.report,
+        "proposal": entry.proposal_id,
+    }
+
+
+def _meeting(conn: Connection, subject: str, report_id: str) -> Json | None:
+    meeting, report = meetings.get(conn, subject), proposals.get_report(conn, report_id)
+    if meeting is None:
+        return None
+    title = report.title if report else ""
+    return {"id": meeting.id, "title": title, "started_at": timestamp(meeting.started_at)}

@@ -1,1 +1,0 @@
-"""Set-up, diagnosis, migration, backups and views of the whole."""

@@ -1,1 +1,0 @@
-"""The state of every profile under a Hermes root."""

@@ -1,1 +1,0 @@
-"""What has been learned: when, from where, and what is linked to what."""

@@ -1,1 +1,0 @@
-"""Taking over from HEGI, and handing back."""

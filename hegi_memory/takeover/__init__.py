@@ -1,0 +1,1 @@
+"""Replacing HEGI, and handing a home back to it. No other package imports this one."""

@@ -1,0 +1,115 @@
+"""The jobs that HEGI left unfinished. None of them writes a memory."""
+
+from functools import partial
+
+from sqlalchemy import Connection
+
+from hegi_memory.db import marks
+from hegi_memory.errors import PermanentError
+from hegi_memory.jobs import queue
+from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.jobs.run import Run
+from hegi_memory.jobs.service import Service, Workflow
+from hegi_memory.model.memory import StoreRef
+from hegi_memory.model.proposals import OPEN_STATES
+from hegi_memory.records import approvals, notices, proposals
+from hegi_memory.report.pages import pages
+from hegi_memory.runtime import Runtime
+from hegi_memory.takeover.episodes import words
+from hegi_memory.takeover.tables import Row
+from hegi_memory.util.text import one_line
+
+_DOUBT = (
+    "HEGI may or may not have committed this meeting's memory ({known}). Look in the forest. "
+    "`discard` records it as kept; `retry` writes nothing, and lets the approver reply again"
+)
+# HEGI's errors quote its model and its providers, so they stay in its own tables.
+_HEGIS_OWN = "HEGI gave this up; its error is in row {id} of its `dead_letter` table"
+
+
+def enqueue_once(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row) -> int | None:
+    """A finished job is pruned in time, and HEGI's row for it never is, so its key is kept."""
+    mark = f"legacy:queued:{key}"
+    if marks.get(conn, mark):
+        return None
+    marks.put(conn, mark, True)
+    return queue.enqueue(conn, kind, payload, now=rt.clock(), priority=Priority.REPORT, key=key)
+
+
+def maintain(rt: Runtime, conn: Connection, key: str, meeting: str) -> None:
+    enqueue_once(rt, conn, "legacy-maintenance", f"{key}:maintenance", {"meeting": meeting})
+
+
+def doubt(
+    rt: Runtime, conn: Connection, key: str, meeting: str, job: Row, approval: int | None
+) -> None:
+    known = [f"{name}: {job[name]}" for name in ("status", "draft_id") if job.get(name)]
+    error = _DOUBT.format(known=one_line(words(known), 300) or "it recorded no job")
+    payload = {"meeting": meeting, "approval": approval}
+    _bury(rt, conn, "legacy-approval", key, payload, step="commit", error=error, in_doubt=True)
+
+
+def dead_letter(rt: Runtime, conn: Connection, row: Row) -> bool:
+    step = words(row.get("kind")) or "unknown"
+    error = _HEGIS_OWN.format(id=row["id"])
+    payload = {"meeting": words(row.get("meeting_id"))}
+    key = f"legacy:dead-letter:{row['id']}"
+    return _bury(rt, conn, "legacy-dead-letter", key, payload, step=step, error=error)
+
+
+def _bury(rt: Runtime, conn: Connection, kind: str, key: str, payload: Row, **why: object) -> bool:
+    number = enqueue_once(rt, conn, kind, key, payload)
+    return bool(number and queue.move(conn, number, "queued", "dead", rt.clock(), **why))
+
+
+def _maintain(rt: Runtime, run: Run) -> None:
+    """The commit is not in the ledger, so each step covers the whole forest, as HEGI's did."""
+    name = "forest-cli" if rt.forest.name == "forest-cli" else "mcp"
+
+    def perform(step: str) -> None:
+        if problems := getattr(rt.store(StoreRef(name)), step)(None):
+            raise PermanentError("; ".join(problems))
+
+    for step in ("validate", "audit", "index", "backup"):
+        run.step(step, partial(perform, step))
+
+
+def _send_the_rest(rt: Runtime, run: Run) -> None:
+    def post(conn: Connection) -> None:
+        report = proposals.require_report(conn, run.payload["report"])
+        shown = [p for p in proposals.of_report(conn, report.id) if p.state in OPEN_STATES]
+        rest = [
+            p for p in pages(rt, conn, report, shown) if int(p.place[0]) in run.payload["parts"]
+        ]
+        about = {"report_id": report.id}
+        notices.post(rt, conn, rest, "part", report.destination, report.language, None, about)
+
+    run.transaction("post", post)
+
+
+def _was_not_committed(rt: Runtime, run: Run) -> None:
+    run.transaction("reopen", lambda conn: _resolve(conn, run.job, "stopped"))
+
+
+def _resolve(conn: Connection, job: Job, outcome: approvals.Outcome) -> None:
+    if (number := job.payload["approval"]) and approvals.close(conn, number, outcome):
+        proposal = approvals.get(conn, number)[0].proposal
+        proposals.move(conn, proposal, ["stopped"], "pending" if outcome == "stopped" else outcome)
+
+
+def _refuse(rt: Runtime, run: Run) -> None:
+    raise PermanentError(run.job.error)
+
+
+SERVICE = Service[Runtime](
+    workflows=(
+        Workflow("legacy-maintenance", _maintain),
+        Workflow("legacy-report", _send_the_rest),
+        Workflow(
+            "legacy-approval",
+            _was_not_committed,
+            on_discard=lambda rt, conn, job: _resolve(conn, job, "committed"),
+        ),
+        Workflow("legacy-dead-letter", _refuse, on_dead=lambda rt, conn, job: True),
+    )
+)

@@ -1,0 +1,240 @@
+"""The rules, their benchmark, and the parsers beside them."""
+
+import json
+import runpy
+import unicodedata
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hegi_memory.admin.context import checkpoint, state
+from hegi_memory.config import Config
+from hegi_memory.extract import topics
+from hegi_memory.extract.rules import lessons
+from hegi_memory.hermes import history, skills
+from hegi_memory.hermes.conversations import open_state
+from hegi_memory.language import failures, relate, sentences
+from hegi_memory.propose.lessons import skill_text
+from hegi_memory.stores.profile import bank
+from support.hermes_db import HermesDb
+
+BENCH = Path(__file__).parents[2] / "scripts" / "bench"
+bench = runpy.run_path(str(BENCH / "lessons.py"))
+
+
+def cases(name, label):
+    listed = yaml.safe_load((BENCH / "lessons_set" / f"{name}.yaml").read_text("utf-8"))[label]
+    return [text for texts in listed.values() for text in texts]
+
+
+LESSONS, TRAPS = cases("tuning", "lesson"), cases("tuning", "trap")
+
+
+@pytest.mark.parametrize("name", ["tuning", "held-out"])
+def test_rules_find_seven_in_ten_lessons_and_take_at_most_one_in_ten_traps(name):
+    score = bench["score"](bench["judged"](BENCH / "lessons_set" / f"{name}.yaml"))
+
+    assert min(score["lessons"], score["traps"]) >= 100
+    assert score["found"] >= 0.7 * score["lessons"]
+    assert score["taken"] <= 0.1 * score["traps"]
+
+
+def test_the_second_set_keeps_what_was_mended_for_it():
+    score = bench["score"](bench["judged"](BENCH / "lessons_set" / "second.yaml"))
+
+    assert score["found"] >= 58 and score["taken"] <= 1
+
+
+def test_no_held_out_case_is_in_the_tuning_set():
+    assert {*LESSONS, *TRAPS}.isdisjoint(cases("held-out", "lesson") + cases("held-out", "trap"))
+
+
+def test_the_speed_row_runs(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    row = runpy.run_path(str(BENCH / "rows" / "lessons.py"))["measure"](0.005)
+
+    assert (row["messages"], row["proposals"] > 0) == (500, True)
+
+
+@pytest.mark.parametrize(
+    ("message", "entries"),
+    [
+        ("No, don't use pip. Use uv.", ["Don't use pip. Use uv."]),
+        ("Didn't I tell you not to use emojis?", ["Don't use emojis"]),
+        ("ok so from now on, npm needs --ci", ["npm needs --ci"]),
+        ("From now on:\n- no emojis\n- cite sources", ["No emojis", "Cite sources"]),
+        ("Fix the build. Also, we use pnpm here.", ["We use pnpm here."]),
+        ("Summarise the paper. Use bullet points.", []),
+        ("For this task, always use absolute paths.", []),
+        ("Never do that.", []),
+        ("If we used Go we would never see this.", []),
+        ("Make the sidebar always open.", []),
+        ("앞으로 2주 일정표 만들어줘", []),
+        ("Dana Kim, [09.03.26 10:02]\nAlways use Excel.", []),
+        ("Remember my editor is Helix.", ["My editor is Helix."]),
+        ("사내 서버는 VPN 없이는 접속이 안 돼", ["사내 서버는 VPN 없이는 접속이 안 돼"]),
+    ],
+)
+def test_an_entry_is_the_operators_words_without_what_led_up_to_them(message, entries):
+    assert [found.text for found in lessons.find(message)] == entries
+
+
+@pytest.mark.parametrize(
+    ("text", "topic", "about"),
+    [
+        ("Call me Jo.", "identity", "person"),
+        ("Keep your reports short.", "communication", "person"),
+        ("커밋 메시지는 영어로 써.", "version control", "work"),
+        ("База слушает порт 5433.", "environment", "work"),
+        ("Dana is on medical leave.", "personal", "private"),
+        ("Bob has a drinking problem.", "personal", "private"),
+        ("Minjun failed his qualifying exam.", "personal", "private"),
+        ("Dana’s mother died last month.", "personal", "private"),
+        ("Jo makes $90k a year.", "personal", "private"),
+        ("I live at 12 Baker Street.", "personal", "private"),
+        ("Pay with 4111 1111 1111 1111.", "personal", "private"),
+        ("Don't tell anyone, but Kim moves in June.", "personal", "private"),
+        ("지수는 정신과 다녀", "personal", "private"),
+        ("У Пети умерла мама", "personal", "private"),
+        ("Mia is behind on her rent.", "personal", "private"),
+        ("수진이는 집안 사정이 어려워", "personal", "private"),
+        ("Mia is in charge of hiring.", "workflow", "work"),
+        ("Jenkins is deprecated.", "workflow", "work"),
+        ("Never log the salary column.", "workflow", "work"),
+    ],
+)
+def test_a_lesson_is_classified_by_topic(text, topic, about):
+    assert topics.classify(text) == (topic, about)
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "is_reversal"),
+    [
+        ("Use pnpm, not npm.", "Always use npm.", True),
+        ("Don't use emojis.", "Use emojis.", True),
+        ("Staging listens on port 5433.", "Staging listens on port 5432.", True),
+        ("답변은 영어로 해줘.", "답변은 한국어로 해줘.", True),
+        ("Отвечай подробно.", "Отвечай коротко.", True),
+        ("Use tabs in Go.", "Use spaces in Python.", False),
+        ("Use tabs in Makefiles.", "Use spaces.", False),
+        ("Staging Redis listens on port 6379.", "Staging listens on port 5432.", False),
+        ("Python 3.9 is installed too.", "Python 3.11 is installed.", False),
+        ("Never use Docker.", "Docker is installed.", False),
+        ("Never push to main on Fridays.", "Push to main.", False),
+        ("Staging listens on port 5433.", "Redis listens on port 6379.", False),
+    ],
+)
+def test_only_a_change_of_mind_is_a_reversal(new, old, is_reversal):
+    near = relate.Neighbours()
+    near.add(old, old)
+
+    assert any(relate.reverses(new, other) for other in near.of(new)) == is_reversal
+
+
+WORDS = sorted({word for text in LESSONS + TRAPS for word in text.split()})
+MARKS = ["\n", "\n\n", '"', "'", "`", "```", ":", "?", ",", "-", "> ", "1. ", "_", "\u200b", "§"]
+TALK = st.lists(st.sampled_from(WORDS) | st.sampled_from(MARKS) | st.text(max_size=3)).map(" ".join)
+LESSON = st.sampled_from([text for text in LESSONS if "\n" not in text and '"' not in text])
+
+
+@given(TALK)
+def test_any_text_gives_only_quotes_of_itself(message):
+    for found in lessons.find(message):
+        assert 0 < len(found.text) <= lessons.LONGEST_ENTRY + 10
+        assert all(word in message for word in found.quote.split())
+
+
+@given(TALK)
+def test_sentences_lose_nothing_but_white_space(text):
+    line = text.replace("\n", " ")
+
+    assert "".join("".join(sentences.sentences(line)).split()) == "".join(line.split())
+
+
+@given(LESSON, st.sampled_from(["> {}", "```\n{}\n```", 'It says "{}"', "Translate this:\n\n{}"]))
+def test_a_lesson_that_is_only_quoted_is_never_taken(lesson, frame):
+    assert lessons.find(frame.format(lesson)) == []
+
+
+def test_decomposed_letters_crlf_and_curly_apostrophes_change_no_verdict():
+    saved = [unicodedata.normalize("NFD", t).replace("'", "’") + "\r\n" for t in LESSONS]
+
+    assert bench["taken"](saved) == bench["taken"](LESSONS)
+
+
+@given(LESSON, LESSON)
+def test_nothing_both_repeats_and_reverses_and_every_reversal_is_a_neighbour(one, other):
+    near = relate.Neighbours()
+    near.add(other, other)
+    repeats, reverses = relate.says_the_same(one, other), relate.reverses(one, other)
+
+    assert relate.says_the_same(one, one) and not (repeats and reverses)
+    assert near.of(one) == [other] or not (repeats or reverses)
+
+
+@given(TALK, st.sampled_from(["KeyError: {}", "a.ts: error TS2322: {}", "panic: {}", "{}"]))
+def test_a_failures_name_is_always_a_safe_path(text, frame):
+    failure = failures.identify(frame.format(text), "pytest")
+
+    assert failure or frame == "{}"
+    assert not failure or failure.id.replace("/", "", 1).replace("-", "").isalnum()
+
+
+LINE = TALK.map(lambda text: " ".join(["x", *text.split()]))
+CASES = st.lists(st.tuples(LINE, LINE, LINE), min_size=1, max_size=4)
+
+
+@given(CASES, st.sampled_from(["", "# Mine\n\nMy notes.", "No heading"]))
+def test_the_bank_counts_each_case_once_and_keeps_what_was_there(parts, start):
+    seen = [bank.Case(f"2026-03-0{day} 10:00:00", *part) for day, part in enumerate(parts, 1)]
+    text = start
+    for case in seen:
+        text = bank.updated(text, "python/keyerror", "KeyError", [case])
+
+    assert (bank.count(text), bank.last_seen(text)) == (len(seen) + bool(start), seen[-1].seen)
+    assert bank.updated(text, "python/keyerror", "KeyError", seen[-1:]) == text
+    assert all(line in text for line in start.splitlines())
+
+
+@given(LINE, LESSON)
+def test_a_skill_reads_back_and_a_patch_changes_only_its_own_section(title, correction):
+    code = "```sh\n## Steps\nmake\n```"
+    text = skills.render("a", title[:200], f"{code}\n\n## Steps\n\n1. old\n\n## Notes\n\nMine.")
+
+    patched = skill_text.with_correction(skill_text.with_steps(text, "1. new", True), correction)
+
+    front, body = skills.parse(patched)
+    assert front == {"name": "a", "description": title[:200]}
+    assert body.startswith(f"{code}\n\n## Steps\n\n1. new\n\n## Notes\n\nMine.")
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=5) | st.sampled_from(["terminal", "make", "c"]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["command", "path", "todos", "exit_code", "output"]), inner
+        )
+    ),
+    max_leaves=5,
+)
+
+
+@given(st.sampled_from(["terminal", "patch", "todo", "skill_view"]), JSON, JSON, JSON)
+def test_no_tool_row_hides_the_words_after_it(tmp_path, tool, arguments, result, calls):
+    db = HermesDb(tmp_path / "state.db")
+    session = db.session(f"s{db.conn.execute('SELECT count(*) FROM sessions').fetchone()[0]}")
+    db.tool(session, tool, arguments, json.dumps(result))
+    db.row(session, "assistant", b"\xff", tool_calls=json.dumps(calls))
+    db.row(session, "user", "Never push to main.")
+    db.close()
+
+    with open_state(db.path) as read:
+        found = history.sessions_of(read, [session])[session]
+        events = history.events(read, found, history.whole(session), ())
+
+    text = checkpoint.render(state.State(session, "terminal", events, Config()))
+    assert "## §3 Directives (this session)\n\n- Never push to main." in text

@@ -1,0 +1,51 @@
+"""Taking JSON from what a model wrote."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hegi_memory.errors import TransientError
+from hegi_memory.extract import answers
+from hegi_memory.llm import prompts
+from support.minutes import conversation
+
+TEXT = st.text(alphabet='ab한{}[],"\\ \n', max_size=8)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=8,
+)
+OBJECTS = st.dictionaries(TEXT, VALUES, min_size=1, max_size=3)
+FRAMES = ["%s", "```json\n%s\n```", "Sure {here}:\n%s\nAnything else?", '<think>{"a": 1</think>%s']
+
+
+@given(OBJECTS, st.sampled_from(FRAMES), st.sampled_from([None, 2]))
+def test_an_object_is_found_whatever_surrounds_it(value, frame, indent):
+    assert prompts.extract(frame % json.dumps(value, indent=indent)) == value
+
+
+def test_a_comma_too_many_is_forgiven_outside_strings():
+    assert prompts.extract('{"a": [1, ], "b": ", }",\n}') == {"a": [1], "b": ", }"}
+
+
+@given(OBJECTS, st.data())
+def test_an_answer_that_was_cut_short_is_never_taken_for_a_whole_one(value, data):
+    text = json.dumps(value)
+
+    with pytest.raises(TransientError):
+        prompts.extract(text[: data.draw(st.integers(0, len(text) - 1))])
+
+
+FIELDS = ("kind", "text", "messages", "quote", "speaker", "owner", "deadline", "item", "urgent")
+
+
+@given(st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=3))
+def test_a_claim_of_any_shape_is_kept_or_counted(odd):
+    good = {"kind": "action", "text": "Book it", "messages": [1], "quote": "book the room"}
+    answer = {"meeting_type": "other", "claims": [good | odd, odd, None]}
+
+    reading = answers.check(conversation("S: I will book the room."), answer)
+
+    assert len(reading.claims) + sum(reading.dropped.values()) == 3
