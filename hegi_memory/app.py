@@ -16,20 +16,19 @@ from hegi_memory.commit import workflow as commit
 from hegi_memory.config import Config, load_config
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database, EmptyDatabase
-from hegi_memory.db.tables.proposals import delivered, deliveries
+from hegi_memory.db.schema import delivered, deliveries
 from hegi_memory.errors import HegiError, PermanentError
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat, queue
 from hegi_memory.jobs.queue import Priority
-from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
-from hegi_memory.jobs.worker import Worker
-from hegi_memory.memory.restore import catch_up
+from hegi_memory.jobs.worker import Worker, describe
+from hegi_memory.memory.restore import settle
 from hegi_memory.propose import offer
-from hegi_memory.records import chats, dead_letters, old_errors, problems
+from hegi_memory.records import chats, problems
 from hegi_memory.report import deliver
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
@@ -102,7 +101,7 @@ class App:
         self.worker = Worker(
             rt,
             self.services,
-            on_dead=dead_letters.tell,
+            on_dead=problems.tell,
             on_trouble=problems.report,
             is_called_away=lambda: self.intake.has_news(),
         )
@@ -111,8 +110,8 @@ class App:
         self._aliases: dict[str, str] = {}
 
     def start(self) -> None:
-        old_errors.cut(self.rt)
-        catch_up.with_backups(self.rt)
+        problems.cut(self.rt)
+        settle.with_backups(self.rt)
         carry.catch_up(self.rt)
         self.worker.recover()
         problems.report(self.rt, "journal", self.rt.db.warning or None)

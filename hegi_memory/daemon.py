@@ -14,8 +14,8 @@ from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
-from hegi_memory.jobs.retry import describe
-from hegi_memory.memory import integrity
+from hegi_memory.jobs.worker import describe
+from hegi_memory.memory import backup
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Outgoing
 from hegi_memory.records import destinations, problems
@@ -69,7 +69,7 @@ class Daemon:
             return
         self._next_look = time.monotonic() + _LOOK_SECONDS
         try:
-            if home.state.exists() and integrity.damage(home.state):
+            if home.state.exists() and backup.damage(home.state):
                 to = destinations.for_approver(config)
                 text = _DAMAGED("ko" if config.language == "ko" else "en", path=home.state)
                 channels = ChainMap(*extensions().hook.hegi_channels())

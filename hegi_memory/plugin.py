@@ -6,7 +6,7 @@ import threading
 import time
 from typing import Any
 
-from hegi_memory.hermes import gateway, scope
+from hegi_memory.hermes import host, scope
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 
@@ -43,7 +43,7 @@ class _Plugin:
 
     def _work(self) -> None:
         deadline = time.monotonic() + _GATEWAY_PATIENCE
-        while not gateway.is_this_process(self.home):
+        while not host.is_this_process(self.home):
             if time.monotonic() > deadline:
                 return
             time.sleep(0.25)

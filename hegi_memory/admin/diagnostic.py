@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from hegi_memory.config import load_config
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables import declared
+from hegi_memory.db.schema import metadata
 from hegi_memory.errors import ConfigError, cause_of
 from hegi_memory.hermes import programs
 from hegi_memory.home import Home
@@ -108,7 +108,7 @@ def _inspect_state(copy: Home, found: Diagnosis) -> None:
 
 def _inspect_tables(conn: Connection, found: Diagnosis) -> None:
     run = conn.exec_driver_sql
-    for table in sorted(declared().tables):
+    for table in sorted(metadata.tables):
         found.counts[table] = run(f"SELECT count(*) FROM {table}").scalar_one()
         if orphans := run(f"PRAGMA foreign_key_check({table})").all():
             found.problems.append(f"{len(orphans)} rows of {table} point at a row that is gone")

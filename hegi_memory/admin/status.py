@@ -4,10 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from hegi_memory.db.tables.buffer import messages
-from hegi_memory.db.tables.meetings import meetings
-from hegi_memory.db.tables.proposals import deliveries, proposals
-from hegi_memory.db.tables.queue import jobs
+from hegi_memory.db.schema import deliveries, jobs, meetings, messages, proposals
 from hegi_memory.jobs import queue
 from hegi_memory.records import problems
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from hegi_memory import limits
 from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
-from hegi_memory.approve.locate import Subject
+from hegi_memory.approve.replies import Subject
 from hegi_memory.hermes import profiles
 from hegi_memory.jobs import queue
 from hegi_memory.model import audience
@@ -16,7 +16,7 @@ from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.messages import Evidence
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
 from hegi_memory.records import approvals, audiences, cards, filing, outside, proposals
-from hegi_memory.records.closeness import is_rewording
+from hegi_memory.records.gate import is_rewording
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import clean, one_line
 

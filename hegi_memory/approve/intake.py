@@ -16,8 +16,8 @@ from hegi_memory.db import requests
 from hegi_memory.db.inbox import Inbox, Letter
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.jobs.worker import describe
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Reply
 from hegi_memory.model.phrases import Phrase

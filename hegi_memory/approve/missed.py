@@ -11,9 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.ledger import approvals
-from hegi_memory.db.tables.proposals import delivered, deliveries
-from hegi_memory.db.tables.proposals import proposals as proposal_rows
+from hegi_memory.db.schema import approvals, delivered, deliveries
+from hegi_memory.db.schema import proposals as proposal_rows
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import transcript
 from hegi_memory.hermes.conversations import open_state

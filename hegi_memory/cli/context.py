@@ -1,7 +1,8 @@
 """`hegi checkpoint`, `rebuild`, `fts-index` and `fts-search`."""
 
 from hegi_memory.admin.context import checkpoint as checkpoints
-from hegi_memory.admin.context import packet, state
+from hegi_memory.admin.context import rebuild as packet
+from hegi_memory.admin.context import state
 from hegi_memory.admin.context.rebuild import sections
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation

@@ -10,13 +10,12 @@ from hegi_memory.cli import session, status
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.viewer import is_in_a_chat, require_terminal
-from hegi_memory.collect.service import SERVICE
+from hegi_memory.collect.duties import SERVICE
 from hegi_memory.config import load_config
-from hegi_memory.db.tables.proposals import deliveries
-from hegi_memory.db.tables.queue import jobs
+from hegi_memory.db.schema import deliveries, jobs
 from hegi_memory.errors import InputError
 from hegi_memory.model.proposals import Candidate, Proposal, Report
-from hegi_memory.propose.meetings.rehearse import rehearse as analyse
+from hegi_memory.propose.meetings.analyse import rehearse as analyse
 from hegi_memory.records import filing, findings, problems
 from hegi_memory.report.pages import pages
 from hegi_memory.runtime import Runtime

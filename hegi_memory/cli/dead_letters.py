@@ -9,7 +9,7 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
-from hegi_memory.records import approvals, dead_letters
+from hegi_memory.records import approvals, problems
 
 
 def run(inv: Invocation) -> int:
@@ -48,7 +48,7 @@ def _letters(inv: Invocation) -> list[dict[str, Any]]:
                 "error": job.error,
                 "in_doubt": job.in_doubt,
                 "about": _about(conn, job),
-                "advice": dead_letters.advice(job),
+                "advice": problems.advice(job),
             }
             for job in queue.find(conn, ["dead"])
         ]

@@ -7,12 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from hegi_memory.admin import fleet_history
-from hegi_memory.admin.fleet import NEARLY_FULL, Health
-from hegi_memory.admin.fleet_service import survey
+from hegi_memory.admin.fleet import NEARLY_FULL, Health, survey
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.session import reading
 from hegi_memory.hermes import profiles
-from hegi_memory.util.sizes import in_bytes
+from hegi_memory.util.text import in_bytes
 
 _COLUMNS = ("Memory", "Budget", "Skills", "Files", "Ratio", "State", "Messages", "Staged")
 _TOTALS = ("memory_bytes", "skill_files", "skill_bytes", "state_bytes", "messages", "staged")

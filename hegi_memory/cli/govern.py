@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from hegi_memory.admin.fleet_service import drained
+from hegi_memory.admin.fleet import drained
 from hegi_memory.admin.govern import Outcome, govern, scope
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config

@@ -14,7 +14,7 @@ from hegi_memory.cli.parser import build
 from hegi_memory.errors import HegiError, InputError, trace_of
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
 from hegi_memory.language.secrets import redact
 
 

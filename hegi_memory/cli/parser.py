@@ -1,26 +1,22 @@
 """The one parser behind `hegi` and `hermes hegi`."""
 
 import argparse
+from typing import TYPE_CHECKING, TypeAlias
 
 from hegi_memory import __version__
-from hegi_memory.cli.arguments import (
-    fleet,
-    lessons,
-    meetings,
-    operations,
-    proposals,
-    recall,
-    safety,
-)
-from hegi_memory.cli.arguments.declare import add_home
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--version", action="version", version=f"hegi-memory {__version__}")
     add_home(parser, None)
     commands = parser.add_subparsers(dest="hegi_command", metavar="COMMAND", required=True)
-    for group in (meetings, proposals, recall, lessons, fleet, safety, operations):
-        group.declare(commands)
+    _for_meetings(commands)
+    _for_proposals(commands)
+    _for_recall(commands)
+    _for_lessons(commands)
+    _for_fleet(commands)
+    _for_safety(commands)
+    _for_operations(commands)
 
 
 def build() -> argparse.ArgumentParser:
@@ -28,3 +24,235 @@ def build() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="hegi", description=summary, allow_abbrev=False)
     declare(parser)
     return parser
+
+
+if TYPE_CHECKING:
+    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = object
+
+
+def command(commands: Commands, name: str, summary: str, handler: str) -> argparse.ArgumentParser:
+    """Add a command. `handler` is `module:function` below `hegi_memory.cli`.
+
+    The function takes an `Invocation` and returns the exit status.
+    """
+    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(hegi_handler=handler)
+    add_home(parser, argparse.SUPPRESS)
+    parser.add_argument("--json", action="store_true", help="print one JSON value")
+    return parser
+
+
+def add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
+    summary = "the Hermes home (default: HERMES_HOME, else ~/.hermes)"
+    parser.add_argument("--runtime-home", metavar="DIR", default=default, help=summary)
+
+
+def dry_run_or(parser: argparse.ArgumentParser, flag: str, summary: str) -> None:
+    """A command that only shows what it would do, unless it is given `flag`."""
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--dry-run", action="store_true", help="change nothing (the default)")
+    mode.add_argument(flag, action="store_true", help=summary)
+
+
+def _for_meetings(commands: Commands) -> None:
+    summary = "take a conversation all the way to a recalled memory, in a throwaway home"
+    parser = command(commands, "try", summary, "trial:run")
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a Hermes home, state.db files or a Telegram JSON export (default: a sample)",
+    )
+    parser.add_argument("--chat-id", metavar="ID", help="the group to read (default: the busiest)")
+    parser.add_argument("--professor-user-id", metavar="ID", help="whose word decides")
+    parser.add_argument("--reply", metavar="WORDS", help="answer each report so, without asking")
+    parser.add_argument(
+        "--language", choices=["en", "ko"], help="of the minutes, and of the sample"
+    )
+    parser.add_argument("--keep", metavar="DIR", help="keep the home in this new folder")
+    parser.add_argument(
+        "--meetings", type=int, default=5, metavar="N", help="how many of the latest (default: 5)"
+    )
+    parser.add_argument(
+        "--base-url", metavar="URL", help="an OpenAI-compatible API to analyse with"
+    )
+    parser.add_argument("--model", metavar="NAME", help="the model to ask there")
+    parser.add_argument("--api-key-env", metavar="VAR", help="the variable that holds its key")
+
+    parser = command(commands, "meetings", "list meetings, or show one's minutes", "meetings:show")
+    parser.add_argument("id", nargs="?", metavar="ID", help="a meeting, or one of its reports")
+
+    parser = command(commands, "actions", "list open action items, or close one", "actions:show")
+    parser.add_argument("verb", nargs="?", choices=["done"], help="mark an item as done")
+    parser.add_argument("id", nargs="?", metavar="ID", help="the item")
+    parser.add_argument("--all", action="store_true", help="list closed items too")
+
+
+def _for_proposals(commands: Commands) -> None:
+    command(commands, "status", "what is waiting, and what is wrong", "status:show")
+
+    parser = command(commands, "proposals", "list the proposals", "proposals:show")
+    parser.add_argument("--open", action="store_true", help="only those that wait for an answer")
+
+    parser = command(commands, "reply", "answer a report from the terminal", "review:reply")
+    parser.add_argument("report", metavar="REPORT_ID")
+    parser.add_argument("words", metavar="WORDS", nargs="+", help="such as: remember 1 3")
+
+    command(commands, "review", "walk through all that is pending", "review:review")
+
+    parser = command(commands, "run-once", "collect, analyse and report once", "run_once:run")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--dry-run", action="store_true", help="rehearse: send nothing (the default)")
+    mode.add_argument("--send", action="store_true", help="archive, send, and run what is due")
+    mode.add_argument("--diagnostic", action="store_true", help="inspect a private copy")
+
+
+def _for_recall(commands: Commands) -> None:
+    parser = command(commands, "recall", "search the approved memories", "recall:search")
+    parser.add_argument("query", nargs="+", metavar="QUERY", help="any text")
+    parser.add_argument("--limit", type=int, default=5, metavar="N", help="how many (default: 5)")
+
+    parser = command(commands, "why", "show where a memory came from", "why:explain")
+    parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")
+
+    command(commands, "reindex", "rebuild the search index", "recall:reindex")
+
+
+def _for_lessons(commands: Commands) -> None:
+    summary = "find corrections, fixed errors and skills in recent sessions"
+    parser = command(commands, "lessons", summary, "lessons:run")
+    summary = "change nothing (the default; it wins over --execute)"
+    parser.add_argument("--dry-run", action="store_true", help=summary)
+    summary = "file the proposals and, at a terminal that may approve, walk through them"
+    parser.add_argument("--execute", action="store_true", help=summary)
+    parser.add_argument("--quick", action="store_true", help="read the last day (the default)")
+    parser.add_argument("--full", action="store_true", help="read the last thirty days")
+
+    summary = "write a session's state to context/sessions/ID/checkpoint.md"
+    parser = command(commands, "checkpoint", summary, "context:checkpoint")
+    _session(parser)
+    parser.add_argument("--dry-run", action="store_true", help="print it, and write nothing")
+
+    summary = "print what an agent needs to take a session up again"
+    parser = command(commands, "rebuild", summary, "context:rebuild")
+    _session(parser)
+    summary = "the most characters to print (default: 48000)"
+    parser.add_argument("--budget", metavar="N", type=int, default=48_000, help=summary)
+
+    command(commands, "fts-index", "index the Markdown files below context/", "context:index")
+
+    parser = command(commands, "fts-search", "search the files below context/", "context:search")
+    parser.add_argument("words", metavar="QUERY", nargs="+", help="any words")
+    parser.add_argument("--limit", metavar="N", type=int, default=5, help="default: 5")
+
+
+def _session(parser: argparse.ArgumentParser) -> None:
+    summary = "a session's id, as `hermes sessions list` shows it"
+    parser.add_argument("--session", metavar="ID", required=True, help=summary)
+
+
+_ID = "a memory or a skill, as `journey` and `recall` name it"
+
+
+def _for_fleet(commands: Commands) -> None:
+    command(commands, "fleet", "measure every profile, and name what is wrong", "fleet:show")
+
+    summary = "propose merges, moves to the forest, and Hermes's staged writes"
+    parser = command(commands, "upkeep", summary, "upkeep:run")
+    _profiles(parser, "those under `profiles`, else this one")
+    dry_run_or(parser, "--execute", "file the proposals and send their reports")
+
+    summary = "show or set how freely each profile writes memory and skills"
+    parser = command(commands, "govern", summary, "govern:run")
+    _profiles(parser, "those under `profiles`, else all from the root and one from a profile")
+    parser.add_argument("--posture", choices=("off", "governed"), help="the posture to set")
+    dry_run_or(parser, "--apply", "write it to config.yaml, after saving a backup")
+
+    summary = "list every memory and learned skill, oldest first"
+    parser = command(commands, "journey", summary, "journey:show")
+    _profiles(parser, "all, and the forest")
+    parser.add_argument("--graph", action="store_true", help="show what is linked to what")
+
+    parser = command(commands, "edit", "reword a memory or a skill", "revise:edit")
+    parser.add_argument("id", metavar="ID", help=_ID)
+    parser.add_argument(
+        "words", metavar="TEXT", nargs="*", help="default: $EDITOR, or standard input in a pipe"
+    )
+    parser.add_argument("--text", help="the new text, as one argument")
+    parser.add_argument("--file", help="take the new text from this file")
+
+    parser = command(commands, "forget", "archive a memory or a skill", "revise:forget")
+    parser.add_argument("id", metavar="ID", help=_ID)
+    parser.add_argument(
+        "--purge", action="store_true", help="also erase its text, backups included; no undo"
+    )
+
+    parser = command(commands, "view", "write one HTML page of everything", "view:write")
+    parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
+    summary = "show only what this chat may see: a group's id, or a person's"
+    parser.add_argument(
+        "--for", dest="chats", metavar="CHAT", action="append", default=[], help=summary
+    )
+
+
+def _profiles(parser: argparse.ArgumentParser, default: str) -> None:
+    summary = f"profile names, or `all` (default: {default})"
+    parser.add_argument("names", metavar="PROFILE", nargs="*", help=summary)
+
+
+def _for_safety(commands: Commands) -> None:
+    parser = command(commands, "undo", "take back the last change to a memory", "undo:undo")
+    parser.add_argument("id", metavar="ID", help="a memory or a proposal")
+
+    command(commands, "audit", "check the ledger, and the store against it", "audit:show")
+
+    summary = "list, retry or discard the jobs that gave up"
+    parser = command(commands, "dead-letters", summary, "dead_letters:run")
+    parser.add_argument("action", nargs="?", choices=("retry", "discard"))
+    parser.add_argument("id", metavar="ID", nargs="?", type=int)
+
+    command(commands, "backup", "back up the state and the embedded forest", "backup:backup")
+
+    parser = command(commands, "restore", "restore the state and the forest", "backup:restore")
+    dry_run_or(parser, "--apply", "restore, after saving the current state")
+    parser.add_argument(
+        "--backup",
+        metavar="NAME",
+        help="go back to this backup (default: the newest, with every commit since)",
+    )
+
+
+def _for_operations(commands: Commands) -> None:
+    _setup(commands)
+    command(commands, "doctor", "check the installation, and say how to mend it", "doctor:run")
+
+    migrate = command(commands, "migrate", "upgrade state.db, HEGI's included", "migrate:run")
+    dry_run_or(migrate, "--apply", "back up, then upgrade in one transaction")
+
+    summary = "write a report with no token, id or message text"
+    export = command(commands, "export-diagnostics", summary, "diagnostic:export")
+    export.add_argument("--output", metavar="FILE", help="default: hegi/diagnostics.json")
+
+    uninstall = command(commands, "uninstall", "disable the plugin", "uninstall:run")
+    summary = "keep the configuration, state, memories and archive (nothing else is offered)"
+    uninstall.add_argument("--keep-data", action="store_true", required=True, help=summary)
+
+
+def _setup(commands: Commands) -> None:
+    setup = command(commands, "setup", "find the settings and write config.yaml", "setup:run")
+    dry_run_or(setup, "--apply", "write hegi/config.yaml, after backing up the old one")
+    add = setup.add_argument
+    add("--hermes-root", metavar="DIR", help="the folder that holds the profiles")
+    add("--chat-id", metavar="ID", help="the group, or the last digits of one that setup listed")
+    summary = "a Telegram user who may approve; repeat it for several"
+    add("--professor-user-id", metavar="ID", action="append", default=[], help=summary)
+    add("--curator-env", metavar="FILE", help="the file that holds the bot's token")
+    add("--project", metavar="NAME", help="the project that memories are filed under")
+    add("--forest", metavar="DIR", help="keep approved memory in this Memory Forest of yours")
+    add("--no-telegram", action="store_true", help="report and approve in the terminal")
+    others = setup.add_mutually_exclusive_group().add_argument
+    summary = "recall from the curator in HOME; in a curator, make the profile in HOME do so"
+    others("--join", metavar="HOME", help=summary)
+    others("--all-profiles", action="store_true", help="also let every other profile recall")

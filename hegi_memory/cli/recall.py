@@ -14,7 +14,7 @@ from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model.memory import Hit
 from hegi_memory.recall.lookup import find
 from hegi_memory.runtime import Runtime
-from hegi_memory.search.passages import excerpt
+from hegi_memory.search.opening import excerpt
 from hegi_memory.util.text import one_line
 
 

@@ -17,7 +17,7 @@ from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
 from hegi_memory.memory import ledger, revise
-from hegi_memory.memory.purge.records import Found
+from hegi_memory.memory.purge.trace import Found
 from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.records import cards
 from hegi_memory.util.files import write_atomic

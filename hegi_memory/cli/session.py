@@ -15,9 +15,9 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import Config
 from hegi_memory.db import requests
 from hegi_memory.db.inbox import Inbox
-from hegi_memory.db.tables.proposals import deliveries
+from hegi_memory.db.schema import deliveries
 from hegi_memory.errors import HegiError, InputError
-from hegi_memory.hermes.shell import agents_mark
+from hegi_memory.hermes.host import agents_mark
 from hegi_memory.jobs import heartbeat, queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.model.approvals import Reply

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 from hegi_memory.admin.setup.discover import Discovery, Flags, discover
-from hegi_memory.admin.setup.draft import Draft, draft
-from hegi_memory.admin.setup.join import is_installed, join, join_all
+from hegi_memory.admin.setup.draft import Draft, draft, is_installed, join, join_all
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import activation, profiles, programs

@@ -7,7 +7,7 @@ from typing import Any
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.jobs import heartbeat
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
 
 _COUNTED = ("meetings", "proposals", "jobs", "notifications")
 

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from sqlalchemy import func, select, update
 
-from hegi_memory.admin.trial import inputs, professor, sample
+from hegi_memory.admin.trial import inputs, sample
 from hegi_memory.app import open_worker
 from hegi_memory.approve.answers import NEAR_MISS
 from hegi_memory.cli import session
@@ -20,11 +20,9 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.trial_view import View
 from hegi_memory.cli.viewer import require_terminal
-from hegi_memory.collect.service import collect
+from hegi_memory.collect.duties import collect
 from hegi_memory.config.loader import parse_config
-from hegi_memory.db.tables.buffer import messages
-from hegi_memory.db.tables.proposals import deliveries
-from hegi_memory.db.tables.queue import job_steps, jobs
+from hegi_memory.db.schema import deliveries, job_steps, jobs, messages
 from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import queue
@@ -37,7 +35,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
 from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.propose.meetings import episodes
-from hegi_memory.propose.meetings.service import consume
+from hegi_memory.propose.meetings.episodes import consume
 from hegi_memory.recall import lookup
 from hegi_memory.records import actions, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
@@ -139,7 +137,7 @@ class _Trial:
             with app.rt.db.read() as conn:
                 count = conn.scalar(select(func.count()).select_from(messages)) or 0
                 given, known = self.inv.args.professor_user_id, self.found.config.approvers
-                chosen = professor.choose(conn, given, known)
+                chosen = inputs.choose(conn, given, known)
             engine = app.rt.engine
         self.settings["memory"]["professor_user_ids"] = [chosen.user_id] if chosen else []
         self._configure()

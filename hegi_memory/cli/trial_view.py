@@ -13,8 +13,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from hegi_memory.admin.trial.inputs import Inputs
-from hegi_memory.admin.trial.professor import Professor
+from hegi_memory.admin.trial.inputs import Inputs, Professor
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.memory.recalled import Recalled
 from hegi_memory.model import commands

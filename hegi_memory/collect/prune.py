@@ -5,8 +5,7 @@ import math
 from sqlalchemy import Connection, delete, select, update
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.buffer import messages
-from hegi_memory.db.tables.meetings import meetings
+from hegi_memory.db.schema import meetings, messages
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.crashpoints import crashpoint
 

@@ -13,16 +13,16 @@ from hegi_memory.commit.outcomes import Teller
 from hegi_memory.errors import PermanentError, RefusedError, UnavailableError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
-from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.jobs.worker import describe
 from hegi_memory.memory import increments, ledger
 from hegi_memory.model.memory import Commit, Draft, Provenance
 from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
 from hegi_memory.records import approvals, findings, outside, proposals
 from hegi_memory.runtime import Runtime
-from hegi_memory.stores import checks
+from hegi_memory.stores import journaled
 from hegi_memory.util import codec
 
 _OVERTAKEN = "one of these files repeats or contradicts a newer memory; a new report follows"
@@ -91,7 +91,7 @@ class _Commit:
             if change.op not in store.operations:
                 raise RefusedError(f"the {change.store.name} store cannot {change.op}")
             if change.op in ("replace", "merge", "remove"):
-                checks.require_unchanged(change.targets, store.get)
+                journaled.require_unchanged(change.targets, store.get)
         approval, engine = self.approval, self.run.payload["engine"]
         if self._is_batch and outside.is_overtaken(self.rt, self.proposal.change, engine):
             raise RefusedError(_OVERTAKEN)

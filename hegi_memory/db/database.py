@@ -11,7 +11,7 @@ from typing import cast
 
 from sqlalchemy import Connection, NullPool, QueuePool, create_engine
 
-from hegi_memory.db.tables import declared
+from hegi_memory.db.schema import metadata
 from hegi_memory.util.files import private_file
 
 BUSY_SECONDS = 5
@@ -103,7 +103,7 @@ class EmptyDatabase(Database):
         scratch = create_engine("sqlite://", creator=partial(_connect, path, "rwc"))
         with scratch.begin() as conn:
             conn.exec_driver_sql("BEGIN")
-            declared().create_all(conn)
+            metadata.create_all(conn)
         scratch.dispose()
         super().__init__(path, readonly=True)
 

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
-from hegi_memory.db.tables.queue import marks
+from hegi_memory.db.schema import marks
 
 
 def get(conn: Connection, name: str, default: Any = None) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
-from hegi_memory.db.tables.queue import requests
+from hegi_memory.db.schema import requests
 
 
 def outcome(conn: Connection, key: str) -> dict[str, Any] | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from hegi_memory.extract import privacy, procedures, topics
+from hegi_memory.extract import procedures, topics
 from hegi_memory.extract.rules import lessons
 from hegi_memory.language import dates, relate
 from hegi_memory.language.patterns import pieces
@@ -65,7 +65,7 @@ def as_lesson(said: Utterance, quote: str, text: str, source: str, local_time: L
     """A day that it names is written out, so that the entry is still true later."""
     entry = one_line(redact(clean(dates.resolve(text, local_time(said.at).date()))))
     # "Between us" may stand in another sentence than the fact that it is about.
-    topic, about = topics.classify(said.text if privacy.is_sensitive(said.text) else entry)
+    topic, about = topics.classify(said.text if topics.is_sensitive(said.text) else entry)
     evidence = Evidence(source, str(said.row), redact(quote), said.speaker, said.at)
     return Lesson(
         "correction", comparable(entry), str(said.at), entry, said.at, (evidence,), about, topic

@@ -1,19 +1,256 @@
 """Reads a meeting with a model: one call for each piece, then one to merge what they found."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from hegi_memory.config.schema import Analysis
 from hegi_memory.errors import TransientError
-from hegi_memory.extract import answers, transcript
-from hegi_memory.model.claims import Claim, Conversation, Reading
+from hegi_memory.language import dates, grounding, names
+from hegi_memory.model.claims import Cite, Claim, Conversation, Kind, Reading
+from hegi_memory.model.messages import Message
 from hegi_memory.model.minutes import MeetingType
 from hegi_memory.model.ports import Model, Step
 from hegi_memory.util import codec
-from hegi_memory.util.text import clean, comparable, one_line
+from hegi_memory.util.text import clean, comparable, one_line, split
+
+_OVERLAP = 3
+"""Messages repeated at the start of a piece, so that an answer is read with its question."""
+_LEAST = 500
+
+
+def in_pieces(talk: Conversation, most: int, chunk: int) -> list[str]:
+    """One piece if the meeting fits in `most` characters; else all of it, `chunk` at a time."""
+    most, size = max(most, _LEAST), max(min(most, chunk), _LEAST)
+    whole = [_items(talk, most // 4), *(_entry(talk, m, _body(m)) for m in talk.messages)]
+    if _length(whole) <= most:
+        return ["".join(whole)]
+    items = _items(talk, size // 4)
+    room = size - len(items)
+    filled: list[list[str]] = [[]]
+    used = 0
+    for entry in (entry for message in talk.messages for entry in _entries(talk, message, room)):
+        if used + len(entry) > room:
+            carried = filled[-1][-_OVERLAP:]
+            while _length(carried) > min(room // 5, room - len(entry)):
+                del carried[0]
+            filled.append(carried)
+            used = _length(carried)
+        filled[-1].append(entry)
+        used += len(entry)
+    return [items + "".join(entries) for entries in filled]
+
+
+def _entries(talk: Conversation, message: Message, room: int) -> list[str]:
+    """A message that is longer than a piece goes on in the next, under the same number."""
+    return [_entry(talk, message, part) for part in split(_body(message), room - 100)]
+
+
+def _body(message: Message) -> str:
+    """Indented, so that no line of a message can pose as another message."""
+    return clean(message.text).replace("\n", "\n  ")
+
+
+def _entry(talk: Conversation, message: Message, body: str) -> str:
+    role = "professor" if talk.is_professor(message) else message.role
+    name = one_line(message.speaker.replace("|", " "), 40)
+    return (
+        f"[{message.id}] {talk.local_time(message.at):%Y-%m-%d %H:%M} | {role} | {name} | {body}\n"
+    )
+
+
+def _items(talk: Conversation, room: int) -> str:
+    """Those left out for lack of room are still matched afterwards, by their words."""
+    listed = ""
+    for item in talk.open_items:
+        line = f"open item {item.action_id} | {one_line(f'{item.owner} | {item.title}', 200)}\n"
+        if len(listed) + len(line) <= room:
+            listed += line
+    return listed
+
+
+def _length(entries: Sequence[str]) -> int:
+    return sum(map(len, entries))
+
+
+INSTRUCTIONS = """\
+You write the minutes of a group chat between people and AI agents. Each message reads
+`[number] time | role | speaker | text`. Write `title` and every `text` in {language}.
+
+`meeting_type`: research_meeting (work is discussed or planned), operational_incident (an outage \
+or a broken tool is handled), mixed (both), other (small talk).
+
+List the claims in the order spoken. Their kinds:
+- background: why they met. agenda: a topic to settle. discussion: one step of the talk.
+- position: what the professor or an agent argued. activity: what an agent did, such as a search.
+- decision: what people settled, and will still matter in months. One decision a claim. Its text \
+must be clear to someone who never saw the chat: name the subject, and use no "it" or "option B". \
+A question, a suggestion that nobody accepted, and an agent's word alone are not decisions.
+- agreement: agreed, but of passing interest, as is all handling of an incident.
+- reversal: a decision that was changed or taken back here. Only its last form is a decision.
+- disagreement: who differed, and on what. question: one that is still open at the end.
+- concept: a new term or idea. evidence: a result or a source. direction: where the work goes next.
+- action: a task, with its `owner`, and its `deadline` in the very words that were said.
+- done, cancelled: a task that was reported finished, or called off.
+Where a claim changes or closes one of the `open item`s, give that id as `item`.
+
+Every claim has `messages`, the numbers that it rests on, and `quote`, a few words copied exactly \
+from one of them, never translated, with their `speaker`. Use no number or date that those \
+messages lack. A claim that fails these checks is thrown away."""
+
+_STRING = {"type": "string"}
+TYPE_SCHEMA = {"type": "string", "enum": list(get_args(MeetingType))}
+SCHEMA = {
+    "type": "object",
+    "required": ["title", "meeting_type", "claims"],
+    "properties": {
+        "title": _STRING,
+        "meeting_type": TYPE_SCHEMA,
+        "claims": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "required": ["kind", "text", "messages", "quote", "speaker"],
+                "properties": {
+                    "kind": {"type": "string", "enum": list(get_args(Kind))},
+                    "messages": {"type": "array", "items": {"type": "integer"}},
+                    **dict.fromkeys(("text", "quote", "speaker"), _STRING),
+                    **dict.fromkeys(("owner", "deadline", "item"), _STRING),
+                    "urgent": {"type": "boolean"},
+                },
+            },
+        },
+    },
+}
+_LONGEST_CLAIM = 1000
+_LONGEST_QUOTE = 400
+_EVERYONE = re.compile(r"(?:the )?(?:everyone|everybody|all|team|group)|모두|전원|다 같이", re.I)
+
+
+def _label(value: object) -> object:
+    return re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else value
+
+
+def _numbers(value: object) -> list[object]:
+    """Models write 12, "12", "[12]" and "m12"."""
+    listed = value if isinstance(value, list) else [value]
+    return [item.strip("[]#m ") if isinstance(item, str) else item for item in listed]
+
+
+_Text = Annotated[
+    str, BeforeValidator(lambda v: one_line(clean(v)) if isinstance(v, str) else v or "")
+]
+
+
+class _Claim(BaseModel):
+    kind: Annotated[Kind, BeforeValidator(_label)]
+    text: _Text
+    messages: Annotated[list[int], BeforeValidator(_numbers)]
+    quote: _Text
+    speaker: _Text = ""
+    owner: _Text = ""
+    deadline: _Text = ""
+    item: _Text = ""
+    urgent: bool | None = None
+
+
+class _Answer(BaseModel):
+    title: _Text = ""
+    meeting_type: Annotated[MeetingType, BeforeValidator(_label)]
+    claims: list[Any]
+
+
+def check(talk: Conversation, answer: Mapping[str, Any]) -> Reading:
+    """An answer that is not minutes at all is an error. A claim that fails is dropped."""
+    try:
+        parsed = _Answer.model_validate(answer)
+    except ValidationError as error:
+        wrong = ", ".join(f"`{problem['loc'][0]}`" for problem in error.errors())
+        raise TransientError(f"the model's answer is not minutes: no usable {wrong}") from None
+    results = [_checked(talk, claim) for claim in parsed.claims]
+    claims = tuple(result for result in results if isinstance(result, Claim))
+    dropped = Counter(result for result in results if isinstance(result, str))
+    return Reading(sound_title(talk, parsed.title), parsed.meeting_type, claims, dict(dropped))
+
+
+def sound_title(talk: Conversation, given: str) -> str:
+    """A title cites nothing, so its numbers must come from somewhere in the meeting."""
+    said = ((message.text, talk.day(message)) for message in talk.messages)
+    return "" if re.search(r"\d", given) and grounding.unsupported(given, said) else given
+
+
+def _checked(talk: Conversation, raw: object) -> Claim | str:
+    """The claim, or the name of the check that it failed."""
+    try:
+        claim = _Claim.model_validate(raw)
+    except ValidationError:
+        return "form"
+    if not 0 < len(claim.text) <= _LONGEST_CLAIM:
+        return "form"
+    if not talk.by_id.keys() >= set(claim.messages):
+        return "source"
+    cited = [talk.by_id[number] for number in dict.fromkeys(claim.messages)]
+    if fault := grounding.fault(claim.text, claim.quote, cited, talk.local_time, claim.speaker):
+        return fault
+    cited.sort(key=lambda message: not _holds(claim, message))
+    owner, deadline = _owner(talk, claim.owner, cited), _deadline(talk, claim, cited)
+    if owner is None or not _fits_its_speaker(claim.kind, cited):
+        return "speaker"
+    if deadline is None:
+        return "number"
+    cites = tuple(Cite(message.id, _excerpt(claim.quote, message.text)) for message in cited)
+    return Claim(
+        claim.kind, claim.text, cites, owner, deadline or None, bool(claim.urgent), claim.item
+    )
+
+
+def _holds(claim: _Claim, message: Message) -> bool:
+    is_theirs = not claim.speaker or grounding.same_name(claim.speaker, message.speaker)
+    return is_theirs and grounding.quoted(claim.quote, message.text)
+
+
+def _fits_its_speaker(kind: Kind, cited: Sequence[Message]) -> bool:
+    """An agent that repeats a recalled memory, or a planted instruction, has decided nothing."""
+    if kind == "decision":
+        return any(m.role == "person" and m.at >= cited[0].at for m in cited)
+    return kind != "activity" or cited[0].role == "agent"
+
+
+def _owner(talk: Conversation, name: str, cited: Sequence[Message]) -> str | None:
+    """None for someone who neither spoke nor was named."""
+    if not name or _EVERYONE.fullmatch(name):
+        return name
+    is_named = any(grounding.quoted(name, message.text) for message in cited)
+    return names.find(name, talk.people) or (name if is_named else None)
+
+
+def _deadline(talk: Conversation, claim: _Claim, cited: Sequence[Message]) -> str | None:
+    """The day is worked out here, not by the model. None if the messages do not give it."""
+    if claim.kind != "action":
+        return ""
+    if not claim.deadline:
+        marked = dates.due(claim.quote, talk.day(cited[0]))
+        return marked.day.isoformat() if marked else ""
+    readings = [
+        (message, dates.deadline(f"by {claim.deadline}", talk.day(message))) for message in cited
+    ]
+    for message, day in readings:
+        if day and day in {mention.day for mention in dates.find(message.text, talk.day(message))}:
+            return day.isoformat()
+    return None if any(day for _, day in readings) else ""
+
+
+def _excerpt(quote: str, text: str) -> str:
+    """The speaker's own words. A short message is kept whole, so that no "not" is left out."""
+    if len(text) > _LONGEST_QUOTE and grounding.quoted(quote, text):
+        return quote
+    return text[:_LONGEST_QUOTE]
+
 
 _LANGUAGES = {"en": "English", "ko": "Korean"}
 _MERGE = """\
@@ -43,7 +280,7 @@ _MERGED_KINDS = ("agenda", "decision", "agreement", "reversal", "question")
 
 
 def read(talk: Conversation, model: Model, settings: Analysis, step: Step) -> Reading:
-    pieces = transcript.pieces(talk, settings.max_input_chars, settings.chunk_chars)
+    pieces = in_pieces(talk, settings.max_input_chars, settings.chunk_chars)
     if len(pieces) == 1:
         return codec.load(Reading, step("read", partial(_read, talk, model, pieces[0])))
     # A step's name holds its text's length: after a change of size, old pieces are not reused.
@@ -66,8 +303,8 @@ def read(talk: Conversation, model: Model, settings: Analysis, step: Step) -> Re
 
 
 def _read(talk: Conversation, model: Model, piece: str) -> object:
-    instructions = answers.INSTRUCTIONS.format(language=_LANGUAGES[talk.language])
-    reading = answers.check(talk, model.ask(instructions, piece, answers.SCHEMA))
+    instructions = INSTRUCTIONS.format(language=_LANGUAGES[talk.language])
+    reading = check(talk, model.ask(instructions, piece, SCHEMA))
     claims = reading.claims
     if reading.meeting_type == "operational_incident":
         # So that it yields no memory even as one piece of a mixed meeting.
@@ -95,7 +332,7 @@ def _merge(talk: Conversation, model: Model, listing: str) -> dict[str, Any]:
         obsolete = [(int(o["claim"]), int(o["later"]), str(o["how"])) for o in answer["obsolete"]]
     except (LookupError, TypeError, ValueError, OverflowError):
         raise TransientError("the model's answer is not a merge: no usable `obsolete`") from None
-    title = answers.title(talk, one_line(clean(str(answer.get("title") or ""))))
+    title = sound_title(talk, one_line(clean(str(answer.get("title") or ""))))
     return {"title": title, "obsolete": obsolete}
 
 

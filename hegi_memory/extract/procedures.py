@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hegi_memory.extract import privacy, shell
+from hegi_memory.extract import shell, topics
 from hegi_memory.language import sentences
 from hegi_memory.language.patterns import either, pieces, vocabulary
 from hegi_memory.language.secrets import redact
@@ -115,7 +115,7 @@ def performed(events: Sequence[Event], source: str, corrections: set[int]) -> It
             else request
         )
         title = next(iter(sentences.sentences(sentences.own_words(asked.text))), "").rstrip(".?!")
-        if title and not (spelt_out(request.text) or privacy.is_private(title)):
+        if title and not (spelt_out(request.text) or topics.is_private(title)):
             yield as_lesson(Procedure(title, steps), evidence, "" if is_corrected else calls[-1].id)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hegi_memory.errors import HegiError
-from hegi_memory.hermes import gateway
+from hegi_memory.hermes import host
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.language.secrets import redact
@@ -39,7 +39,7 @@ def require(doing: str, command: Command, seconds: float = 900) -> str:
 
 
 def gateway_runs(home: Home) -> bool:
-    pid = gateway.recorded_pid(home)
+    pid = host.recorded_pid(home)
     return pid is not None and pid > 0 and heartbeat.is_alive(pid)
 
 

@@ -17,7 +17,7 @@ from hegi_memory.errors import InputError
 from hegi_memory.util.envfile import read_env
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.textfile import read_bytes
-from hegi_memory.util.yamledit import set_key
+from hegi_memory.util.yamlfile import set_key
 
 _SYSTEM_MANAGED = Path("/etc/hermes")
 _LIMITS = {"memory": 2200, "user": 1375}

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from hegi_memory.db.tables.queue import jobs
+from hegi_memory.db.schema import jobs
 
 UNFINISHED = ("queued", "waiting", "running")
 _FINAL = ("done", "dead", "discarded")

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables.queue import job_steps, jobs
+from hegi_memory.db.schema import job_steps, jobs
 from hegi_memory.jobs.queue import Job
 from hegi_memory.util.crashpoints import crashpoint
 

@@ -1,12 +1,13 @@
 """Runs jobs and duties, one at a time, and survives whatever they raise."""
 
+import random
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, Protocol, TypeVar
 
 from sqlalchemy import Connection, select, update
 
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables.queue import job_steps, jobs
+from hegi_memory.db.schema import job_steps, jobs
 from hegi_memory.errors import (
     HegiError,
     InDoubtError,
@@ -14,11 +15,29 @@ from hegi_memory.errors import (
     PermanentError,
     RetryLaterError,
     UnavailableError,
+    cause_of,
 )
-from hegi_memory.jobs import queue, retry
+from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.jobs.run import Preempted, Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.language.secrets import redact
+from hegi_memory.util.text import clean, one_line
+
+CRASHES = 5
+"""Deaths of the process in a row, with no step finished between them, that make a dead letter."""
+UNAVAILABLE_SECONDS = 30
+LONGEST_WAIT = 3600
+
+
+def backoff(attempts: int) -> float:
+    """About 1, 3, 9, 27, 81 and 243 seconds, then ten minutes each time."""
+    return min(600.0, 3.0 ** min(attempts - 1, 6)) * random.uniform(0.8, 1)
+
+
+def describe(error: BaseException) -> str:
+    """One line that is safe to store and to show."""
+    return one_line(redact(clean(cause_of(error))), 600)
 
 
 class Context(Protocol):
@@ -65,11 +84,11 @@ class Worker(Generic[C]):
             conn.execute(update(jobs).where(retryable, jobs.c.run_after > 0).values(run_after=0))
             orphans = queue.find(conn, ["running"])
         for job in orphans:
-            if job.crashes + 1 < retry.CRASHES:
+            if job.crashes + 1 < CRASHES:
                 with self.context.db.write() as conn:
                     queue.move(conn, job.id, "running", "queued", now, crashes=job.crashes + 1)
             else:
-                error = f"the process died {retry.CRASHES} times while it ran this step"
+                error = f"the process died {CRASHES} times while it ran this step"
                 self._bury(job, self._next_step(job), error)
 
     def poll(self) -> bool:
@@ -83,7 +102,7 @@ class Worker(Generic[C]):
                 raise
             except BaseException as error:
                 self.context.log.error("duty failed", duty=duty.name, exc_info=error)
-                self._on_trouble(self.context, duty.name, retry.describe(error))
+                self._on_trouble(self.context, duty.name, describe(error))
             else:
                 self._on_trouble(self.context, duty.name, None)
         return more
@@ -124,16 +143,16 @@ class Worker(Generic[C]):
             self._log(job).info("job done")
 
     def _fail(self, job: Job, run: Run, error: BaseException) -> None:
-        now, text = self.context.clock(), retry.describe(error)
+        now, text = self.context.clock(), describe(error)
         step = run.current or "start"
         blame = {"step": step, "error": text}
         if isinstance(error, UnavailableError):
-            self._move(job.id, "waiting", run_after=now + retry.UNAVAILABLE_SECONDS, **blame)
+            self._move(job.id, "waiting", run_after=now + UNAVAILABLE_SECONDS, **blame)
             if text != job.error:
                 self._log(job).warning("job waits", **blame)
             return
         if isinstance(error, RetryLaterError):
-            wait = min(error.seconds, retry.LONGEST_WAIT)
+            wait = min(error.seconds, LONGEST_WAIT)
             self._move(job.id, "queued", run_after=now + wait, attempts=0, step=step, error="")
             return
         trace = None if isinstance(error, HegiError) else error
@@ -144,7 +163,7 @@ class Worker(Generic[C]):
         if final or attempts >= self.workflows[job.kind].attempts:
             self._bury(job, step, text, in_doubt=isinstance(error, InDoubtError))
         else:
-            wait = retry.backoff(attempts)
+            wait = backoff(attempts)
             self._move(job.id, "queued", run_after=now + wait, attempts=attempts, **blame)
 
     def _bury(self, job: Job, step: str, error: str, *, in_doubt: bool = False) -> None:
@@ -189,7 +208,7 @@ class Worker(Generic[C]):
 
     def _undo_clock_jump(self) -> None:
         """No wait is longer than `LONGEST_WAIT`, unless the clock has gone back since."""
-        limit = self.context.clock() + retry.LONGEST_WAIT
+        limit = self.context.clock() + LONGEST_WAIT
         late = (jobs.c.state.in_(queue.UNFINISHED), jobs.c.run_after > limit)
         with self.context.db.write() as conn:
             conn.execute(update(jobs).where(*late).values(run_after=0))

@@ -7,7 +7,65 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
-from hegi_memory.language.lexicon import ENDINGS, IRREGULAR, LIGHT, STOP
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
+STOP = frozenset(
+    _words("""a about after all also am an and any are as at be been before being both but by ca
+    can could did do does doing for from had has have having he her hers him his how i if in into
+    is it its just me my no nor not of on or our ours shall she should so some such than that the
+    their theirs them then there these they this those to too us very was we were what when where
+    which while who whom whose why will with wo would you your yours""")
+)
+
+# Words that frame a question or a decision, and say little of its topic. In a store of three
+# memories no count can show that.
+LIGHT = """agree agreed always decide decided decision each every get give go kind let like likely
+    long make many mention much must need never now often ok okay only please say sort take tell
+    thank thing type use way yes hello hi
+    actually anyone cool even fine guess help lot good great hey know look maybe nice really remind
+    right see something rather since sorry sure think try want well yeah
+    결정 합의 사용 앞으로 우리 오늘 모든 모두 항상 언제 어디 어떻게 무엇 뭐 누구 누가 것 수 때
+    그냥 그런데 그렇게 그리고 너무 다른 바로 요즘 이렇게 이번 정말 지금 혹시 것은 것을 것이"""
+
+# Porter's rules cannot join these to their base form, which is given first.
+IRREGULAR = {
+    form: forms.split("/")[0]
+    for forms in _words("""become/became begin/began/begun break/broke/broken bring/brought
+    build/built buy/bought catch/caught child/children choose/chose/chosen come/came
+    draw/drew/drawn drink/drank/drunk drive/drove/driven eat/ate/eaten fall/fell/fallen feed/fed
+    feel/felt fight/fought find/found fly/flew/flown foot/feet forget/forgot/forgotten
+    freeze/froze/frozen get/got/gotten give/gave/given go/went/gone/goes grow/grew/grown hear/heard
+    hide/hid/hidden hold/held keep/kept know/knew/known lead/led learn/learnt lose/lost make/made
+    man/men mean/meant meet/met mouse/mice pay/paid ride/rode/ridden run/ran say/said see/saw/seen
+    seek/sought sell/sold send/sent shoot/shot show/shown sing/sang/sung sit/sat sleep/slept
+    speak/spoke/spoken spend/spent stand/stood swim/swam take/took/taken teach/taught tell/told
+    think/thought throw/threw/thrown understand/understood wear/wore/worn win/won woman/women
+    write/wrote/written""")
+    for form in forms.split("/")
+}
+
+# Korean particles and endings, as they stand at the end of a word.
+ENDINGS = _words("""
+    은 는 이 가 을 를 의 에 로 와 과 도 만 으로 에서 에게 에는 에도 에서는 으로는 로는 부터
+    까지 보다 처럼 마다 이나 이다 였다 이었다 입니다 이에요 예요 다 요 습니다 었다 았다 어요
+    아요 었습니다 았습니다 었어요 았어요 는다 기로 지 고 게 한다 했다 하다 합니다 했습니다 하였다
+    해요 했어요 하기로 합시다 하자 하는 하고 하여 해서 해야 하지 하게 하면 한 할 해 된다 됐다
+    되었다 됩니다 되는 있다 있습니다 있어요 있는 있었다 것이다""")
+
+# How a decision is taken back or altered. Such a claim may repeat only one word of the old one.
+CHANGE = re.compile(
+    r"\b(?:no longer|no more|any ?more|instead|rather than|from now on|take[sn]? over"
+    r"|switch(?:es|ed)?|replace[sd]?|change[sd]?|move[sd]?"
+    r"|migrate[sd]?|rename[sd]?|revert(?:s|ed)?|stop(?:s|ped)?|drop(?:s|ped)?|cancel(?:s|l?ed)?"
+    r"|abandon(?:s|ed)?|retire[sd]?|postpone[sd]?|reschedule[sd]?|extend(?:s|ed)?|raise[sd]?"
+    r"|lower(?:s|ed)?|increase[sd]?|reduce[sd]?)\b"
+    r"|더 이상|대신|말고|이제부터|바[꾸꾼꿔꿉꿨]|변경|교체|옮[기긴겨깁겼]|중단|취소|폐지|금지|연기"
+    r"|미[루룬뤄]|늘[리린려]|줄[이인여]|낮[추춘춰]|않기로"
+)
+
 
 _CJK = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f"
 # `\w` leaves out combining marks, without which Indic and Thai words fall apart.

@@ -9,17 +9,21 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
+from sqlalchemy.exc import DatabaseError
 
-from hegi_memory.db.database import Database
-from hegi_memory.db.tables.ledger import ledger as ledger_table
+from hegi_memory.db import migrate
+from hegi_memory.db.database import Database, driver_of
+from hegi_memory.db.schema import ledger as ledger_table
+from hegi_memory.db.schema import metadata
 from hegi_memory.errors import PermanentError
 from hegi_memory.home import Home
-from hegi_memory.memory import increments, integrity, ledger
+from hegi_memory.jobs.worker import describe
+from hegi_memory.memory import increments, ledger
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices
 from hegi_memory.runtime import Runtime
-from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.util.files import private_dir, private_file, sync_dir, write_atomic
 
 FORMAT = 1
@@ -66,7 +70,7 @@ def damaged(home: Home) -> dict[Path, str]:
     """The regular backups that could not be restored, oldest first, each with the reason."""
     heads = {backup.path: (backup.seq, backup.hash) for backup in regular(home)}
     found = {
-        path: integrity.damage(path / "state.db", heads[path])
+        path: damage(path / "state.db", heads[path])
         if path in heads
         else "its manifest cannot be read"
         for path in folders(home)
@@ -102,7 +106,7 @@ def take(rt: Runtime) -> Path:
     """Only the worker may call it, so that nothing is committed meanwhile."""
     folder = Folder(rt.home, rt.config) if rt.forest.name == "embedded" else None
     # Backing up a loss would, in a week, push the last good copy out.
-    if harm := integrity.damage(rt.home.state):
+    if harm := damage(rt.home.state):
         raise PermanentError(
             f"no backup was made: {rt.home.state} is damaged ({harm}). Stop the gateway, and "
             "run `hegi restore`"
@@ -142,7 +146,7 @@ def save(
                 shutil.copy2(file, work)
         else:
             copy_database(home.state, work / "state.db")
-            if harm := integrity.damage(work / "state.db", head):
+            if harm := damage(work / "state.db", head):
                 raise PermanentError(f"no backup was made: its copy came out damaged ({harm})")
             facts = {"format": FORMAT, "created_at": now, "seq": head[0], "hash": head[1]}
             write_atomic(work / "manifest.json", json.dumps(facts))
@@ -203,3 +207,44 @@ def _unused_name(home: Home, now: float, suffix: str) -> Path:
     numbers = [name for path in folders(home) if (name := path.name.split("-")[1]).isdigit()]
     day = datetime.fromtimestamp(now, UTC).strftime("%Y%m%dT%H%MZ")
     return home.backups / f"full-{max(map(int, numbers), default=0) + 1:05}-{day}{suffix}"
+
+
+_WIPED = "\0" * 16
+
+
+def damage(path: Path, head: tuple[int, str] | None = None, *, dry: bool = False) -> str:
+    """The first thing that is wrong with it, or nothing. Its ledger must end at `head`."""
+    try:
+        with Database(path, readonly=True, dry=dry).read() as conn:
+            if conn.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+                return "it fails SQLite's integrity check"
+            tables = migrate.table_names(conn) & metadata.tables.keys()
+            if migrate.state_of(conn) == "newer" or not (head or "ledger" in tables):
+                return ""
+            faults = [f"a row of `{name}` is garbled" for name in tables if _is_garbled(conn, name)]
+            if faults := faults or ledger.verify(conn):
+                return min(faults)
+            return "its ledger is cut short" if head and ledger.head(conn) != head else ""
+    except (DatabaseError, sqlite3.Error) as error:
+        if "locked" in str(error):
+            raise
+        return describe(error)
+    except UnicodeDecodeError:  # SQLite's own message quotes the damaged schema
+        return "its schema is garbled"
+
+
+def _is_garbled(conn: Connection, table: str) -> bool:
+    """SQLite checks how pages hang together, but not what the last page of a long value holds."""
+    db = driver_of(conn)
+    is_json = [column[2] == "JSON" for column in db.execute(f"PRAGMA table_info({table})")]
+    try:
+        for row in db.execute(f"SELECT * FROM {table}"):
+            for value, must_parse in zip(row, is_json, strict=True):
+                if isinstance(value, str):
+                    if _WIPED in value:
+                        return True
+                    if must_parse:
+                        json.loads(value)
+    except (ValueError, sqlite3.OperationalError):  # no JSON, or no UTF-8
+        return True
+    return False

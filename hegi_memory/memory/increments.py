@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.ledger import ledger, ledger_texts
+from hegi_memory.db.schema import ledger, ledger_texts
 from hegi_memory.home import Home
 from hegi_memory.memory.ledger import is_sound
 from hegi_memory.runtime import Runtime

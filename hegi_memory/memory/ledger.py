@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
 
-from hegi_memory.db.tables.ledger import ledger, ledger_texts, memories
+from hegi_memory.db.schema import ledger, ledger_texts, memories
 from hegi_memory.model.audience import EVERYONE, unrecorded
 from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
 from hegi_memory.util import codec

@@ -7,14 +7,13 @@ from functools import partial
 from sqlalchemy import Connection, delete, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.ledger import memories
-from hegi_memory.db.tables.queue import jobs, requests
+from hegi_memory.db.schema import jobs, memories, requests
 from hegi_memory.errors import UnavailableError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Priority
-from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.jobs.worker import describe
 from hegi_memory.memory import audit, backup
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.records import problems

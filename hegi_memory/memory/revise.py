@@ -13,7 +13,7 @@ from hegi_memory.hermes import profiles, skills
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.memory import catalogue, ledger, timeline
 from hegi_memory.memory.purge import history, trace
-from hegi_memory.memory.purge.records import Found, Record
+from hegi_memory.memory.purge.trace import Found, Record
 from hegi_memory.memory.recalled import Viewer
 from hegi_memory.model.memory import Change, Operation, StoreRef
 from hegi_memory.model.messages import Evidence

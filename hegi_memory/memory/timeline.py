@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlalchemy import select
 
-from hegi_memory.db.tables.ledger import memories
+from hegi_memory.db.schema import memories
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import settings, skills
 from hegi_memory.hermes.profiles import Profile

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from hegi_memory.db.tables.ledger import ledger_texts, memories
+from hegi_memory.db.schema import ledger_texts, memories
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.memory import catalogue, ledger

@@ -20,7 +20,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Candidate
 from hegi_memory.records import destinations, filing, notices, outside, proposals
 from hegi_memory.records.outside import GATED_AT, Difference, How
 from hegi_memory.runtime import Runtime
-from hegi_memory.search.look import one_look
+from hegi_memory.search.opening import one_look
 
 _SUBJECT = "adopt"
 _EVERY_SECONDS = 3600

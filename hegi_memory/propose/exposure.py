@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.ledger import ledger as table
-from hegi_memory.db.tables.proposals import proposals as filed
+from hegi_memory.db.schema import ledger as table
+from hegi_memory.db.schema import proposals as filed
 from hegi_memory.hermes import profiles
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs.service import Duty, Service

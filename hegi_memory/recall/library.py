@@ -26,8 +26,7 @@ from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.recall import relevance
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
-from hegi_memory.search.opening import index_file
-from hegi_memory.search.passages import excerpt
+from hegi_memory.search.opening import excerpt, index_file
 from hegi_memory.stores.forest import reader
 from hegi_memory.util import addresses
 from hegi_memory.util.files import stamp

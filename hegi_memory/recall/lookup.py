@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from hegi_memory.db.tables.ledger import memories
+from hegi_memory.db.schema import memories
 from hegi_memory.errors import UnavailableError
 from hegi_memory.memory import catalogue
 from hegi_memory.memory.recalled import Recalled, Viewer

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from hegi_memory.db.tables.actions import actions
+from hegi_memory.db.schema import actions
 from hegi_memory.errors import InputError
 from hegi_memory.model.audience import Viewer, of_chat
 from hegi_memory.model.minutes import ActionItem

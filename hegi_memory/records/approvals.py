@@ -4,8 +4,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Text, cast, insert, select, update
 
-from hegi_memory.db.tables.ledger import approvals
-from hegi_memory.db.tables.queue import job_steps, jobs
+from hegi_memory.db.schema import approvals, job_steps, jobs
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.memory import ledger

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from hegi_memory.db.tables.proposals import proposals as table
-from hegi_memory.db.tables.proposals import report_items, reports
+from hegi_memory.db.schema import proposals as table
+from hegi_memory.db.schema import report_items, reports
 from hegi_memory.hermes import threats
 from hegi_memory.jobs import queue
 from hegi_memory.language.secrets import redact

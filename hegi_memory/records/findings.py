@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.ledger import ledger, memories
-from hegi_memory.db.tables.proposals import report_items
+from hegi_memory.db.schema import ledger, memories, report_items
 from hegi_memory.errors import UnavailableError
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
 from hegi_memory.memory.ledger import entries, is_approved, standing
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Change, Memory, StoreRef

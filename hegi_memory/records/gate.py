@@ -1,19 +1,169 @@
 """One verdict on one claim."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hegi_memory.errors import UnavailableError
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
+from hegi_memory.language.grounding import quoted
+from hegi_memory.language.terms import CHANGE, fold, is_cjk, substance, terms
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.model.ports import Model, Store
 from hegi_memory.model.proposals import Finding
-from hegi_memory.records.closeness import CLOSE, WORTH_JUDGING, closeness
-from hegi_memory.records.judge import Judgement, judge
-from hegi_memory.search.look import one_look
-from hegi_memory.search.passages import focus
-from hegi_memory.util.text import comparable
+from hegi_memory.search.opening import focus, one_look
+from hegi_memory.util.text import comparable, one_line
+
+Relation = Literal["same", "contradicts", "different", "unsure"]
+
+INSTRUCTIONS = """\
+A new claim is about to be added to a memory that already holds the numbered entries.
+For each entry, give the claim's relation to it:
+- same: the entry already says all that the claim says, in any wording or language.
+- contradicts: both cannot hold at once, or the claim changes or reverses the entry. Another \
+number, date, name or place for the same thing is a contradiction.
+- different: both can hold, and the claim says something that the entry does not.
+- unsure: you cannot tell.
+For `same` and `contradicts`, copy the deciding words exactly: `claim_quote` from the claim and \
+`entry_quote` from the entry."""
+
+_TEXT = {"type": "string"}
+_ITEM = {
+    "entry": {"type": "integer"},
+    "relation": {"enum": ["same", "contradicts", "different", "unsure"]},
+    "claim_quote": _TEXT,
+    "entry_quote": _TEXT,
+}
+_ITEMS = {"type": "object", "properties": _ITEM, "required": ["entry", "relation"]}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"judgements": {"type": "array", "items": _ITEMS}},
+    "required": ["judgements"],
+}
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b|않|없|금지|\b(?:안|못)\b")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    relation: Relation
+    clash: str = ""
+
+
+def judge(model: Model, claim: str, entries: Sequence[str]) -> dict[int, Judgement]:
+    """A judgement for each position in `entries` that the model spoke of.
+
+    It sees numbers and no ids, so it has no way to name a memory that it was not shown.
+    """
+    numbered = [{"entry": at + 1, "text": text} for at, text in enumerate(entries)]
+    data = json.dumps({"claim": claim, "entries": numbered}, ensure_ascii=False, indent=1)
+    items = model.ask(INSTRUCTIONS, data, _SCHEMA).get("judgements")
+    places = {str(at + 1): at for at in range(len(entries))}
+    found: dict[int, Judgement] = {}
+    for item in items if isinstance(items, list) else ():
+        if isinstance(item, dict) and (at := places.get(str(item.get("entry")))) is not None:
+            checked = _checked(item, claim, entries[at])
+            if found.setdefault(at, checked).relation != checked.relation:
+                found[at] = Judgement("unsure")
+    return found
+
+
+def _checked(item: dict[str, Any], claim: str, entry: str) -> Judgement:
+    relation = str(item.get("relation")).strip().lower()
+    if relation == "different":
+        return Judgement("different")
+    new, kept = (str(item.get(name) or "") for name in ("claim_quote", "entry_quote"))
+    if _quotes(new, claim) and _quotes(kept, entry):
+        if relation == "contradicts":
+            return Judgement("contradicts", f"“{one_line(new, 120)}” ≠ “{one_line(kept, 120)}”")
+        if relation == "same" and _may_repeat(fold(claim), fold(entry)):
+            return Judgement("same")
+    return Judgement("unsure")
+
+
+def _quotes(quote: str, text: str) -> bool:
+    """A clash can be a single digit, which is too short to be evidence elsewhere."""
+    return quoted(quote, text) or quote.strip() in _NUMBER.findall(text)
+
+
+def _may_repeat(claim: str, entry: str) -> bool:
+    """A contradiction taken for a repeat would be lost, so a new number or a "not" overrules."""
+    same_numbers = {*_NUMBER.findall(claim)} <= {*_NUMBER.findall(entry)}
+    return same_numbers and bool(_NEGATION.search(claim)) == bool(_NEGATION.search(entry))
+
+
+# How close a kept memory is to a claim. It finds neighbours, and never says how they relate. Each
+# measure is divided by the value at which it should stop a claim, so 1 is the bar for all.
+# `scripts/bench/gate.py` shows what the bars let through.
+CLOSE = 1.0
+"""A person is asked, unless a judge can tell."""
+WORTH_JUDGING = 0.5
+"""A model can clear a neighbour at no cost to the person, so it is shown more of them."""
+
+# A Korean word is several terms and changes its ending, so a paraphrase keeps fewer of them.
+_COVERED, _COVERED_CJK = 0.65, 0.18
+_OVERLAP, _FRAME = 0.6, 0.65
+_SIMILAR, _BLEND, _BLEND_CJK = 0.74, 1.8, 0.98
+# A rare word in common lowers the bar for how much of the claim must be covered.
+_RARE, _RARER = 0.75, 0.85
+_IF_CHANGE, _IF_TOPIC, _IF_TWO_RARE = 0.14, 0.25, 0.38
+_RELATED = 0.33
+# Of both texts together, or of the shorter one when it cuts or extends the other.
+_ALIKE, _WITHIN = 0.5, 0.7
+
+
+def closeness(claim: str, hit: Hit) -> float:
+    asked, held = terms(claim), terms(hit.memory.text)
+    signals, covered = hit.signals, hit.signals["covered"]
+    is_mostly_cjk = 2 * sum(map(is_cjk, asked)) >= len(asked)
+    if "similarity" not in signals:
+        bar = _COVERED_CJK if is_mostly_cjk else _COVERED
+        measures = [covered / bar, _overlap({*asked}, {*held}) / _OVERLAP]
+    elif is_mostly_cjk:
+        measures = [(signals["standout"] + signals["echo"] + 2 * covered) / _BLEND_CJK]
+    else:
+        measures = [(signals["standout"] + signals["similarity"] + covered) / _BLEND]
+    # Without a word of substance in common, two sentences share only a manner of speaking.
+    if signals["words"]:
+        measures.append(_frame(claim, hit.memory.text) / _FRAME)
+        if signals["rarest"] >= _RARE:
+            measures.append(WORTH_JUDGING)
+            measures.append(covered / _IF_CHANGE if CHANGE.search(fold(claim)) else 0)
+        if not is_mostly_cjk:
+            measures += _by_rare_words(signals)
+    return max(*measures, signals.get("similarity", 0) / _SIMILAR)
+
+
+def is_rewording(wording: str, claim: str) -> bool:
+    """Whether the two plainly share their matter. Words cannot prove more, so a doubt is a no."""
+    said, held = {*terms(wording)}, {*terms(claim)}
+    shorter = min(sum(map(substance, part)) for part in (said, held))
+    return _overlap(said, held) >= _ALIKE or sum(map(substance, said & held)) > _WITHIN * shorter
+
+
+def _by_rare_words(signals: Mapping[str, float]) -> Iterator[float]:
+    """A later decision on the same matter is often a new sentence with the old one's key words."""
+    covered, similarity = signals["covered"], signals.get("similarity")
+    if signals["topic"] >= _RARE:
+        yield covered / _IF_TOPIC if similarity is None else similarity / _RELATED
+    if signals["next_rarest"] >= _RARER and (similarity is None or similarity >= _RELATED):
+        yield covered / _IF_TWO_RARE
+
+
+def _frame(claim: str, kept: str) -> float:
+    """The same sentence with a word changed, which is what most contradictions look like."""
+    first, second = (re.findall(r"\w+", fold(text))[:200] for text in (claim, kept))
+    return SequenceMatcher(None, first, second, autojunk=False).ratio()
+
+
+def _overlap(asked: set[str], held: set[str]) -> float:
+    common, first, second = (sum(map(substance, part)) for part in (asked & held, asked, held))
+    return 2 * common / (first + second or 1)
+
 
 _NEIGHBOURS = 5
 

@@ -7,8 +7,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.buffer import messages
-from hegi_memory.db.tables.meetings import meetings
+from hegi_memory.db.schema import meetings, messages
 from hegi_memory.model.messages import Message
 from hegi_memory.util.text import digest
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, insert, select
 
-from hegi_memory.db.tables.proposals import deliveries, reports
+from hegi_memory.db.schema import deliveries, reports
 from hegi_memory.errors import HegiError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Priority
@@ -17,7 +17,7 @@ from hegi_memory.records import destinations
 from hegi_memory.records.filing import safe
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
-from hegi_memory.util.split import split
+from hegi_memory.util.text import split
 
 REPEAT = Phrase(
     "(Sent again: the first copy may not have arrived.)\n",

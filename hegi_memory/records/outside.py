@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, select
 
-from hegi_memory.db.tables.ledger import memories
+from hegi_memory.db.schema import memories
 from hegi_memory.errors import TransientError
 from hegi_memory.memory import ledger
 from hegi_memory.model.audience import TERMINAL, unrecorded
@@ -14,9 +14,9 @@ from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.records import approvals, filing
 from hegi_memory.records.gate import check
 from hegi_memory.runtime import Runtime
-from hegi_memory.search.look import one_look
+from hegi_memory.search.opening import one_look
 from hegi_memory.stores.forest import document
-from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.stores.forest.reader import content_of
 from hegi_memory.util.text import comparable
 

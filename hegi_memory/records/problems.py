@@ -1,13 +1,21 @@
 """What is wrong right now, outside any job. It shows in `status`, and the approver hears of it."""
 
-from sqlalchemy import Connection, delete, select
+import json
+import re
+from contextlib import suppress
+
+from sqlalchemy import Connection, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from hegi_memory.db.tables.queue import problems
+from hegi_memory.db import marks
+from hegi_memory.db.schema import deliveries, jobs, problems, proposals
+from hegi_memory.jobs.queue import Job
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices
 from hegi_memory.records.filing import safe
 from hegi_memory.runtime import Runtime
+from hegi_memory.util.codec import mapping
+from hegi_memory.util.files import write_atomic
 
 _PROBLEM = Phrase("HEGI has a problem: {detail}", "HEGI에 문제가 있습니다: {detail}")
 _PASSED = Phrase(
@@ -55,3 +63,74 @@ def _daily_key(rt: Runtime, name: str) -> str:
 def current(conn: Connection) -> dict[str, str]:
     rows = conn.execute(select(problems).order_by(problems.c.since, problems.c.name))
     return {row.name: row.detail for row in rows}
+
+
+_GAVE_UP = Phrase(
+    "HEGI gave up on a {kind} job at its step {step}: {error}\n"
+    "Once that is mended, run: hegi dead-letters retry {job}",
+    "HEGI의 {kind} 작업이 {step} 단계에서 멈췄습니다: {error}\n"
+    "고친 뒤 실행하세요: hegi dead-letters retry {job}",
+)
+
+
+def tell(rt: Runtime, conn: Connection, job: Job) -> None:
+    values = {"kind": job.kind, "step": job.step, "error": job.error, "job": job.id}
+    notices.alert(rt, conn, f"dead:{job.id}", _GAVE_UP, **values)
+
+
+def advice(job: Job) -> str:
+    if job.kind == "legacy-dead-letter":
+        return "It cannot be retried: `discard` it. What HEGI left unreported was queued anew."
+    if job.in_doubt and job.kind != "commit":
+        return "See whether it was done. If it was, `discard`; if not, `retry`."
+    if job.in_doubt:
+        return (
+            "Look in the store for this change. `retry` asks the store again, and writes only if "
+            "the store says that the change is absent. If it cannot say, `discard`; then answer "
+            "the proposal again only if you found the change missing."
+        )
+    return "Mend the cause, then `retry`: it resumes at this step. `discard` gives the job up."
+
+
+_DONE = "old errors cut"
+_ALERT = Phrase(
+    "HEGI had a problem. See: hegi status", "HEGI에 문제가 있었습니다. 확인하세요: hegi status"
+)
+
+
+def cut(rt: Runtime) -> None:
+    with rt.db.read() as conn:
+        if marks.get(conn, _DONE):
+            return
+    for path in rt.home.data.glob(f"{rt.home.log.name}*"):
+        with suppress(OSError):  # as when it is written
+            write_atomic(path, "".join(map(_log_line, path.read_bytes().splitlines())))
+    with rt.db.write() as conn:
+        ours = ~jobs.c.kind.startswith("legacy-") | jobs.c.error.regexp_match(
+            r"last_error|\(from HEGI\)"
+        )
+        for column, *which in (
+            (jobs.c.error, ours),
+            (problems.c.detail,),
+            (proposals.c.stop_reason,),
+        ):
+            for text in conn.scalars(select(column).where(*which).distinct()).all():
+                row = update(column.table).where(column == text)
+                conn.execute(row.values({column: _cause(text)}))
+        unread = (deliveries.c.state != "sent") | (deliveries.c.channel == "terminal")
+        for language in ("en", "ko"):
+            alerts = update(deliveries).filter_by(kind="alert", language=language).where(unread)
+            conn.execute(alerts.values(text=_ALERT(language)))
+        marks.put(conn, _DONE, True)
+
+
+def _cause(error: str) -> str:
+    """Its own words came first. Of HEGI's errors, none were its own."""
+    return "HEGI gave this up" if error.endswith("(from HEGI)") else re.split(r": | \(|“", error)[0]
+
+
+def _log_line(line: bytes) -> str:
+    event = mapping(line)
+    event.pop("exception", None)
+    event |= {name: _cause(str(event[name])) for name in ("error", "detail") if name in event}
+    return json.dumps(event) + "\n"

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select, text, update
 
-from hegi_memory.db.tables.proposals import deliveries, proposals, report_items, reports
+from hegi_memory.db.schema import deliveries, proposals, report_items, reports
 from hegi_memory.model.approvals import Shown
 from hegi_memory.model.memory import Change, Commit, Edit, Memory, StoreRef
 from hegi_memory.model.messages import Evidence

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from hegi_memory.db.tables.proposals import delivered, deliveries
+from hegi_memory.db.schema import delivered, deliveries
 from hegi_memory.errors import HegiError, UncertainSendError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run

@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 from hegi_memory.db import marks
 from hegi_memory.errors import HegiError, TransientError
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.retry import describe
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.jobs.worker import describe
 from hegi_memory.records import problems
 from hegi_memory.report import archive
 from hegi_memory.runtime import Runtime

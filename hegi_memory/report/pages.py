@@ -13,8 +13,7 @@ from hegi_memory.records.filing import safe
 from hegi_memory.records.notices import Page
 from hegi_memory.report.minutes import sections
 from hegi_memory.runtime import Runtime
-from hegi_memory.util.split import split
-from hegi_memory.util.text import utf16_length
+from hegi_memory.util.text import split, utf16_length
 
 _HEADING = Phrase("Proposed for memory", "기억 제안")
 _NOTHING = Phrase(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.proposals import deliveries
-from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.schema import deliveries
+from hegi_memory.db.schema import proposals as table
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow

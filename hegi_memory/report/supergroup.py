@@ -31,7 +31,7 @@ def _follow(rt: Runtime) -> None:
     if new == old:
         if not (is_due and rt.host.in_gateway):
             return
-        from hegi_memory.telegram.upgrade import current_id
+        from hegi_memory.telegram.client import current_id
 
         new = current_id(rt.home, rt.config, old)
     with rt.db.write() as conn:

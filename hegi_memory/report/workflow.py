@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.schema import proposals as table
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.proposals import OPEN_STATES, Finding, Proposal, Report

@@ -1,5 +1,6 @@
 """A searchable copy of a store's memories, which follows the files that they come from."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -7,9 +8,188 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from hegi_memory.errors import TransientError, cause_of
+from hegi_memory.language.terms import terms
 from hegi_memory.model.memory import Hit, Memory
-from hegi_memory.search import models, ranking, rows, schema
+from hegi_memory.search import models, ranking
+from hegi_memory.util.files import private_file
 from hegi_memory.util.files import stamp as stamp_of
+from hegi_memory.util.text import comparable, digest
+
+# Raise it when the tables or `terms` change.
+VERSION = 3
+
+_TABLES = f"""
+BEGIN;
+CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE sources (source TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE entries (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL,
+    id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, hash TEXT NOT NULL, path TEXT NOT NULL,
+    title TEXT NOT NULL, date TEXT NOT NULL, project TEXT NOT NULL, audience TEXT NOT NULL,
+    terms TEXT NOT NULL, wording INTEGER NOT NULL
+);
+CREATE INDEX entries_by_source ON entries (source);
+CREATE INDEX entries_by_wording ON entries (wording);
+CREATE TABLE vectors (number INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+CREATE TABLE totals (entries INTEGER NOT NULL);
+INSERT INTO totals VALUES (0);
+CREATE VIRTUAL TABLE words USING fts5(
+    terms, content=entries, content_rowid=number, tokenize="ascii tokenchars '_'"
+);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, 'row');
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def in_memory(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    if copy_of:
+        copy_of.backup(db)
+    else:
+        db.executescript(_TABLES)
+    return db
+
+
+def for_reading(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+    return _checked(db)
+
+
+def for_writing(path: Path) -> sqlite3.Connection:
+    # A rollback journal, not WAL: a reader must leave no file behind in someone else's home.
+    db = sqlite3.connect(private_file(path), check_same_thread=False)
+    db.execute("PRAGMA secure_delete = ON")
+    if not path.stat().st_size:
+        db.executescript(_TABLES)
+    return _checked(db)
+
+
+def discard(path: Path) -> None:
+    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether the file is at fault, rather than a lock, a full disk or a permission."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def _checked(db: sqlite3.Connection) -> sqlite3.Connection:
+    try:
+        if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+            raise sqlite3.DatabaseError("the index belongs to another release")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+MEMORY = "id, text, hash, path, title, date, project, audience"
+
+
+def wording(text: str) -> int:
+    """The same number for equal texts, so that no ranking can lose an exact repeat."""
+    return int(digest(comparable(text))[:15], 16)
+
+
+def describe(db: sqlite3.Connection, about: Mapping[str, str]) -> None:
+    known = dict(db.execute("SELECT name, value FROM about"))
+    if not about.items() <= known.items():
+        with db:
+            db.executemany("REPLACE INTO about VALUES (?, ?)", about.items())
+            if known.get("model") != about["model"]:
+                db.execute("DELETE FROM vectors")
+
+
+def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Memory]) -> None:
+    """Replace what `source` holds. Of two memories with one id, the later stays."""
+    held = {memory.id: (memory, " ".join(terms(memory.text))) for memory in memories}
+    before = db.execute("SELECT id, text, terms FROM entries WHERE source = ?", (source,))
+    for name, text, words in before.fetchall():
+        if name in held and (held[name][0].text, held[name][1]) == (text, words):
+            _relabel(db, held.pop(name)[0])
+        else:
+            _delete(db, "id", name)
+    db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (source, stamp))
+    for memory, words in held.values():
+        # Forget the other holder's stamp, so that it is read again if this one goes.
+        db.execute(
+            "UPDATE sources SET stamp = '' WHERE source != ?1"
+            " AND source = (SELECT source FROM entries WHERE id = ?2)",
+            (source, memory.id),
+        )
+        _delete(db, "id", memory.id)
+        values = (source, memory.id, memory.text, *_labels(memory), words, wording(memory.text))
+        number = db.execute(
+            f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES ({'?,' * 10}?)", values
+        ).lastrowid
+        db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (number, words))
+        db.execute("UPDATE totals SET entries = entries + 1")
+
+
+def _relabel(db: sqlite3.Connection, memory: Memory) -> None:
+    """The same text keeps its row, and with it an embedding that is slow to make."""
+    db.execute(
+        "UPDATE entries SET (hash, path, title, date, project, audience) = (?,?,?,?,?,?)"
+        " WHERE id = ?",
+        (*_labels(memory), memory.id),
+    )
+
+
+def _labels(memory: Memory) -> tuple[str, ...]:
+    return memory.hash, memory.path, memory.title, memory.date, memory.project, memory.audience
+
+
+def renew(db: sqlite3.Connection) -> None:
+    """Derive the word lists afresh, and have every source read again."""
+    if db.execute("PRAGMA quick_check").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("the index is damaged")
+    with db:
+        db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        db.execute("UPDATE totals SET entries = (SELECT count(*) FROM entries)")
+        db.execute("UPDATE sources SET stamp = ''")
+
+
+def compact(db: sqlite3.Connection) -> None:
+    """FTS5 keeps the words of a deleted row until its lists are merged."""
+    with db:
+        db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    db.execute("VACUUM")
+
+
+def erase(db: sqlite3.Connection, source: str) -> None:
+    _delete(db, "source", source)
+    db.execute("DELETE FROM sources WHERE source = ?", (source,))
+
+
+def _delete(db: sqlite3.Connection, column: str, value: str) -> None:
+    found = db.execute(f"SELECT number, terms FROM entries WHERE {column} = ?", (value,))
+    for number, words in found.fetchall():
+        db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete',?,?)", (number, words))
+        db.execute("DELETE FROM entries WHERE number = ?", (number,))
+        db.execute("DELETE FROM vectors WHERE number = ?", (number,))
+        db.execute("UPDATE totals SET entries = entries - 1")
+
+
+def holders(db: sqlite3.Connection, asked: Iterable[str]) -> dict[str, int]:
+    """How many memories hold each term."""
+    count = "SELECT doc FROM vocabulary WHERE term = ?"
+    return {term: (db.execute(count, (term,)).fetchone() or (0,))[0] for term in asked}
+
+
+def holding(db: sqlite3.Connection, term: str) -> list[int]:
+    """The numbers of the memories that hold a term. One JSON value is quicker than many rows."""
+    query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
+    numbers: list[int] = json.loads(db.execute(query, (f'"{term}"',)).fetchone()[0])
+    return numbers
+
+
+def memories(db: sqlite3.Connection, numbers: list[int]) -> dict[int, Memory]:
+    query = f"SELECT number, {MEMORY} FROM entries WHERE number IN (SELECT value FROM json_each(?))"
+    return {number: Memory(*row) for number, *row in db.execute(query, (json.dumps(numbers),))}
+
 
 if TYPE_CHECKING:
     from hegi_memory.search.vectors import Vectors
@@ -81,9 +261,9 @@ class Index:
             self.close()
             if self._readonly:
                 self._discard()
-            self._use(lambda: rows.renew(self._open()))
+            self._use(lambda: renew(self._open()))
             self.sync(stamps, load)
-            self._use(lambda: rows.compact(self._open()))
+            self._use(lambda: compact(self._open()))
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best matches, best first. Any text is a valid query."""
@@ -138,7 +318,7 @@ class Index:
         return self._vectors
 
     def _select(self, clause: str, *values: str) -> list[Memory]:
-        query = f"SELECT {rows.MEMORY} FROM entries {clause}"
+        query = f"SELECT {MEMORY} FROM entries {clause}"
         return self._use(lambda: [Memory(*row) for row in self._open().execute(query, values)])
 
     def _use(self, work: Callable[[], T]) -> T:
@@ -152,7 +332,7 @@ class Index:
                     return work()
                 except sqlite3.DatabaseError as error:
                     # A reader cannot roll back a dead writer's journal either.
-                    if not (self._readonly or schema.is_damage(error)):
+                    if not (self._readonly or is_damage(error)):
                         raise
                 self._discard()
                 self._refill(stamps, load)
@@ -167,7 +347,7 @@ class Index:
         if self._readonly:
             self._detached = True
         elif self.path:
-            schema.discard(self.path)
+            discard(self.path)
 
     def _refill(self, stamps: Mapping[str, object] | None, load: Load | None) -> None:
         if stamps is not None and load:
@@ -181,13 +361,13 @@ class Index:
     def _open(self) -> sqlite3.Connection:
         if self._db is None:
             if self._detached or self.path is None:
-                self._db = schema.in_memory()
-                rows.describe(self._db, {"model": self._model})
+                self._db = in_memory()
+                describe(self._db, {"model": self._model})
             elif self._readonly:
-                self._db = schema.for_reading(self.path)
+                self._db = for_reading(self.path)
             else:
-                self._db = schema.for_writing(self.path)
-                rows.describe(self._db, self._about)
+                self._db = for_writing(self.path)
+                describe(self._db, self._about)
             self._inode = self._inode_now()
         return self._db
 
@@ -215,11 +395,11 @@ class Index:
     def _write(self, put: list[tuple[str, object, list[Memory]]], gone: Iterable[str]) -> None:
         db = self._open()
         if self._readonly and not self._detached:
-            self._db, self._detached = schema.in_memory(copy_of=db), True
+            self._db, self._detached = in_memory(copy_of=db), True
             db.close()
-            rows.describe(self._db, {"model": self._model})
+            describe(self._db, {"model": self._model})
         with self._open() as db:
             for source in gone:
-                rows.erase(db, source)
+                erase(db, source)
             for source, stamp, memories in put:
-                rows.write(db, source, str(stamp), memories)
+                write(db, source, str(stamp), memories)

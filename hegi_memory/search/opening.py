@@ -1,6 +1,10 @@
 """How a store gets its index."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +12,7 @@ from hegi_memory.home import Home
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
+from hegi_memory.search.ranking import NO_MATCH
 from hegi_memory.util import addresses
 from hegi_memory.util.text import digest
 
@@ -39,3 +44,58 @@ def search_among(memories: Iterable[Memory], query: str, limit: int) -> list[Hit
         return index.search(query, limit)
     finally:
         index.close()
+
+
+_checked: ContextVar[set[object] | None] = ContextVar("checked", default=None)
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """Nothing may write to a store inside it."""
+    token = _checked.set(outer if (outer := _checked.get()) is not None else set())
+    try:
+        yield
+    finally:
+        _checked.reset(token)
+
+
+def has_checked(reader: object) -> bool:
+    return reader in (_checked.get() or ())
+
+
+def note_checked(reader: object) -> None:
+    if (checked := _checked.get()) is not None:
+        checked.add(reader)
+
+
+LONG = 600
+_MOST = 100_000
+_END = re.compile(r"(?<=[.!?。])\s+|\n+")
+
+
+def focus(hit: Hit, query: str) -> Hit:
+    """The hit with the text and the signals of the passage that matches best.
+
+    It also gives signals to a hit from a store that searches by itself.
+    """
+    text = hit.memory.text
+    if len(text) <= LONG and hit.signals:
+        return hit
+    pieces = [text] if len(text) <= LONG else _passages(text[:_MOST])
+    best = search_among((Memory(str(at), piece, "") for at, piece in enumerate(pieces)), query, 1)
+    signals = {**hit.signals, **(best[0].signals if best else NO_MATCH)}
+    passage = best[0].memory.text if best else text[:LONG]
+    return Hit(replace(hit.memory, text=passage), hit.score, signals)
+
+
+def excerpt(hit: Hit, query: str) -> Hit:
+    """The same for a reader, who must see that there is more."""
+    focused = focus(hit, query)
+    if len(hit.memory.text) <= LONG:
+        return focused
+    return replace(focused, memory=replace(hit.memory, text=f"… {focused.memory.text} …"))
+
+
+def _passages(text: str) -> list[str]:
+    sentences = filter(None, _END.split(text))
+    return [part[at : at + LONG] for part in sentences for at in range(0, len(part), LONG)]

@@ -8,8 +8,8 @@ from dataclasses import replace
 from hegi_memory.errors import InputError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
-from hegi_memory.stores.forest import checks, document, layout
-from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.stores.forest import document, layout, reader
+from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.stores.forest.reader import Reader, content_of, read, walk
 from hegi_memory.stores.journaled import JournaledStore
 from hegi_memory.util.text import digest
@@ -82,10 +82,10 @@ class EmbeddedStore(JournaledStore):
         self._folder.apply(edits)
 
     def validate(self, commit: Commit | None) -> list[str]:
-        return [*super().validate(commit), *checks.form(self.root, *self._paths(commit))]
+        return [*super().validate(commit), *reader.form(self.root, *self._paths(commit))]
 
     def audit(self, commit: Commit | None) -> list[str]:
-        return list(checks.links(self.root, *self._paths(commit)))
+        return list(reader.links(self.root, *self._paths(commit)))
 
     def index(self, commit: Commit | None) -> None:
         self._folder.check()
@@ -113,7 +113,7 @@ class EmbeddedStore(JournaledStore):
         for memory in self._reader.unrecorded(draft.change.text):
             content = content_of(self.root, memory.path)
             is_ours = document.declared_id(content) == memory.id and digest(content) == memory.hash
-            if is_ours and not any(checks.links(self.root, [memory.path], ())):
+            if is_ours and not any(reader.links(self.root, [memory.path], ())):
                 return Edit(memory.id, memory.path, None, content)
         return None
 

@@ -1,14 +1,13 @@
 """Drafts, exactly-once commits and undo, for any store that writes its own files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from hegi_memory.errors import InDoubtError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
-from hegi_memory.stores import checks
 from hegi_memory.stores.drafts import DraftingStore, Drafts, Staged
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import digest
@@ -55,7 +54,7 @@ class JournaledStore(DraftingStore, ABC):
         return next((memory for memory in self.entries() if memory.id == memory_id), None)
 
     def check_targets(self, draft: Draft) -> None:
-        checks.require_unchanged(draft.change.targets, self.get)
+        require_unchanged(draft.change.targets, self.get)
 
     def plan_revert(self, key: str, commit: Commit) -> Commit:
         for edit in commit.edits:
@@ -108,7 +107,7 @@ class JournaledStore(DraftingStore, ABC):
         return plan
 
     def validate(self, commit: Commit | None) -> list[str]:
-        return checks.unwritten(commit, self.stored)
+        return unwritten(commit, self.stored)
 
     def audit(self, commit: Commit | None) -> list[str]:
         return []
@@ -131,3 +130,18 @@ def _inverse(edit: Edit) -> Edit:
     """An adoption wrote nothing, so its undo only withdraws the approval."""
     live = not edit.live if edit.before == edit.after else edit.live
     return Edit(edit.id, edit.path, edit.after, edit.before, live)
+
+
+def require_unchanged(targets: Iterable[Memory], get: Callable[[str], Memory | None]) -> None:
+    for target in targets:
+        now = get(target.id)
+        if now is None or now.hash != target.hash:
+            raise RefusedError(f"{target.id} has changed or gone since it was shown")
+
+
+def unwritten(commit: Commit | None, stored: Callable[[Edit], str | None]) -> list[str]:
+    return [
+        f"{edit.path} does not hold what was committed"
+        for edit in (commit.edits if commit else ())
+        if stored(edit) != edit.after
+    ]

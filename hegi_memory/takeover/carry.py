@@ -9,8 +9,7 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs as service
 from hegi_memory.takeover import reports
 from hegi_memory.takeover.decisions import Decisions, orders
-from hegi_memory.takeover.episodes import episodes
-from hegi_memory.takeover.tables import OldTables, seconds
+from hegi_memory.takeover.tables import OldTables, episodes, seconds
 from hegi_memory.takeover.talk import Talk
 
 _MARK = "legacy:carried"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.ledger import approvals as approval_rows
+from hegi_memory.db.schema import approvals as approval_rows
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Action, Approval, Command
@@ -16,8 +16,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.records import approvals, destinations, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs, reports
-from hegi_memory.takeover.episodes import words
-from hegi_memory.takeover.tables import Row, is_blank, seconds
+from hegi_memory.takeover.tables import Row, is_blank, seconds, words
 from hegi_memory.util.codec import mapping
 
 Fate = Literal["committed", "unfinished", "doubt", "waiting", "drafted", "stopped", "rejected"]

@@ -15,8 +15,7 @@ from hegi_memory.model.proposals import OPEN_STATES
 from hegi_memory.records import approvals, notices, proposals
 from hegi_memory.report.pages import pages
 from hegi_memory.runtime import Runtime
-from hegi_memory.takeover.episodes import words
-from hegi_memory.takeover.tables import Row
+from hegi_memory.takeover.tables import Row, words
 from hegi_memory.util.text import one_line
 
 _DOUBT = (

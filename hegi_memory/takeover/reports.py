@@ -8,8 +8,8 @@ from sqlalchemy import Connection, insert, select
 
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables.actions import actions as action_rows
-from hegi_memory.db.tables.proposals import delivered, deliveries, reports
+from hegi_memory.db.schema import actions as action_rows
+from hegi_memory.db.schema import delivered, deliveries, reports
 from hegi_memory.jobs import queue
 from hegi_memory.language.detect import detect
 from hegi_memory.model import audience
@@ -21,8 +21,16 @@ from hegi_memory.model.proposals import Candidate, Destination, Report
 from hegi_memory.records import actions, destinations, filing, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs
-from hegi_memory.takeover.episodes import Episode, action_item, minutes_of, was_sent, words
-from hegi_memory.takeover.tables import OldTables, report_id, seconds
+from hegi_memory.takeover.tables import (
+    Episode,
+    OldTables,
+    action_item,
+    minutes_of,
+    report_id,
+    seconds,
+    was_sent,
+    words,
+)
 from hegi_memory.util import codec
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.text import digest, one_line

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hegi_memory.cli import migrate
-from hegi_memory.cli.arguments.declare import dry_run_or
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.cli.parser import dry_run_or
 from hegi_memory.errors import HegiError, InputError, cause_of
 from hegi_memory.hermes import programs, systemd
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN

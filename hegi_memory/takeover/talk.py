@@ -11,20 +11,19 @@ from pathlib import Path
 from sqlalchemy import Connection, false, func, insert, select, update
 
 from hegi_memory.collect import buffer, prune, sweep
-from hegi_memory.collect.admit import admit
-from hegi_memory.collect.sources import hegi_sources
-from hegi_memory.db.tables.buffer import messages
-from hegi_memory.db.tables.meetings import meetings as meeting_rows
+from hegi_memory.collect.duties import hegi_sources
+from hegi_memory.collect.sweep import admit
+from hegi_memory.db.schema import meetings as meeting_rows
+from hegi_memory.db.schema import messages
 from hegi_memory.errors import InputError
 from hegi_memory.hermes.conversations import Session, open_state
-from hegi_memory.hermes.source import HermesSource
 from hegi_memory.hermes.speech import agent_speech, person_speech
+from hegi_memory.hermes.transcript import HermesSource
 from hegi_memory.model.sources import Said
 from hegi_memory.records import meetings
 from hegi_memory.records.meetings import Meeting
 from hegi_memory.runtime import Runtime
-from hegi_memory.takeover.episodes import Episode
-from hegi_memory.takeover.tables import OldTables, Row, report_id, seconds
+from hegi_memory.takeover.tables import Episode, OldTables, Row, report_id, seconds
 from hegi_memory.util.codec import mapping
 
 _PASSED_OVER = "HEGI had dealt with it before the migration"

@@ -1,8 +1,10 @@
 """Sends through the second bot where that one can, and otherwise through the gateway's."""
 
+import re
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from telegram import (
@@ -10,20 +12,26 @@ from telegram import (
     InlineKeyboardMarkup,
     LinkPreviewOptions,
     Message,
+    MessageEntity,
     ReplyParameters,
 )
 from telegram.constants import MessageLimit
 
 from hegi_memory.config import Config
-from hegi_memory.errors import UnavailableError, UncertainSendError
+from hegi_memory.errors import RetryLaterError, UnavailableError, UncertainSendError
 from hegi_memory.home import Home
-from hegi_memory.model.ports import Outgoing, Sent
+from hegi_memory.hookspecs import Setup, hookimpl
+from hegi_memory.model import commands
+from hegi_memory.model.ports import Channel, Outgoing, Sent
 from hegi_memory.telegram import accounts
 from hegi_memory.telegram.accounts import Account
-from hegi_memory.telegram.client import TIMEOUT, Client
-from hegi_memory.telegram.entities import entities_for
-from hegi_memory.telegram.failures import ChatMovedError, ShutOutError, TopicGoneError
-from hegi_memory.telegram.pacing import Pacer
+from hegi_memory.telegram.client import (
+    TIMEOUT,
+    ChatMovedError,
+    Client,
+    ShutOutError,
+    TopicGoneError,
+)
 
 _GENERAL_TOPIC = ("", "1")
 
@@ -100,3 +108,80 @@ class TelegramChannel:
             if not isinstance(sent, Message):
                 raise UncertainSendError("Telegram gave no clear answer")
         return Sent(account.bot_id, str(sent.chat.id), str(sent.message_id))
+
+
+# Telegram would turn a quoted /command into a button that sends it, and a @name into a ping.
+# Set as code, they do neither, and a tap copies them.
+_CODE = re.compile(
+    rf"(?<![\w/<>])/[a-z0-9_]+(?:@\w+)?(?![\w/])|(?<!\w)@[a-z0-9_]{{3,}}"
+    rf"|{commands.REPORT_ID.pattern}",
+    re.IGNORECASE,
+)
+_MOST = 100
+
+
+def entities_for(text: str) -> list[MessageEntity]:
+    found: list[MessageEntity] = []
+    end = 0
+    while len(found) < _MOST and (match := _CODE.search(text, end)):
+        start, end = match.span()
+        line = text[start:].partition("\n")[0]
+        # All of it, or a tap on "/memory remember 2" would copy a command that covers more.
+        if match[0] == "/memory" and commands.parse(line):
+            end = start + len(line)
+        found.append(MessageEntity(MessageEntity.CODE, start, end - start))
+    return list(MessageEntity.adjust_message_entities_to_utf_16(text, found))
+
+
+PER_MINUTE = 20
+"""A bot's messages to one group."""
+
+
+class Pacer:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=PER_MINUTE))
+        self._not_before: dict[str, float] = {}
+
+    @contextmanager
+    def turn(self, chat_id: str) -> Iterator[None]:
+        """Surrounds one send. A wait that Telegram names holds for the chat's other messages."""
+        if (wait := self._not_before.get(chat_id, 0) - self._clock()) > 0:
+            raise RetryLaterError("waiting for Telegram's rate limit", wait)
+        try:
+            yield
+        except RetryLaterError as error:
+            self._not_before[chat_id] = self._clock() + error.seconds
+            raise
+        except UncertainSendError:
+            self._count(chat_id)
+            raise
+        self._count(chat_id)
+
+    def _count(self, chat_id: str) -> None:
+        recent = self._recent[chat_id]
+        recent.append(self._clock())
+        if chat_id.startswith("-") and len(recent) == PER_MINUTE:
+            self._not_before[chat_id] = recent[0] + 60
+
+
+class TerminalChannel:
+    """Nothing travels: commands print the recorded deliveries."""
+
+    limit = 10**9
+
+    def send(self, message: Outgoing) -> Sent:
+        return Sent()
+
+    def close(self) -> None:
+        pass
+
+
+def _telegram(setup: Setup) -> Channel:
+
+    return TelegramChannel(setup.home, setup.config)
+
+
+@hookimpl
+def hegi_channels() -> Mapping[str, Callable[[Setup], Channel]]:
+    return {"terminal": lambda setup: TerminalChannel(), "telegram": _telegram}

@@ -10,7 +10,7 @@ from telegram import Update
 from hegi_memory.config import Config
 from hegi_memory.errors import HegiError, RetryLaterError, TransientError
 from hegi_memory.home import Home
-from hegi_memory.jobs.retry import backoff, describe
+from hegi_memory.jobs.worker import backoff, describe
 from hegi_memory.telegram import accounts
 from hegi_memory.telegram.client import Client
 

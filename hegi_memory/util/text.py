@@ -1,4 +1,4 @@
-"""Normal forms, hashes and lengths of text."""
+"""Normal forms, hashes, lengths and pieces of text."""
 
 import hashlib
 import re
@@ -40,3 +40,25 @@ def utf16_length(text: str) -> int:
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or change its colours."""
     return _INVISIBLE.sub("\ufffd", text)
+
+
+def split(text: str, limit: int) -> list[str]:
+    """Cut at a blank line, a line end or a space where one is near; lose only white space."""
+    pieces = []
+    while utf16_length(text[: limit + 1]) > limit:
+        fits = text[:limit].encode("utf-16-le")[: limit * 2].decode("utf-16-le", "ignore")
+        breaks = (fits.rfind(gap) for gap in ("\n\n", "\n", " "))
+        end = next((place for place in breaks if place > len(fits) // 2), len(fits))
+        pieces.append(text[:end].rstrip())
+        text = text[end:].lstrip("\n")
+    return [piece for piece in (*pieces, text) if piece.strip()]
+
+
+def in_bytes(count: float) -> str:
+    for unit in ("B", "KB", "MB"):
+        if abs(count) < 999.5:
+            return (
+                f"{count:.1f} {unit}" if unit != "B" and abs(count) < 10 else f"{count:.0f} {unit}"
+            )
+        count /= 1000
+    return f"{count:,.1f} GB"

@@ -1,6 +1,8 @@
-"""YAML files, read within limits and with the line of every key."""
+"""YAML files: read within limits, and edited without touching another byte."""
 
+import copy
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -113,3 +115,107 @@ def _key_lines(root: yaml.Node, name: object) -> dict[KeyPath, int]:
             lines[(*path, key)] = line
             todo.append(((*path, key), value))
     return lines
+
+
+class _Composer(yaml.SafeLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """An alias stays where it was typed, instead of becoming the node that it names."""
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        event = self.get_event()  # type: ignore[no-untyped-call]
+        return yaml.ScalarNode("alias", "", event.start_mark, event.end_mark)
+
+
+def set_key(text: str, path: Sequence[str], value: object) -> str:
+    """Raises `ValueError` if the change would reach another key too, as through an anchor."""
+    before = yaml.safe_load(text) or {}
+    wanted = _with(before, path, value)
+    if repr(wanted) == repr(before):  # not ==, by which 1 is true
+        return text
+    edited = _spliced(text, path, wanted)
+    try:
+        if repr(yaml.safe_load(edited)) == repr(wanted):
+            return edited
+    except yaml.YAMLError:
+        pass
+    raise ValueError(f"`{'.'.join(path)}` cannot be set without changing other keys")
+
+
+def _with(data: Any, path: Sequence[str], value: object) -> Any:
+    if not path:
+        return copy.deepcopy(value)
+    section = data if isinstance(data, dict) else {}
+    return {**section, path[0]: _with(section.get(path[0]), path[1:], value)}
+
+
+def _spliced(text: str, path: Sequence[str], wanted: Any) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if text.lstrip("\ufeff") and not text.endswith("\n"):
+        text += newline
+    node = yaml.compose(text, _Composer)
+    if node is None or (isinstance(node, yaml.ScalarNode) and not node.value):
+        return text + _block(wanted, 0, newline)
+    if not _is_block(node):
+        return text[: node.start_mark.index] + _flow(wanted) + text[node.end_mark.index :]
+    for depth, name in enumerate(path):
+        wanted, column = wanted[name], node.value[0][0].start_mark.column
+        # Of a key that is given twice, the last one counts.
+        pair = next((pair for pair in reversed(node.value) if pair[0].value == name), None)
+        if pair is None:
+            at = _line_end(text, _end(node))
+            return text[:at] + _block({name: wanted}, column, newline) + text[at:]
+        key, node = pair
+        if not (depth + 1 < len(path) and isinstance(node, yaml.MappingNode) and _is_block(node)):
+            break
+    return _replaced(text, key, node, wanted, newline)
+
+
+def _replaced(text: str, key: Any, node: Any, value: Any, newline: str) -> str:
+    start, end = text.index(":", key.end_mark.index) + 1, _end(node)
+    if isinstance(node, yaml.SequenceNode) and _is_block(node) and isinstance(value, list):
+        return _relisted(text, start, node, value, newline)
+    if isinstance(value, dict) and node.start_mark.index == end:
+        at = _line_end(text, end)
+        return text[:at] + _block(value, key.start_mark.column + 2, newline) + text[at:]
+    ending = newline if text[end - 1] == "\n" else ""
+    return f"{text[:start]} {_flow(value)}{ending}{text[end:]}"
+
+
+def _relisted(text: str, start: int, node: Any, items: list[Any], newline: str) -> str:
+    """Items that stay keep their lines, and so their comments."""
+    present = [item.value for item in node.value]
+    added = [item for item in items if item not in present]
+    at = _line_end(text, _end(node))
+    first = node.value[0].start_mark
+    column = text[first.index - first.column : first.index].find("-")
+    text = text[:at] + (_block(added, column, newline) if added else "") + text[at:]
+    for item in reversed(node.value):
+        if item.value not in items:
+            line = item.start_mark.index - item.start_mark.column
+            text = text[:line] + text[_line_end(text, _end(item)) :]
+    return text if items else f"{text[:start]} []{text[start:]}"
+
+
+def _is_block(node: Any) -> bool:
+    return isinstance(node, yaml.CollectionNode) and not node.flow_style
+
+
+def _end(node: Any) -> int:
+    """A block's own end mark lies past the comments that belong to whatever follows it."""
+    while _is_block(node):
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index)
+
+
+def _line_end(text: str, index: int) -> int:
+    return text.index("\n", index - 1) + 1
+
+
+def _block(value: object, column: int, newline: str) -> str:
+    lines = yaml.safe_dump(value, sort_keys=False, allow_unicode=True).splitlines()
+    return "".join(" " * column + line + newline for line in lines)
+
+
+def _flow(value: object) -> str:
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 10**6}
+    return str(yaml.safe_dump([value], default_flow_style=True, **options)).strip()[1:-1]

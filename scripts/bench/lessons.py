@@ -17,7 +17,7 @@ import yaml
 from hegi_memory.app import open_runtime
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
-from hegi_memory.propose.lessons import cursor, reading
+from hegi_memory.propose.lessons import reading
 
 HELD_OUT = Path(__file__).with_name("lessons_set") / "held-out.yaml"
 SCHEMA = """
@@ -38,7 +38,7 @@ def taken(messages: list[str], home: Path | None = None) -> list[bool]:
                 said = (row, str(row), text, 1_800_000_000 + row)
                 db.execute("INSERT INTO messages VALUES (?, ?, 'user', ?, ?)", said)
         with open_state(path) as state:
-            spans, _ = cursor.advance(state, None, 0)
+            spans, _ = reading.advance(state, None, 0)
         with closing(open_runtime(Home.resolve(home or folder), readonly=True)) as rt:
             found = reading.read(rt, reading.Source("bench", path, {"": folder}), spans, rt.engine)
     rows = {lesson.row for lesson in found if lesson.kind != "steering"}

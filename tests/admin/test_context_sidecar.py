@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hegi_memory.admin.context import packet
+from hegi_memory.admin.context import rebuild
 from hegi_memory.errors import InputError
 from support.hermes_db import PROFESSOR
 from support.sessions import KEY_ERROR
@@ -95,7 +95,7 @@ def test_a_packet_draws_on_the_files_the_error_bank_and_approved_memory(world, o
     assert re.search("runs nightly.*Lunch", parts["Project memory"], re.DOTALL)
     assert "row.get('region')" in parts["Error Bank hints"]
     assert "needs a test" in parts["Engram recall"]
-    assert parts["Notes"] == f"초안은 금요일\n\n{packet.CLOSING}"
+    assert parts["Notes"] == f"초안은 금요일\n\n{rebuild.CLOSING}"
 
 
 def test_a_groups_packet_holds_no_private_memory(world, operator):
@@ -125,24 +125,24 @@ def test_a_budget_too_small_for_any_packet_names_the_least(world, context):
     assert len(world.hegi("rebuild", "--session", "s/1", "--budget", least).out) <= least
 
 
-TEXTS = st.lists(st.sampled_from(["word ", "한글", "\n", "## a\n", packet.CLOSING, "x" * 90]))
+TEXTS = st.lists(st.sampled_from(["word ", "한글", "\n", "## a\n", rebuild.CLOSING, "x" * 90]))
 
 
 @given(
     st.lists(st.tuples(TEXTS, st.integers(1, 9), st.booleans()), max_size=10), st.integers(0, 3000)
 )
 def test_no_packet_is_over_its_budget_or_cut_in_silence(parts, budget):
-    sections = [packet.Section(f"S{n}", "".join(t), *rest) for n, (t, *rest) in enumerate(parts)]
+    sections = [rebuild.Section(f"S{n}", "".join(t), *rest) for n, (t, *rest) in enumerate(parts)]
     try:
-        made = packet.fit(sections, budget)
+        made = rebuild.fit(sections, budget)
     except InputError:
         assert budget < 120
         return
 
     assert len(made.text) <= budget
-    assert made.text.count(packet.CLOSING) == 1
+    assert made.text.count(rebuild.CLOSING) == 1
     assert ("Left out" in made.text) == bool(made.left_out)
-    whole = by_heading(packet.fit(sections, 10**9).text.removesuffix(packet.CLOSING + "\n"))
+    whole = by_heading(rebuild.fit(sections, 10**9).text.removesuffix(rebuild.CLOSING + "\n"))
     for heading in whole.keys() - made.left_out.keys():
         assert whole[heading] in made.text or whole[heading] == "(none)"
 

@@ -7,7 +7,7 @@ import pytest
 from hegi_memory.model import commands
 from hegi_memory.model.memory import Change, Commit, Memory, StoreRef
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.records.closeness import is_rewording
+from hegi_memory.records.gate import is_rewording
 from support.world import PROFESSOR
 
 SEEDS, MEETS = "Every experiment runs with five random seeds.", "the lab meets on Thursdays"

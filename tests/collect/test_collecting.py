@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from hegi_memory import limits
 from hegi_memory.collect import sweep
-from hegi_memory.collect.admit import admit
-from hegi_memory.collect.service import collect
+from hegi_memory.collect.duties import collect
+from hegi_memory.collect.sweep import admit
 from hegi_memory.hermes import conversations
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select, text
 
-from hegi_memory.db.tables.queue import job_steps
+from hegi_memory.db.schema import job_steps
 from hegi_memory.errors import TransientError
 from hegi_memory.stores.embedded import EmbeddedStore
 from support.world import GROUP, PROFESSOR, STUDENT

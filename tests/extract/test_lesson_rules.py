@@ -17,7 +17,7 @@ from hegi_memory.extract.rules import lessons
 from hegi_memory.hermes import history, skills
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.language import failures, relate, sentences
-from hegi_memory.propose.lessons import skill_text
+from hegi_memory.propose.lessons import skills as skill_text
 from hegi_memory.stores.profile import bank
 from support.hermes_db import HermesDb
 

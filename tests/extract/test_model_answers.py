@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hegi_memory.errors import TransientError
-from hegi_memory.extract import answers
+from hegi_memory.extract import minutes
 from hegi_memory.llm import prompts
 from support.minutes import conversation
 
@@ -46,6 +46,6 @@ def test_a_claim_of_any_shape_is_kept_or_counted(odd):
     good = {"kind": "action", "text": "Book it", "messages": [1], "quote": "book the room"}
     answer = {"meeting_type": "other", "claims": [good | odd, odd, None]}
 
-    reading = answers.check(conversation("S: I will book the room."), answer)
+    reading = minutes.check(conversation("S: I will book the room."), answer)
 
     assert len(reading.claims) + sum(reading.dropped.values()) == 3

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hegi_memory.extract import answers
+from hegi_memory.extract import minutes
 from hegi_memory.hermes.host import Host
 from support.minutes import answer, claim, conversation, is_merge_call, is_minutes_call
 from support.model_server import HttpError
@@ -100,7 +100,7 @@ def test_without_hermes_its_engine_waits_and_rules_do_not_stand_in(lab):
 def test_a_claim_stands_only_if_its_messages_bear_it_out(change, fault):
     given = claim("evidence", "F1 is 0.74.", "gets F1 0.74", messages=[1], speaker="Minjun")
 
-    reading = answers.check(
+    reading = minutes.check(
         conversation(TALK), {"meeting_type": "other", "claims": [given | change]}
     )
 

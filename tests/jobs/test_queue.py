@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 from sqlalchemy.exc import IntegrityError
 
-from hegi_memory.db.tables.queue import jobs
+from hegi_memory.db.schema import jobs
 from hegi_memory.errors import InDoubtError, PermanentError, RetryLaterError, UnavailableError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Priority

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Command
-from hegi_memory.util.split import split
-from hegi_memory.util.text import utf16_length
+from hegi_memory.util.text import split, utf16_length
 
 ENGLISH = {word: word.replace(" ", "_") for word in ("remember", "draft", "merge", "replace")}
 ENGLISH |= {"keep both": "keep_both", "reject": "reject", "undo": "undo"}

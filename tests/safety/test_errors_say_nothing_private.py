@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from hegi_memory.errors import HegiError, PermanentError, RefusedError, UnavailableError
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
 from hegi_memory.llm.clients import HermesModel
 from support import bot_api
 from support.forests import Forest

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hegi_memory.config import load_config
-from hegi_memory.memory import backup, integrity
+from hegi_memory.memory import backup
 from hegi_memory.memory.restore.rebuild import restore
 from hegi_memory.stores.embedded import EmbeddedStore
 from hegi_memory.util.locks import FileLock
@@ -193,9 +193,9 @@ def test_no_damaged_page_goes_unnoticed(world, tmp_path, fill):
 
     for start in range(0, len(data), 4096):
         copy.write_bytes(data[:start] + fill * 4096 + data[start + 4096 :])
-        harm = integrity.damage(copy)
+        harm = backup.damage(copy)
         assert harm and "tail" not in harm, start // 4096
-    assert integrity.damage(sound) == ""
+    assert backup.damage(sound) == ""
 
 
 @pytest.mark.parametrize("page", ["lessons", "messages_by_time", None])

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from hegi_memory.errors import TransientError
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.search.index import Index
-from hegi_memory.search.opening import search_among
-from hegi_memory.search.passages import focus
+from hegi_memory.search.opening import focus, search_among
 
 TEXTS = [
     "We chose PostgreSQL for the experiments.",

@@ -2,8 +2,8 @@
 
 from sqlalchemy import select
 
-from hegi_memory.collect.service import collect
-from hegi_memory.db.tables.buffer import messages
+from hegi_memory.collect.duties import collect
+from hegi_memory.db.schema import messages
 from hegi_memory.records import meetings, proposals
 from support import minutes
 from support.hermes_db import HermesDb

@@ -11,7 +11,7 @@ from hegi_memory import daemon
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database
 from hegi_memory.db.inbox import Inbox
-from hegi_memory.db.tables import declared
+from hegi_memory.db.schema import metadata
 from hegi_memory.hermes.host import Host
 from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import saved_homes
@@ -74,8 +74,8 @@ def gateway_worker(home):
 def test_the_migrations_produce_the_declared_tables(tmp_path):
     tables, others = built(tmp_path / "migrated.db", migrate.upgrade)
 
-    assert (tables, others) == built(tmp_path / "declared.db", declared().create_all)
-    assert set(tables) == set(declared().tables)
+    assert (tables, others) == built(tmp_path / "declared.db", metadata.create_all)
+    assert set(tables) == set(metadata.tables)
 
 
 @pytest.mark.parametrize("revision", [migrate.revisions()[0], migrate.revisions()[-2]])

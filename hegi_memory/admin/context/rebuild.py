@@ -1,12 +1,13 @@
 """Gathers what an agent needs to take a session up again."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from hegi_memory.admin.context import checkpoint
-from hegi_memory.admin.context.packet import Section
 from hegi_memory.admin.context.state import State
-from hegi_memory.errors import HegiError
+from hegi_memory.errors import HegiError, InputError
 from hegi_memory.language.secrets import redact
 from hegi_memory.memory.context import Context
 from hegi_memory.memory.recalled import Viewer
@@ -16,6 +17,97 @@ from hegi_memory.records import findings
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.profile import bank
+
+OPENING, CLOSING = "[CONTROLLED CONTEXT REBUILD]", "[/CONTROLLED CONTEXT REBUILD]"
+
+_MARKER = re.compile(r"\[(?=/?CONTROLLED CONTEXT REBUILD)")
+_HEADING = re.compile(r"^(?=#{1,2} )", re.MULTILINE)
+_SHORTEST_SECTION = 60
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str
+    weight: int = 1
+    """Its share of the budget, and its rank when there is not enough for all."""
+    keeps_end: bool = False
+    """Its newest part is at the end, so it is cut from the start."""
+
+
+@dataclass(frozen=True)
+class Packet:
+    text: str
+    left_out: dict[str, int]
+    """The characters cut from each section."""
+
+
+def fit(sections: Sequence[Section], budget: int) -> Packet:
+    """The text, with its last line break, is never longer than `budget`."""
+    bodies = {s.heading: _HEADING.sub("##", _MARKER.sub("(", s.text.strip())) for s in sections}
+    whole = _render({heading: body or "(none)" for heading, body in bodies.items()}, "")
+    if len(whole) <= budget:
+        return Packet(whole, {})
+    filled = [section for section in sections if bodies[section.heading]]
+    sizes = {section.heading: len(bodies[section.heading]) for section in filled}
+    # The longest that the note can be is set aside, so that the cuts cannot make it overflow.
+    is_terse = len(_note(sizes, False)) > budget // 3
+    room = budget - len(_render({}, _note(sizes, is_terse)))
+    if room < 0:
+        raise InputError(f"--budget {budget} holds no packet; it needs at least {budget - room}")
+    shares = _shares(filled, sizes, room)
+    kept = {
+        s.heading: _cut(bodies[s.heading], shares[s.heading], s.keeps_end)
+        for s in filled
+        if s.heading in shares
+    }
+    cuts = {heading: size - shares.get(heading, 0) for heading, size in sizes.items()}
+    left_out = {heading: cut for heading, cut in cuts.items() if cut}
+    left_out |= {heading: left_out[heading] + 1 for heading in left_out.keys() & kept.keys()}
+    return Packet(_render(kept, _note(left_out, is_terse)), left_out)
+
+
+def _shares(sections: Sequence[Section], sizes: dict[str, int], room: int) -> dict[str, int]:
+    """The characters for each section that gets any. What a short one leaves goes to the rest."""
+    shares = {}
+    for section in sorted(sections, key=lambda section: -section.weight):
+        least = min(sizes[section.heading], _SHORTEST_SECTION)
+        if (cost := len(_block(section.heading, "")) + least) <= room:
+            shares[section.heading], room = least, room - cost
+    chosen = [section for section in sections if section.heading in shares]
+    weights = sum(section.weight for section in chosen)
+    for section in sorted(chosen, key=lambda s: (sizes[s.heading] - shares[s.heading]) / s.weight):
+        more = min(
+            sizes[section.heading] - shares[section.heading], room * section.weight // weights
+        )
+        shares[section.heading] += more
+        room, weights = room - more, weights - section.weight
+    return shares
+
+
+def _cut(text: str, size: int, keeps_end: bool) -> str:
+    if len(text) <= size:
+        return text
+    return "…" + text[len(text) - size + 1 :] if keeps_end else text[: size - 1] + "…"
+
+
+def _note(left_out: dict[str, int], is_terse: bool) -> str:
+    if not left_out:
+        return ""
+    if is_terse:
+        return f"Left out: {sum(left_out.values())} characters, in {len(left_out)} sections.\n"
+    parts = "; ".join(f"{heading} {count}" for heading, count in left_out.items())
+    return f"Left out, in characters: {parts}.\n"
+
+
+def _block(heading: str, body: str) -> str:
+    return f"## {heading}\n{body}\n\n"
+
+
+def _render(bodies: dict[str, str], note: str) -> str:
+    blocks = "".join(_block(heading, body) for heading, body in bodies.items())
+    return f"{OPENING}\n{blocks}{note}{CLOSING}\n"
+
 
 _REQUESTS, _TAIL = 8, 12
 

@@ -9,7 +9,7 @@ from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import programs
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
-from hegi_memory.jobs.retry import describe
+from hegi_memory.jobs.worker import describe
 from hegi_memory.language.secrets import redact
 
 Probe = Callable[[Patient], Iterable[Check]]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from hegi_memory.admin.doctor.check import Check, Patient
-from hegi_memory.admin.setup import join
+from hegi_memory.admin.setup import draft
 from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import activation, posture, profiles, settings
 from hegi_memory.hermes.dependencies import PLUGIN
@@ -57,7 +57,7 @@ def store(patient: Patient) -> Iterator[Check]:
 
 def curator(patient: Patient) -> Iterator[Check]:
     home = Home.resolve(patient.config.recall.home)
-    if join.curator_of(home) == home.root:
+    if draft.curator_of(home) == home.root:
         yield Check("curator", "ok", f"recalls from {home.root}")
     else:
         fix = "hegi setup --apply --join HOME"
@@ -76,14 +76,14 @@ def joined(patient: Patient) -> Iterator[Check]:
 
 def _recalls(home: Home) -> bool:
     try:
-        is_set_up = join.curator_of(home) is not None
+        is_set_up = draft.curator_of(home) is not None
     except ConfigError:
         return False
-    return is_set_up and activation.is_enabled(home.root, PLUGIN) and join.is_installed(home.root)
+    return is_set_up and activation.is_enabled(home.root, PLUGIN) and draft.is_installed(home.root)
 
 
 def postures(patient: Patient) -> Iterator[Check]:
-    from hegi_memory.admin import fleet_service as fleet
+    from hegi_memory.admin import fleet
 
     root, drained = patient.home.root, fleet.drained(patient.home, patient.config)
     found = [

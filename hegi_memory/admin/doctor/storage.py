@@ -85,11 +85,11 @@ def paths(patient: Patient) -> Iterator[Check]:
 def schema(patient: Patient) -> Iterator[Check]:
     from hegi_memory.db import migrate
     from hegi_memory.db.database import Database
-    from hegi_memory.memory import backup, integrity
+    from hegi_memory.memory import backup
 
     path, dry = patient.home.state, heartbeat.is_absent(patient.home)
     fix = "Stop the gateway, then see what `hegi restore --dry-run` offers."
-    if path.exists() and (harm := integrity.damage(path, dry=dry)):
+    if path.exists() and (harm := backup.damage(path, dry=dry)):
         yield Check("schema", "fail", f"{path} is damaged: {harm}", fix)
         return
     state = migrate.inspect(path, dry=dry)

@@ -12,7 +12,7 @@ from hegi_memory.hermes import conversations, profiles
 from hegi_memory.hermes.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.home import Home
-from hegi_memory.stores import detect
+from hegi_memory.stores import health
 from hegi_memory.util.envfile import mistyped, read_env
 
 
@@ -57,13 +57,13 @@ def discover(home: Home, root: Path, flags: Flags) -> Discovery:
     if names_telegram or (config.telegram.enabled and not flags.no_telegram):
         _telegram(home, _agents(home, root, found), config, flags, found)
     if flags.forest:
-        store = detect.adopt(home, flags.forest, config.memory)
+        store = health.adopt(home, flags.forest, config.memory)
         found.values |= {f"memory.{key}": value for key, value in store.items()}
         found.notes.append(f"Approved memory goes to the Memory Forest at {flags.forest}.")
         if config.memory.store == "embedded" and home.forest.exists():
             found.notes.append(f"What {home.forest} holds stays there, and is no longer recalled.")
     elif not config.memory.approval.forest_root:
-        found.notes += detect.notice(home)
+        found.notes += health.notice(home)
     if flags.project:
         found.values["memory.default_project"] = flags.project
     return found

@@ -8,8 +8,7 @@ from itertools import groupby
 from sqlalchemy import Connection
 
 from hegi_memory.admin import fleet_history
-from hegi_memory.admin.fleet import Health
-from hegi_memory.admin.fleet_service import survey
+from hegi_memory.admin.fleet import Health, survey
 from hegi_memory.admin.view import arcs
 from hegi_memory.hermes import profiles
 from hegi_memory.memory import graph, timeline

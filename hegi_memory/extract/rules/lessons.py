@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hegi_memory.extract import privacy
+from hegi_memory.extract import topics
 from hegi_memory.extract.rules import english_lessons as english
 from hegi_memory.extract.rules import korean_lessons, russian_lessons
 from hegi_memory.language import relate
@@ -67,7 +67,7 @@ def find(message: str) -> list[Found]:
         if announced and not plain.endswith("?") and " " in plain:
             strength = Strength.STANDING
         is_lesson = strength and strength >= _needed(is_task, is_correcting)
-        if (is_lesson and _stands_alone(plain)) or privacy.is_private_fact(plain):
+        if (is_lesson and _stands_alone(plain)) or topics.is_private_fact(plain):
             new = Found(sentence, _entry(body), False)
             is_sequel = strength == Strength.IF_CORRECTING and found and previous is found[-1].quote
             found.append(_joined(found.pop(), new) if is_sequel else new)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hegi_memory.extract.rules import incidents, narrative, utterances
+from hegi_memory.extract.rules import narrative, utterances
 from hegi_memory.extract.rules.decisions import Decisions
 from hegi_memory.extract.rules.tasks import Tasks
 from hegi_memory.model.claims import Claim, Conversation, Reading
@@ -19,7 +19,7 @@ def read(talk: Conversation) -> Reading:
             tasks.note_deadline(said)
             taken.add(place)
     outcomes = [*decisions.claims(), *tasks.claims()]
-    kind = incidents.meeting_type(talk.messages, bool(outcomes))
+    kind = narrative.meeting_type(talk.messages, bool(outcomes))
     if kind == "mixed":
         outcomes = [_passing(claim) for claim in outcomes]
     claims = [*narrative.claims(talk, spoken, taken), *outcomes]
@@ -32,5 +32,5 @@ def read(talk: Conversation) -> Reading:
 
 def _passing(claim: Claim) -> Claim:
     """In a mixed meeting, what was decided about the incident is no memory."""
-    is_passing = claim.kind == "decision" and incidents.is_operational(claim.text)
+    is_passing = claim.kind == "decision" and narrative.is_operational(claim.text)
     return replace(claim, kind="agreement") if is_passing else claim

@@ -21,8 +21,8 @@ from hegi_memory.memory.purge.eraser import Eraser
 from hegi_memory.memory.purge.trace import SHORTEST_LINE, Trace
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.external import mcp
-from hegi_memory.stores.forest.folder import Folder
-from hegi_memory.stores.profile import snapshots
+from hegi_memory.stores.forest.layout import Folder
+from hegi_memory.stores.profile import base
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.text import digest
 from hegi_memory.util.textfile import decode
@@ -81,7 +81,7 @@ class Sweep:
                     folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
         documents = Eraser(trace.texts | trace.contents)
         for path in map(Path, trace.paths if trace.store.name in ("skills", "error-bank") else ()):
-            for snapshot in snapshots.newest_first(self.rt.path(trace.store.profile), path):
+            for snapshot in base.newest_first(self.rt.path(trace.store.profile), path):
                 # Only a skill's main file is saved under a name that no other file has.
                 if path.name == "SKILL.md" or documents.is_copy(
                     snapshot.read_text("utf-8", "replace")
@@ -96,9 +96,7 @@ class Sweep:
 
         for store in {store for store, _ in trace.places if store.name in memory_files.FILE_NAMES}:
             home = self.rt.path(store.profile)
-            self._scrub(
-                snapshots.newest_first(home, memory_files.path_of(home, store.name)), entries
-            )
+            self._scrub(base.newest_first(home, memory_files.path_of(home, store.name)), entries)
         # A checkpoint retells a session, so it has the evidence that came from there.
         sources = {source for source, _ in trace.said}
         homes = {a.db_path.resolve().parent for a in self.rt.config.agents if a.name in sources}

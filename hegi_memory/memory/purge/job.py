@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from hegi_memory.db.database import BUSY_SECONDS, driver_of
-from hegi_memory.db.tables.proposals import deliveries
+from hegi_memory.db.schema import deliveries
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles, staged
 from hegi_memory.jobs import queue

@@ -14,15 +14,14 @@ from sqlalchemy import Connection, func, select
 from hegi_memory.config import Config
 from hegi_memory.db import marks, migrate
 from hegi_memory.db.database import Database
-from hegi_memory.db.tables.ledger import memories
-from hegi_memory.db.tables.proposals import reports
+from hegi_memory.db.schema import memories, reports
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
-from hegi_memory.memory import backup, increments, integrity, ledger
+from hegi_memory.memory import backup, increments, ledger
 from hegi_memory.memory.backup import Backup
-from hegi_memory.memory.restore import approved, history, settle
-from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.memory.restore import history, settle
+from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, write_atomic
 
@@ -91,7 +90,7 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
         live = Folder(home, config) if config.memory.store == "embedded" else None
         # Only going back takes away what came later. A commit that cannot be chained stays there.
         edited = _edited(entry for entry in later if name or entry not in lost)
-        ours = approved.put_right(scratch, live, lost) if live else set()
+        ours = history.put_right(scratch, live, lost) if live else set()
         files = _to_install(scratch.forest, live, ours | edited) if live else []
         result.overwritten = [path for path in files if live and live.file(path).exists()]
         if apply:
@@ -120,7 +119,7 @@ def _choose(home: Home, name: str | None, damaged: Collection[Path]) -> Backup |
     known = {found.path.name: found for found in backup.listed(home)}
     if (base := known.get(Path(name).name)) is None:
         raise InputError(f"there is no backup {name}; there are: {', '.join(known) or 'none'}")
-    if harm := integrity.damage(base.path / "state.db", (base.seq, base.hash)):
+    if harm := backup.damage(base.path / "state.db", (base.seq, base.hash)):
         raise HegiError(f"{base.path} is damaged ({harm}); name another, or leave out --backup")
     return base
 
@@ -128,7 +127,7 @@ def _choose(home: Home, name: str | None, damaged: Collection[Path]) -> Backup |
 @contextmanager
 def _current(home: Home, dry: bool) -> Iterator[Connection | None]:
     """The state as it is, or None if it is gone or damaged."""
-    is_sound = home.state.exists() and not integrity.damage(home.state, dry=dry)
+    is_sound = home.state.exists() and not backup.damage(home.state, dry=dry)
     if is_sound and migrate.require_usable(home.state, dry=dry) == "current":
         with Database(home.state, readonly=True, dry=dry).read() as conn:
             yield conn

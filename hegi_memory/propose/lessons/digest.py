@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.schema import proposals as table
 from hegi_memory.errors import InputError
 from hegi_memory.language import detect as languages
 from hegi_memory.model.audience import EVERYONE

@@ -19,9 +19,8 @@ from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
 from hegi_memory.model.lessons import Lesson
-from hegi_memory.propose.lessons import cursor, digest, reading, sightings
-from hegi_memory.propose.lessons.cursor import Cursor
-from hegi_memory.propose.lessons.reading import Source
+from hegi_memory.propose.lessons import digest, reading, sightings
+from hegi_memory.propose.lessons.reading import Cursor, Source
 from hegi_memory.records import problems
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -55,7 +54,7 @@ def trial(rt: Runtime, databases: Sequence[Path]) -> list[str]:
         source = Source(name, str(path.absolute()), {"": rt.address(rt.home.root)}, is_foreign=True)
         try:
             with open_state(path, traceless=True) as db:
-                spans, _ = cursor.advance(db, None, 0)
+                spans, _ = reading.advance(db, None, 0)
             if rt.engine != "rules":
                 spans = sorted(spans, key=lambda span: span.latest)[-_TRIAL_SESSIONS:]
             for batch in reading.batches(spans):
@@ -98,16 +97,16 @@ def _take(rt: Runtime, source: Source, since: float) -> dict[str, Any]:
 
 
 def _move_cursor(source: Source, conn: Connection, taken: dict[str, Any]) -> None:
-    cursor.save(conn, source.path, codec.load(Cursor, taken["cursor"]))
+    reading.save(conn, source.path, codec.load(Cursor, taken["cursor"]))
 
 
 def _unread(
     rt: Runtime, source: Source, since: float, quiet_by: float = math.inf
 ) -> tuple[list[Span], Cursor]:
     with rt.db.read() as conn:
-        before = cursor.load(conn, source.path)
+        before = reading.load(conn, source.path)
     with open_state(rt.path(source.path), dry=rt.db.readonly) as db:
-        return cursor.advance(db, before, since, quiet_by)
+        return reading.advance(db, before, since, quiet_by)
 
 
 def _read(rt: Runtime, run: Run, source: Source, spans: Sequence[Span], engine: str) -> None:
@@ -172,10 +171,10 @@ def _queue_sweep(rt: Runtime, source: Source) -> None:
     since, quiet_by = now - settings.lookback_days * 86400, now - settings.quiet_minutes * 60
     spans, after = _unread(rt, source, since, quiet_by)
     with rt.db.read() as conn:
-        if cursor.load(conn, source.path) == after:
+        if reading.load(conn, source.path) == after:
             return
     with rt.db.write() as conn:
-        cursor.save(conn, source.path, after)
+        reading.save(conn, source.path, after)
         if spans:
             job = {"source": codec.dump(source), "spans": spans, "engine": rt.engine}
             queue.enqueue(conn, "sweep", job, now=now, priority=Priority.ANALYSIS)

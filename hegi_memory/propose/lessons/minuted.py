@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.tables.proposals import proposals
+from hegi_memory.db.schema import proposals
 from hegi_memory.extract.rules.utterances import grammar
 from hegi_memory.model import audience
 from hegi_memory.propose.lessons.sightings import Sighting

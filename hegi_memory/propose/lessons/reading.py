@@ -1,12 +1,16 @@
 """Reads sessions, and finds the lessons in them."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 
-from hegi_memory.extract import corrections, lessons, privacy, procedures, repairs
+from sqlalchemy import Connection
+
+from hegi_memory.db import marks
+from hegi_memory.extract import corrections, lessons, procedures, repairs, topics
 from hegi_memory.hermes import history, profiles
 from hegi_memory.hermes.conversations import Session, StateDb, open_state
 from hegi_memory.hermes.history import Span
@@ -15,7 +19,71 @@ from hegi_memory.model import audience
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
 from hegi_memory.model.ports import Model, Step, unrecorded
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
 from hegi_memory.util.text import digest
+
+# A busy group's session may never go quiet.
+_LONGEST_WAIT = 86400
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """Every row up to `row` and from the time `since` has been taken, except those `waiting`."""
+
+    since: float
+    row: int = 0
+    stamp: str = "0"
+    """That row's time, by which another database in the same place is noticed."""
+    waiting: tuple[Span, ...] = ()
+
+
+def load(conn: Connection, address: str) -> Cursor | None:
+    saved = marks.get(conn, _name(address))
+    return None if saved is None else codec.load(Cursor, saved)
+
+
+def save(conn: Connection, address: str, cursor: Cursor) -> None:
+    marks.put(conn, _name(address), codec.dump(cursor))
+
+
+def advance(
+    db: StateDb, cursor: Cursor | None, since: float, quiet_by: float = math.inf
+) -> tuple[list[Span], Cursor]:
+    """The unread rows from `since` on, of sessions silent since `quiet_by`, and the next cursor."""
+    last, at = history.newest(db)
+    if cursor is None or _is_of_another(db, cursor, last):
+        cursor = Cursor(since)
+    unread = [*cursor.waiting, *history.spans(db, cursor.row, last, cursor.since, math.inf)]
+    if since < cursor.since:
+        unread += history.spans(db, 0, cursor.row, since, cursor.since)
+        unread += history.spans(db, cursor.row, last, since, cursor.since)
+    # What a short look passes over must be left for a longer one.
+    passes_over = any(span.earliest < since for span in unread)
+    ripe, waiting = list[Span](), list[Span]()
+    for span in _by_session(span for span in unread if span.latest >= since):
+        # Rows stamped by a clock that was ahead will not go quiet by waiting.
+        is_recent = quiet_by < span.latest < quiet_by + _LONGEST_WAIT
+        is_ripe = not is_recent or span.earliest <= quiet_by - _LONGEST_WAIT
+        (ripe if is_ripe else waiting).append(span._replace(earliest=max(span.earliest, since)))
+    covered = since if passes_over else min(since, cursor.since)
+    return ripe, Cursor(covered, last, str(at), tuple(waiting))
+
+
+def _is_of_another(db: StateDb, cursor: Cursor, last: int) -> bool:
+    row, at = history.newest(db, cursor.row)
+    return last < cursor.row or (row == cursor.row and str(at) != cursor.stamp)
+
+
+def _by_session(spans: Iterable[Span]) -> list[Span]:
+    joined: dict[str, Span] = {}
+    for span in spans:
+        joined[span.session] = span.joined(joined[span.session]) if span.session in joined else span
+    return sorted(joined.values(), key=lambda span: span.first)
+
+
+def _name(address: str) -> str:
+    return f"lessons.cursor:{address}"
+
 
 _BATCH_ROWS = 5000
 # An error may have been met before the last sweep, and fixed after it.
@@ -194,7 +262,7 @@ def _shown(rt: Runtime, source: Source, part: _Part, told: Sequence[Lesson]) -> 
         if job and lesson.kind == "workaround":
             text, key = f"Cron job {job}: {lesson.text}", f"{job} {lesson.key}"
             lesson = replace(lesson, text=text, key=key, details={"cron_job": job})
-        elif lesson.kind == "workaround" and privacy.is_sensitive(lesson.text):
+        elif lesson.kind == "workaround" and topics.is_sensitive(lesson.text):
             lesson = replace(lesson, about="private")
         yield lesson
 

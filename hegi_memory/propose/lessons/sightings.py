@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from hegi_memory.db.tables.lessons import lessons
+from hegi_memory.db.schema import lessons
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.proposals import Proposal
 from hegi_memory.records import audiences, proposals

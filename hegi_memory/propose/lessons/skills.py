@@ -1,17 +1,18 @@
 """Proposes a procedure as a new skill, and a correction of one as a patch to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
+from hegi_memory.extract import shell
 from hegi_memory.hermes import settings, skills
-from hegi_memory.language import relate
+from hegi_memory.language import relate, sentences
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.propose.lessons import skill_text
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.propose.lessons.standing import Point
@@ -76,7 +77,7 @@ class Skills:
         if any(lesson.details["told"] for lesson in lessons):
             return True
         is_guided = any("skill" in lesson.details for lesson in lessons)
-        is_held = any(skill_text.holds(s.text, lessons[0].text) for s in self._installed)
+        is_held = any(holds(s.text, lessons[0].text) for s in self._installed)
         return len(lessons) >= _RUN_TIMES and not (is_guided or is_held)
 
     def _is_wanted(self, point: Point, unsettled: Sequence[Sighting]) -> bool:
@@ -112,9 +113,9 @@ class Skills:
         for point in points:
             lesson = point.lesson
             if lesson.kind == "procedure":
-                text = skill_text.with_steps(text, lesson.text, not self.corrected_by(lesson))
+                text = with_steps(text, lesson.text, not self.corrected_by(lesson))
             else:
-                text = skill_text.with_correction(text, lesson.text)
+                text = with_correction(text, lesson.text)
         if held and text == held.text:
             return None
         return Change(
@@ -155,3 +156,43 @@ def _is_changeable(skill: skills.Skill) -> bool:
 
 def _blank(name: str, title: str) -> str:
     return skills.render(name, title, f"# {title}")
+
+
+_FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_COMMAND = re.compile(r"`([^`\n]+)`")
+
+
+def with_steps(text: str, steps: str, is_its_own: bool) -> str:
+    """Steps for the skill's own task replace its steps. Others stand beside them."""
+    heading = "Steps" if is_its_own else "Corrected steps"
+    before, _, after = _around(text, heading)
+    return _joined(before, heading, steps, after)
+
+
+def with_correction(text: str, correction: str) -> str:
+    """It takes the place of an earlier correction that it reverses."""
+    if any(relate.says_the_same(part, correction) for part in sentences.sentences(text)):
+        return text
+    before, section, after = _around(text, "Corrections")
+    lines = [line for line in section.splitlines() if not relate.reverses(correction, line[2:])]
+    return _joined(before, "Corrections", "\n".join([*lines, f"- {correction}"]), after)
+
+
+def holds(text: str, steps: str) -> bool:
+    """Whether the skill already has each command of these steps."""
+    shapes = [shell.shape(command) for command in _COMMAND.findall(steps)]
+    return bool(shapes) and all(part in text for shape in shapes for part in shape.split("; "))
+
+
+def _around(text: str, heading: str) -> tuple[str, str, str]:
+    """The text before a section, its body, and the text after it."""
+    prose = _FENCED.sub(lambda block: "_" * len(block[0]), text)
+    section = re.search(rf"^## {heading}[ \t]*$(.*?)(?=^##? |\Z)", prose, re.MULTILINE | re.DOTALL)
+    if not section:
+        return text, "", ""
+    body = text[section.start(1) : section.end()].strip()
+    return text[: section.start()], body, text[section.end() :]
+
+
+def _joined(before: str, heading: str, body: str, after: str) -> str:
+    return f"{before.rstrip()}\n\n## {heading}\n\n{body}\n\n{after}".strip()

@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from hegi_memory.config.schema import Analysis
 from hegi_memory.errors import PermanentError
-from hegi_memory.extract import assemble, engine
+from hegi_memory.extract import assemble, minutes
+from hegi_memory.extract.rules import minutes as reader
 from hegi_memory.jobs.queue import Job, Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
-from hegi_memory.language import detect
+from hegi_memory.language import detect, words
 from hegi_memory.model import audience
 from hegi_memory.model.claims import Claim, Conversation, Reading
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.messages import Evidence, Message
 from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.ports import Step, unrecorded
-from hegi_memory.model.proposals import Candidate, Report
-from hegi_memory.propose.meetings import revision
+from hegi_memory.model.ports import Model, Step, unrecorded
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal, Report
+from hegi_memory.propose.meetings import episodes
 from hegi_memory.records import actions, chats, destinations, filing, meetings, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -81,7 +83,7 @@ def _analyse(
     people = [message.text for message in messages if message.role == "person"]
     spoken = detect.detect(people or [message.text for message in messages], config.language)
     talk = Conversation(messages, spoken, config.local_time, config.approvers, left)
-    reading = engine.read(talk, rt.model(engine_name), config.analysis, step)
+    reading = read(talk, rt.model(engine_name), config.analysis, step)
     return _Analysis(meeting_id, talk, reading, engine_name, store)
 
 
@@ -139,7 +141,7 @@ def _candidates(rt: Runtime, conn: Connection, analysis: _Analysis) -> list[Cand
     found = [_candidate(rt, analysis, claim) for claim in durable]
     if not analysis.reading.model:
         return found
-    return revision.unchanged_kept(found, proposals.find(conn, subject=analysis.meeting_id))
+    return unchanged_kept(found, proposals.find(conn, subject=analysis.meeting_id))
 
 
 def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
@@ -183,3 +185,64 @@ def _finish_action(rt: Runtime, run: Run) -> object:
 
 WORKFLOW = Workflow("meeting", _meeting, on_dead=_failed, on_discard=_discarded)
 FINISH_ACTION = Workflow("action-done", _finish_action, on_request=Priority.NOTICE)
+
+
+_SHARED = 0.5
+
+
+def unchanged_kept(found: Sequence[Candidate], earlier: Sequence[Proposal]) -> list[Candidate]:
+    """Each decision as it was first proposed, and none that has been answered since."""
+    left = [proposal for proposal in earlier if proposal.state != "superseded"]
+    kept = []
+    for candidate in found:
+        same = [proposal for proposal in left if _is_same(candidate, proposal, found)]
+        if not same:
+            kept.append(candidate)
+            continue
+        best = max(same, key=lambda proposal: _share(candidate, proposal))
+        left.remove(best)
+        if best.state in OPEN_STATES:
+            kept.append(best.candidate)
+    return kept
+
+
+def _is_same(new: Candidate, old: Proposal, found: Sequence[Candidate]) -> bool:
+    """A decision that changed rests on a message that the old one did not."""
+    cited = _cited(old.candidate)
+    if not _cited(new) <= cited:
+        return False
+    # What was kept in the professor's own words may share none with the model's.
+    is_only = sum(_cited(other) <= cited for other in found) == 1
+    return _share(new, old) >= _SHARED or (is_only and old.state == "committed")
+
+
+def _cited(candidate: Candidate) -> set[tuple[str, str]]:
+    return {(item.source, item.message_id) for item in candidate.evidence}
+
+
+def _share(new: Candidate, old: Proposal) -> float:
+    one, other = words.content(new.change.text), words.content(old.text)
+    return len(one & other) / (max(len(one), len(other)) or 1)
+
+
+def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
+    with rt.db.read() as conn:
+        queued = [episodes.Episode(meeting, ()) for meeting in meetings.find(conn, ["analyzing"])]
+        due = [
+            (episode.meeting, _messages(conn, episode))
+            for episode in (*queued, *episodes.due(conn, rt.config, rt.clock()))
+            if episode.meeting.state == "analyzing"
+        ]
+    return [preview(rt, meeting.id, said) for meeting, said in due]
+
+
+def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:
+    added = conn.execute(select(*meetings.MESSAGE_COLUMNS).where(meetings.has_id(episode.added)))
+    found = [*meetings.messages_of(conn, episode.meeting.id), *(Message(*row) for row in added)]
+    return sorted(found, key=lambda message: (message.at, message.id))
+
+
+def read(talk: Conversation, model: Model | None, settings: Analysis, step: Step) -> Reading:
+    if model is None:
+        return codec.load(Reading, step("read", lambda: codec.dump(reader.read(talk))))
+    return minutes.read(talk, model, settings, step)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, func, select
 
 from hegi_memory.db import marks
-from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.schema import proposals as table
 from hegi_memory.errors import InputError, RefusedError
 from hegi_memory.hermes import memory_files, profiles, staged
 from hegi_memory.hermes.staged import Staged

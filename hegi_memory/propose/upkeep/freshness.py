@@ -1,21 +1,55 @@
 """Whether what an entry names is still so. What cannot be checked is never called stale."""
 
+import http.client
 import os
 import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from hegi_memory.hermes.settings import Settings
 from hegi_memory.language import dates
 from hegi_memory.model.phrases import Language, Phrase
-from hegi_memory.propose.upkeep import endpoints, references
+from hegi_memory.propose.upkeep import references
 from hegi_memory.propose.upkeep.references import Reference
 from hegi_memory.util.text import digest
+
+Answer = Literal["there", "gone", "refused", "silent", "unlisted"]
+
+_SECONDS = 3
+# The root of an API answers 404 while all below it works.
+_BASE = re.compile(r"(?:/api)?(?:/v\d+)?/?")
+
+
+def probe(url: str, hosts: Collection[str]) -> Answer:
+    """One HEAD request: no proxy, no redirect, and neither the query nor a password is sent."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return "unlisted"
+    listed = {name.strip().lower() for name in hosts}
+    if not host or not listed & {host, f"{host}:{port}"}:
+        return "unlisted"
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    try:
+        with closing(kind(host, port, timeout=_SECONDS)) as connection:
+            connection.request("HEAD", parts.path or "/")
+            status = connection.getresponse().status
+    except ConnectionRefusedError:
+        return "refused"
+    except (OSError, ValueError, http.client.HTTPException):
+        return "silent"
+    if status == 410 or (status == 404 and not parts.query and not _BASE.fullmatch(parts.path)):
+        return "gone"
+    return "silent" if status >= 500 and status != 501 else "there"
+
 
 _NO_PATH = Phrase("{name} no longer exists", "{name} 경로가 이제 없습니다")
 _NO_COMMAND = Phrase("`{name}` is not on PATH", "`{name}` 명령이 PATH에 없습니다")
@@ -115,7 +149,7 @@ class Checker:
 
     def _endpoint(self, reference: Reference) -> Doubt | None:
         url = reference.name
-        answer = endpoints.probe(url, self.hosts)
+        answer = probe(url, self.hosts)
         if answer == "refused":  # a server that is restarting refuses too
             since = self.refused[digest(url)] = self.refused_before.get(digest(url), self.now)
             answer = "gone" if self.now - since >= _DAY else "silent"

@@ -1,6 +1,7 @@
 """One pass over one profile: what to propose, and what to remark on."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from sqlalchemy import select
 
 from hegi_memory.config import load_config
 from hegi_memory.db import marks
-from hegi_memory.db.tables.proposals import proposals as table
+from hegi_memory.db.schema import proposals as table
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, settings, skills
+from hegi_memory.hermes.skills import Skill
 from hegi_memory.home import Home
 from hegi_memory.memory import ledger
 from hegi_memory.model.audience import EVERYONE
@@ -19,11 +21,11 @@ from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.ports import Model
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
-from hegi_memory.propose.upkeep import placeholders
 from hegi_memory.propose.upkeep.freshness import Checker
 from hegi_memory.propose.upkeep.judge import judge
 from hegi_memory.records import filing, notices
 from hegi_memory.runtime import Runtime
+from hegi_memory.stores.profile.base import file_memory
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import one_line
 
@@ -164,12 +166,12 @@ class _Pass:
         for skill in installed:
             if skill.origin == "external":
                 continue
-            for damaged in placeholders.damaged_files(skill):
+            for damaged in damaged_files(skill):
                 if skill.protection:
                     remark = _PROTECTED(self.language, id=damaged.id, kind=skill.protection)
                     self.plan.remarks.append(remark)
                     continue
-                change = placeholders.repair(self.ref, damaged)
+                change = repair(self.ref, damaged)
                 self._offer([change], _PRUNED(self.language))
                 if change.op == "remove" and damaged.id == skill.name:
                     break  # its whole folder goes
@@ -180,8 +182,8 @@ class _Pass:
     def _freshen(self, entries: Sequence[Memory], room: Room, path: Path) -> None:
         written = self.rt.config.local_time(path.stat().st_mtime).date()
         for entry in entries:
-            if placeholders.holds_one(entry.text):
-                self._offer([placeholders.repair(self.ref, entry)], _PRUNED(self.language))
+            if holds_one(entry.text):
+                self._offer([repair(self.ref, entry)], _PRUNED(self.language))
                 continue
             doubts = self.checker.doubts(entry.text, min(written, self.checker.today))
             self.plan.unchecked += [doubt.reason for doubt in doubts if not doubt.stale]
@@ -252,3 +254,38 @@ class _Pass:
 
     def _free(self, entries: Sequence[Memory]) -> list[Memory]:
         return [entry for entry in entries if entry.id not in self.taken]
+
+
+_MARK = re.compile(r"[ \t]*(?<!`)\[SKILL_PRUNED[^\]\n]*\]?")
+_FRAME = re.compile(r"\A---\n(?s:.*?)\n---|^#.*", re.MULTILINE)
+
+
+def holds_one(text: str) -> bool:
+    """A skill that explains the marker quotes it in backticks, and is sound."""
+    return bool(_MARK.search(text))
+
+
+def repair(store: StoreRef, damaged: Memory) -> Change:
+    """Take the placeholders out, or the whole entry if they were all that it had."""
+    lines = damaged.text.split("\n")
+    kept = (_MARK.sub("", line) for line in lines if not _MARK.fullmatch(line.rstrip()))
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+    if not re.search(r"\w", _FRAME.sub("", text)):
+        return Change(store, "remove", audience=EVERYONE, targets=(damaged,))
+    return Change(store, "replace", text, damaged.title, audience=EVERYONE, targets=(damaged,))
+
+
+def damaged_files(skill: Skill) -> Iterator[Memory]:
+    """Its `SKILL.md` and its supporting notes, by the ids that the skills store gives them."""
+    folder = skill.path.parent
+    paths = {skill.name: skill.path} if holds_one(skill.text) else {}
+    for name in skills.SUPPORT_FOLDERS:
+        for path in sorted((folder / name).rglob("*.md")):
+            paths[f"{skill.name}/{path.relative_to(folder).as_posix()}"] = path
+    for memory_id, path in paths.items():
+        try:
+            memory = file_memory(memory_id, path)
+        except InputError:
+            continue
+        if memory and holds_one(memory.text):
+            yield memory

@@ -1,26 +1,180 @@
 """`memory.store: mcp`. MCP servers search and draft, and an approval command commits."""
 
 import json
+import re
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.errors import InDoubtError, RefusedError, TransientError
+from hegi_memory.errors import InDoubtError, RefusedError, TransientError, UnavailableError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.drafts import Staged
-from hegi_memory.stores.external.approval_command import ApprovalCommand, written_path
 from hegi_memory.stores.external.base import ExternalForest
 from hegi_memory.stores.external.program import Finished, Program
-from hegi_memory.stores.external.tools import NotSentError, Tools
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.stores.forest.reader import walk
+from hegi_memory.util.codec import mapping
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, write_atomic
 from hegi_memory.util.text import clean, digest, one_line
+
+_WRAPPERS = ("draft", "record", "payload", "result")
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A draft, as the command shows it."""
+
+    text: str
+    status: str
+    written: str
+    """The path of its memory, if the command says that it has been committed."""
+
+
+class ApprovalCommand:
+    def __init__(self, program: Program, queue: Path | None, lock: Path) -> None:
+        self.program = program
+        self.queue = queue
+        self._lock = lock
+
+    def show(self, draft_id: str) -> Shown:
+        reply = self._require("show", draft_id)
+        text = _field(reply, "current_judgment")
+        if not isinstance(text, str):
+            raise TransientError(f"`{self.program.command} show` gave no `current_judgment`")
+        status = _field(reply, "state") or _field(reply, "status") or ""
+        return Shown(text, str(status).lower(), written_path(reply))
+
+    def approve(self, draft_id: str, note: str) -> None:
+        self._require("approve", draft_id, "--note", note, "--no-commit", lock=self._lock)
+
+    def commit(self, draft_id: str, keep: Path) -> str:
+        """The path that it wrote. Its answer is also left in `keep`."""
+        finished = self.program.run("commit", draft_id, lock=self._lock, keep=keep)
+        path = written_path(finished.reply)
+        if not path:
+            said = finished.complaint
+            raise TransientError(f"`{self.program.command} commit` confirmed nothing ({said})")
+        return path
+
+    def wait(self) -> None:
+        """Until a call that a dead worker left running has ended."""
+        with self.program.alone(self._lock):
+            return
+
+    def look_up(self, mark: str, since: float) -> str | None:
+        """The id of the draft that holds `mark`: empty if there is none, None if we cannot see."""
+        if not (self.queue and self.queue.is_dir()):
+            return None
+        for path in sorted(self.queue.rglob("*")):
+            if path.is_file() and path.stat().st_mtime >= since:
+                if path.stat().st_size > layout.FILE_BYTES:
+                    return None
+                if mark.encode() in (content := path.read_bytes()):
+                    named = draft_id_in(Finished(0, content).reply)
+                    is_one_draft = re.fullmatch(r"\.(json|md|ya?ml)", path.suffix)
+                    return named or (is_one_draft and draft_id_in({"id": path.stem})) or None
+        return ""
+
+    def _require(self, *arguments: str, lock: Path | None = None) -> dict[str, Any]:
+        finished = self.program.run(*arguments, lock=lock)
+        reply = finished.reply
+        if finished.status or reply.get("ok") is False or reply.get("error"):
+            what = f"`{self.program.command} {arguments[0]}`"
+            raise TransientError(f"{what} ended with {finished.complaint}")
+        return reply
+
+
+def written_path(reply: dict[str, Any]) -> str:
+    """A commit counts only with `ok`, a path, and an id or a hash."""
+    result = _field(reply, "forest_result")
+    if not (isinstance(result, dict) and result.get("ok") is True):
+        return ""
+    path = result.get("path")
+    is_named = result.get("memory_id") or result.get("sha256")
+    return path if isinstance(path, str) and is_named else ""
+
+
+def _field(reply: dict[str, Any], name: str) -> Any:
+    """The outermost value of that name: the draft itself may be wrapped."""
+    levels = [reply]
+    for level in levels:
+        if name in level:
+            return level[name]
+        levels += [level[key] for key in _WRAPPERS if isinstance(level.get(key), dict)]
+    return None
+
+
+_ROWS = ("results", "matches", "memories", "items")
+# A gateway starts its plugins before it has connected to its MCP servers.
+_STARTUP_SECONDS = 30
+# Hermes's words for a call that it never sent.
+_NOT_SENT = re.compile(r"Unknown tool|MCP server '.*' (is not connected|is unreach|transport is)")
+
+
+class NotSentError(TransientError):
+    """The server never heard the call."""
+
+
+class Tools:
+    def __init__(self, setup: Setup) -> None:
+        self._dispatch = setup.dispatch_tool
+        self._settings = settings = setup.config.memory
+        self._ready_by = time.monotonic() + min(_STARTUP_SECONDS, settings.approval.timeout_seconds)
+
+    def require_gateway(self) -> None:
+        if self._dispatch is None:
+            raise UnavailableError(
+                "the mcp store works only in a running gateway, since no other process has "
+                "Hermes's MCP tools; start it with `hermes gateway run`"
+            )
+
+    def search(self, query: str, limit: int) -> list[dict[str, Any]]:
+        tool = self._settings.search_tool
+        arguments = {"query": query, "limit": limit, "include_body": True}
+        reply = self._call(self._settings.read_server, tool, arguments)
+        rows = next((reply[name] for name in _ROWS if name in reply), None)
+        if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
+            raise TransientError(f"{tool} did not answer with a list under {', '.join(_ROWS)}")
+        return rows
+
+    def create_draft(self, fields: dict[str, Any]) -> str:
+        tool = self._settings.draft_tool
+        draft_id = draft_id_in(self._call(self._settings.draft_server, tool, fields))
+        if not draft_id:
+            raise TransientError(f"{tool} did not answer with a usable `draft_id`")
+        return draft_id
+
+    def _call(self, server: str, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        self.require_gateway()
+        assert self._dispatch
+        name = "__".join(re.sub(r"[^A-Za-z0-9_]", "_", part) for part in ("mcp", server, tool))
+        while True:
+            outer = mapping(self._dispatch(name, arguments))
+            error = str(outer.get("error") or "")
+            if not error.startswith("Unknown tool") or time.monotonic() > self._ready_by:
+                break
+            time.sleep(0.1)
+        if _NOT_SENT.match(error):
+            raise NotSentError(f"{tool} is not connected; see `{server}` in Hermes's `mcp_servers`")
+        reply = mapping(outer.get("structuredContent")) or mapping(outer.get("result"))
+        # The SDK wraps a tool that returns text in one more `result`.
+        reply = mapping(reply["result"]) if set(reply) == {"result"} else reply
+        if error or reply.get("error") or reply.get("ok") is False:
+            raise TransientError(f"{tool} failed; see the log of the MCP server `{server}`")
+        return reply
+
+
+def draft_id_in(reply: dict[str, Any]) -> str:
+    """It becomes an argument of the approval command, so it must not look like an option."""
+    value = reply.get("draft_id", reply.get("id"))
+    is_usable = type(value) in (str, int) and re.fullmatch(r"\w[\w.:+@-]{0,199}", str(value))
+    return str(value) if is_usable else ""
+
 
 # File times are coarse, and a network drive has its own clock.
 _CLOCK_SLACK = 600

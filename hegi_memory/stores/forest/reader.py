@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from hegi_memory.errors import InputError, RefusedError, TransientError
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
-from hegi_memory.search import look
+from hegi_memory.search import opening
 from hegi_memory.search.index import Load
 from hegi_memory.search.opening import open_index
 from hegi_memory.stores.forest import document, layout
@@ -178,9 +178,9 @@ class Reader:
         return Edit(memory_id, path, None, document.render(path, draft))
 
     def sync(self) -> None:
-        if not look.has_checked(self):
+        if not opening.has_checked(self):
             self._index.sync(*self._sources())
-            look.note_checked(self)
+            opening.note_checked(self)
 
     def update(self, commit: Commit | None) -> None:
         if commit is None:
@@ -224,3 +224,38 @@ class Reader:
 def _version(seen: object, owner: Owner) -> object:
     """What is read from a file also depends on what the ledger says of it."""
     return seen, owner.id, owner.hash
+
+
+def form(root: Path, paths: Collection[str], approved: Collection[str]) -> Iterator[str]:
+    """Where a person keeps an `approved` memory, and what they link it to, is up to them."""
+    for path in sorted(paths):
+        try:
+            read(root, path)
+        except InputError as error:
+            yield str(error)
+        if path.startswith(layout.STM) and layout.parent_of(path) is None and path not in approved:
+            yield f"{path}: a memory belongs in {layout.STM}/<tree>/<branch>/"
+
+
+def links(root: Path, paths: Collection[str], approved: Collection[str]) -> Iterator[str]:
+    present = set(paths)
+    for path in sorted(paths):
+        try:
+            targets = set(document.links(path, read(root, path) or ""))
+        except InputError:
+            continue
+        parent = layout.parent_of(path)
+        if path in approved:
+            targets &= {parent}
+        elif parent and parent not in targets:
+            yield f"{path}: the link {layout.parent_link(path)} is missing"
+        for target in sorted(targets):
+            if not _adjacent(path, target):
+                yield f"{path}: the link to {target} must lead to the layer above or below"
+            elif target not in present and not (root / target).is_file():
+                yield f"{path}: it links to {target}, which is not there"
+
+
+def _adjacent(path: str, target: str) -> bool:
+    layers = [name.partition("/")[0] for name in (path, target)]
+    return layers[1] in layout.LAYERS and abs(int(layers[0][:2]) - int(layers[1][:2])) == 1

@@ -1,6 +1,7 @@
 """What the stores of a profile have in common."""
 
 import stat
+import time
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,6 @@ from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Change, Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.search.index import Index
 from hegi_memory.stores.journaled import JournaledStore
-from hegi_memory.stores.profile import snapshots
 from hegi_memory.util import addresses
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 from hegi_memory.util.text import clean, digest
@@ -67,7 +67,7 @@ class ProfileStore(JournaledStore):
         mode = 0o600
         if path.exists():
             mode = stat.S_IMODE(path.stat().st_mode)
-            snapshots.take(self.profile, path)
+            take(self.profile, path)
         private_dir(path.parent)
         write_atomic(path.resolve(), text, mode=mode)
 
@@ -88,7 +88,7 @@ class FilePerEntryStore(ProfileStore):
             if edit.after is not None:
                 self.save(path, edit.after)
                 continue
-            snapshots.take(self.profile, path)
+            take(self.profile, path)
             path.unlink()
             folder = path.parent
             while folder != self.root and not folder.is_symlink() and not any(folder.iterdir()):
@@ -118,3 +118,25 @@ def file_memory(memory_id: str, path: Path, place: str = "") -> Memory | None:
     if text is None:
         return None
     return Memory(memory_id, clean(text), digest(text), place, title=memory_id)
+
+
+def folder_of(profile: Path) -> Path:
+    return profile / "memories" / "snapshots"
+
+
+def take(profile: Path, path: Path) -> None:
+    folder = private_dir(folder_of(profile))
+    stem = f"{_name(path)}.{time.strftime('%Y%m%d_%H%M%S')}"
+    copy, count = folder / f"{stem}.bak", 1
+    while copy.exists():
+        count += 1
+        copy = folder / f"{stem}_{count:03}.bak"
+    write_atomic(copy, path.read_bytes())
+
+
+def newest_first(profile: Path, path: Path) -> list[Path]:
+    return sorted(folder_of(profile).glob(f"{_name(path)}.*.bak"), reverse=True)
+
+
+def _name(path: Path) -> str:
+    return f"{path.parent.name}.{path.name}" if path.name == "SKILL.md" else path.name

@@ -7,7 +7,7 @@ from pathlib import Path
 from hegi_memory.errors import InputError, RefusedError
 from hegi_memory.hermes import memory_files, settings
 from hegi_memory.model.memory import Change, Commit, Edit, Memory
-from hegi_memory.stores.profile import snapshots
+from hegi_memory.stores.profile import base
 from hegi_memory.stores.profile.base import ProfileStore
 from hegi_memory.util.text import clean, digest
 
@@ -117,6 +117,6 @@ class MemoryFileStore(ProfileStore):
         return max(places, default=None)
 
     def _snapshots(self) -> Iterator[memory_files.MemoryFile]:
-        for snapshot in snapshots.newest_first(self.profile, self.path)[:20]:
+        for snapshot in base.newest_first(self.profile, self.path)[:20]:
             with suppress(InputError):
                 yield memory_files.read(snapshot)

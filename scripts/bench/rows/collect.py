@@ -80,7 +80,7 @@ def bare(folder, paths):
 def ours(folder, paths):
     """Seconds, messages kept, megabytes at the peak, and the milliseconds of an idle poll."""
     from hegi_memory.app import open_runtime
-    from hegi_memory.collect.service import collect
+    from hegi_memory.collect.duties import collect
     from hegi_memory.home import Home
 
     home = Home(folder / "home")

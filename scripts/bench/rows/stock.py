@@ -9,7 +9,7 @@ from hegi_memory.config import Config
 from hegi_memory.home import Home
 from hegi_memory.model.memory import Change, Draft, Provenance, StoreRef
 from hegi_memory.stores.forest import document, layout
-from hegi_memory.stores.forest.folder import Folder
+from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.util.files import private_file
 from hegi_memory.util.text import digest
 

@@ -1,1 +1,0 @@
-"""The commands' arguments. Standard library only: Hermes builds the parser on every start."""
