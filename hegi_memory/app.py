@@ -1,47 +1,73 @@
 """Builds the parts from the configuration and the host."""
 
+import importlib
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import pluggy
 from sqlalchemy import Connection, select
 
-from hegi_memory import hookspecs, parts
+from hegi_memory import hookspecs
+from hegi_memory.admin import fleet
+from hegi_memory.approve import missed, second_bot
 from hegi_memory.approve.intake import Intake
+from hegi_memory.collect import duties as collect
 from hegi_memory.commit import workflow as commit
 from hegi_memory.config import Config, load_config
 from hegi_memory.db import migrate
 from hegi_memory.db.database import Database, EmptyDatabase
-from hegi_memory.db.schema import delivered, deliveries
-from hegi_memory.errors import HegiError, PermanentError
+from hegi_memory.db.schema import delivered, deliveries, metadata
+from hegi_memory.errors import HegiError, PermanentError, describe
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat, queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
-from hegi_memory.jobs.worker import Worker, describe
+from hegi_memory.jobs.worker import Worker
+from hegi_memory.memory import maintenance
+from hegi_memory.memory.purge import job as purge
 from hegi_memory.memory.restore import settle
-from hegi_memory.propose import offer
-from hegi_memory.records import chats, problems
-from hegi_memory.report import deliver
+from hegi_memory.model import orders
+from hegi_memory.model.conversations import Conversations
+from hegi_memory.propose import adopt, exposure, minutes, offer
+from hegi_memory.propose.lessons import jobs as lessons
+from hegi_memory.propose.upkeep import jobs as upkeep
+from hegi_memory.recall import indexing
+from hegi_memory.records import problems
+from hegi_memory.report import channels, deliver, nas, reminders, supergroup
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
-from hegi_memory.takeover import carry
+from hegi_memory.stores import builtin
 from hegi_memory.util import addresses
 from hegi_memory.util.log import open_log
+
+_BUILT_IN = (collect, minutes, exposure, lessons, upkeep, adopt, builtin, channels)
+"""Modules of hooks, registered as another package's would be."""
+_AFTER_PROPOSERS = (
+    nas,
+    reminders,
+    supergroup,
+    second_bot,
+    missed,
+    indexing,
+    fleet,
+    purge,
+    maintenance,
+)
 
 
 @cache
 def extensions() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("hegi_memory")
     manager.add_hookspecs(hookspecs)
-    for module in parts.HOOKS:
+    for module in _BUILT_IN:
         manager.register(module)
     try:
         manager.load_setuptools_entrypoints("hegi_memory")
@@ -87,17 +113,15 @@ class App:
                 report.WORKFLOW,
                 deliver.WORKFLOW,
                 offer.WORKFLOW,
-                Workflow("poll", self._poll_job, on_request=Priority.REPORT),
-                Workflow("dead-letter", self._settle_dead_letter, on_request=Priority.APPROVAL),
+                Workflow(orders.Poll, self._poll_job),
+                Workflow(orders.SettleDeadLetter, self._settle_dead_letter),
             )
         )
         proposers = _in_order(extensions().hook.hegi_proposers())
-        self.services: list[Service[Runtime]] = [
-            own,
-            *parts.BEFORE_PROPOSERS,
-            *proposers,
-            *parts.AFTER_PROPOSERS,
-        ]
+        self._takeover = takeover_of(rt.db)
+        last = [*_AFTER_PROPOSERS, *([self._takeover.jobs] if self._takeover else [])]
+        # Duties run in this order.
+        self.services = [own, collect.SERVICE, *proposers, *(module.SERVICE for module in last)]
         self.worker = Worker(
             rt,
             self.services,
@@ -107,12 +131,13 @@ class App:
         )
         self.intake = Intake(rt, self.worker.workflows)
         self._inbox_error: str | None = "not read yet"
-        self._aliases: dict[str, str] = {}
+        self._published: Conversations | None = None
 
     def start(self) -> None:
         problems.cut(self.rt)
         settle.with_backups(self.rt)
-        carry.catch_up(self.rt)
+        if self._takeover:
+            self._takeover.catch_up(self.rt)
         self.worker.recover()
         problems.report(self.rt, "journal", self.rt.db.warning or None)
         self.publish_policy()
@@ -128,9 +153,7 @@ class App:
             problems.report(self.rt, "inbox", error)
             self._inbox_error = error
         ran = self.worker.run_next()
-        with self.rt.db.read() as conn:
-            aliases = chats.aliases(conn)
-        if aliases != self._aliases:
+        if self.rt.conversations is not self._published:
             self.publish_policy()
         return ran or took
 
@@ -145,24 +168,27 @@ class App:
         self.drain()
 
     def publish_policy(self) -> None:
+        unmarked = select(delivered.c.message_id, deliveries.c.report_id).join(deliveries)
         with self.rt.db.read() as conn:
-            policy.publish(self.rt.home, policy_of(self.rt.home, self.rt.config, conn))
-            self._aliases = chats.aliases(conn)
+            rows = conn.execute(unmarked.where(deliveries.c.kind == "legacy")).tuples().all()
+        known = self._published = self.rt.conversations
+        made = policy.of(self.rt.home, self.rt.config)
+        policy.publish(self.rt.home, replace(made, conversations=known, unmarked=dict(rows)))
 
     def close(self) -> None:
         self.intake.inbox.close()
         self.rt.close()
 
-    def _poll_job(self, rt: Runtime, run: Run) -> None:
+    def _poll_job(self, rt: Runtime, run: Run[orders.Poll]) -> None:
         while self.worker.poll():
             pass
 
-    def _settle_dead_letter(self, rt: Runtime, run: Run) -> object:
+    def _settle_dead_letter(self, rt: Runtime, run: Run[orders.SettleDeadLetter]) -> object:
         def settle(conn: Connection) -> bool:
-            job = queue.get(conn, run.payload["id"])
+            job = queue.get(conn, run.order.id)
             if job is None or job.state != "dead":
                 return False
-            if run.payload["action"] == "retry":
+            if run.order.action == "retry":
                 return queue.revive(conn, job.id, rt.clock(), run.job.request)
             workflow = self.worker.workflows.get(job.kind)
             if workflow and workflow.on_discard:
@@ -194,22 +220,15 @@ def open_worker(
         app.close()
 
 
-def policy_of(home: Home, config: Config, conn: Connection | None = None) -> policy.Policy:
-    """Without the database it lacks only what was learnt from Telegram and from HEGI's data."""
-    group = config.telegram.chat_id
-    unmarked = (
-        select(delivered.c.message_id, deliveries.c.report_id)
-        .join(deliveries)
-        .where(deliveries.c.kind == "legacy")
-    )
-    return policy.Policy(
-        enabled=config.enabled,
-        groups=chats.all_ids(conn, group) if conn else [group] if group else [],
-        approvers=list(config.approvers) if config.uses_telegram else [],
-        curator=addresses.relative(home, config.recall.home) if config.recall.home else "",
-        unmarked={row.message_id: row.report_id for row in conn.execute(unmarked)} if conn else {},
-        settings=config.model_dump(mode="json", by_alias=True, context={"home": home}),
-    )
+def takeover_of(db: Database) -> ModuleType | None:
+    """The code that knows HEGI's tables is loaded only for a state that has them."""
+    with db.read() as conn:
+        is_hegis = migrate.table_names(conn) - {
+            *metadata.tables,
+            "alembic_version",
+            "sqlite_sequence",
+        }
+    return importlib.import_module("hegi_memory.takeover.carry") if is_hegis else None
 
 
 def _open_database(home: Home, readonly: bool) -> Database:

@@ -6,20 +6,21 @@ from collections import ChainMap
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from hegi_memory.app import App, extensions, open_worker, policy_of
+from hegi_memory.app import App, extensions, open_worker, takeover_of
 from hegi_memory.config import Config, load_config
-from hegi_memory.errors import ConfigError
+from hegi_memory.db import migrate
+from hegi_memory.db.database import Database
+from hegi_memory.errors import ConfigError, describe
 from hegi_memory.hermes import policy
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
-from hegi_memory.jobs.worker import describe
-from hegi_memory.memory import backup
+from hegi_memory.memory import backup, saved_homes
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Outgoing
 from hegi_memory.records import destinations, problems
-from hegi_memory.takeover import reports as legacy_reports
+from hegi_memory.util import addresses
 from hegi_memory.util.files import stamp
 from hegi_memory.util.locks import FileLock
 from hegi_memory.util.log import open_log
@@ -87,16 +88,18 @@ class Daemon:
                 self._beat(running=False, detail=self._config_error)
             return
         if not config.enabled or config.recall.home:
-            policy.publish(self._home, policy_of(self._home, config))
+            policy.publish(self._home, policy.of(self._home, config))
             return
         lock = FileLock(self._home.lock)
         if policy.current(self._home) is None:
-            unmarked = legacy_reports.unmigrated(self._home.state)
-            policy.publish(self._home, replace(policy_of(self._home, config), unmarked=unmarked))
+            policy.publish(
+                self._home, replace(policy.of(self._home, config), unmarked=self._unmarked())
+            )
         if not lock.acquire():
             return
         with ExitStack() as stack:
             stack.callback(lock.release)
+            self._upgrade()
             app = stack.enter_context(open_worker(self._home, self._host, config=config))
             app.rt.wake = self._wake.set
             for service in app.services:
@@ -104,6 +107,25 @@ class Daemon:
                     stack.callback(stop)
             self._work(app)
             self._beat(running=False)
+
+    def _unmarked(self) -> dict[str, str]:
+        """Replies to HEGI's reports must be kept while its state waits for `hegi migrate`."""
+        if migrate.inspect(self._home.state) != "older":
+            return {}
+        takeover = takeover_of(db := Database(self._home.state, readonly=True))
+        return dict(takeover.unmigrated(db)) if takeover else {}
+
+    def _upgrade(self) -> None:
+        """The state of an earlier release needs nobody's help. HEGI's own waits for a person."""
+        home = self._home
+        if migrate.inspect(home.state) == "older":
+            with Database(home.state, readonly=True).read() as conn:
+                if migrate.revision_of(conn) is None:
+                    return
+            addresses.record(home)
+            saved_homes.create(home, saved_homes.new_folder(home, "migrate"))
+            with closing(Database(home.state)) as db, db.write() as conn:
+                migrate.upgrade(conn)
 
     def _work(self, app: App) -> None:
         """Until the configuration changes."""

@@ -10,6 +10,9 @@ import sqlite3
 import traceback
 from collections.abc import Iterator
 
+from hegi_memory.language.secrets import redact
+from hegi_memory.util.text import clean, one_line
+
 
 class HegiError(Exception):
     """A failure whose message names the cause and is fit to show to a person."""
@@ -94,3 +97,8 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__
+
+
+def describe(error: BaseException) -> str:
+    """One line that is safe to store and to show."""
+    return one_line(redact(clean(cause_of(error))), 600)

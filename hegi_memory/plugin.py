@@ -6,7 +6,7 @@ import threading
 import time
 from typing import Any
 
-from hegi_memory.hermes import host, scope
+from hegi_memory.hermes import host
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 
@@ -91,7 +91,7 @@ def register(ctx: Any) -> None:
     summary = "Minutes, lessons and approved memory"
     ctx.register_cli_command("hegi", summary, declare, run, description=summary)
     ctx.register_hook("pre_gateway_dispatch", plugin.on_message)
-    ctx.register_hook("pre_llm_call", lambda **_: scope.keep(home))
+    ctx.register_hook("pre_llm_call", lambda **_: host.keep_credentials(home))
     try:
         importlib.import_module("hegi_memory.recall.hook").register(ctx, home)
     except Exception as error:

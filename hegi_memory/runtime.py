@@ -3,20 +3,27 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import Connection
+
+from hegi_memory import llm
 from hegi_memory.config import Config
+from hegi_memory.db import marks
 from hegi_memory.db.database import Database
 from hegi_memory.errors import UnavailableError
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
-from hegi_memory.llm import engines
+from hegi_memory.model.conversations import Conversations
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.ports import Channel, Model, Store
 from hegi_memory.stores.guarded import GuardedStore
 from hegi_memory.util import addresses
+
+_MOVES = "chat_aliases"
 
 
 @dataclass
@@ -38,6 +45,18 @@ class Runtime:
     _channels: dict[str, Channel] = field(default_factory=dict)
     _models: dict[str, Model | None] = field(default_factory=dict)
 
+    @cached_property
+    def conversations(self) -> Conversations:
+        with self.db.read() as conn:
+            return self.config.conversations.following(marks.get(conn, _MOVES, {}))
+
+    def follow(self, conn: Connection, moves: Mapping[str, str]) -> None:
+        """Learn the new ids of groups that have become supergroups."""
+        known = marks.get(conn, _MOVES, {}) | dict(moves)
+        if moves:
+            marks.put(conn, _MOVES, known)
+        self.conversations = self.config.conversations.following(known)
+
     @property
     def forest(self) -> StoreRef:
         """The configured main store. A proposal keeps the one it was made for."""
@@ -46,12 +65,12 @@ class Runtime:
     @property
     def engine(self) -> str:
         """The engine that new jobs should record, with `auto` resolved."""
-        return engines.choose(self.config, self.host)
+        return llm.choose(self.config, self.host)
 
     def model(self, engine: str) -> Model | None:
         """None for `rules`. Raises `UnavailableError` if this process cannot reach the engine."""
         if engine not in self._models:
-            self._models[engine] = engines.build(engine, self.config, self.home, self.host)
+            self._models[engine] = llm.build(engine, self.config, self.home, self.host)
         return self._models[engine]
 
     def address(self, path: Path) -> str:
@@ -92,3 +111,8 @@ class Runtime:
         for store in self._stores.values():
             store.close()
         self.db.close()
+
+
+def in_a_gateway_every(seconds: float) -> Callable[[Runtime], float]:
+    """A duty's period where polls never end. A command does the duty whenever it is asked to."""
+    return lambda rt: seconds if rt.host.in_gateway else 0

@@ -4,4 +4,4 @@ set -euo pipefail
 . "$(dirname -- "${BASH_SOURCE[0]}")/venv.sh"
 
 prepare runtime
-exec "$venv/bin/python" -P -m hegi_memory.takeover.scripts migrate-existing-install.sh "$@"
+exec "$venv/bin/python" -P -m hegi_memory.takeover.commands migrate-existing-install.sh "$@"

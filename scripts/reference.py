@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 
 from hegi_memory.cli import parser
 from hegi_memory.config.schema import Config, Section
-from hegi_memory.takeover import scripts
+from hegi_memory.takeover import commands as scripts
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes everything below this line. -->\n"

@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from hegi_memory.admin import fleet_history
+from sqlalchemy import Connection
+
 from hegi_memory.config import Config
 from hegi_memory.db import marks
 from hegi_memory.errors import HegiError, InputError, cause_of
@@ -188,9 +190,6 @@ def _governance(health: Health, own: Settings, fleet: Sequence[Settings]) -> Non
     health.findings += posture.of_sharing(health.name, own, fleet)
 
 
-_TAKEN = "fleet.snapshot_at"
-
-
 def survey(rt: Runtime) -> list[Health]:
     return scan(profiles.root_of(rt.home.root), drained(rt.home, rt.config), rt.clock())
 
@@ -212,15 +211,51 @@ def drained(home: Home, config: Config) -> set[Path]:
     return covered
 
 
-def _snapshot_weekly(rt: Runtime) -> None:
-    now = rt.clock()
-    with rt.db.read() as conn:
-        if not marks.is_due(conn, _TAKEN, fleet_history.WEEK, now):
-            return
-    taken = fleet_history.snapshot(survey(rt), now)
+def _snapshot(rt: Runtime) -> None:
+    taken = take_snapshot(survey(rt), rt.clock())
     with rt.db.write() as conn:
-        fleet_history.record(conn, taken)
-        marks.put(conn, _TAKEN, now)
+        keep_snapshot(conn, taken)
 
 
-SERVICE: Service[Runtime] = Service(duties=[Duty("fleet snapshot", _snapshot_weekly)])
+WEEK = 7 * 86400
+FIGURES = (
+    *("memory_bytes", "budget_used", "skill_files", "skill_bytes"),
+    *("state_bytes", "messages", "staged"),
+)
+_MARK = "fleet.snapshots"
+_KEPT = 53
+
+Snapshot = dict[str, Any]
+"""`{at, profiles: {name: {figure: value}}}`."""
+
+
+def take_snapshot(fleet: Sequence[Health], now: float) -> Snapshot:
+    figures = {health.name: {name: getattr(health, name) for name in FIGURES} for health in fleet}
+    return {"at": now, "profiles": figures}
+
+
+def snapshots_in(conn: Connection) -> list[Snapshot]:
+    """Oldest first."""
+    return list(marks.get(conn, _MARK, []))
+
+
+def keep_snapshot(conn: Connection, taken: Snapshot) -> None:
+    # Those from a clock that has been put right since would stay "the latest" for good.
+    earlier = [old for old in snapshots_in(conn) if old["at"] < taken["at"]]
+    marks.put(conn, _MARK, [*earlier, taken][-_KEPT:])
+
+
+def change_of(health: Health, snapshots: Sequence[Snapshot], now: float) -> dict[str, float] | None:
+    """Against the newest snapshot that is a week old, or failing that the oldest."""
+    having = [old for old in snapshots if health.name in old["profiles"] and old["at"] <= now]
+    if not having:
+        return None
+    base = next((old for old in reversed(having) if now - old["at"] >= WEEK), having[0])
+    was = base["profiles"][health.name]
+    moved = {name: round(getattr(health, name) - was[name], 4) for name in FIGURES}
+    return {"since": base["at"], **moved}
+
+
+SERVICE: Service[Runtime] = Service(
+    duties=[Duty("fleet snapshot", _snapshot, WEEK, "fleet.snapshot_at")]
+)

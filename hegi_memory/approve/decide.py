@@ -1,28 +1,52 @@
 """Applies one authenticated command to the proposals that it covers."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from hegi_memory import limits
 from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
-from hegi_memory.approve.replies import Subject
 from hegi_memory.hermes import profiles
 from hegi_memory.jobs import queue
 from hegi_memory.model import audience
 from hegi_memory.model.approvals import ANSWERS, COMMITTING, Action, Approval, Command, Reply, Shown
 from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.model.messages import Evidence
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Finding, Proposal
+from hegi_memory.model.proposals import (
+    OPEN_STATES,
+    Candidate,
+    Destination,
+    Finding,
+    Proposal,
+    Report,
+)
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import approvals, audiences, cards, filing, outside, proposals
 from hegi_memory.records.gate import is_rewording
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
 from hegi_memory.util.text import clean, one_line
 
 
 class NotYetError(Exception):
     """An earlier command on the same proposal is still being carried out."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a reply is about."""
+
+    report: Report
+    answered: Row[Any] | None
+    """The delivery that it replies to; None if it only names the report."""
+    seen: list[Row[Any]]
+    """The report's messages that had reached its writer, or perhaps had, oldest first."""
+
+    def showings(self, proposal: Proposal) -> list[tuple[Row[Any], Shown]]:
+        found = [(row, row.shows[proposal.id]) for row in self.seen if proposal.id in row.shows]
+        loaded = [(row, codec.load(Shown, shown)) for row, shown in found]
+        return [(row, shown) for row, shown in loaded if shown.hash == proposal.hash]
 
 
 @dataclass
@@ -47,7 +71,7 @@ class Decision:
 
     @property
     def _is_private(self) -> bool:
-        return self.reply.chat_id == self.reply.user_id != ""
+        return bool(self.reply.place.person)
 
     def apply(self) -> None:
         language = self.subject.report.language
@@ -136,7 +160,7 @@ class Decision:
             raise DeclinedError(answers.STATES[proposal.state], number=number)
         elif action == "reject":
             self._shown(proposal)
-            proposals.move(self.conn, proposal.id, OPEN_STATES, "rejected")
+            proposals.move(self.conn, proposal.id, "reject")
             approvals.record(self.conn, self._approval(proposal, ()), "rejected")
             approvals.release_staged(self.rt, self.conn, proposal, self.key)
             self.lines.append(answers.REJECTED(self.subject.report.language, number=number))
@@ -239,18 +263,18 @@ class Decision:
         """`remember: TEXT` that rewords no proposal. The reply itself is its evidence."""
         if not self.command.wording:
             raise DeclinedError(answers.NO_PROPOSALS)
-        report, config = self.subject.report, self.rt.config
+        report = self.subject.report
         listed = proposals.of_report(self.conn, report.id)
         if sent_before := next(filter(self._is_own, listed), None):
             return sent_before
         number = len(listed) + 1
-        chat = report.destination.chat_id or (report.minutes and config.telegram.chat_id) or ""
+        chat = report.destination.chat_id or audiences.chat_of(self.conn, report)
         change = Change(
             self.rt.forest,
             "add",
             self._wording(),
             date=report.date,
-            project=config.memory.default_project,
+            project=self.rt.conversations.at(chat).project,
             audience=audience.of_chat(self.reply.chat_id if self._is_private else chat),
         )
         candidate = Candidate("decision", change, (self._as_evidence(),))
@@ -295,7 +319,7 @@ class Decision:
         job = approvals.latest_job(self.conn, proposal.id)
         if job is None or job.state != "dead":
             raise DeclinedError(answers.STATES["approved"], number=proposal.number)
-        earlier, _ = approvals.get(self.conn, job.payload["approval"])
+        earlier, _ = approvals.get(self.conn, approvals.number_of(job))
         wording = clean(self.command.wording) or proposal.change.text
         same = self._action == earlier.action and (
             earlier.action != "remember" or wording == earlier.changes[-1].text
@@ -307,7 +331,7 @@ class Decision:
     def _start(
         self, proposal: Proposal, changes: tuple[Change, ...], acknowledged: tuple[Memory, ...] = ()
     ) -> None:
-        if proposals.move(self.conn, proposal.id, OPEN_STATES, "approved"):
+        if proposals.move(self.conn, proposal.id, "approve"):
             approval = replace(self._approval(proposal, changes), acknowledged=acknowledged)
             approvals.start(self.rt, self.conn, approval)
 

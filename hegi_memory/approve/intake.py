@@ -3,7 +3,8 @@
 import json
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +13,11 @@ from sqlalchemy.exc import OperationalError
 
 from hegi_memory.approve import replies
 from hegi_memory.approve.decide import NotYetError
-from hegi_memory.db import requests
+from hegi_memory.approve.replies import Heard
 from hegi_memory.db.inbox import Inbox, Letter
-from hegi_memory.errors import InputError
+from hegi_memory.errors import InputError, describe
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.service import Workflow
-from hegi_memory.jobs.worker import describe
-from hegi_memory.model import commands
 from hegi_memory.model.approvals import Reply
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices
@@ -39,7 +38,6 @@ class Intake:
         self._rt = rt
         self._workflows = workflows
         self._held: set[str] = set()
-        self._followed: set[str] = set()
 
     def has_news(self) -> bool:
         try:
@@ -51,48 +49,47 @@ class Intake:
         """True if a row was taken. One that must wait holds back later ones about its report."""
         taken, waiting = False, set()
         self._held = set()
-        for letter in self._settled():
-            about = _report_of(letter)
+        for letter, heard in self._read():
+            about = (heard and heard.report) or letter.key
             try:
                 if about in waiting:
                     raise NotYetError
-                self._take(letter)
+                self._take(letter, heard)
                 taken = True
             except NotYetError:
                 waiting.add(about)
                 self._held.add(letter.key)
         return taken
 
-    def _settled(self) -> list[Letter]:
+    def _read(self) -> Iterator[tuple[Letter, Heard | None]]:
         """The rows, once a follow-up to any of them has had its moment to arrive."""
         letters = later = self.inbox.letters()
-        if (wait := max(map(_held_until, letters), default=0) - time.time()) > 0:
+        found = list(map(_reply_in, letters))
+        if (wait := max((r.held_until for r in found if r), default=0) - time.time()) > 0:
             time.sleep(min(wait, follow_ups.HOLD_SECONDS))
             later = self.inbox.letters()
-        self._followed = {letter.key for letter in later if letter.kind == follow_ups.KIND}
-        return letters
+        followed = {letter.key for letter in later if letter.kind == follow_ups.KIND}
+        for letter, reply in zip(letters, found, strict=True):
+            if reply and reply.held_until and follow_ups.key_of(reply) in followed:
+                reply = replace(reply, flaw="followed")
+            yield letter, Heard.of(letter.key, reply) if reply else None
 
-    def _take(self, letter: Letter) -> None:
+    def _take(self, letter: Letter, heard: Heard | None) -> None:
         crashpoint("inbox.take.before")
         with self._rt.db.write() as conn:
-            if requests.outcome(conn, letter.key) is None:
-                requests.record(conn, letter.key, self._outcome(conn, letter), self._rt.clock())
+            if queue.outcome_of(conn, letter.key) is None:
+                outcome = self._outcome(conn, letter, heard)
+                queue.record_outcome(conn, letter.key, outcome, self._rt.clock())
         crashpoint("inbox.take.recorded")
         self.inbox.remove(letter.key)
         crashpoint("inbox.remove.after")
 
-    def _outcome(self, conn: Connection, letter: Letter) -> dict[str, Any]:
+    def _outcome(self, conn: Connection, letter: Letter, heard: Heard | None) -> dict[str, Any]:
         try:
             with conn.begin_nested():
-                body = json.loads(letter.body)
-                if letter.kind == follow_ups.KIND:
-                    return {}
-                if letter.kind == "reply":
-                    reply = codec.load(Reply, body)
-                    if reply.held_until and follow_ups.key_of(reply) in self._followed:
-                        reply = replace(reply, flaw="followed")
-                    return replies.handle(self._rt, conn, letter.key, reply)
-                return self._start_job(conn, letter.key, body)
+                if heard:
+                    return replies.handle(self._rt, conn, heard)
+                return {} if letter.kind == follow_ups.KIND else self._start_job(conn, letter)
         except (NotYetError, OperationalError):
             raise
         except Exception as error:
@@ -101,30 +98,16 @@ class Intake:
             notices.alert(self._rt, conn, f"inbox:{letter.key}", _UNREADABLE, error=describe(error))
             return {"error": describe(error)}
 
-    def _start_job(self, conn: Connection, key: str, body: dict[str, Any]) -> dict[str, Any]:
-        workflow = self._workflows.get(body["kind"])
-        if workflow is None or workflow.on_request is None:
-            raise InputError(f"no command may ask for a `{body['kind']}` job")
-        now, priority = self._rt.clock(), workflow.on_request
-        job = queue.enqueue(
-            conn, workflow.kind, body["payload"], now=now, priority=priority, request=key
-        )
-        return {"job": job}
-
-
-def _held_until(letter: Letter) -> float:
-    try:
-        return float(json.loads(letter.body)["held_until"])
-    except (ValueError, KeyError, TypeError):
-        return 0
-
-
-def _report_of(letter: Letter) -> str:
-    """The report that a reply is about; for any other row, something that is its alone."""
-    try:
+    def _start_job(self, conn: Connection, letter: Letter) -> dict[str, Any]:
         body = json.loads(letter.body)
-        named = commands.REPORT_ID.search(body["text"])
-        about = commands.report_in(body.get("replied_text", "")) or body.get("report")
-        return about or (named[0].lower() if named else letter.key)
-    except (ValueError, KeyError, TypeError):
-        return letter.key
+        workflow = self._workflows.get(body["kind"])
+        if workflow is None or not workflow.order.on_request:
+            raise InputError(f"no command may ask for a `{body['kind']}` job")
+        order = codec.load(workflow.order, body["payload"])
+        return {"job": queue.enqueue(conn, order, self._rt.clock(), letter.key)}
+
+
+def _reply_in(letter: Letter) -> Reply | None:
+    with suppress(ValueError):  # it then fails as a row of no known kind
+        return codec.load(Reply, json.loads(letter.body)) if letter.kind == "reply" else None
+    return None

@@ -19,10 +19,11 @@ from hegi_memory.hermes.conversations import open_state
 from hegi_memory.jobs.service import Duty, Service
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Action, Command, Shown
+from hegi_memory.model.conversations import Conversation
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Destination, State
 from hegi_memory.model.sources import Said
-from hegi_memory.records import cards, chats, notices, proposals
+from hegi_memory.records import cards, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -67,7 +68,7 @@ def _read(rt: Runtime, path: Path) -> bool:
     mark = f"missed:{rt.address(path)}"
     with rt.db.read() as conn:
         cursor = marks.get(conn, mark)
-        places = {*chats.all_ids(conn, rt.config.telegram.chat_id), *rt.config.approvers}
+    places = {*rt.conversations.by_chat, *rt.conversations.approvers}
     with open_state(path) as db:
         newest = transcript.newest_row(db)
         if newest == cursor:
@@ -78,7 +79,7 @@ def _read(rt: Runtime, path: Path) -> bool:
             db, after, last, "", lambda s: s.source == "telegram" and s.chat_id in places
         )
     with rt.db.write() as conn:
-        for said, command in _commands(speech, rt.config.approvers):
+        for said, command in _commands(speech, rt.conversations.approvers):
             if abs(rt.clock() - said.at) < _SETTLE_SECONDS:
                 marks.put(conn, mark, int(said.source_id) - 1)
                 return False
@@ -100,7 +101,7 @@ def _commands(speech: list[Said], approvers: tuple[str, ...]) -> Iterator[tuple[
 
 
 def _consider(rt: Runtime, conn: Connection, said: Said, command: Command) -> None:
-    row = _addressee(conn, said, command)
+    row = _addressee(conn, said, command, rt.conversations.at(said.chat_id))
     if row is None or _was_answered(conn, said, row):
         return
     if row.report_id is None:
@@ -143,11 +144,13 @@ def _key(row: Row[Any]) -> str:
     return f"{_KIND}:{row.report_id or row.id}:"
 
 
-def _addressee(conn: Connection, said: Said, command: Command) -> Row[Any] | None:
+def _addressee(
+    conn: Connection, said: Said, command: Command, talk: Conversation
+) -> Row[Any] | None:
     """The message that it was meant for. Hermes keeps only the start of one that is replied to."""
     sent = select(deliveries).where(deliveries.c.attempted_at <= said.at + 1)
     sent = sent.order_by(deliveries.c.id.desc()).limit(1)
-    here = deliveries.c.chat_id.in_(chats.all_ids(conn, said.chat_id))
+    here = deliveries.c.chat_id.in_(talk.chats)
     parts = sent.where(deliveries.c.kind == "part")
     if command.report:
         return conn.execute(parts.where(deliveries.c.report_id == command.report)).first()

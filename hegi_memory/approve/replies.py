@@ -1,4 +1,4 @@
-"""Turns one reply from the inbox into approvals, or into a one-line answer."""
+"""The worker's second check of a reply, in order: who wrote it, what it answers, what it covers."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,62 +7,126 @@ from sqlalchemy import Connection, Row, select
 
 from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
-from hegi_memory.approve.decide import Decision
-from hegi_memory.db import requests
+from hegi_memory.approve.decide import Decision, Subject
 from hegi_memory.db.schema import delivered, deliveries
+from hegi_memory.jobs import queue
 from hegi_memory.model import commands
-from hegi_memory.model.approvals import Command, Reply, Shown
-from hegi_memory.model.phrases import Language
-from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal, Report
-from hegi_memory.records import cards, chats, notices, proposals
+from hegi_memory.model.approvals import Command, Reply
+from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
+from hegi_memory.records import cards, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
-from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What a reply is about."""
+class Heard:
+    """A reply from the inbox, read once."""
 
-    report: Report
-    answered: Row[Any] | None
-    """The delivery that it replies to; None if it only names the report."""
-    seen: list[Row[Any]]
-    """The report's messages that had reached its writer, or perhaps had, oldest first."""
+    key: str
+    reply: Reply
+    command: Command | None
+    replied_to: str
+    """The report whose message it answers."""
+    report: str
+    """That one, or else the one that it names."""
 
-    def showings(self, proposal: Proposal) -> list[tuple[Row[Any], Shown]]:
-        found = [(row, row.shows[proposal.id]) for row in self.seen if proposal.id in row.shows]
-        loaded = [(row, codec.load(Shown, shown)) for row, shown in found]
-        return [(row, shown) for row, shown in loaded if shown.hash == proposal.hash]
+    @classmethod
+    def of(cls, key: str, reply: Reply) -> "Heard":
+        command, named = commands.parse(reply.text), commands.REPORT_ID.search(reply.text)
+        replied_to = commands.report_in(reply.replied_text) or reply.report
+        by_name = command.report if command else named[0].lower() if named else ""
+        return cls(key, reply, command, replied_to, replied_to or by_name)
 
 
-def is_from_an_approver(rt: Runtime, conn: Connection, reply: Reply) -> bool:
+def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
+    """Returns the request's outcome: the proposals that it acted on, and what was declined."""
+    reply, said = heard.reply, digest(heard.reply.text)[:16]
+    if not _is_from_an_approver(rt, heard) or _is_a_copy(rt, conn, heard, said):
+        return {"accepted": [], "answer": ""}
+    report = proposals.get_report(conn, heard.report)
+    language = report.language if report else notices.usual_language(rt, conn)
+    accepted: list[str] = []
+    declined = 1
+    try:
+        with conn.begin_nested():
+            decision = _decision(rt, conn, heard, report)
+            decision.apply()
+        accepted, lines, declined = decision.accepted, decision.lines, decision.declined
+    except DeclinedError as error:
+        hint = _hint(conn, report) if report and error.phrase is answers.NEAR_MISS else ""
+        lines = [] if _is_mere_thanks(conn, reply, report) else [hint or error.line(language)]
+    if reply.merged:
+        lines.append(answers.MERGED(language))
+    if answer := " ".join(lines):
+        notices.notify(
+            rt,
+            conn,
+            Page(answer),
+            kind="answer",
+            destination=_origin(reply),
+            language=language,
+            request=heard.key,
+            reply_to=reply.message_id,
+        )
+    return {"accepted": accepted, "declined": declined, "answer": answer, "said": said}
+
+
+def _is_from_an_approver(rt: Runtime, heard: Heard) -> bool:
     """By today's configuration: the hook's copy of it may be older."""
-    config = rt.config
-    places = (*chats.all_ids(conn, config.telegram.chat_id), reply.user_id)
-    return config.uses_telegram and reply.user_id in config.approvers and reply.chat_id in places
+    reply = heard.reply
+    is_allowed = rt.config.uses_telegram and rt.conversations.may_approve(
+        reply.user_id, reply.place
+    )
+    if reply.via == "terminal" or is_allowed:
+        return True
+    rt.log.warning("a reply from outside the allowlist was ignored", key=heard.key)
+    return False
 
 
-def locate(rt: Runtime, conn: Connection, reply: Reply, command: Command) -> Subject:
-    replied_to = commands.report_in(reply.replied_text) or reply.report
-    if replied_to and command.report and replied_to != command.report:
+def _is_a_copy(rt: Runtime, conn: Connection, heard: Heard, said: str) -> bool:
+    """Two bots can hear one message, and Telegram reports an edit that changed nothing."""
+    if heard.reply.via == "telegram":
+        twin, bot = f"heard:{heard.reply.identity}", heard.reply.bot_id
+        if (first := queue.outcome_of(conn, twin)) is None:
+            queue.record_outcome(conn, twin, {"bot": bot}, rt.clock())
+        elif first["bot"] != bot:
+            return True
+    original = queue.outcome_of(conn, heard.key.removesuffix(":edited"))
+    return bool(original and original.get("said") == said)
+
+
+def _decision(rt: Runtime, conn: Connection, heard: Heard, report: Report | None) -> Decision:
+    reply, command = heard.reply, heard.command
+    if reply.via == "terminal" and not rt.config.terminal_may_approve:
+        raise DeclinedError(answers.TERMINAL_OFF)
+    if reply.flaw:
+        raise DeclinedError(answers.FLAWS[reply.flaw])
+    if command is None:
+        raise DeclinedError(answers.NEAR_MISS)
+    if not rt.config.memory.enabled:
+        raise DeclinedError(answers.MEMORY_OFF)
+    if command.report not in ("", heard.report):
         raise DeclinedError(answers.TWO_REPORTS)
-    report_id = replied_to or command.report
-    report = proposals.get_report(conn, report_id)
-    query = select(deliveries).where(deliveries.c.report_id == report_id)
+    subject, where = _subject(rt, conn, heard, report), _origin(reply)
+    # A private report that is named in the group is still answered in private.
+    if reply.via != "terminal" and subject.report.destination.chat_id == reply.user_id:
+        where = subject.report.destination
+    return Decision(rt, conn, heard.key, reply, command, subject, where)
+
+
+def _subject(rt: Runtime, conn: Connection, heard: Heard, report: Report | None) -> Subject:
+    reply, query = heard.reply, select(deliveries).filter_by(report_id=heard.report)
     rows = list(conn.execute(query.order_by(deliveries.c.id)))
-    if reply.via == "terminal":
-        if report is None:
-            raise DeclinedError(answers.NO_REPORT, report=report_id)
+    if reply.via == "terminal" and report:
         return Subject(report, None, rows)
-    theirs = (*chats.all_ids(conn, rt.config.telegram.chat_id), reply.user_id)
+    theirs = rt.conversations.answered_by(reply.user_id)
     sent = [row for row in rows if row.chat_id in theirs and row.attempted_at is not None]
-    answered = _answered(conn, reply, sent) if replied_to else None
-    if replied_to and answered is None:
+    answered = _answered(rt, conn, reply, sent) if heard.replied_to else None
+    if heard.replied_to and answered is None and reply.via != "terminal":
         raise DeclinedError(answers.NOT_OURS)
     if report is None or report.destination.chat_id not in theirs:
-        raise DeclinedError(answers.NO_REPORT, report=report_id)
+        raise DeclinedError(answers.NO_REPORT, report=heard.report)
     # A time in the future means that the clock has gone back since the message was sent.
     now = rt.clock()
     seen = [
@@ -71,9 +135,9 @@ def locate(rt: Runtime, conn: Connection, reply: Reply, command: Command) -> Sub
     return Subject(report, answered, seen)
 
 
-def _answered(conn: Connection, reply: Reply, sent: list[Row[Any]]) -> Row[Any] | None:
+def _answered(rt: Runtime, conn: Connection, reply: Reply, sent: list[Row[Any]]) -> Row[Any] | None:
     """The agent speaks through the same bot and can copy a footer, but not be on record."""
-    here = chats.all_ids(conn, reply.chat_id)
+    here = rt.conversations.at(reply.chat_id).chats
     recorded = conn.scalars(
         select(delivered.c.delivery_id).where(
             delivered.c.bot_id.in_((reply.bot_id, "")),
@@ -87,60 +151,6 @@ def _answered(conn: Connection, reply: Reply, sent: list[Row[Any]]) -> Row[Any] 
     return next(by_id, None) or next(by_text, None)
 
 
-def handle(rt: Runtime, conn: Connection, key: str, reply: Reply) -> dict[str, Any]:
-    """Returns the request's outcome: the proposals that it acted on, and what was declined."""
-    if reply.via != "terminal":
-        if not is_from_an_approver(rt, conn, reply):
-            rt.log.warning("a reply from outside the allowlist was ignored", key=key)
-            return {"accepted": [], "answer": ""}
-        if _came_through_another_bot(rt, conn, reply):
-            return {"accepted": [], "answer": ""}
-    said = digest(reply.text)[:16]
-    # Telegram also reports an edit when the text has not changed.
-    original = requests.outcome(conn, key.removesuffix(":edited"))
-    if original and original.get("said") == said:
-        return {"accepted": [], "answer": ""}
-    command = commands.parse(reply.text)
-    named = commands.report_in(reply.replied_text) or reply.report or (command and command.report)
-    report = proposals.get_report(conn, named or "")
-    language = report.language if report else notices.usual_language(rt, conn)
-    accepted: list[str] = []
-    declined = 1
-    try:
-        with conn.begin_nested():
-            decision = _decide(rt, conn, key, reply, command)
-        accepted, lines, declined = decision.accepted, decision.lines, decision.declined
-    except DeclinedError as error:
-        hint = _hint(conn, report) if report and error.phrase is answers.NEAR_MISS else ""
-        lines = [] if _is_mere_thanks(conn, reply, report) else [hint or error.line(language)]
-    if reply.merged:
-        lines.append(answers.MERGED(language))
-    if lines:
-        _answer(rt, conn, key, reply, " ".join(lines), language)
-    return {"accepted": accepted, "declined": declined, "answer": " ".join(lines), "said": said}
-
-
-def _decide(
-    rt: Runtime, conn: Connection, key: str, reply: Reply, command: Command | None
-) -> Decision:
-    if reply.via == "terminal" and not rt.config.terminal_may_approve:
-        raise DeclinedError(answers.TERMINAL_OFF)
-    if reply.flaw:
-        raise DeclinedError(answers.FLAWS[reply.flaw])
-    if command is None:
-        raise DeclinedError(answers.NEAR_MISS)
-    if not rt.config.memory.enabled:
-        raise DeclinedError(answers.MEMORY_OFF)
-    subject = locate(rt, conn, reply, command)
-    destination = _origin(reply)
-    # A private report that is named in the group is still answered in private.
-    if reply.via != "terminal" and subject.report.destination.chat_id == reply.user_id:
-        destination = subject.report.destination
-    decision = Decision(rt, conn, key, reply, command, subject, destination)
-    decision.apply()
-    return decision
-
-
 def _hint(conn: Connection, report: Report) -> str:
     """The usual hint names `remember`, which does not fit every report."""
     verb, language = (
@@ -149,17 +159,6 @@ def _hint(conn: Connection, report: Report) -> str:
     )
     yes, no = cards.command(verb, language), cards.command("reject", language, under=verb)
     return "" if verb == "remember" else answers.ONLY_THESE(language, yes=yes, no=no)
-
-
-def _came_through_another_bot(rt: Runtime, conn: Connection, reply: Reply) -> bool:
-    """With a second bot, both can hear one message. It is carried out, and answered, once."""
-    if reply.via != "telegram":
-        return False
-    twin = f"heard:{reply.identity}"
-    first = requests.outcome(conn, twin)
-    if first is None:
-        requests.record(conn, twin, {"bot": reply.bot_id}, rt.clock())
-    return first is not None and first["bot"] != reply.bot_id
 
 
 def _is_mere_thanks(conn: Connection, reply: Reply, report: Report | None) -> bool:
@@ -173,18 +172,3 @@ def _origin(reply: Reply) -> Destination:
     if reply.via == "terminal":
         return Destination()
     return Destination("telegram", reply.chat_id, reply.thread_id)
-
-
-def _answer(
-    rt: Runtime, conn: Connection, key: str, reply: Reply, line: str, language: Language
-) -> None:
-    notices.notify(
-        rt,
-        conn,
-        Page(line),
-        kind="answer",
-        destination=_origin(reply),
-        language=language,
-        request=key,
-        reply_to=reply.message_id,
-    )

@@ -14,10 +14,9 @@ def _start(rt: Runtime) -> Callable[[], None] | None:
     if not (rt.config.uses_telegram and rt.config.telegram.approval_bot_token_env):
         return None
     # Only now: python-telegram-bot is slow to load, and every command loads this module.
-    from hegi_memory.telegram.listener import Listener
-    from hegi_memory.telegram.updates import Receiver
+    from hegi_memory.telegram.listener import Listener, Receiver
 
-    receiver = Receiver(rt)
+    receiver = Receiver(rt.home, rt.config, rt.clock, rt.wake)
     listener = Listener(rt.home, rt.config, receiver.receive)
     _troubles[rt.home] = lambda: listener.trouble
 

@@ -1,25 +1,22 @@
 """`hegi checkpoint`, `rebuild`, `fts-index` and `fts-search`."""
 
-from hegi_memory.admin.context import checkpoint as checkpoints
-from hegi_memory.admin.context import rebuild as packet
 from hegi_memory.admin.context import state
-from hegi_memory.admin.context.rebuild import sections
+from hegi_memory.admin.context.rebuild import fit, sections
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.memory.context import Context
 
 
 def checkpoint(inv: Invocation) -> int:
-    with session.reading(inv) as rt:
-        found = state.read(inv.home, rt.config, inv.args.session, viewer_of(inv, rt))
-    text = checkpoints.render(found)
-    path, is_dry = checkpoints.path_of(Context(inv.home), inv.args.session), inv.args.dry_run
+    with session.queries(inv) as ask:
+        found = state.read(inv.home, ask.rt.config, inv.args.session, ask.viewer)
+    text = state.checkpoint(found)
+    path, is_dry = state.checkpoint_path(Context(inv.home), inv.args.session), inv.args.dry_run
     if is_dry:
         inv.say(f"{text}\nNothing was written. Without --dry-run, this goes to {path}")
     else:
-        checkpoints.write(path, text)
+        state.write_checkpoint(path, text)
         inv.say(f"Wrote {path}")
     inv.emit({"session": inv.args.session, "path": str(path), "written": not is_dry, "text": text})
     return 0
@@ -27,9 +24,9 @@ def checkpoint(inv: Invocation) -> int:
 
 def rebuild(inv: Invocation) -> int:
     context, budget = Context(inv.home), inv.args.budget
-    with session.reading(inv) as rt:
-        found = state.read(inv.home, rt.config, inv.args.session, viewer_of(inv, rt))
-        made = packet.fit(sections(rt, context, found), budget)
+    with session.queries(inv) as ask:
+        found = state.read(inv.home, ask.rt.config, inv.args.session, ask.viewer)
+        made = fit(sections(ask.rt, context, found), budget)
     if not inv.json:
         inv.say(made.text.removesuffix("\n"))
     inv.emit(

@@ -1,31 +1,35 @@
-"""`hegi lessons`."""
+"""Commands that look for proposals: `lessons` and `upkeep`."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from hegi_memory.cli import review, session
+from hegi_memory.api.queries import as_json
+from hegi_memory.api.requests import may_approve
+from hegi_memory.cli import proposals as review
+from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.proposals import as_json
-from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes import profiles
+from hegi_memory.hermes.profiles import Profile
+from hegi_memory.model import orders
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
 from hegi_memory.propose.lessons import digest, jobs, reading
-from hegi_memory.records import audiences, cards, filing, proposals
+from hegi_memory.propose.upkeep.jobs import rehearse, waiting
+from hegi_memory.records import cards, filing, proposals
 
 
-def run(inv: Invocation) -> int:
+def lessons(inv: Invocation) -> int:
     days, is_dry = 30 if inv.args.full else 1, inv.args.dry_run or not inv.args.execute
-    with session.reading(inv) as rt:
+    with session.client(inv).reading() as rt:
         if not rt.config.memory.enabled:
             raise InputError(f"{inv.home.config} says `memory.enabled: false`")
         if not reading.sources(rt):
             raise HegiError(f"{inv.home.hermes_state} does not exist: there is no session to read")
         since, engine = rt.clock() - days * 86400, rt.engine
-        may_approve = session.may_approve(rt.config)
+        is_approver = may_approve(rt.config)
     found, told = _rehearsed(inv, since) if is_dry else _filed(inv, since, engine)
-    with session.reading(inv) as rt, rt.db.read() as conn:
-        waiting, viewer = digest.filed(conn, OPEN_STATES), viewer_of(inv, rt)
-        found = [p for p in found if audiences.may_read(viewer, conn, p)]
+    with session.queries(inv) as ask, ask.rt.db.read() as conn:
+        waiting, found = digest.filed(conn, OPEN_STATES), ask.readable(found)
     period = "the last day" if days == 1 else f"the last {days} days"
     outcome = f"{len(found)} to propose" if found else "nothing new to propose"
     inv.say(f"Read {told['rows']:,} new rows from {period}, by the `{engine}` engine: {outcome}.")
@@ -33,18 +37,18 @@ def run(inv: Invocation) -> int:
         inv.say(filing.safe(line))
     for line in told["troubles"]:
         inv.warn(f"hegi: {line}")
-    if not is_dry and may_approve and inv.interactive:
+    if not is_dry and is_approver and inv.interactive:
         ended = {proposal.id: proposal for proposal in review.walk(inv, waiting)}
         found = [ended.get(proposal.id, proposal) for proposal in found]
     else:
         _describe(inv, () if inv.json else found)
-        _advise(inv, found if is_dry else (), waiting, may_approve)
+        _advise(inv, found if is_dry else (), waiting, is_approver)
     inv.emit([{**as_json(inv.home, p), "topic": p.change.fields.get("topic", "")} for p in found])
-    return int(bool(told["troubles"]) or (not is_dry and review.has_failed(inv, found)))
+    return int(bool(told["troubles"]) or (not is_dry and session.client(inv).has_failed(found)))
 
 
 def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str, Any]]:
-    with session.reading(inv) as rt, inv.progress("Reading sessions"):
+    with session.client(inv).reading() as rt, inv.progress("Reading sessions"):
         made, rows = jobs.rehearse(rt, since)
         found = [
             filing.rehearsed(rt, number, offer.candidate)
@@ -54,8 +58,8 @@ def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str,
 
 
 def _filed(inv: Invocation, since: float, engine: str) -> tuple[list[Proposal], dict[str, Any]]:
-    told = session.request(inv, "lessons", {"since": since, "engine": engine})
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    told = session.request(inv, orders.FindLessons(since, engine))
+    with session.client(inv).reading() as rt, rt.db.read() as conn:
         return [p for report in told["reports"] for p in proposals.of_report(conn, report)], told
 
 
@@ -73,10 +77,69 @@ def _describe(inv: Invocation, found: Sequence[Proposal]) -> None:
 
 
 def _advise(
-    inv: Invocation, unfiled: Sequence[Proposal], waiting: Sequence[Proposal], may_approve: bool
+    inv: Invocation, unfiled: Sequence[Proposal], waiting: Sequence[Proposal], is_approver: bool
 ) -> None:
     if unfiled:
         inv.say("\nNothing was filed. --execute files these for approval.")
     if waiting:
-        how = "with `hegi review`" if may_approve else "from the approver"
+        how = "with `hegi review`" if is_approver else "from the approver"
         inv.say(f"\nWaiting for an answer, {how}: {len(waiting)}. Nothing changes until then.")
+
+
+_HEADINGS = {"remarks": "", "unchecked": "Could not check: ", "lapsed": "No longer applies: "}
+
+
+def upkeep(inv: Invocation) -> int:
+    with session.client(inv).reading() as rt:
+        chosen = profiles.selected(inv.home.root, inv.args.names or rt.config.profiles)
+        if not rt.config.memory.enabled:
+            raise InputError(f"{inv.home.config} says `memory.enabled: false`")
+        is_approver = may_approve(rt.config)
+        homes = [rt.address(profile.home) for profile in chosen]
+    told = {}
+    if inv.args.execute:
+        told = session.request(inv, orders.Upkeep(tuple(homes)))
+    listed: list[Proposal] = []
+    with session.queries(inv) as ask:
+        rt = ask.rt
+        for profile in chosen:
+            if inv.args.execute:
+                found, lines = waiting(rt, profile), told[rt.address(profile.home)]
+            else:
+                with inv.progress(f"Looking at {profile.name}"):
+                    found, lines = rehearse(rt, profile)
+            # Other profiles' files, and what Hermes staged in any chat, are the approvers' to see.
+            if not ask.is_approvers:
+                inv.say(f"{profile.name}: {len(found)} for the approver to decide")
+                continue
+            found = ask.readable(found)
+            _describe_upkeep(inv, profile, found, lines)
+            listed += found
+    inv.emit([as_json(inv.home, proposal) for proposal in listed])
+    if listed and not inv.args.execute:
+        inv.say("Nothing was filed. --execute sends these for approval.")
+    elif listed:
+        how = "`hegi review`, or `hegi reply REPORT_ID apply`" if is_approver else "Telegram"
+        inv.say(f"Nothing changes until it is approved, in {how}.")
+    return 0
+
+
+def _describe_upkeep(
+    inv: Invocation, profile: Profile, found: list[Proposal], lines: dict[str, list[str]]
+) -> None:
+    inv.say(f"{profile.name}: {f'{len(found)} to decide' if found else 'nothing to propose'}")
+    for name, heading in _HEADINGS.items():
+        for line in lines[name]:
+            inv.say(f"  {heading}{filing.safe(line)}")
+    report = ""
+    for proposal in () if inv.json else found:
+        if proposal.report != report:
+            report = proposal.report
+            inv.say(f"\nReport {report}" if report else "\nNot filed yet")
+        candidate = proposal.candidate
+        inv.say(
+            filing.safe(
+                cards.proposal(inv.home, proposal.number, candidate.changes, "en", candidate.notes)
+            )
+        )
+    inv.say()

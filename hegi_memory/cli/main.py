@@ -11,10 +11,9 @@ from collections.abc import Sequence
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.parser import build
-from hegi_memory.errors import HegiError, InputError, trace_of
+from hegi_memory.errors import HegiError, InputError, describe, trace_of
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
-from hegi_memory.jobs.worker import describe
 from hegi_memory.language.secrets import redact
 
 
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace, host: Host) -> int:
     module, _, function = args.hegi_handler.partition(":")
     try:
         _require_text(args)
-        return int(getattr(importlib.import_module(f"hegi_memory.cli.{module}"), function)(inv))
+        return int(getattr(importlib.import_module(f"hegi_memory.{module}"), function)(inv))
     except HegiError as error:
         return _fail(inv, redact(str(error)), 2 if isinstance(error, InputError) else 1)
     except ModuleNotFoundError as error:

@@ -1,49 +1,30 @@
-"""`hegi meetings`: the meetings so far, or the minutes of one."""
+"""`hegi meetings` and `hegi actions`."""
 
 from rich.table import Table
-from sqlalchemy import Connection
 
+from hegi_memory.api.queries import Held
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
-from hegi_memory.model.audience import Viewer, of_chat
+from hegi_memory.model import orders
+from hegi_memory.model.minutes import ActionItem
 from hegi_memory.model.proposals import Report
-from hegi_memory.records import audiences, meetings, proposals
-from hegi_memory.records.meetings import Meeting
 from hegi_memory.report import archive
 from hegi_memory.report.minutes import sections
-from hegi_memory.runtime import Runtime
+from hegi_memory.util import codec
 from hegi_memory.util.text import printable
 
 
-def show(inv: Invocation) -> int:
-    with session.reading_own(inv) as rt, rt.db.read() as conn:
-        viewer = viewer_of(inv, rt)
-        if inv.args.id:
-            _one(inv, rt, conn, inv.args.id.strip(), viewer)
+def meetings(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        if not inv.args.id:
+            _all(inv, ask.meetings())
+        elif (held := ask.minutes(inv.args.id.strip())).report:
+            _minutes(inv, held.report, held)
         else:
-            held = (m for m in meetings.find(conn) if viewer.may_see(of_chat(m.chat_id)))
-            _all(inv, [_summary(rt, conn, meeting) for meeting in held])
+            inv.emit(held.summary)
+            inv.say("{id} has no minutes: it is {state}. {reason}".format(**held.summary).strip())
     return 0
-
-
-def _summary(rt: Runtime, conn: Connection, meeting: Meeting) -> dict[str, object]:
-    report = proposals.get_report(conn, meeting.report_id or "")
-    return {
-        "id": meeting.id,
-        "state": meeting.state,
-        "reason": meeting.reason,
-        "title": report.title if report else "",
-        "meeting_type": (report.minutes or {}).get("meeting_type") if report else None,
-        "started_at": rt.config.local_time(meeting.started_at).isoformat(timespec="seconds"),
-        "ended_at": rt.config.local_time(meeting.ended_at).isoformat(timespec="seconds"),
-        "messages": meeting.messages,
-        "chat_id": meeting.chat_id,
-        "thread_id": meeting.thread_id,
-        "report": meeting.report_id,
-        "revision": report.revision if report else 0,
-    }
 
 
 def _all(inv: Invocation, rows: list[dict[str, object]]) -> None:
@@ -67,30 +48,8 @@ def _all(inv: Invocation, rows: list[dict[str, object]]) -> None:
         inv.console.print(table)
 
 
-def _one(inv: Invocation, rt: Runtime, conn: Connection, wanted: str, viewer: Viewer) -> None:
-    """A meeting's id gives its last revision, and a report's id that report."""
-    report = proposals.get_report(conn, wanted) or proposals.latest_report(conn, wanted)
-    meeting = meetings.get(conn, report.subject if report else wanted)
-    if not viewer.may_see(of_chat(meeting.chat_id if meeting else "")):
-        report = meeting = None
-    summary = _summary(rt, conn, meeting) if meeting else {}
-    if report and report.minutes:
-        _minutes(inv, rt, conn, report, summary)
-    elif meeting:
-        inv.emit(summary)
-        inv.say(f"{meeting.id} has no minutes: it is {meeting.state}. {meeting.reason}".strip())
-    else:
-        raise InputError(f"no meeting has the id {wanted}; see `hegi meetings`")
-
-
-def _minutes(
-    inv: Invocation, rt: Runtime, conn: Connection, report: Report, summary: dict[str, object]
-) -> None:
-    viewer = viewer_of(inv, rt)
-    listed = [
-        p for p in proposals.of_report(conn, report.id) if audiences.may_read(viewer, conn, p)
-    ]
-    files = [str(path) for path in archive.files(rt, report)]
+def _minutes(inv: Invocation, report: Report, held: Held) -> None:
+    summary, listed, files = held.summary, held.proposals, held.files
     document = archive.document(report, listed)
     for entry, proposal in zip(document["proposals"], listed, strict=True):
         entry["state"] = proposal.state
@@ -108,3 +67,48 @@ def _minutes(
     }
     blocks = ["\n".join([heading, *lines]) for heading, lines in closing.items() if lines]
     inv.say("\n\n".join([*sections(report, whole=True), *blocks]))
+
+
+def actions(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        items, today = ask.actions(), ask.rt.config.local_day(ask.rt.clock())
+    if inv.args.verb:
+        return _finish(inv, items, today)
+    listed = [item for item in items if inv.args.all or item.status == "open"]
+    inv.emit([_described(item, today) for item in listed])
+    if not listed:
+        inv.say("No action item is open." if items else "No meeting has set an action item yet.")
+    elif not inv.json:
+        inv.console.print(_table(listed, today))
+    return 0
+
+
+def _finish(inv: Invocation, items: list[ActionItem], today: str) -> int:
+    if not inv.args.id:
+        raise InputError("say which item is done: hegi actions done ID")
+    wanted = "a-" + inv.args.id.strip().lower().removeprefix("a-")
+    item = next((item for item in items if item.action_id in (inv.args.id, wanted)), None)
+    if item is None:
+        raise InputError(f"no action item has the id {inv.args.id}; see `hegi actions`")
+    if item.status == "open":
+        item = codec.load(ActionItem, session.request(inv, orders.FinishAction(item.action_id)))
+        inv.say(f"Done: {item.title}")
+    else:
+        inv.say(f"Already {item.status}: {item.title}")
+    inv.emit(_described(item, today))
+    return 0
+
+
+def _described(item: ActionItem, today: str) -> dict[str, object]:
+    return {"id": item.action_id, **codec.dump(item), "overdue": item.is_overdue(today)}
+
+
+def _table(items: list[ActionItem], today: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in ("ID", "Due", "Status", "Owner", "Task"):
+        table.add_column(heading, no_wrap=heading not in ("Owner", "Task"), overflow="fold")
+    for item in items:
+        status = "overdue" if item.is_overdue(today) else item.status
+        cells = (item.action_id, item.deadline or "-", status, item.owner or "-", item.title)
+        table.add_row(*map(printable, cells), style="red" if status == "overdue" else None)
+    return table

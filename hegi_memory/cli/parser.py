@@ -33,7 +33,7 @@ else:
 
 
 def command(commands: Commands, name: str, summary: str, handler: str) -> argparse.ArgumentParser:
-    """Add a command. `handler` is `module:function` below `hegi_memory.cli`.
+    """Add a command. `handler` is `module:function` below `hegi_memory`.
 
     The function takes an `Invocation` and returns the exit status.
     """
@@ -58,7 +58,7 @@ def dry_run_or(parser: argparse.ArgumentParser, flag: str, summary: str) -> None
 
 def _for_meetings(commands: Commands) -> None:
     summary = "take a conversation all the way to a recalled memory, in a throwaway home"
-    parser = command(commands, "try", summary, "trial:run")
+    parser = command(commands, "try", summary, "cli.trial:run")
     parser.add_argument(
         "paths",
         nargs="*",
@@ -81,28 +81,34 @@ def _for_meetings(commands: Commands) -> None:
     parser.add_argument("--model", metavar="NAME", help="the model to ask there")
     parser.add_argument("--api-key-env", metavar="VAR", help="the variable that holds its key")
 
-    parser = command(commands, "meetings", "list meetings, or show one's minutes", "meetings:show")
+    parser = command(
+        commands, "meetings", "list meetings, or show one's minutes", "cli.meetings:meetings"
+    )
     parser.add_argument("id", nargs="?", metavar="ID", help="a meeting, or one of its reports")
 
-    parser = command(commands, "actions", "list open action items, or close one", "actions:show")
+    parser = command(
+        commands, "actions", "list open action items, or close one", "cli.meetings:actions"
+    )
     parser.add_argument("verb", nargs="?", choices=["done"], help="mark an item as done")
     parser.add_argument("id", nargs="?", metavar="ID", help="the item")
     parser.add_argument("--all", action="store_true", help="list closed items too")
 
 
 def _for_proposals(commands: Commands) -> None:
-    command(commands, "status", "what is waiting, and what is wrong", "status:show")
+    command(commands, "status", "what is waiting, and what is wrong", "cli.status:status")
 
-    parser = command(commands, "proposals", "list the proposals", "proposals:show")
+    parser = command(commands, "proposals", "list the proposals", "cli.proposals:list_proposals")
     parser.add_argument("--open", action="store_true", help="only those that wait for an answer")
 
-    parser = command(commands, "reply", "answer a report from the terminal", "review:reply")
+    parser = command(commands, "reply", "answer a report from the terminal", "cli.proposals:reply")
     parser.add_argument("report", metavar="REPORT_ID")
     parser.add_argument("words", metavar="WORDS", nargs="+", help="such as: remember 1 3")
 
-    command(commands, "review", "walk through all that is pending", "review:review")
+    command(commands, "review", "walk through all that is pending", "cli.proposals:review")
 
-    parser = command(commands, "run-once", "collect, analyse and report once", "run_once:run")
+    parser = command(
+        commands, "run-once", "collect, analyse and report once", "cli.status:run_once"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--dry-run", action="store_true", help="rehearse: send nothing (the default)")
     mode.add_argument("--send", action="store_true", help="archive, send, and run what is due")
@@ -110,19 +116,19 @@ def _for_proposals(commands: Commands) -> None:
 
 
 def _for_recall(commands: Commands) -> None:
-    parser = command(commands, "recall", "search the approved memories", "recall:search")
+    parser = command(commands, "recall", "search the approved memories", "cli.memories:recall")
     parser.add_argument("query", nargs="+", metavar="QUERY", help="any text")
     parser.add_argument("--limit", type=int, default=5, metavar="N", help="how many (default: 5)")
 
-    parser = command(commands, "why", "show where a memory came from", "why:explain")
+    parser = command(commands, "why", "show where a memory came from", "cli.memories:why")
     parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")
 
-    command(commands, "reindex", "rebuild the search index", "recall:reindex")
+    command(commands, "reindex", "rebuild the search index", "cli.memories:reindex")
 
 
 def _for_lessons(commands: Commands) -> None:
     summary = "find corrections, fixed errors and skills in recent sessions"
-    parser = command(commands, "lessons", summary, "lessons:run")
+    parser = command(commands, "lessons", summary, "cli.lessons:lessons")
     summary = "change nothing (the default; it wins over --execute)"
     parser.add_argument("--dry-run", action="store_true", help=summary)
     summary = "file the proposals and, at a terminal that may approve, walk through them"
@@ -131,19 +137,21 @@ def _for_lessons(commands: Commands) -> None:
     parser.add_argument("--full", action="store_true", help="read the last thirty days")
 
     summary = "write a session's state to context/sessions/ID/checkpoint.md"
-    parser = command(commands, "checkpoint", summary, "context:checkpoint")
+    parser = command(commands, "checkpoint", summary, "cli.context:checkpoint")
     _session(parser)
     parser.add_argument("--dry-run", action="store_true", help="print it, and write nothing")
 
     summary = "print what an agent needs to take a session up again"
-    parser = command(commands, "rebuild", summary, "context:rebuild")
+    parser = command(commands, "rebuild", summary, "cli.context:rebuild")
     _session(parser)
     summary = "the most characters to print (default: 48000)"
     parser.add_argument("--budget", metavar="N", type=int, default=48_000, help=summary)
 
-    command(commands, "fts-index", "index the Markdown files below context/", "context:index")
+    command(commands, "fts-index", "index the Markdown files below context/", "cli.context:index")
 
-    parser = command(commands, "fts-search", "search the files below context/", "context:search")
+    parser = command(
+        commands, "fts-search", "search the files below context/", "cli.context:search"
+    )
     parser.add_argument("words", metavar="QUERY", nargs="+", help="any words")
     parser.add_argument("--limit", metavar="N", type=int, default=5, help="default: 5")
 
@@ -157,25 +165,27 @@ _ID = "a memory or a skill, as `journey` and `recall` name it"
 
 
 def _for_fleet(commands: Commands) -> None:
-    command(commands, "fleet", "measure every profile, and name what is wrong", "fleet:show")
+    command(
+        commands, "fleet", "measure every profile, and name what is wrong", "cli.fleet:show_fleet"
+    )
 
     summary = "propose merges, moves to the forest, and Hermes's staged writes"
-    parser = command(commands, "upkeep", summary, "upkeep:run")
+    parser = command(commands, "upkeep", summary, "cli.lessons:upkeep")
     _profiles(parser, "those under `profiles`, else this one")
     dry_run_or(parser, "--execute", "file the proposals and send their reports")
 
     summary = "show or set how freely each profile writes memory and skills"
-    parser = command(commands, "govern", summary, "govern:run")
+    parser = command(commands, "govern", summary, "cli.fleet:set_posture")
     _profiles(parser, "those under `profiles`, else all from the root and one from a profile")
     parser.add_argument("--posture", choices=("off", "governed"), help="the posture to set")
     dry_run_or(parser, "--apply", "write it to config.yaml, after saving a backup")
 
     summary = "list every memory and learned skill, oldest first"
-    parser = command(commands, "journey", summary, "journey:show")
+    parser = command(commands, "journey", summary, "cli.memories:journey")
     _profiles(parser, "all, and the forest")
     parser.add_argument("--graph", action="store_true", help="show what is linked to what")
 
-    parser = command(commands, "edit", "reword a memory or a skill", "revise:edit")
+    parser = command(commands, "edit", "reword a memory or a skill", "cli.revise:edit")
     parser.add_argument("id", metavar="ID", help=_ID)
     parser.add_argument(
         "words", metavar="TEXT", nargs="*", help="default: $EDITOR, or standard input in a pipe"
@@ -183,13 +193,13 @@ def _for_fleet(commands: Commands) -> None:
     parser.add_argument("--text", help="the new text, as one argument")
     parser.add_argument("--file", help="take the new text from this file")
 
-    parser = command(commands, "forget", "archive a memory or a skill", "revise:forget")
+    parser = command(commands, "forget", "archive a memory or a skill", "cli.revise:forget")
     parser.add_argument("id", metavar="ID", help=_ID)
     parser.add_argument(
         "--purge", action="store_true", help="also erase its text, backups included; no undo"
     )
 
-    parser = command(commands, "view", "write one HTML page of everything", "view:write")
+    parser = command(commands, "view", "write one HTML page of everything", "cli.memories:view")
     parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
     summary = "show only what this chat may see: a group's id, or a person's"
     parser.add_argument(
@@ -203,19 +213,19 @@ def _profiles(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def _for_safety(commands: Commands) -> None:
-    parser = command(commands, "undo", "take back the last change to a memory", "undo:undo")
+    parser = command(commands, "undo", "take back the last change to a memory", "cli.revise:undo")
     parser.add_argument("id", metavar="ID", help="a memory or a proposal")
 
-    command(commands, "audit", "check the ledger, and the store against it", "audit:show")
+    command(commands, "audit", "check the ledger, and the store against it", "cli.worker:audit")
 
     summary = "list, retry or discard the jobs that gave up"
-    parser = command(commands, "dead-letters", summary, "dead_letters:run")
+    parser = command(commands, "dead-letters", summary, "cli.worker:dead_letters")
     parser.add_argument("action", nargs="?", choices=("retry", "discard"))
     parser.add_argument("id", metavar="ID", nargs="?", type=int)
 
-    command(commands, "backup", "back up the state and the embedded forest", "backup:backup")
+    command(commands, "backup", "back up the state and the embedded forest", "cli.worker:backup")
 
-    parser = command(commands, "restore", "restore the state and the forest", "backup:restore")
+    parser = command(commands, "restore", "restore the state and the forest", "cli.worker:restore")
     dry_run_or(parser, "--apply", "restore, after saving the current state")
     parser.add_argument(
         "--backup",
@@ -226,22 +236,28 @@ def _for_safety(commands: Commands) -> None:
 
 def _for_operations(commands: Commands) -> None:
     _setup(commands)
-    command(commands, "doctor", "check the installation, and say how to mend it", "doctor:run")
+    command(
+        commands, "doctor", "check the installation, and say how to mend it", "cli.install:doctor"
+    )
 
-    migrate = command(commands, "migrate", "upgrade state.db, HEGI's included", "migrate:run")
+    migrate = command(
+        commands, "migrate", "upgrade state.db, HEGI's included", "takeover.commands:migrate"
+    )
     dry_run_or(migrate, "--apply", "back up, then upgrade in one transaction")
 
     summary = "write a report with no token, id or message text"
-    export = command(commands, "export-diagnostics", summary, "diagnostic:export")
+    export = command(commands, "export-diagnostics", summary, "cli.status:export")
     export.add_argument("--output", metavar="FILE", help="default: hegi/diagnostics.json")
 
-    uninstall = command(commands, "uninstall", "disable the plugin", "uninstall:run")
+    uninstall = command(commands, "uninstall", "disable the plugin", "cli.install:uninstall")
     summary = "keep the configuration, state, memories and archive (nothing else is offered)"
     uninstall.add_argument("--keep-data", action="store_true", required=True, help=summary)
 
 
 def _setup(commands: Commands) -> None:
-    setup = command(commands, "setup", "find the settings and write config.yaml", "setup:run")
+    setup = command(
+        commands, "setup", "find the settings and write config.yaml", "cli.install:setup"
+    )
     dry_run_or(setup, "--apply", "write hegi/config.yaml, after backing up the old one")
     add = setup.add_argument
     add("--hermes-root", metavar="DIR", help="the folder that holds the profiles")

@@ -1,47 +1,29 @@
-"""`hegi proposals`."""
+"""Commands that show and answer proposals: `proposals`, `reply` and `review`."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
+from hegi_memory.api.queries import as_json
+from hegi_memory.api.requests import require_approver
+from hegi_memory.approve.answers import NEAR_MISS
+from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.session import reading_own
-from hegi_memory.cli.viewer import viewer_of
-from hegi_memory.home import Home
-from hegi_memory.model.proposals import OPEN_STATES, Proposal
-from hegi_memory.records import audiences, cards, proposals
-from hegi_memory.util import addresses, codec
+from hegi_memory.errors import InputError
+from hegi_memory.model import commands
+from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
+from hegi_memory.records import cards, proposals
+from hegi_memory.report.pages import card
+from hegi_memory.util.text import one_line
 
 
-def as_json(home: Home, proposal: Proposal) -> dict[str, Any]:
-    change, finding = proposal.change, proposal.finding
-    return {
-        "id": proposal.id,
-        "report": proposal.report,
-        "number": proposal.number,
-        "kind": proposal.candidate.kind,
-        "store": change.store.name,
-        "profile": change.store.profile and str(addresses.path(home, change.store.profile)),
-        "operation": change.op,
-        "state": proposal.state,
-        "verdict": finding and finding.verdict,
-        "matches": [memory.id for memory in finding.neighbours] if finding else [],
-        "reason": proposal.stop_reason,
-        "text": proposal.text,
-        "date": change.date,
-        "notes": list(proposal.candidate.notes),
-        "evidence": codec.dump(proposal.candidate.evidence),
-    }
-
-
-def show(inv: Invocation) -> int:
-    with reading_own(inv) as rt, rt.db.read() as conn:
-        found = proposals.find(conn, OPEN_STATES if inv.args.open else None)
-        viewer, shown = viewer_of(inv, rt), (proposals.as_last_shown(conn, p) for p in found)
-        listed = [proposal for proposal in shown if audiences.may_read(viewer, conn, proposal)]
-        reports = {p.report: proposals.require_report(conn, p.report) for p in listed}
+def list_proposals(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        listed = ask.proposals(OPEN_STATES if inv.args.open else None)
+        reports = list(filter(None, map(ask.report, dict.fromkeys(p.report for p in listed))))
     inv.emit([as_json(inv.home, proposal) for proposal in listed])
     if inv.json:
         return 0
-    for report in reports.values():
+    for report in reports:
         inv.say(f"{report.id}  {report.date}  {report.title}")
         for proposal in sorted(
             (p for p in listed if p.report == report.id), key=lambda p: p.number
@@ -57,3 +39,83 @@ def show(inv: Invocation) -> int:
     if not listed:
         inv.say("No proposals.")
     return 0
+
+
+_REWORD = "remember: your wording · draft · "
+
+
+def reply(inv: Invocation) -> int:
+    report, words = inv.args.report.strip().lower(), " ".join(inv.args.words)
+    with session.queries(inv, own=True) as ask:
+        require_approver(ask.rt.config)
+        if ask.report(report) is None:
+            raise InputError(f"there is no report {inv.args.report}; `hegi proposals` lists them")
+    command = commands.parse(words)
+    if command is None:
+        raise InputError(NEAR_MISS("en"))
+    outcome = session.answer(inv, report, words)
+    acted_on = session.client(inv).now(outcome.result["accepted"])
+    wanted = {"draft": "drafted", "reject": "rejected", "undo": "undone"}.get(
+        command.action, "committed"
+    )
+    ok = bool(acted_on) and all(p.state == wanted for p in acted_on)
+    ok = ok and not (outcome.failures or outcome.result["declined"])
+    inv.emit(
+        {
+            "ok": ok,
+            "proposals": [as_json(inv.home, p) for p in acted_on],
+            "messages": outcome.messages,
+        }
+    )
+    return 0 if ok else 1
+
+
+def review(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        require_approver(ask.rt.config)
+        waiting = ask.proposals(OPEN_STATES)
+    if not waiting:
+        inv.say("Nothing waits for an answer.")
+    ended = walk(inv, waiting)
+    inv.emit([as_json(inv.home, proposal) for proposal in ended])
+    return int(session.client(inv).has_failed(ended))
+
+
+def walk(inv: Invocation, waiting: Sequence[Proposal]) -> list[Proposal]:
+    """Show each proposal and ask what to do with it. Returns them as they end."""
+    for place, proposal in enumerate(waiting, 1):
+        _show(inv, proposal, f"{place} of {len(waiting)}")
+        if not _ask(inv, proposal):
+            break
+    return session.client(inv).now([proposal.id for proposal in waiting])
+
+
+def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
+    with session.client(inv).reading() as rt, rt.db.read() as conn:
+        report = proposals.require_report(conn, proposal.report)
+        proposal = proposals.as_last_shown(conn, proposals.require(conn, proposal.id))
+        page = card(rt, conn, replace(report, destination=Destination()), proposal)
+    inv.say(f"── {place} · {report.title} · {report.id}\n{page.text}")
+    for line in cards.file_diffs(inv.home, proposal.candidate.changes):
+        inv.say(f"   {line}")
+    for item in proposal.candidate.evidence:
+        inv.say(f"   “{one_line(item.quote, 200)}” — {item.speaker or item.source}")
+
+
+def _ask(inv: Invocation, proposal: Proposal) -> bool:
+    """Ask until it is settled or skipped. False means that the person wants to stop."""
+    verb, does, _ = cards.effect(proposal.candidate.changes)
+    more = _REWORD if verb == "remember" and proposal.change.op != "adopt" else ""
+    while True:
+        words = inv.ask(f"{verb} ({does('en', it='it')}) · {more}reject · Enter to skip · quit\n> ")
+        if words is None or words.lower() in ("q", "quit"):
+            return False
+        if words.lower() in ("", "s", "skip"):
+            return True
+        command = commands.parse(words)
+        if command is None or command.numbers not in ((), (proposal.number,)):
+            inv.say("That is not an answer to this proposal, and nothing was changed.")
+            continue
+        session.answer(inv, proposal.report, words, proposal.id)
+        if session.client(inv).now([proposal.id])[0].state not in ("pending", "stopped"):
+            return True

@@ -1,4 +1,4 @@
-"""`hegi edit` and `hegi forget`."""
+"""Commands that change what is kept: `edit`, `forget` and `undo`."""
 
 import os
 import shlex
@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from hegi_memory import limits
+from hegi_memory.api.queries import as_json
+from hegi_memory.api.requests import may_approve
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.proposals import as_json
-from hegi_memory.cli.viewer import viewer_of
 from hegi_memory.errors import InputError
 from hegi_memory.jobs import queue
 from hegi_memory.memory import ledger, revise
-from hegi_memory.memory.purge.trace import Found
+from hegi_memory.memory.listing import Found
+from hegi_memory.model import orders
 from hegi_memory.model.proposals import Candidate, Proposal
 from hegi_memory.records import cards
 from hegi_memory.util.files import write_atomic
@@ -41,8 +42,8 @@ _NEXT_TURN = (
 
 
 def edit(inv: Invocation) -> int:
-    with session.reading_own(inv) as rt:
-        viewer = viewer_of(inv, rt)
+    with session.queries(inv, own=True) as ask:
+        rt, viewer = ask.rt, ask.viewer
         found = _live(revise.find(rt, inv.args.id, viewer), inv.args.id)
         candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
@@ -50,9 +51,9 @@ def edit(inv: Invocation) -> int:
 
 
 def forget(inv: Invocation) -> int:
-    with session.reading_own(inv) as rt:
-        viewer = viewer_of(inv, rt)
-        found, acts_now = revise.find(rt, inv.args.id, viewer), session.may_approve(rt.config)
+    with session.queries(inv, own=True) as ask:
+        rt, viewer = ask.rt, ask.viewer
+        found, acts_now = revise.find(rt, inv.args.id, viewer), may_approve(rt.config)
         if inv.args.purge:
             candidates = revise.purging(rt, found, in_terminal=acts_now)
         else:
@@ -63,9 +64,9 @@ def forget(inv: Invocation) -> int:
     proposal, *others = session.offer(inv, title, candidates)
     outcome: dict[str, Any] = {}
     if inv.args.purge and proposal.state == "committed":
-        with session.reading(inv) as rt, rt.db.read() as conn:
-            jobs = queue.find(conn, ["done"], kind="purge")
-        results = [job.result for job in jobs if job.payload["proposal"] == proposal.id]
+        with session.client(inv).reading() as rt, rt.db.read() as conn:
+            jobs = queue.find(conn, ["done"], kind=orders.Purge.kind)
+        results = [job.result for job in jobs if job.order(orders.Purge).proposal == proposal.id]
         outcome = {"purged": True, **results[0]} if results else {"purged": False, "ok": False}
         outcome["related"] = [as_json(inv.home, other) for other in others]
         if left := [str(other.number) for other in others if other.state == "pending"]:
@@ -89,7 +90,7 @@ def _choose(inv: Invocation, candidates: list[Candidate]) -> None:
 
 
 def _finish(inv: Invocation, found: Found, proposal: Proposal, outcome: dict[str, Any]) -> int:
-    with session.reading(inv) as rt, rt.db.read() as conn:
+    with session.client(inv).reading() as rt, rt.db.read() as conn:
         made = ledger.entries(conn, proposal_id=proposal.id)
     when = _WHEN.get(found.store.name, _NEXT_TURN)
     result = {
@@ -146,3 +147,17 @@ def _from_editor(old: str) -> str:
         if status:
             raise InputError(f"`{editor}` exited with status {status}; nothing was changed")
         return read_text(path, _MOST_BYTES)
+
+
+def undo(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        proposal, changes = ask.last_change(inv.args.id)
+    if may_approve(ask.rt.config):
+        session.answer(inv, proposal.report, "undo", proposal.id)
+        ended = session.client(inv).now([proposal.id])
+        ok = ended[0].state == "undone"
+    else:
+        candidate = Candidate("edit", changes[-1], first=tuple(changes[:-1]), gated=False)
+        ended, ok = session.offer(inv, f"Undo {inv.args.id}", [candidate]), True
+    inv.emit({"ok": ok, "proposals": [as_json(inv.home, proposal) for proposal in ended]})
+    return 0 if ok else 1

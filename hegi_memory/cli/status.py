@@ -1,13 +1,17 @@
-"""`hegi status`. It reports and exits 0, whatever it finds."""
+"""`status`, `run-once` and the diagnostics. Each loads only the parts that it needs."""
 
+import json
 from contextlib import closing
+from dataclasses import asdict
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.db.inbox import Inbox
+from hegi_memory.errors import InputError, describe
 from hegi_memory.jobs import heartbeat
-from hegi_memory.jobs.worker import describe
+from hegi_memory.util.files import private_dir, write_atomic
 
 _COUNTED = ("meetings", "proposals", "jobs", "notifications")
 
@@ -41,7 +45,7 @@ def gather(inv: Invocation) -> dict[str, Any]:
     return status
 
 
-def show(inv: Invocation) -> int:
+def status(inv: Invocation) -> int:
     status = gather(inv)
     inv.emit(status)
     if inv.json:
@@ -61,4 +65,53 @@ def show(inv: Invocation) -> int:
     for episode in status["skipped"]:
         ended = datetime.fromtimestamp(episode["ended_at"]).strftime("%Y-%m-%d %H:%M")
         inv.say(f"Skipped: the talk that ended {ended}: {episode['reason']}")
+    return 0
+
+
+def run_once(inv: Invocation) -> int:
+    # The diagnostic must build no pipeline, so each mode imports only its own parts.
+    if inv.args.diagnostic:
+        return _diagnose(inv)
+    from hegi_memory.cli import worker
+
+    return worker.send(inv) if inv.args.send else worker.rehearse(inv)
+
+
+def _diagnose(inv: Invocation) -> int:
+    from hegi_memory.admin.diagnostic import diagnose
+
+    with inv.progress("Inspecting a copy"):
+        found = diagnose(inv.home)
+    inv.say(f"{'schema':<12}{found.schema}" + (f" ({found.revision})" if found.revision else ""))
+    for name, counts in found.queues.items():
+        inv.say(
+            f"{name:<12}" + (", ".join(f"{n:,} {state}" for state, n in counts.items()) or "none")
+        )
+    for problem in found.problems:
+        inv.say(f"{'problem':<12}{problem}")
+    if not found.changed:
+        inv.say(
+            f"Nothing was written: all {found.files_compared:,} files and folders are unchanged."
+        )
+    elif not found.problems:
+        inv.say(f"Only a copy was opened. The running worker changed {len(found.changed):,} files.")
+    inv.emit({"ok": not found.problems, **asdict(found)})
+    return int(bool(found.problems))
+
+
+def export(inv: Invocation) -> int:
+    from hegi_memory.admin.bug_report import report
+
+    with inv.progress("Collecting"):
+        collected = report(inv.home, inv.host)
+    given = inv.args.output
+    path = Path(given).expanduser() if given else private_dir(inv.home.data) / "diagnostics.json"
+    if path.exists() and not (path.is_file() and path.suffix == ".json"):
+        raise InputError(f"{path} exists and is not a .json file; name another")
+    try:
+        write_atomic(path, json.dumps(collected, indent=2) + "\n")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    inv.say(f"Wrote {path}. It holds no token, id, path or message text.")
+    inv.emit({"output": path, **collected})
     return 0

@@ -5,21 +5,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from sqlalchemy import func, select, update
 
-from hegi_memory.admin.trial import inputs, sample
+from hegi_memory.admin import trial as inputs
+from hegi_memory.api.queries import as_json
 from hegi_memory.app import open_worker
 from hegi_memory.approve.answers import NEAR_MISS
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.proposals import as_json
 from hegi_memory.cli.trial_view import View
-from hegi_memory.cli.viewer import require_terminal
 from hegi_memory.collect.duties import collect
 from hegi_memory.config.loader import parse_config
 from hegi_memory.db.schema import deliveries, job_steps, jobs, messages
@@ -27,15 +26,14 @@ from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import queue
 from hegi_memory.memory import ledger
-from hegi_memory.memory.recalled import Viewer
-from hegi_memory.model import commands
-from hegi_memory.model.approvals import Reply
+from hegi_memory.model import commands, orders
 from hegi_memory.model.audience import TERMINAL
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
+from hegi_memory.propose import episodes
+from hegi_memory.propose.episodes import consume
 from hegi_memory.propose.lessons import jobs as lessons
-from hegi_memory.propose.meetings import episodes
-from hegi_memory.propose.meetings.episodes import consume
 from hegi_memory.recall import lookup
 from hegi_memory.records import actions, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
@@ -54,7 +52,7 @@ def run(inv: Invocation) -> int:
     if args.meetings < 1:
         raise InputError("--meetings must be 1 or more")
     if args.paths:
-        require_terminal("a trial on your own conversations")
+        session.require_terminal("a trial on your own conversations")
     paths = [Path(path).expanduser() for path in args.paths]
     with inv.progress("Looking at the input"):
         found = inputs.find(paths) if paths else None
@@ -63,7 +61,7 @@ def run(inv: Invocation) -> int:
     with _home(args.keep) as home:
         if found is None:
             found = inputs.find(
-                sample.write(home.root / "sample", time.time(), args.language or "en")
+                inputs.write_sample(home.root / "sample", time.time(), args.language or "en")
             )
             group = found.group(args.chat_id)
         trial = _Trial(replace(inv, home=home), view, found, group, analysis)
@@ -104,10 +102,10 @@ class _Trial:
         meetings_ = [report for report in reports if report.kind == "meeting"]
         for report in reports:
             self._present(report, is_main=report is (meetings_ or reports)[-1])
-        with session.reading(self.inv) as rt:
+        with session.client(self.inv).reading() as rt:
             memories = self._show_memories(rt)
             with rt.db.read() as conn:
-                filed, items = proposals.find(conn), actions.current(conn, Viewer([TERMINAL]))
+                filed, items = proposals.find(conn), actions.current(conn, Viewer((TERMINAL,)))
                 unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
                 troubles = [*self.found.troubles, *problems.current(conn).values()]
         failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
@@ -136,7 +134,10 @@ class _Trial:
                 pass
             with app.rt.db.read() as conn:
                 count = conn.scalar(select(func.count()).select_from(messages)) or 0
-                given, known = self.inv.args.professor_user_id, self.found.config.approvers
+                given, known = (
+                    self.inv.args.professor_user_id,
+                    self.found.config.conversations.approvers,
+                )
                 chosen = inputs.choose(conn, given, known)
             engine = app.rt.engine
         self.settings["memory"]["professor_user_ids"] = [chosen.user_id] if chosen else []
@@ -171,7 +172,7 @@ class _Trial:
     def _end_meetings(self, rt: Runtime) -> int:
         """Analyse only the latest, those of a usual size first. Returns how many were left out."""
         with rt.db.write() as conn:
-            while ended := episodes.due(conn, rt.config, math.inf):
+            while ended := episodes.due(rt, conn, math.inf):
                 for episode in ended:
                     skipped = replace(episode.meeting, state="skipped", revision=0)
                     reason = "`hegi try` analyses only the latest"
@@ -186,7 +187,7 @@ class _Trial:
 
     def _present(self, report: Report, *, is_main: bool) -> None:
         parts = select(deliveries.c.text).filter_by(report_id=report.id, kind="part")
-        with session.reading(self.inv) as rt, rt.db.read() as conn:
+        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
             texts = list(conn.scalars(parts.order_by(deliveries.c.id)))
         self.view.report(report, texts)
         given = self.inv.args.reply
@@ -208,21 +209,20 @@ class _Trial:
                 self.view.note(NEAR_MISS(report.language))
 
     def _is_open(self, report: Report) -> bool:
-        with session.reading(self.inv) as rt, rt.db.read() as conn:
+        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
             return any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
 
     def _answer(self, report: Report, words: str) -> None:
-        if self.inv.args.keep:  # then it is a home like any other
-            with session.reading(self.inv) as rt:
-                session.require_approver(rt.config)
-        reply = Reply(words, time.time(), "terminal", report=report.id)
-        outcome = session.submit(self.inv, "reply", asdict(reply))
+        with self.inv.progress("Working"):
+            outcome = session.client(self.inv).answer(
+                report.id, words, in_trial=not self.inv.args.keep
+            )
         done = select(job_steps.c.name).filter_by(state="done").order_by(job_steps.c.at)
-        with session.reading(self.inv) as rt, rt.db.read() as conn:
+        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
             steps = [
                 list(conn.scalars(done.filter_by(job_id=job.id)))
                 for job in outcome.jobs
-                if job.kind == "commit"
+                if job.kind == orders.Commit.kind
             ]
         self.view.outcome(steps, outcome.messages)
 
@@ -238,7 +238,7 @@ class _Trial:
             record, memory = kept[0]
             self.view.file(record.commit.path, record.commit.edits[0].after or "", rt.home.root)
             query = _some_words(memory.text)
-            self.view.recalled(query, lookup.find(rt, query, Viewer([TERMINAL]), _MOST_SHOWN))
+            self.view.recalled(query, lookup.find(rt, query, Viewer((TERMINAL,)), _MOST_SHOWN))
         memories = {memory.id: memory for _, memory in kept}.values()
         return [{"id": memory.id, "text": memory.text, "path": memory.path} for memory in memories]
 

@@ -13,9 +13,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from hegi_memory.admin.trial.inputs import Inputs, Professor
+from hegi_memory.admin.trial import Inputs, Professor
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.memory.recalled import Recalled
+from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import Report
 from hegi_memory.model.sources import Group

@@ -13,12 +13,11 @@ from hegi_memory import limits
 from hegi_memory.collect import buffer, prune
 from hegi_memory.db import marks
 from hegi_memory.db.schema import jobs
-from hegi_memory.errors import HegiError
-from hegi_memory.jobs.worker import describe
+from hegi_memory.errors import HegiError, describe
 from hegi_memory.language.secrets import redact, redact_all
 from hegi_memory.model import commands
 from hegi_memory.model.sources import Said, Scope, Source
-from hegi_memory.records import chats, meetings, problems
+from hegi_memory.records import meetings, problems
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import clean
@@ -113,13 +112,12 @@ class Sweep:
     """It holds no `Runtime`, so that one which is left unfinished goes with its database."""
 
     def __init__(self, rt: Runtime) -> None:
-        group = rt.config.telegram.chat_id
+        self._chats = sorted(rt.conversations.by_chat)
         self._oversized: list[Said] = []
         self._now = rt.clock() + rt.config.episode.timestamp_bucket_seconds
         with rt.db.read() as conn:
-            self._chats = sorted(chats.all_ids(conn, group))
             self._floor = prune.floor(conn)
-            self._feeds = [self._feed(rt, conn, source) for source in rt.sources() if group]
+            self._feeds = [self._feed(rt, conn, source) for source in rt.sources() if self._chats]
 
     def advance(self, rt: Runtime) -> bool:
         """Store the oldest messages that are left. False means that all sources are read."""
@@ -169,7 +167,7 @@ class Sweep:
             batch = feed.source.read(feed.mark["cursor"], scope, BATCH)
             present = self._now + _SKEW_SECONDS
             messages = [said for said in batch.messages if not present < said.at < since]
-            admitted = admit(messages, start, rt.config.approvers, feed.mark["hushed"])
+            admitted = admit(messages, start, rt.conversations.approvers, feed.mark["hushed"])
         except Exception as error:
             if not isinstance(error, HegiError):
                 rt.log.error("source failed", source=feed.source.name, exc_info=error)
@@ -229,7 +227,9 @@ def _unread_since(rt: Runtime, conn: Connection) -> float:
     return max(began - settings.initial_lookback_minutes * 60, taken)
 
 
-def resume_at(conn: Connection, source: str, chat_id: str, since: float, cursor: Any) -> None:
+def resume_at(
+    conn: Connection, source: str, chats: Sequence[str], since: float, cursor: Any
+) -> None:
     """Have a source go on from `cursor`, and pass over what was said before `since`."""
-    mark = {"chats": sorted(chats.all_ids(conn, chat_id)), "since": since, "cursor": cursor}
+    mark = {"chats": sorted(chats), "since": since, "cursor": cursor}
     marks.put(conn, _SOURCE + source, {**mark, "hushed": []})

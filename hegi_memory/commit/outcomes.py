@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from hegi_memory.jobs.queue import Job
+from hegi_memory.memory import catalogue
 from hegi_memory.model import audience
 from hegi_memory.model.approvals import Approval, Shown
 from hegi_memory.model.memory import Change, Commit, Memory
@@ -138,7 +139,8 @@ class Teller:
             found = replace(found, reason="")
         else:
             told = ""
-        found = findings.as_seen_from(self._rt, self._conn, found, change.store, self._where())
+        reader = self._rt.conversations.viewer_in(self._where().chat_id)
+        found = findings.as_seen_by(self._conn, found, change.store, reader)
         offered = cards.answers(self._rt, change, found)
         why = cards.finding(found, offered, self._language, approval.number, approval.report)
         buttons = [[cards.button(action, self._language) for action in (*offered, "reject")]]
@@ -178,10 +180,10 @@ class Teller:
     ) -> str:
         """What a message to `where` may say of a failure. Its details are for the approver only."""
         config, approval = self._rt.config, self._approval
-        if not where.chat_id or where.chat_id in config.approvers:
+        if not where.chat_id or where.chat_id in self._rt.conversations.approvers:
             return details
         private = destinations.for_approver(config)
-        if approval.approved_by in config.approvers:
+        if approval.approved_by in self._rt.conversations.approvers:
             private = destinations.for_chat(config, approval.approved_by)
         text = f"{what(self._language, number=approval.number)} {details}"
         self._send("alert", Page(text), key, private)
@@ -232,10 +234,12 @@ class Teller:
         for change in approval.changes:
             undone = [Memory(change.reverts.memory_id, "", "")] if change.reverts else []
             for memory in (*change.targets, *undone):
-                quoted.append(findings.audience_of(rt, conn, change.store, memory))
+                quoted.append(
+                    catalogue.of(conn).audience_of(rt.conversations, change.store, memory)
+                )
         for intended in quoted:
-            if not findings.may_show(rt, conn, intended, approval.destination):
+            if not rt.conversations.viewer_in(approval.destination.chat_id).may_see(intended):
                 owner = intended.removeprefix("private:")
-                reader = owner if owner in rt.config.approvers else approval.approved_by
+                reader = owner if owner in rt.conversations.approvers else approval.approved_by
                 return destinations.for_chat(rt.config, reader)
         return approval.destination

@@ -10,14 +10,14 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hegi_memory.commit.outcomes import Teller
-from hegi_memory.errors import PermanentError, RefusedError, UnavailableError
+from hegi_memory.errors import PermanentError, RefusedError, UnavailableError, describe
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
-from hegi_memory.jobs.worker import describe
 from hegi_memory.memory import increments, ledger
-from hegi_memory.model.memory import Commit, Draft, Provenance
+from hegi_memory.model import orders
+from hegi_memory.model.memory import NO_STORE, Commit, Draft, Provenance
 from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
 from hegi_memory.records import approvals, findings, outside, proposals
@@ -29,9 +29,9 @@ _OVERTAKEN = "one of these files repeats or contradicts a newer memory; a new re
 
 
 class _Commit:
-    def __init__(self, rt: Runtime, run: Run) -> None:
+    def __init__(self, rt: Runtime, run: Run[orders.Commit]) -> None:
         self.rt, self.run = rt, run
-        self.number = run.payload["approval"]
+        self.number = run.order.approval
         with rt.db.read() as conn:
             self.approval, _ = approvals.get(conn, self.number)
             self.proposal = proposals.require(conn, self.approval.proposal)
@@ -52,10 +52,14 @@ class _Commit:
     def _is_batch(self) -> bool:
         return self.proposal.change.op == "adopt" and len(self.proposal.change.targets) > 1
 
+    @property
+    def _is_storeless(self) -> bool:
+        return self.approval.changes[-1].store.name == NO_STORE
+
     def carry_out(self) -> None:
         try:
             if self._outcome() is None:
-                self._write()
+                (self._record if self._is_storeless else self._write)()
         except RefusedError as error:
             self.run.transaction("stop", partial(self._refused, describe(error)))
         except UnavailableError as error:
@@ -64,6 +68,15 @@ class _Commit:
             raise
         if self._outcome() == "committed":
             self._follow_up()
+
+    def _record(self) -> None:
+        """The ledger takes the approval, and the `purge` job that follows does the erasing."""
+        (draft,) = self.drafts
+        if self.approval.action == "draft":
+            self.run.transaction("receipt", self._drafted)
+        else:
+            made = codec.dump(Commit(draft.key, draft.change.targets[0].id, "", ()))
+            self.run.transaction("commit", lambda conn: self._committed(draft, conn, made))
 
     def _write(self) -> None:
         run = self.run
@@ -92,7 +105,7 @@ class _Commit:
                 raise RefusedError(f"the {change.store.name} store cannot {change.op}")
             if change.op in ("replace", "merge", "remove"):
                 journaled.require_unchanged(change.targets, store.get)
-        approval, engine = self.approval, self.run.payload["engine"]
+        approval, engine = self.approval, self.run.order.engine
         if self._is_batch and outside.is_overtaken(self.rt, self.proposal.change, engine):
             raise RefusedError(_OVERTAKEN)
         if not (self.proposal.candidate.gated or self.proposal.change.op == "adopt"):
@@ -141,7 +154,9 @@ class _Commit:
         # Undone while this job was a dead letter: there is nothing left to check or to tell.
         if self.proposal.state == "undone" and self.approval.action != "undo":
             return
-        for draft, commit in made:
+        if self._is_storeless:
+            self.run.step("backup", partial(increments.save, self.rt), increments.note_saved)
+        for draft, commit in () if self._is_storeless else made:
             store, step = self._store(draft), self.run.step
             step(self._name("validate", draft), partial(_require_none, store.validate, commit))
             step(self._name("audit", draft), partial(_require_none, store.audit, commit))
@@ -168,7 +183,7 @@ class _Commit:
         return find, partial(self._committed, draft)
 
     def _searched(self, conn: Connection, result: Any) -> None:
-        proposals.move(conn, self.proposal.id, ["stopped"], "approved")
+        proposals.move(conn, self.proposal.id, "approve")
         if self.approval.action != "undo":
             proposals.set_finding(conn, self.proposal.id, codec.load(Finding, result))
 
@@ -180,27 +195,27 @@ class _Commit:
         approvals.close(conn, self.number, "committed")
         if draft.change.reverts:
             (undone,) = ledger.entries(conn, key=draft.change.reverts.key)
-            proposals.move(conn, undone.proposal_id, ["committed"], "undone")
+            proposals.move(conn, undone.proposal_id, "undo")
         if self.approval.action != "undo":
             proposals.set_committed(conn, self.proposal, self.approval.changes)
 
     def _stopped(self, found: Finding, conn: Connection) -> None:
         approvals.close(conn, self.number, "stopped")
-        proposals.move(conn, self.proposal.id, ["approved"], "stopped")
+        proposals.move(conn, self.proposal.id, "stop")
         self._teller(conn).stopped_by_gate(self.proposal, found)
 
     def _refused(self, reason: str, conn: Connection) -> None:
         approvals.close(conn, self.number, "stopped")
-        proposals.move(conn, self.proposal.id, ["approved", "stopped"], "stopped", reason)
+        proposals.move(conn, self.proposal.id, "stop", reason)
         made = sum(bool(ledger.entries(conn, key=draft.key)) for draft in self.drafts)
         self._teller(conn).refused(self.proposal, reason, made)
         if self._is_batch:  # no answer can mend it, so its files are gated and offered afresh
-            proposals.move(conn, self.proposal.id, ["stopped"], "superseded")
-            queue.enqueue(conn, "adopt", {}, now=self.rt.clock(), request=self.run.job.request)
+            proposals.move(conn, self.proposal.id, "withdraw")
+            queue.enqueue(conn, orders.Adopt(), self.rt.clock(), self.run.job.request)
 
     def _drafted(self, conn: Connection) -> None:
         approvals.close(conn, self.number, "drafted")
-        proposals.move(conn, self.proposal.id, ["approved"], "drafted")
+        proposals.move(conn, self.proposal.id, "draft")
         self._teller(conn).drafted(self.proposal)
 
     def _receipt(self, commit: Commit, conn: Connection) -> None:
@@ -211,9 +226,9 @@ class _Commit:
         self._teller(conn).receipt(self.proposal, commit, can_undo=can_undo)
         approvals.release_staged(self.rt, conn, self.proposal, self.run.job.request)
         if is_purge:
-            place = {"store": change.store.name, "profile": change.store.profile}
-            what = {**place, "memory": change.targets[0].id, "proposal": self.proposal.id}
-            queue.enqueue(conn, "purge", what, now=self.rt.clock(), request=self.run.job.request)
+            store, name = change.store, change.targets[0].id
+            order = orders.Purge(store.name, store.profile, name, self.proposal.id)
+            queue.enqueue(conn, order, self.rt.clock(), self.run.job.request)
 
     def _outcome(self) -> approvals.Outcome | None:
         with self.rt.db.read() as conn:
@@ -241,16 +256,19 @@ def _require_none(check: Callable[[Commit], list[str]], commit: Commit) -> None:
 
 
 def _on_dead(rt: Runtime, conn: Connection, job: Job) -> bool:
-    approval, outcome = approvals.get(conn, job.payload["approval"])
-    proposals.move(conn, approval.proposal, ["approved"], "stopped", job.error)
+    approval, outcome = approvals.get(conn, approvals.number_of(job))
+    proposals.move(conn, approval.proposal, "stop", job.error)
     Teller(rt, conn, approval, job).failed(is_written=outcome == "committed")
     return True
 
 
 def _on_discard(rt: Runtime, conn: Connection, job: Job) -> None:
-    approvals.close(conn, job.payload["approval"], "stopped")
+    approvals.close(conn, approvals.number_of(job), "stopped")
 
 
 WORKFLOW = Workflow[Runtime](
-    "commit", lambda rt, run: _Commit(rt, run).carry_out(), on_dead=_on_dead, on_discard=_on_discard
+    orders.Commit,
+    lambda rt, run: _Commit(rt, run).carry_out(),
+    on_dead=_on_dead,
+    on_discard=_on_discard,
 )

@@ -1,8 +1,9 @@
 """Every configuration key, with its default. The reference page is made from this module."""
 
 import difflib
+from dataclasses import replace
 from datetime import datetime, tzinfo
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -24,8 +25,7 @@ from hegi_memory.config.values import (
     as_list,
 )
 from hegi_memory.home import Home
-from hegi_memory.model import audience
-from hegi_memory.model.memory import Memory
+from hegi_memory.model.conversations import Conversation, Conversations
 
 Positive = Annotated[Number, Field(gt=0, allow_inf_nan=False)]
 NotNegative = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
@@ -314,23 +314,25 @@ class Config(Section):
     v5: Reserved = Reserved()
 
     @property
-    def approvers(self) -> tuple[str, ...]:
-        return self.memory.professor_user_ids
+    def conversations(self) -> Conversations:
+        """As configured. `Runtime.conversations` also knows the ids that groups have had."""
+        memory, chat = self.memory, self.telegram.chat_id
+        usual = Conversation(
+            (), memory.professor_user_ids, (), memory.default_project, self.language, self.timezone
+        )
+        groups = [replace(usual, chats=(chat,))] if chat else []
+        return Conversations(tuple(groups), usual, memory.shared_paths)
 
     @property
     def uses_telegram(self) -> bool:
-        return self.telegram.enabled and bool(self.telegram.chat_id or self.approvers)
+        return self.telegram.enabled and bool(
+            self.telegram.chat_id or self.memory.professor_user_ids
+        )
 
     @property
     def terminal_may_approve(self) -> bool:
         setting = self.memory.terminal_approval
         return not self.uses_telegram if setting == "auto" else setting
-
-    def audience_of_external(self, memory: Memory) -> str:
-        """For an entry of the forest that the ledger does not know."""
-        is_shared = any(map(PurePosixPath(memory.path).is_relative_to, self.memory.shared_paths))
-        usual = audience.of_chat(self.telegram.chat_id) if is_shared else audience.TERMINAL
-        return audience.unrecorded(memory.audience, usual)
 
     def local_time(self, at: float) -> datetime:
         zone: tzinfo | None = ZoneInfo(self.timezone) if self.timezone else None

@@ -13,8 +13,7 @@ from sqlalchemy import Connection, NullPool, QueuePool, create_engine
 
 from hegi_memory.db.schema import metadata
 from hegi_memory.util.files import private_file
-
-BUSY_SECONDS = 5
+from hegi_memory.util.sqlite import BUSY_SECONDS, read_only
 
 
 class Database:
@@ -23,13 +22,12 @@ class Database:
     def __init__(self, path: Path, *, readonly: bool = False, dry: bool = False) -> None:
         """A `dry` reader leaves a killed worker's `-shm` file as it is. Not beside a live one."""
         self.path = path
-        self._dry = dry
         self.readonly = readonly
         self.warning = ""
         """Why the file is not in WAL mode, if it is not."""
         self.engine = create_engine(
             "sqlite://",
-            creator=self._open_to_read if readonly else self._open_to_write,
+            creator=partial(read_only, path, dry=dry) if readonly else self._open_to_write,
             poolclass=NullPool if readonly else QueuePool,
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
             hide_parameters=True,
@@ -61,14 +59,6 @@ class Database:
         except BaseException:
             conn.close()
             raise
-        return conn
-
-    def _open_to_read(self) -> sqlite3.Connection:
-        # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
-        in_use = self.path.with_name(self.path.name + "-wal").exists()
-        is_left = self._dry and self.path.with_name(self.path.name + "-shm").exists()
-        conn = _connect(self.path, ("ro&readonly_shm=1" if is_left else "ro") if in_use else "rw")
-        conn.execute("PRAGMA query_only = ON")
         return conn
 
 

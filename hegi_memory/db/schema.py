@@ -343,6 +343,12 @@ memories = Table(
     required("audience", Text),
     required("seq", Integer, ForeignKey("ledger.seq")),  # the entry that approved its text
     flag("pinned"),
+    flag("shared"),  # a person widened its audience
+    text_column("owner"),  # the one profile that a lesson in the forest was taught to
+    text_column("cron_job"),
+    text_column("said_on"),  # days are YYYY-MM-DD
+    text_column("valid_until"),
+    text_column("successor"),  # the memory that replaced it
     Index("memories_pinned", "seq", sqlite_where=text("pinned")),
     Index("memories_by_id", "id"),
     Index("memories_by_seq", "seq"),

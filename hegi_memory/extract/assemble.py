@@ -8,10 +8,10 @@ from typing import Any
 from hegi_memory.extract import tasks
 from hegi_memory.language import dates
 from hegi_memory.language.secrets import redact
-from hegi_memory.model.claims import Claim, Conversation, Reading
-from hegi_memory.model.messages import Message
+from hegi_memory.model.claims import Claim, Reading, Talk
 from hegi_memory.model.minutes import ActionItem, Citation, MemoryEvaluation, Minutes, Point
 from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.sources import Message
 from hegi_memory.util.text import comparable, one_line
 
 _FIELDS = {
@@ -45,7 +45,7 @@ _FAULTS = {
 }
 
 
-def decisions(talk: Conversation, reading: Reading) -> list[Claim]:
+def decisions(talk: Talk, reading: Reading) -> list[Claim]:
     """What may become memory, with "tomorrow" made a date. An incident has none."""
     if reading.meeting_type == "operational_incident":
         return []
@@ -54,7 +54,7 @@ def decisions(talk: Conversation, reading: Reading) -> list[Claim]:
 
 
 def minutes(
-    talk: Conversation, reading: Reading, meeting_id: str, earlier: Sequence[ActionItem] = ()
+    talk: Talk, reading: Reading, meeting_id: str, earlier: Sequence[ActionItem] = ()
 ) -> Minutes:
     """`earlier` are the action items of the meeting's last revision."""
     claims = [_lasting(talk, claim) for claim in reading.claims]
@@ -95,7 +95,7 @@ def minutes(
     )
 
 
-def _field(talk: Conversation, claim: Claim, said: Message) -> str | None:
+def _field(talk: Talk, claim: Claim, said: Message) -> str | None:
     """Whose position it is follows from who spoke, whatever an engine thinks."""
     if claim.kind != "position":
         return _FIELDS.get(claim.kind)
@@ -104,7 +104,7 @@ def _field(talk: Conversation, claim: Claim, said: Message) -> str | None:
     return "professor_positions" if talk.is_professor(said) else "discussion_flow"
 
 
-def _lasting(talk: Conversation, claim: Claim) -> Claim:
+def _lasting(talk: Talk, claim: Claim) -> Claim:
     text = redact(claim.text)
     if claim.kind in ("decision", "agreement", "action"):
         text = dates.resolve(text, talk.day(talk.by_id[claim.cites[0].id]))
@@ -118,7 +118,7 @@ def _evaluation(title: str, durable: Sequence[Claim]) -> MemoryEvaluation:
     return MemoryEvaluation("needs_professor_review", title, "\n".join(c.text for c in durable))
 
 
-def _warnings(talk: Conversation, reading: Reading, total: int) -> tuple[str, ...]:
+def _warnings(talk: Talk, reading: Reading, total: int) -> tuple[str, ...]:
     language, dropped = talk.language, reading.dropped
     if not reading.model:
         return (_NO_MODEL(language),)
@@ -126,7 +126,7 @@ def _warnings(talk: Conversation, reading: Reading, total: int) -> tuple[str, ..
     return (_DROPPED(language, count=sum(dropped.values()), total=total, why=why),) if why else ()
 
 
-def _citation(talk: Conversation, message: Message) -> Citation:
+def _citation(talk: Talk, message: Message) -> Citation:
     # Only a supergroup's messages have an address.
     has_link = message.chat_id.startswith("-100") and message.platform_id.isdigit()
     link = f"https://t.me/c/{message.chat_id[4:]}/{message.platform_id}" if has_link else ""
@@ -134,5 +134,5 @@ def _citation(talk: Conversation, message: Message) -> Citation:
     return Citation(message.id, message.source, message.source_id, message.speaker, at, link)
 
 
-def _time(talk: Conversation, message: Message) -> str:
+def _time(talk: Talk, message: Message) -> str:
     return talk.local_time(message.at).isoformat(timespec="seconds")

@@ -11,7 +11,7 @@ from hegi_memory.language import dates, relate
 from hegi_memory.language.patterns import pieces
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.lessons import Lesson, Utterance
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 from hegi_memory.util.text import clean, comparable, one_line
 
 LocalTime = Callable[[float], datetime]

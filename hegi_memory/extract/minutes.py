@@ -12,10 +12,10 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from hegi_memory.config.schema import Analysis
 from hegi_memory.errors import TransientError
 from hegi_memory.language import dates, grounding, names
-from hegi_memory.model.claims import Cite, Claim, Conversation, Kind, Reading
-from hegi_memory.model.messages import Message
+from hegi_memory.model.claims import Cite, Claim, Kind, Reading, Talk
 from hegi_memory.model.minutes import MeetingType
 from hegi_memory.model.ports import Model, Step
+from hegi_memory.model.sources import Message
 from hegi_memory.util import codec
 from hegi_memory.util.text import clean, comparable, one_line, split
 
@@ -24,7 +24,7 @@ _OVERLAP = 3
 _LEAST = 500
 
 
-def in_pieces(talk: Conversation, most: int, chunk: int) -> list[str]:
+def in_pieces(talk: Talk, most: int, chunk: int) -> list[str]:
     """One piece if the meeting fits in `most` characters; else all of it, `chunk` at a time."""
     most, size = max(most, _LEAST), max(min(most, chunk), _LEAST)
     whole = [_items(talk, most // 4), *(_entry(talk, m, _body(m)) for m in talk.messages)]
@@ -46,7 +46,7 @@ def in_pieces(talk: Conversation, most: int, chunk: int) -> list[str]:
     return [items + "".join(entries) for entries in filled]
 
 
-def _entries(talk: Conversation, message: Message, room: int) -> list[str]:
+def _entries(talk: Talk, message: Message, room: int) -> list[str]:
     """A message that is longer than a piece goes on in the next, under the same number."""
     return [_entry(talk, message, part) for part in split(_body(message), room - 100)]
 
@@ -56,7 +56,7 @@ def _body(message: Message) -> str:
     return clean(message.text).replace("\n", "\n  ")
 
 
-def _entry(talk: Conversation, message: Message, body: str) -> str:
+def _entry(talk: Talk, message: Message, body: str) -> str:
     role = "professor" if talk.is_professor(message) else message.role
     name = one_line(message.speaker.replace("|", " "), 40)
     return (
@@ -64,7 +64,7 @@ def _entry(talk: Conversation, message: Message, body: str) -> str:
     )
 
 
-def _items(talk: Conversation, room: int) -> str:
+def _items(talk: Talk, room: int) -> str:
     """Those left out for lack of room are still matched afterwards, by their words."""
     listed = ""
     for item in talk.open_items:
@@ -165,7 +165,7 @@ class _Answer(BaseModel):
     claims: list[Any]
 
 
-def check(talk: Conversation, answer: Mapping[str, Any]) -> Reading:
+def check(talk: Talk, answer: Mapping[str, Any]) -> Reading:
     """An answer that is not minutes at all is an error. A claim that fails is dropped."""
     try:
         parsed = _Answer.model_validate(answer)
@@ -178,13 +178,13 @@ def check(talk: Conversation, answer: Mapping[str, Any]) -> Reading:
     return Reading(sound_title(talk, parsed.title), parsed.meeting_type, claims, dict(dropped))
 
 
-def sound_title(talk: Conversation, given: str) -> str:
+def sound_title(talk: Talk, given: str) -> str:
     """A title cites nothing, so its numbers must come from somewhere in the meeting."""
     said = ((message.text, talk.day(message)) for message in talk.messages)
     return "" if re.search(r"\d", given) and grounding.unsupported(given, said) else given
 
 
-def _checked(talk: Conversation, raw: object) -> Claim | str:
+def _checked(talk: Talk, raw: object) -> Claim | str:
     """The claim, or the name of the check that it failed."""
     try:
         claim = _Claim.model_validate(raw)
@@ -221,7 +221,7 @@ def _fits_its_speaker(kind: Kind, cited: Sequence[Message]) -> bool:
     return kind != "activity" or cited[0].role == "agent"
 
 
-def _owner(talk: Conversation, name: str, cited: Sequence[Message]) -> str | None:
+def _owner(talk: Talk, name: str, cited: Sequence[Message]) -> str | None:
     """None for someone who neither spoke nor was named."""
     if not name or _EVERYONE.fullmatch(name):
         return name
@@ -229,7 +229,7 @@ def _owner(talk: Conversation, name: str, cited: Sequence[Message]) -> str | Non
     return names.find(name, talk.people) or (name if is_named else None)
 
 
-def _deadline(talk: Conversation, claim: _Claim, cited: Sequence[Message]) -> str | None:
+def _deadline(talk: Talk, claim: _Claim, cited: Sequence[Message]) -> str | None:
     """The day is worked out here, not by the model. None if the messages do not give it."""
     if claim.kind != "action":
         return ""
@@ -279,7 +279,7 @@ _MERGE_SCHEMA = {
 _MERGED_KINDS = ("agenda", "decision", "agreement", "reversal", "question")
 
 
-def read(talk: Conversation, model: Model, settings: Analysis, step: Step) -> Reading:
+def read(talk: Talk, model: Model, settings: Analysis, step: Step) -> Reading:
     pieces = in_pieces(talk, settings.max_input_chars, settings.chunk_chars)
     if len(pieces) == 1:
         return codec.load(Reading, step("read", partial(_read, talk, model, pieces[0])))
@@ -302,7 +302,7 @@ def read(talk: Conversation, model: Model, settings: Analysis, step: Step) -> Re
     return Reading(title, kind, tuple(claims.values()), dict(dropped), readings[-1].model)
 
 
-def _read(talk: Conversation, model: Model, piece: str) -> object:
+def _read(talk: Talk, model: Model, piece: str) -> object:
     instructions = INSTRUCTIONS.format(language=_LANGUAGES[talk.language])
     reading = check(talk, model.ask(instructions, piece, SCHEMA))
     claims = reading.claims
@@ -325,7 +325,7 @@ def _listings(claims: dict[int, Claim], size: int) -> Iterator[str]:
         yield listing
 
 
-def _merge(talk: Conversation, model: Model, listing: str) -> dict[str, Any]:
+def _merge(talk: Talk, model: Model, listing: str) -> dict[str, Any]:
     """The model only points at claims here, so nothing unchecked can come in."""
     answer = model.ask(_MERGE.format(language=_LANGUAGES[talk.language]), listing, _MERGE_SCHEMA)
     try:

@@ -9,7 +9,7 @@ from hegi_memory.language import sentences
 from hegi_memory.language.patterns import either, pieces, vocabulary
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 from hegi_memory.util.text import digest, one_line
 
 _FEWEST_STEPS, _MOST_STEPS = 3, 12

@@ -14,7 +14,7 @@ from hegi_memory.language.failures import Failure
 from hegi_memory.language.patterns import pieces
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 from hegi_memory.util.text import one_line
 
 _CALLS_TO_A_FIX = 40

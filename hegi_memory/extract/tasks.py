@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from hegi_memory.language import dates, names, words
-from hegi_memory.model.claims import Claim, Conversation
+from hegi_memory.model.claims import Claim, Talk
 from hegi_memory.model.minutes import ActionItem, ActionStatus
 from hegi_memory.util.text import digest
 
@@ -50,7 +50,7 @@ def subject(text: str) -> frozenset[str]:
 
 
 def settle(
-    talk: Conversation, claims: Iterable[Claim], meeting_id: str, earlier: Sequence[ActionItem] = ()
+    talk: Talk, claims: Iterable[Claim], meeting_id: str, earlier: Sequence[ActionItem] = ()
 ) -> tuple[list[ActionItem], list[ActionItem]]:
     """The items that the meeting set or changed, and the open ones that it left alone.
 
@@ -73,7 +73,7 @@ def settle(
     return [*touched.values()], [item for item in talk.open_items if item.action_id not in touched]
 
 
-def _meant(talk: Conversation, claim: Claim, items: Iterable[ActionItem]) -> ActionItem | None:
+def _meant(talk: Talk, claim: Claim, items: Iterable[ActionItem]) -> ActionItem | None:
     if claim.kind != "action":
         return about(claim.text, claim.owner or talk.by_id[claim.cites[0].id].speaker, items)
     return next((item for item in items if item.status == "open" and _repeats(claim, item)), None)

@@ -5,7 +5,6 @@ the locks of a gateway in this process.
 """
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -14,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import InputError, cause_of
+from hegi_memory.model.audience import Place
 from hegi_memory.model.sources import Group
+from hegi_memory.util.sqlite import read_only
 
-BUSY_SECONDS = 1.0
 YEAR_9999 = 253e9
 _REQUIRED = {
     "sessions": {"id", "source"},
@@ -47,7 +47,7 @@ class Session:
 
     @property
     def is_group(self) -> bool:
-        return self.source == "telegram" and self.chat_id.startswith("-")
+        return self.source == "telegram" and Place.stored(self.chat_id).is_group
 
 
 class StateDb:
@@ -132,39 +132,19 @@ class StateDb:
 
 @contextmanager
 def open_state(path: Path, *, traceless: bool = False, dry: bool = False) -> Iterator[StateDb]:
-    """Whatever is wrong with the file, now or inside the block, is a one-line `InputError`.
-
-    With `traceless`, no `-wal` or `-shm` file is left beside a database that had none. `dry`
-    also leaves an existing `-shm` file as it is. Never use it in a gateway: a process shares one
-    mapping of that file, so Hermes's own connections would become read-only too.
-    """
+    """Whatever is wrong with the file, now or inside the block, is a one-line `InputError`."""
     try:
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-        with closing(_connect(path.resolve(), traceless or dry, dry)) as conn:
+        with closing(read_only(path.resolve(), traceless=traceless, dry=dry)) as conn:
             # One badly encoded row must not hide all those after it.
             conn.text_factory = lambda data: data.decode("utf-8", "replace")
-            conn.execute("PRAGMA query_only = ON")
             conn.execute("BEGIN")
             yield StateDb(conn, path)
     except sqlite3.Error as error:
         raise InputError(f"{path}: {_explain(error)}") from None
     except PermissionError:
         raise InputError(f"{path}: permission denied") from None
-
-
-def _connect(path: Path, traceless: bool, dry: bool) -> sqlite3.Connection:
-    in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
-    mode = "ro"
-    if not in_use and not os.access(path.parent, os.W_OK):
-        mode = "ro&immutable=1"  # SQLite could not make the files that a WAL reader needs
-    elif not in_use and traceless:
-        # Only a connection that could write removes those files as it closes.
-        mode = "rw" if os.access(path, os.W_OK) else "ro&immutable=1"
-    elif dry and Path(f"{path}-shm").exists():
-        mode = "ro&readonly_shm=1"
-    uri = f"{path.as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
 
 def _explain(error: sqlite3.Error) -> str:

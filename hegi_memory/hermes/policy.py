@@ -2,28 +2,33 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hegi_memory.home import Home
+from hegi_memory.model.audience import Place
+from hegi_memory.model.conversations import Conversation, Conversations
+from hegi_memory.util import addresses
 from hegi_memory.util.files import private_dir, stamp, write_atomic
+
+if TYPE_CHECKING:
+    from hegi_memory.config import Config
 
 
 @dataclass(frozen=True)
 class Policy:
     enabled: bool = True
-    groups: list[str] = field(default_factory=list)
-    """The group's id, and the one it has had since it became a supergroup."""
-    approvers: list[str] = field(default_factory=list)
-    """Empty unless Telegram is in use."""
+    conversations: Conversations = field(default_factory=Conversations)
     curator: str = ""
     """In a joined profile: the home whose worker it relies on."""
     unmarked: dict[str, str] = field(default_factory=dict)
-    """HEGI's reports have no footer: their message ids in the group, each with its report."""
+    """HEGI's reports have no footer: their message ids in the first group, each with its report."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The whole configuration, with its defaults."""
+    is_listening: bool = False
+    """Whether replies in a chat count."""
 
-    def accepts(self, user_id: str, chat_id: str) -> bool:
-        return user_id in self.approvers and chat_id in (*self.groups, user_id)
+    def accepts(self, person: str, place: Place) -> bool:
+        return self.is_listening and self.conversations.may_approve(person, place)
 
 
 _cache: dict[Home, tuple[object, Policy]] = {}
@@ -35,14 +40,33 @@ def current(home: Home) -> Policy | None:
     if home not in _cache or _cache[home][0] != version:
         try:
             values = json.loads(home.policy.read_bytes())
-            known = {name: values[name] for name in Policy.__dataclass_fields__ if name in values}
-        except (OSError, ValueError, TypeError):
-            return None
-        _cache[home] = version, Policy(**known)
+            known = _conversations(values.pop("conversations"))
+            _cache[home] = version, Policy(conversations=known, **values)
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            return None  # also another release's, which is then published anew
     return _cache[home][1]
+
+
+def of(home: Home, config: "Config") -> Policy:
+    """It lacks only what the state has learnt from Telegram and from HEGI's data."""
+    return Policy(
+        enabled=config.enabled,
+        conversations=config.conversations,
+        curator=addresses.relative(home, config.recall.home) if config.recall.home else "",
+        settings=config.model_dump(mode="json", by_alias=True, context={"home": home}),
+        is_listening=config.uses_telegram,
+    )
 
 
 def publish(home: Home, policy: Policy) -> None:
     if current(home) != policy:
         private_dir(home.data)
         write_atomic(home.policy, json.dumps(asdict(policy)))
+
+
+def _conversations(values: dict[str, Any]) -> Conversations:
+    terminal, *groups = (
+        Conversation(**{k: tuple(v) if isinstance(v, list) else v for k, v in one.items()})  # type: ignore[arg-type]
+        for one in (values["terminal"], *values["groups"])
+    )
+    return Conversations(tuple(groups), terminal, tuple(values["shared_paths"]))

@@ -4,7 +4,9 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import host
@@ -65,3 +67,49 @@ def written(command: Command) -> str:
     if sys.platform == "win32":
         return " ".join(f'"{word}"' if set(word) & set(" <>&|^;,()") else word for word in words)
     return shlex.join(words)
+
+
+OLD_UNIT = "hegi.service"
+
+
+@dataclass(frozen=True)
+class OldService:
+    scope: Literal["", "user", "system"] = ""
+    """Empty if there is no such unit."""
+    active: bool = False
+    enabled: bool = False
+
+    @property
+    def competes(self) -> bool:
+        return self.active or self.enabled
+
+    def command(self, verb: str) -> list[str]:
+        return [*_systemctl(self.scope), verb, "--now", OLD_UNIT]
+
+    def __str__(self) -> str:
+        if not self.scope:
+            return "not installed"
+        running = "running" if self.active else "stopped"
+        return f"{running}, {'enabled' if self.enabled else 'disabled'} ({self.scope} unit)"
+
+
+def old_service() -> OldService:
+    if sys.platform == "win32":
+        return OldService()
+    found = [unit for unit in (_ask("user"), _ask("system")) if unit.scope]
+    return max(found, key=lambda unit: unit.competes, default=OldService())
+
+
+def _ask(scope: Literal["user", "system"]) -> OldService:
+    active, enabled = (
+        run([*_systemctl(scope), question, OLD_UNIT]).stdout.strip()
+        for question in ("is-active", "is-enabled")
+    )
+    is_active = active in ("active", "activating", "reloading")
+    if not is_active and enabled in ("", "not-found"):
+        return OldService()
+    return OldService(scope, is_active, enabled.startswith("enabled"))
+
+
+def _systemctl(scope: str) -> list[str]:
+    return ["systemctl"] if scope == "system" else ["systemctl", "--user"]

@@ -16,6 +16,7 @@ from typing import Any
 from hegi_memory.hermes import history, speech
 from hegi_memory.hermes.conversations import Session
 from hegi_memory.model import audience
+from hegi_memory.model.audience import Place
 
 _LOCAL = ("cli", "tui", "desktop")
 _ELSEWHERE = audience.group("elsewhere")
@@ -58,7 +59,11 @@ def current(home: Path, platform: str, session_id: str, message: object) -> Turn
     else:
         is_bound = chat and told.get("HERMES_SESSION_PLATFORM") == platform
         places = (_session_place(told),) if is_bound else ()
-    return Turn(profile, places, _words(message, shared=chat.startswith("-")))
+    return Turn(
+        profile,
+        places,
+        _words(message, shared=platform == "telegram" and Place.stored(chat).is_group),
+    )
 
 
 def of_this_process() -> tuple[str, ...]:
@@ -78,7 +83,7 @@ def of_this_command() -> tuple[str, ...]:
 
 
 def _place(platform: str, chat: str, person: str = "") -> str:
-    return audience.of_place(platform.lower(), chat, person) if chat else _ELSEWHERE
+    return Place.of(platform.lower(), chat, person=person).audience if chat else _ELSEWHERE
 
 
 def _session_place(told: Mapping[str, str]) -> str:

@@ -1,27 +1,20 @@
-"""The jobs table. Every change of state is one guarded update."""
+"""Jobs, and the requests that they serve. Every change of state is one guarded update."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, bindparam, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from hegi_memory.db.schema import jobs
+from hegi_memory.db.schema import jobs, requests
+from hegi_memory.model.orders import Order, Priority
+from hegi_memory.util import codec
+
+AnOrder = TypeVar("AnOrder", bound=Order)
 
 UNFINISHED = ("queued", "waiting", "running")
 _FINAL = ("done", "dead", "discarded")
-
-
-class Priority(IntEnum):
-    """The lowest number runs first."""
-
-    APPROVAL = 0
-    NOTICE = 10
-    REPORT = 20
-    ANALYSIS = 30
-    BACKGROUND = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +32,9 @@ class Job:
     request: str | None
     result: Any
 
+    def order(self, kind: type[AnOrder]) -> AnOrder:
+        return codec.load(kind, self.payload)
+
 
 _COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
 _INSERT = insert(jobs).on_conflict_do_nothing(index_elements=["key"])
@@ -53,19 +49,22 @@ _NEXT = (
 
 def enqueue(
     conn: Connection,
-    kind: str,
-    payload: dict[str, Any],
-    *,
+    order: Order,
     now: float,
-    priority: Priority = Priority.BACKGROUND,
-    key: str | None = None,
     request: str | None = None,
+    *,
+    key: str | None = None,
+    priority: Priority | None = None,
 ) -> int | None:
     """Add a job and return its id; None if a job with this `key` was made before."""
-    values = {"kind": kind, "payload": payload, "priority": int(priority), "key": key}
-    values |= {"request": request, "state": "queued", "run_after": 0, "created_at": now}
-    result = conn.execute(_INSERT, values)
+    values = {"kind": order.kind, "payload": codec.dump(order), "key": key, "request": request}
+    values |= {"priority": int(order.priority if priority is None else priority)}
+    result = conn.execute(_INSERT, values | {"state": "queued", "run_after": 0, "created_at": now})
     return result.lastrowid if result.rowcount else None
+
+
+def unfinished(conn: Connection, kind: type[AnOrder]) -> list[AnOrder]:
+    return [job.order(kind) for job in find(conn, UNFINISHED, kind=kind.kind)]
 
 
 def next_due(conn: Connection, now: float) -> Job | None:
@@ -105,3 +104,12 @@ def revive(conn: Connection, job_id: int, now: float, request: str | None = None
 
 def _job(row: Row[Any] | None) -> Job | None:
     return None if row is None else Job(**row._asdict())
+
+
+def outcome_of(conn: Connection, key: str) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = conn.scalar(select(requests.c.outcome).filter_by(key=key))
+    return found
+
+
+def record_outcome(conn: Connection, key: str, result: dict[str, Any], now: float) -> None:
+    conn.execute(insert(requests), {"key": key, "outcome": result, "at": now})

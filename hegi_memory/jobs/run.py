@@ -6,14 +6,15 @@ Code between steps must therefore be safe to repeat.
 """
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, Generic
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.database import Database
 from hegi_memory.db.schema import job_steps, jobs
-from hegi_memory.jobs.queue import Job
+from hegi_memory.jobs.queue import AnOrder, Job
 from hegi_memory.util.crashpoints import crashpoint
 
 Record = Callable[[Connection, Any], object]
@@ -27,12 +28,17 @@ class Preempted(BaseException):
     """More urgent work is waiting. Not an `Exception`, so that no workflow swallows it."""
 
 
-class Run:
+class Run(Generic[AnOrder]):
     def __init__(
-        self, db: Database, job: Job, clock: Callable[[], float], should_yield: Callable[[], bool]
+        self,
+        db: Database,
+        job: Job,
+        kind: type[AnOrder],
+        clock: Callable[[], float],
+        should_yield: Callable[[], bool],
     ) -> None:
         self.job = job
-        self.payload = job.payload
+        self._kind = kind
         self.current = ""
         """The step in hand, which a failure is blamed on."""
         self._has_failures = bool(job.attempts or job.crashes)
@@ -44,6 +50,10 @@ class Run:
             rows = conn.execute(_STEPS, {"job": job.id}).all()
         self._done = {row.name: row.result for row in rows if row.state == "done"}
         self._intents = {row.name for row in rows if row.state == "intent"}
+
+    @cached_property
+    def order(self) -> AnOrder:
+        return self.job.order(self._kind)
 
     def step(self, name: str, work: Callable[[], Any], /, record: Record | None = None) -> Any:
         """Run `work`, which must be safe to repeat, and keep its JSON result.

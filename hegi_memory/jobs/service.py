@@ -6,8 +6,9 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection
 
-from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
+from hegi_memory.model.orders import Order
 
 Context = TypeVar("Context")
 
@@ -16,10 +17,8 @@ Context = TypeVar("Context")
 class Workflow(Generic[Context]):
     """What runs the jobs of one kind. Its return value, JSON, is the job's result."""
 
-    kind: str
-    run: Callable[[Context, Run], Any]
-    on_request: Priority | None = None
-    """The priority with which a command may ask for this job; None if no command may."""
+    order: type[Order]
+    run: Callable[[Context, Run[Any]], Any]
     attempts: int = 8
     """Failures in a row, with no step finished between them, that make a dead letter."""
     on_dead: Callable[[Context, Connection, Job], bool | None] | None = None
@@ -29,11 +28,15 @@ class Workflow(Generic[Context]):
 
 @dataclass(frozen=True)
 class Duty(Generic[Context]):
-    """Quick work done on each poll, such as reading sources or queueing a job that is due."""
+    """Quick work done at a poll, such as reading sources or queueing a job that is due."""
 
     name: str
     run: Callable[[Context], bool | None]
     """Returns True if there is more to do at once. What it raises shows in `status`."""
+    every: float | Callable[[Context], float | None] = 0
+    """The seconds between two runs that work; None while it is turned off."""
+    mark: str = ""
+    """Where the time of the last such run is kept. Default: under its name."""
 
 
 @dataclass(frozen=True)

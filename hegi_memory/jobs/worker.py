@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from sqlalchemy import Connection, select, update
 
+from hegi_memory.db import marks
 from hegi_memory.db.database import Database
 from hegi_memory.db.schema import job_steps, jobs
 from hegi_memory.errors import (
@@ -15,14 +16,13 @@ from hegi_memory.errors import (
     PermanentError,
     RetryLaterError,
     UnavailableError,
-    cause_of,
+    describe,
 )
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Preempted, Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
-from hegi_memory.language.secrets import redact
-from hegi_memory.util.text import clean, one_line
+from hegi_memory.model.orders import Order, Priority
 
 CRASHES = 5
 """Deaths of the process in a row, with no step finished between them, that make a dead letter."""
@@ -33,11 +33,6 @@ LONGEST_WAIT = 3600
 def backoff(attempts: int) -> float:
     """About 1, 3, 9, 27, 81 and 243 seconds, then ten minutes each time."""
     return min(600.0, 3.0 ** min(attempts - 1, 6)) * random.uniform(0.8, 1)
-
-
-def describe(error: BaseException) -> str:
-    """One line that is safe to store and to show."""
-    return one_line(redact(clean(cause_of(error))), 600)
 
 
 class Context(Protocol):
@@ -72,8 +67,10 @@ class Worker(Generic[C]):
         for service in services:
             self.duties += service.duties
             for workflow in service.workflows:
-                if self.workflows.setdefault(workflow.kind, workflow) is not workflow:
-                    raise HegiError(f"an extension tries to replace the `{workflow.kind}` job")
+                if self.workflows.setdefault(workflow.order.kind, workflow) is not workflow:
+                    raise HegiError(
+                        f"an extension tries to replace the `{workflow.order.kind}` job"
+                    )
 
     def recover(self) -> None:
         """On taking over: a job that is still marked as running died with its process."""
@@ -92,12 +89,18 @@ class Worker(Generic[C]):
                 self._bury(job, self._next_step(job), error)
 
     def poll(self) -> bool:
-        """Do each duty once. True means that one has more to do."""
+        """Do each duty that is due. True means that one has more to do."""
         self._undo_clock_jump()
         more = False
         for duty in self.duties:
             try:
-                more |= bool(duty.run(self.context))
+                if not self._is_due(duty):
+                    continue
+                if duty.run(self.context):
+                    more = True
+                elif duty.every:
+                    with self.context.db.write() as conn:
+                        marks.put(conn, duty.mark or duty.name, self.context.clock())
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
@@ -125,8 +128,16 @@ class Worker(Generic[C]):
         self._in_hand = None
         return True
 
+    def _is_due(self, duty: Duty[C]) -> bool:
+        every = duty.every(self.context) if callable(duty.every) else duty.every
+        if not every:
+            return every is not None
+        with self.context.db.read() as conn:
+            return marks.is_due(conn, duty.mark or duty.name, every, self.context.clock())
+
     def _attempt(self, job: Job) -> None:
-        run = Run(self.context.db, job, self.context.clock, lambda: self._should_yield(job))
+        kind = self.workflows[job.kind].order if job.kind in self.workflows else Order
+        run = Run(self.context.db, job, kind, self.context.clock, lambda: self._should_yield(job))
         try:
             if job.kind not in self.workflows:
                 raise UnavailableError(f"nothing installed runs `{job.kind}` jobs")
@@ -142,7 +153,7 @@ class Worker(Generic[C]):
         else:
             self._log(job).info("job done")
 
-    def _fail(self, job: Job, run: Run, error: BaseException) -> None:
+    def _fail(self, job: Job, run: Run[Any], error: BaseException) -> None:
         now, text = self.context.clock(), describe(error)
         step = run.current or "start"
         blame = {"step": step, "error": text}

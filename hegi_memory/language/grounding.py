@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from hegi_memory.language import dates
 from hegi_memory.language.secrets import redact
-from hegi_memory.model.messages import Message
+from hegi_memory.model.sources import Message
 from hegi_memory.util.text import clean
 
 Said = tuple[str, date]

@@ -32,3 +32,17 @@ def pieces(listed: str, flags: int = 0) -> re.Pattern[str]:
 def starts(listed: str) -> re.Pattern[str]:
     """Matches a word that starts with any of these."""
     return re.compile(rf"\b{either(listed)}")
+
+
+def any_line(listing: str) -> str:
+    """One of these phrases, which a line end or a bar with a space on each side keeps apart."""
+    phrases = (phrase for line in listing.split("\n") for phrase in line.strip().split(" | "))
+    return f"(?:{'|'.join(filter(None, phrases))})"
+
+
+def pattern(listing: str) -> re.Pattern[str]:
+    return re.compile(any_line(listing), re.IGNORECASE)
+
+
+def whole_words(listing: str) -> re.Pattern[str]:
+    return pattern(rf"\b{any_line(listing)}\b")

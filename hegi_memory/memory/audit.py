@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hegi_memory.errors import HegiError
-from hegi_memory.jobs.worker import describe
+from hegi_memory.errors import HegiError, describe
 from hegi_memory.memory import backup, ledger
 from hegi_memory.records import outside
 from hegi_memory.runtime import Runtime

@@ -16,9 +16,8 @@ from hegi_memory.db import migrate
 from hegi_memory.db.database import Database, driver_of
 from hegi_memory.db.schema import ledger as ledger_table
 from hegi_memory.db.schema import metadata
-from hegi_memory.errors import PermanentError
+from hegi_memory.errors import PermanentError, describe
 from hegi_memory.home import Home
-from hegi_memory.jobs.worker import describe
 from hegi_memory.memory import increments, ledger
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices

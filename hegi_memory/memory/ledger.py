@@ -5,11 +5,12 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, insert, select, update
 
 from hegi_memory.db.schema import ledger, ledger_texts, memories
+from hegi_memory.memory import catalogue
 from hegi_memory.model.audience import EVERYONE, unrecorded
-from hegi_memory.model.memory import Commit, Draft, Memory, StoreRef
+from hegi_memory.model.memory import Change, Commit, Draft, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
@@ -79,28 +80,38 @@ def project(conn: Connection, seq: int, record: Record) -> None:
     shown = {(target.id, target.hash) for target in change.targets}
     shown |= {(e.id, _hash(e.after)) for e in (change.reverts.edits if change.reverts else ())}
     for edit in record.commit.edits:
-        known = standing(conn, change.store, edit.id)
+        known = catalogue.of(conn).standing(change.store, edit.id)
         was_approved = known is not None and (
             known.hash == _hash(edit.before) or (edit.id, known.hash) in shown
         )
         writes_text = change.op in ("add", "replace") and edit.id == record.commit.memory_id
         live = edit.live and edit.after is not None
-        state = {"path": edit.path, "hash": _hash(edit.after), "live": live}
-        if writes_text or change.op == "adopt":
-            audience = unrecorded(declared.get(edit.id, ""), change.audience)
-            audience = known.audience if known and not writes_text else audience
-            is_pinned = known.pinned if known and not writes_text else "pinned" in change.fields
-            state |= {"audience": audience, "seq": seq, "pinned": is_pinned}
+        place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}
+        state: dict[str, object] = {"path": edit.path, "hash": _hash(edit.after), "live": live}
+        is_replaced = change.op == "replace" and not live
+        state["successor"] = record.commit.memory_id if is_replaced else ""
+        if writes_text or (change.op == "adopt" and not known):
+            seen_by = unrecorded(declared.get(edit.id, ""), change.audience)
+            state |= {**place, **_columns(change), "audience": seen_by, "seq": seq}
+            conn.execute(insert(memories).prefix_with("OR REPLACE"), state)
+            continue
+        if change.op == "adopt":
+            state["seq"] = seq
         elif known is None or (live and not was_approved):
             continue  # a merge, a link or an undo must not approve what someone else wrote
         else:
-            state |= {"audience": known.audience, "seq": known.seq, "pinned": known.pinned}
             if known.audience == EVERYONE and not live and change.op != "revert":
                 state["audience"] = change.audience  # moved out of sight, so its history is too
             if not was_approved:
                 state["hash"] = _UNAPPROVED
-        place = {"store": change.store.name, "profile": change.store.profile, "id": edit.id}
-        conn.execute(insert(memories).prefix_with("OR REPLACE"), {**place, **state})
+        conn.execute(update(memories).filter_by(**place).values(state))
+
+
+def _columns(change: Change) -> dict[str, object]:
+    fields = change.fields
+    held: dict[str, object] = {"owner": fields.get("profile", ""), "said_on": change.date}
+    held |= {name: fields.get(name, "") for name in ("cron_job", "valid_until")}
+    return held | {name: name in fields for name in ("pinned", "shared")}
 
 
 def head(conn: Connection) -> tuple[int, str]:
@@ -119,18 +130,6 @@ def entries(conn: Connection, **equal: object) -> list[Entry]:
 
 def record_in(body: str) -> Record:
     return codec.load(Record, json.loads(body))
-
-
-def standing(conn: Connection, store: StoreRef, memory_id: str) -> Row[Any] | None:
-    """The `memories` row of an entry that HEGI has written."""
-    place = {"store": store.name, "profile": store.profile, "id": memory_id}
-    return conn.execute(select(memories).filter_by(**place)).first()
-
-
-def is_approved(conn: Connection, store: StoreRef, memory: Memory) -> bool:
-    """Whether the entry is what an approved change left there."""
-    row = standing(conn, store, memory.id)
-    return row is not None and row.live and row.hash == memory.hash
 
 
 def verify(conn: Connection) -> list[str]:

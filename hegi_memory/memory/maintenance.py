@@ -4,18 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete
 
 from hegi_memory.db import marks
-from hegi_memory.db.schema import jobs, memories, requests
-from hegi_memory.errors import UnavailableError
+from hegi_memory.db.schema import jobs, requests
+from hegi_memory.errors import UnavailableError, describe
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
-from hegi_memory.jobs.worker import describe
-from hegi_memory.memory import audit, backup
-from hegi_memory.model.memory import StoreRef
+from hegi_memory.memory import audit, backup, listing
+from hegi_memory.model import orders
+from hegi_memory.model.orders import Order
 from hegi_memory.records import problems
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import one_line
@@ -24,22 +23,21 @@ _DAY = 24 * 3600
 _MARK = "maintenance"
 
 
+class _Maintain(Order, kind="maintenance"):
+    """The daily passes."""
+
+
 def _schedule(rt: Runtime) -> None:
     """The first pass comes after a day. Until then each commit's own backup is enough."""
-    now = rt.clock()
-    with rt.db.read() as conn:
-        if not marks.is_due(conn, _MARK, _DAY, now):
-            return
     gap = backup.missing_from_ledger(rt)
     with rt.db.write() as conn:
         if gap:
             problems.note(rt, conn, "audit", gap)
-        if marks.get(conn, _MARK) and not queue.find(conn, queue.UNFINISHED, kind="maintenance"):
-            queue.enqueue(conn, "maintenance", {}, now=now)
-        marks.put(conn, _MARK, now)
+        if marks.get(conn, _MARK) and not queue.unfinished(conn, _Maintain):
+            queue.enqueue(conn, _Maintain(), rt.clock())
 
 
-def _maintain(rt: Runtime, run: Run) -> None:
+def _maintain(rt: Runtime, run: Run[_Maintain]) -> None:
     """Each pass reports its own trouble, so that one which fails does not hold up the rest."""
     for name, work in (("audit", _audit), ("backup", _back_up), ("index", _tend_stores)):
         run.step(name, partial(_attempt, rt, name, work))
@@ -73,15 +71,13 @@ def _back_up(rt: Runtime) -> None:
 
 
 def _tend_stores(rt: Runtime) -> None:
-    with rt.db.read() as conn:
-        used = conn.execute(select(memories.c.store, memories.c.profile).distinct()).all()
-    for ref in {rt.forest, *(StoreRef(*row) for row in used if row.profile)}:
+    for ref in listing.in_use(rt):
         with suppress(UnavailableError):
             rt.store(ref).index(None)
             rt.store(ref).backup(None)
 
 
-def _backup_on_request(rt: Runtime, run: Run) -> object:
+def _backup_on_request(rt: Runtime, run: Run[orders.BackUp]) -> object:
     path = run.step("backup", lambda: rt.address(backup.take(rt)))
     problems.report(rt, "backup", None)
     return path
@@ -89,8 +85,8 @@ def _backup_on_request(rt: Runtime, run: Run) -> object:
 
 SERVICE = Service[Runtime](
     workflows=(
-        Workflow("maintenance", _maintain),
-        Workflow("backup", _backup_on_request, on_request=Priority.REPORT, attempts=2),
+        Workflow(_Maintain, _maintain),
+        Workflow(orders.BackUp, _backup_on_request, attempts=2),
     ),
-    duties=(Duty("maintenance", _schedule),),
+    duties=(Duty(_MARK, _schedule, every=_DAY),),
 )

@@ -11,15 +11,16 @@ from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.memory import catalogue, ledger, timeline
-from hegi_memory.memory.purge import history, trace
-from hegi_memory.memory.purge.trace import Found, Record
-from hegi_memory.memory.recalled import Viewer
-from hegi_memory.model.memory import Change, Operation, StoreRef
-from hegi_memory.model.messages import Evidence
+from hegi_memory.memory import catalogue, listing
+from hegi_memory.memory.listing import Found
+from hegi_memory.memory.purge import trace
+from hegi_memory.memory.purge.trace import Record
+from hegi_memory.model.conversations import Viewer
+from hegi_memory.model.memory import NO_STORE, Change, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Candidate, Destination
-from hegi_memory.records import cards, destinations, filing, findings, notices
+from hegi_memory.model.sources import Evidence
+from hegi_memory.records import cards, destinations, filing, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import clean, digest, one_line
 
@@ -60,42 +61,18 @@ _MOST_APART = 10
 
 
 def find(rt: Runtime, name: str, viewer: Viewer) -> Found:
-    """`ID` or `ID@PROFILE`. A name that several profiles have means this profile's."""
+    found = listing.resolve(rt, name.strip(), viewer)
+    if found and (found.live or found.memory.text):
+        return found
     memory_id, _, profile = name.strip().partition("@")
-    chosen = profiles.selected(rt.home.root, [profile] if profile else "all")
-    stores = [] if profile else [rt.forest]
-    for store in (*timeline.MEMORY_STORES, "skills"):
-        stores += [StoreRef(store, rt.address(one.home)) for one in chosen]
-    found, unread = [], []
-    for ref in stores:
-        try:
-            if memory := rt.store(ref).get(memory_id):
-                found.append(Found(ref, memory))
-        except InputError as error:
-            unread.append(f"; {error}")
-    found = found or _gone(rt, memory_id, stores)
-    with rt.db.read() as conn, catalogue.reading(rt.home) as record:
-        found = [
-            one
-            for one in found
-            if viewer.may_see(findings.audience_of(rt, conn, one.store, one.memory))
-            and viewer.is_for_its_profile(one.store, one.memory.id, record)
-        ]
-    if not found:
-        _refuse_if_put_away(memory_id, chosen)
-        hint = "`hegi journey` lists them"
-        raise InputError(f"no memory or skill has the id {name} ({hint}){''.join(unread[:1])}")
-    found = [one for one in found if one.store.profile == rt.address(rt.home.root)] or found
-    if len(found) > 1:
-        names = (f"{memory_id}@{profiles.at(rt.path(one.store.profile)).name}" for one in found)
-        raise InputError(f"several profiles have {memory_id}; name one: {', '.join(names)}")
-    return found[0]
+    _refuse_if_put_away(memory_id, profiles.selected(rt.home.root, [profile] if profile else "all"))
+    raise InputError(f"no memory or skill has the id {name} (`hegi journey` lists them)")
 
 
 def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     _require(rt, found, "replace", "edit it there")
     text, old = clean(wording), found.memory
-    is_document = found.store.name in ("skills", "error-bank")
+    is_document = found.store.name in listing.DOCUMENTS
     most = limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS
     if not text:
         raise InputError(f"the new text is empty; to remove it, run `hegi forget {old.id}`")
@@ -157,10 +134,10 @@ def _offers(rt: Runtime, kind: str, alike: list[Record], language: Language) -> 
         else:
             text = "\n".join(one_line(other.texts[0], 300) for other in group[:_MOST_APART])
             change = Change(
-                StoreRef(history.NAME),
+                StoreRef(NO_STORE),
                 "remove",
                 audience=first.audience,
-                targets=(history.target(f"{kind}-{digest(first.id)[:10]}", text),),
+                targets=(listing.gone(f"{kind}-{digest(first.id)[:10]}", text),),
                 fields={"purge": "true", "records": " ".join(other.id for other in group)},
             )
         name = _ALL_OF(language, kind=name, count=len(group)) if is_many else name
@@ -169,12 +146,16 @@ def _offers(rt: Runtime, kind: str, alike: list[Record], language: Language) -> 
 
 def _may_show(rt: Runtime, conn: Connection, other: Record, where: Destination) -> bool:
     found = other.found
-    seen_by = findings.audience_of(rt, conn, found.store, found.memory) if found else other.audience
-    return findings.may_show(rt, conn, seen_by, where)
+    seen_by = (
+        catalogue.of(conn).audience_of(rt.conversations, found.store, found.memory)
+        if found
+        else other.audience
+    )
+    return rt.conversations.viewer_in(where.chat_id).may_see(seen_by)
 
 
 def _erasure(rt: Runtime, found: Found) -> Change:
-    store = found.store if found.live else StoreRef(history.NAME, found.store.profile)
+    store = found.store if found.live else StoreRef(NO_STORE, found.store.profile)
     fields = {"purge": "true", "store": found.store.name}
     return replace(_change(rt, found), store=store, fields=fields)
 
@@ -194,18 +175,16 @@ def _change(rt: Runtime, found: Found) -> Change:
     """It keeps its audience: an edit must not show a private memory to the group."""
     old = found.memory
     with rt.db.read() as conn:
-        seen_by = findings.audience_of(rt, conn, found.store, old)
+        seen_by = catalogue.of(conn).audience_of(rt.conversations, found.store, old)
     return Change(
         found.store, "remove", date=old.date, project=old.project, audience=seen_by, targets=(old,)
     )
 
 
 def _readers(rt: Runtime, found: Found) -> dict[str, str]:
-    """Where and when it is recalled, which rewording does not change."""
-    with catalogue.reading(rt.home) as record:
-        row = record.standing(found.store, found.memory.id)
-        names = ("profile", "cron_job", "pinned", "shared")
-        return {n: v for n in names if row and (v := record.field(row, f"fields.{n}"))}
+    with rt.db.read() as conn:
+        row = catalogue.of(conn).standing(found.store, found.memory.id)
+    return row.fields if row else {}
 
 
 def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:
@@ -217,13 +196,3 @@ def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:
                 f"Hermes's curator has archived {name}: `hermes curator restore {name}` brings it "
                 f"back, and deleting {skill.path.parent} erases it"
             )
-
-
-def _gone(rt: Runtime, memory_id: str, stores: list[StoreRef]) -> list[Found]:
-    with rt.db.read() as conn:
-        texts = timeline.last_texts(ledger.entries(conn))
-    return [
-        Found(ref, history.target(memory_id, texts[ref, memory_id][0]), live=False)
-        for ref in stores
-        if (ref, memory_id) in texts
-    ]

@@ -5,26 +5,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import Connection
 
-from hegi_memory.db.schema import memories
 from hegi_memory.errors import HegiError
-from hegi_memory.hermes import settings, skills
+from hegi_memory.hermes import profiles, settings, skills
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.language.secrets import redact
-from hegi_memory.memory import catalogue, ledger
+from hegi_memory.memory import catalogue, ledger, listing
 from hegi_memory.memory.ledger import Entry
-from hegi_memory.memory.recalled import Viewer
 from hegi_memory.model.audience import EVERYONE
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import audiences, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.files import stamp
 from hegi_memory.util.text import one_line
-
-MEMORY_STORES = ("memory", "user", "error-bank")
-_NAMED = ("skills", "error-bank")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,86 +58,54 @@ class Timeline:
     problems: list[str] = field(default_factory=list)
 
 
-def qualified(rt: Runtime, ref: StoreRef, memory_id: str, profile: str) -> str:
-    """Two profiles can have a skill of one name, so another profile's is `name@profile`."""
-    is_foreign = ref.name in _NAMED and ref.profile != rt.address(rt.home.root)
-    return f"{memory_id}@{profile}" if is_foreign else memory_id
-
-
 def gather(
     rt: Runtime, viewer: Viewer, chosen: Sequence[Profile], *, with_forest: bool = True
 ) -> Timeline:
     """A store that cannot be read is a problem, and the others are still listed."""
-    reader = _Reader(rt, viewer)
     chosen = [profile for profile in chosen if viewer.profile in ("", rt.address(profile.home))]
-    places = [(rt.forest, "")] if with_forest else []
-    places += [
-        (StoreRef(s, rt.address(p.home)), p.name)
-        for p in chosen
-        for s in (*MEMORY_STORES, "skills")
-    ]
-    for ref, profile in places:
-        try:
-            found = reader.skills if ref.name == "skills" else reader.memories
-            reader.timeline.items += list(found(ref, profile))
-        except (HegiError, OSError) as error:
-            reader.timeline.problems.append(redact(str(error)))
-    with catalogue.reading(rt.home) as record:
-        reader.timeline.items = [
-            item
-            for item in sorted(reader.timeline.items, key=lambda item: item.at or 0)
-            if viewer.may_see(item.audience)
-            and (item.profile or viewer.is_for_its_profile(rt.forest, item.id, record))
-        ]
+    with rt.db.read() as conn:
+        reader = _Reader(rt, conn, viewer)
+        for ref in listing.stores(rt, chosen)[not with_forest :]:
+            profile = ref.profile and profiles.at(rt.path(ref.profile)).name
+            try:
+                found = reader.skills if ref.name == "skills" else reader.memories
+                reader.timeline.items += list(found(ref, profile))
+            except (HegiError, OSError) as error:
+                reader.timeline.problems.append(redact(str(error)))
+    reader.timeline.items.sort(key=lambda item: item.at or 0)
     return reader.timeline
 
 
-def last_texts(entries: Sequence[Entry]) -> dict[tuple[StoreRef, str], tuple[str, int]]:
-    """The latest wording that the ledger has of each entry, live or not, and where it has it."""
-    texts: dict[tuple[StoreRef, str], tuple[str, int]] = {}
-    for entry in entries:
-        if entry.record:
-            change = entry.record.draft.change
-            texts |= {(entry.store, old.id): (old.text, entry.seq) for old in change.targets}
-            if change.op in ("add", "replace"):
-                texts[entry.store, entry.memory_id] = (change.text, entry.seq)
-    return texts
-
-
 class _Reader:
-    def __init__(self, rt: Runtime, viewer: Viewer) -> None:
+    def __init__(self, rt: Runtime, conn: Connection, viewer: Viewer) -> None:
         self.rt, self.viewer, self.timeline = rt, viewer, Timeline()
-        self._audiences: dict[tuple[StoreRef, str], str] = {}
-        self._rows: dict[StoreRef, dict[str, tuple[bool, str, int]]] = {}
-        with rt.db.read() as conn:
-            entries = ledger.entries(conn)
-            for row in conn.execute(select(memories)):
-                rows = self._rows.setdefault(StoreRef(row.store, row.profile), {})
-                rows[row.id] = (row.live, row.hash, row.seq)
-                self._audiences[StoreRef(row.store, row.profile), row.id] = row.audience
+        self._conn, self._known, entries = conn, catalogue.of(conn), ledger.entries(conn)
         self._entries = {entry.seq: entry for entry in entries}
-        self._texts = last_texts(entries)
+        self._texts = listing.last_texts(entries)
 
     def memories(self, ref: StoreRef, profile: str) -> Iterator[Item]:
-        rows = self._rows.get(ref, {})
+        rows = self._known.all_in(ref)
         gone = {name: last for (store, name), last in self._texts.items() if store == ref}
         for memory in self.rt.store(ref).entries():
-            is_live, kept, seq = rows.get(memory.id, (False, "", 0))
             gone.pop(memory.id, None)
-            item = self._memory(ref, profile, memory)
-            yield self._traced(item, seq) if is_live and kept == memory.hash else item
+            if self._known.may_see(self.viewer, ref, memory):
+                item, row = self._memory(ref, profile, memory), rows.get(memory.id)
+                is_approved = row and row.live and row.hash == memory.hash
+                yield self._traced(item, row.seq) if row and is_approved else item
         for memory_id, (text, last) in gone.items():
-            if text:
-                seq = rows[memory_id][2] if memory_id in rows else last
-                item = self._memory(ref, profile, Memory(memory_id, text, ""))
-                yield replace(self._traced(item, seq), stage="archived")
+            if text and self._known.may_see(self.viewer, ref, old := Memory(memory_id, text, "")):
+                seq = rows[memory_id].seq if memory_id in rows else last
+                yield replace(self._traced(self._memory(ref, profile, old), seq), stage="archived")
 
     def skills(self, ref: StoreRef, profile: str) -> Iterator[Item]:
-        home, rows = self.rt.path(ref.profile), self._rows.get(ref, {})
+        home, rows = self.rt.path(ref.profile), self._known.all_in(ref)
         external = settings.read_or_defaults(home).external_skill_dirs
         for skill in (*skills.installed(home, external), *skills.archived(home)):
-            skill_id = qualified(self.rt, ref, skill.name, profile)
+            skill_id = listing.name_of(self.rt, ref, skill.name)
             if skill.origin != "local" or skill_id in self.timeline.sources:
+                continue
+            seen_by = rows[skill.name].audience if skill.name in rows else EVERYONE
+            if not self.viewer.may_see(seen_by):
                 continue
             self.timeline.sources[skill_id] = skill.text
             used = skill.usage or skills.Usage()
@@ -159,16 +123,15 @@ class _Reader:
                 use_count=used.uses,
                 last_used_at=used.last_active_at,
                 pinned=used.pinned,
-                audience=self._audiences.get((ref, skill.name), EVERYONE),
+                audience=seen_by,
             )
             is_ours = skill.name in rows and not item.dated
-            yield self._traced(item, rows[skill.name][2]) if is_ours else item
+            yield self._traced(item, rows[skill.name].seq) if is_ours else item
 
     def _memory(self, ref: StoreRef, profile: str, memory: Memory) -> Item:
         text = redact(memory.text)
-        usual = EVERYONE if ref.profile else self.rt.config.audience_of_external(memory)
         return Item(
-            id=qualified(self.rt, ref, memory.id, profile),
+            id=listing.name_of(self.rt, ref, memory.id),
             kind="memory",
             store=ref.name,
             profile=profile,
@@ -178,7 +141,7 @@ class _Reader:
             if ref.profile and memory.path
             else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
-            audience=self._audiences.get((ref, memory.id), usual),
+            audience=self._known.audience_of(self.rt.conversations, ref, memory),
         )
 
     def _traced(self, item: Item, seq: int) -> Item:
@@ -197,8 +160,7 @@ class _Reader:
         return replace(item, origin=origin, evidence=evidence, approved_by=entry.approved_by)
 
     def _kind_of(self, entry: Entry) -> str:
-        with self.rt.db.read() as conn:
-            proposal = proposals.get(conn, entry.proposal_id)
+        proposal = proposals.get(self._conn, entry.proposal_id)
         return proposal.candidate.kind if proposal else "edit"
 
 

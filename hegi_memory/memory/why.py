@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
-from hegi_memory.db.schema import ledger_texts, memories
+from hegi_memory.db.schema import ledger_texts
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import profiles
-from hegi_memory.memory import catalogue, ledger
+from hegi_memory.memory import catalogue, ledger, listing
+from hegi_memory.memory.catalogue import Standing, timestamp
 from hegi_memory.memory.ledger import Entry
-from hegi_memory.memory.recalled import Viewer, timestamp
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
-from hegi_memory.model.messages import Evidence
-from hegi_memory.records import audiences, findings, meetings, proposals
+from hegi_memory.model.sources import Evidence
+from hegi_memory.records import audiences, meetings, proposals
 from hegi_memory.runtime import Runtime
 
 Json = dict[str, Any]
@@ -24,39 +24,18 @@ _ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adop
 
 def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
     """A memory that `viewer` may not see is not known to exist."""
-    with rt.db.read() as conn, catalogue.reading(rt.home) as record:
-        row = _standing(rt, conn, name)
-        if (
-            row
-            and viewer.may_see(row.audience)
-            and viewer.is_for_its_profile(StoreRef(row.store, row.profile), row.id, record)
-        ):
+    found = listing.resolve(rt, name, viewer)
+    with rt.db.read() as conn:
+        known = catalogue.of(conn)
+        if found and (row := known.standing(found.store, found.memory.id)):
             return _from_ledger(rt, conn, row, viewer)
-        if row is None and (found := rt.store(rt.forest).get(name)):
-            intended = findings.audience_of(rt, conn, rt.forest, found)
-            if viewer.may_see(intended):
-                state = "external" if rt.store(rt.forest).shared else "unapproved"
-                return _outline(found, rt.forest, state, intended)
-        if row is None and (waiting := proposals.get(conn, name)):
+        if found and found.live:
+            state = "external" if rt.store(found.store).shared else "unapproved"
+            seen_by = known.audience_of(rt.conversations, found.store, found.memory)
+            return _outline(found.memory, found.store, state, seen_by)
+        if not ledger.entries(conn, proposal_id=name) and (waiting := proposals.get(conn, name)):
             raise InputError(f"proposal {name} is {waiting.state}, and has made no memory")
     raise InputError(f"there is no memory {name}; `hegi recall` shows the ids")
-
-
-def _standing(rt: Runtime, conn: Connection, name: str) -> Row[Any] | None:
-    """By a proposal's id or a memory's. Profiles can share a name, so another's is `ID@PROFILE`."""
-    if made := ledger.entries(conn, proposal_id=name):
-        return ledger.standing(conn, made[-1].store, made[-1].memory_id)
-    rows = conn.execute(select(memories).filter_by(id=name)).all()
-    owner = rt.home.root
-    if not rows and "@" in name:
-        memory_id, _, profile = name.rpartition("@")
-        owner = profiles.selected(owner, [profile])[0].home
-        rows = conn.execute(
-            select(memories).filter_by(id=memory_id, profile=rt.address(owner))
-        ).all()
-    return max(
-        rows, key=lambda row: (row.profile == rt.address(owner), row.live, row.seq), default=None
-    )
 
 
 def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json:
@@ -71,11 +50,12 @@ def _outline(memory: Memory, store: StoreRef, state: str, intended: str) -> Json
     }
 
 
-def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -> Json:
-    store = StoreRef(row.store, row.profile)
+def _from_ledger(rt: Runtime, conn: Connection, row: Standing, viewer: Viewer) -> Json:
+    store = row.store
     (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
-    state, successor = (_state(rt, store, row), None) if row.live else _end(row.id, changes[-1])
-    path = str(rt.path(row.path, row.profile)) if row.profile else row.path
+    state = _state(rt, store, row) if row.live else _end(row.id, changes[-1])
+    successor = row.successor or None
+    path = str(rt.path(row.path, store.profile)) if store.profile else row.path
     record, memory = origin.record, Memory(row.id, "", row.hash, path)
     if record is None:
         # A purge also takes the record of any other memory that quoted the purged one.
@@ -94,7 +74,7 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
     others = [
         {"id": target.id, "text": target.text}
         for target in change.targets
-        if change.op != "adopt" and viewer.may_see(findings.audience_of(rt, conn, store, target))
+        if change.op != "adopt" and catalogue.of(conn).may_see(viewer, store, target)
     ]
     undone = {
         r.draft.change.reverts.key for e in changes if (r := e.record) and r.draft.change.reverts
@@ -120,14 +100,13 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Row[Any], viewer: Viewer) -
     }
 
 
-def _end(memory_id: str, last: Entry) -> tuple[str, str | None]:
-    """How a memory ended, and its successor."""
+def _end(memory_id: str, last: Entry) -> str:
     if last.memory_id == memory_id and last.op in ("add", "replace", "merge"):
-        return "superseded", None  # by one that was purged, with the record of it
-    return _ENDS.get(last.op, "removed"), last.memory_id if last.op == "replace" else None
+        return "superseded"  # by one that was purged, with the record of it
+    return _ENDS.get(last.op, "removed")
 
 
-def _as_last_seen(row: Row[Any], changes: list[Entry]) -> Memory | None:
+def _as_last_seen(row: Standing, changes: list[Entry]) -> Memory | None:
     records = (entry.record for entry in reversed(changes) if entry.record)
     targets = (target for record in records for target in record.draft.change.targets)
     return next((replace(t, path=row.path) for t in targets if t.id == row.id), None)
@@ -149,7 +128,7 @@ def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:
         ledger_texts.c.body.contains(memory_id, autoescape=True)
     )
     found = {entry.seq: entry for entry in ledger.entries(conn, memory_id=memory_id)}
-    origin = ledger.standing(conn, store, memory_id)
+    origin = catalogue.of(conn).standing(store, memory_id)
     for seq in {*conn.scalars(naming), origin and origin.seq} - found.keys():
         for entry in ledger.entries(conn, seq=seq):
             if not entry.record or any(e.id == memory_id for e in entry.record.commit.edits):
@@ -157,7 +136,7 @@ def _changes(conn: Connection, store: StoreRef, memory_id: str) -> list[Entry]:
     return [entry for _, entry in sorted(found.items()) if entry.store == store]
 
 
-def _state(rt: Runtime, store: StoreRef, row: Row[Any]) -> str:
+def _state(rt: Runtime, store: StoreRef, row: Standing) -> str:
     now = rt.store(store).get(row.id)
     return "missing" if now is None else "approved" if now.hash == row.hash else "edited"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hegi_memory.model.audience import Place
 from hegi_memory.model.memory import Change, Memory
 from hegi_memory.model.proposals import Destination, Verdict
 from hegi_memory.util.text import digest
@@ -73,6 +74,10 @@ class Reply:
     """In the terminal: the one proposal that it is about."""
     held_until: float = 0
     """Till then, by the machine's clock, a follow-up may still stop it."""
+
+    @property
+    def place(self) -> Place:
+        return Place.stored(self.chat_id, self.thread_id)
 
     @property
     def identity(self) -> str:

@@ -6,9 +6,9 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Literal
 
-from hegi_memory.model.messages import Message
 from hegi_memory.model.minutes import ActionItem, MeetingType
 from hegi_memory.model.phrases import Language
+from hegi_memory.model.sources import Message
 
 Kind = Literal[
     "background",
@@ -31,7 +31,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Talk:
     messages: Sequence[Message]
     language: Language
     local_time: Callable[[float], datetime]

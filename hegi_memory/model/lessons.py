@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 
 About = Literal["person", "work", "private"]
 LessonKind = Literal["correction", "steering", "workaround", "fixed_error", "procedure"]

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.sources import Evidence
 
 Operation = Literal["add", "replace", "merge", "remove", "revert", "adopt"]
+
+
+NO_STORE = "history"
+"""In place of a store's name, in the purge of what is in none: an archived memory, a task."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hegi_memory.model.memory import Change, Memory
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language
+from hegi_memory.model.sources import Evidence
 
 Kind = Literal[
     "decision", "correction", "fixed_error", "skill", "staged", "upkeep", "edit", "adopt"
@@ -17,6 +17,20 @@ Verdict = Literal["novel", "duplicate", "conflict", "ambiguous", "low_recall", "
 
 OPEN_STATES: tuple[State, ...] = ("pending", "drafted", "stopped")
 """The states in which a proposal waits for a person."""
+
+Event = Literal["approve", "draft", "stop", "commit", "undo", "reject", "withdraw", "reopen"]
+TRANSITIONS: dict[Event, tuple[tuple[State, ...], State]] = {
+    "approve": (OPEN_STATES, "approved"),
+    "draft": (("approved",), "drafted"),
+    "stop": (("approved", "stopped"), "stopped"),
+    # The ledger has the last word, and a restored state may not have seen the approval.
+    "commit": ((*OPEN_STATES, "approved", "superseded"), "committed"),
+    "undo": (("committed",), "undone"),
+    "reject": (OPEN_STATES, "rejected"),
+    "withdraw": (OPEN_STATES, "superseded"),
+    "reopen": ((*OPEN_STATES, "approved"), "pending"),
+}
+"""Everything that can happen to a proposal: the states that allow it, and where it leads."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,11 @@
-"""What a source of messages must do. Extensions offer theirs through `hegi_sources`."""
+"""What was said, and what a source of it must do. Extensions offer theirs by `hegi_sources`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-from hegi_memory.model.messages import Role
+Role = Literal["person", "agent"]
 
 
 class Said(NamedTuple):
@@ -73,3 +73,35 @@ class Source(Protocol):
 def is_export(path: Path) -> bool:
     """Whether a configured path is a Telegram export, and not an agent's database."""
     return path.suffix.lower() in (".json", ".txt", ".html")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One real message, however many agents stored it."""
+
+    source: str
+    """The name of the first source that held it."""
+    source_id: str
+    """Its row or message id in that source."""
+    chat_id: str
+    role: Role
+    speaker: str
+    text: str
+    at: float
+    speaker_id: str = ""
+    thread_id: str = ""
+    platform_id: str = ""
+    """Telegram's id, where the source has one. In a basic group it differs from bot to bot."""
+    id: int = 0
+    """Its number in the buffer, which minutes cite; 0 until it is collected."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """The words that a claim rests on. They outlive the buffer."""
+
+    source: str
+    message_id: str
+    quote: str
+    speaker: str = ""
+    at: float | None = None

@@ -6,24 +6,21 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from hegi_memory.db import marks
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
-from hegi_memory.memory import ledger
-from hegi_memory.model import audience
+from hegi_memory.memory import catalogue, ledger
+from hegi_memory.model import orders
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
 from hegi_memory.records import destinations, filing, notices, outside, proposals
 from hegi_memory.records.outside import GATED_AT, Difference, How
-from hegi_memory.runtime import Runtime
+from hegi_memory.runtime import Runtime, in_a_gateway_every
 from hegi_memory.search.opening import one_look
 
 _SUBJECT = "adopt"
-_EVERY_SECONDS = 3600
 _ONE_BY_ONE = 10
 _TITLE = Phrase("The forest was changed outside HEGI", "HEGI 밖에서 바뀐 기억이 있습니다")
 _NOTES: dict[How, Phrase] = {
@@ -43,7 +40,7 @@ _NOTES: dict[How, Phrase] = {
 _FILES = Phrase("{count:,} files", "파일 {count:,}개")
 
 
-def _offer(rt: Runtime, run: Run) -> object:
+def _offer(rt: Runtime, run: Run[orders.Adopt]) -> object:
     """File a report for each approver who has something new to accept. Returns the first's id."""
     start: int = run.transaction("start", lambda conn: ledger.head(conn)[0])
     with one_look():
@@ -75,14 +72,14 @@ def _groups(conn: Connection, found: Sequence[Difference]) -> list[list[Differen
 
 
 def _gated(
-    rt: Runtime, run: Run, group: list[Difference], start: int, language: Language
+    rt: Runtime, run: Run[orders.Adopt], group: list[Difference], start: int, language: Language
 ) -> list[Candidate]:
     """A file that the gate would stop leaves its batch, so that it can be answered."""
     if len(group) == 1 or group[0].how == "removed":
         return [_candidate(rt, group, language)]
     present = list(rt.store(rt.forest).entries())
     with rt.db.read() as conn:
-        kept = {m.id for m in present if ledger.is_approved(conn, rt.forest, m)}
+        kept = {m.id for m in present if catalogue.of(conn).is_approved(rt.forest, m)}
         earlier = [p.change for p in proposals.find(conn, (*OPEN_STATES, "rejected"), kind="adopt")]
     # What an earlier offer settled costs no second model call.
     passed = {(t.id, t.hash): c.fields.get(GATED_AT) for c in earlier for t in c.targets}
@@ -128,12 +125,12 @@ def _file(
     current = {candidate.identity for candidate in candidates}
     for proposal in proposals.find(conn, OPEN_STATES, kind="adopt"):
         if proposal.candidate.identity not in current:
-            proposals.move(conn, proposal.id, OPEN_STATES, "superseded")
-    filed, approvers = [], rt.config.approvers
-    for number, reader in enumerate((*approvers, "")):
+            proposals.move(conn, proposal.id, "withdraw")
+    filed = []
+    for number, reader in enumerate((*rt.conversations.approvers, "")):
         where = destinations.for_chat(rt.config, reader)
-        place = audience.of_chat(where.chat_id)
-        theirs = [c for c in candidates if audience.may_see(c.change.audience, place, approvers)]
+        viewer = rt.conversations.viewer_in(where.chat_id)
+        theirs = [c for c in candidates if viewer.may_see(c.change.audience)]
         candidates = [c for c in candidates if c not in theirs]
         if filing.unseen(conn, theirs):
             report = filing.file_report(
@@ -152,20 +149,14 @@ def _file(
 
 
 def _look(rt: Runtime) -> None:
-    """It reads the whole forest, so a gateway does it once an hour and not at every poll."""
-    mark = f"adopt:{rt.address(rt.config.memory.approval.forest_root or rt.home.forest)}"
-    with rt.db.read() as conn:
-        if rt.host.in_gateway and not marks.is_due(conn, mark, _EVERY_SECONDS, rt.clock()):
-            return
     found = _differences(rt)
     with rt.db.write() as conn:
         is_needed = found or proposals.find(conn, OPEN_STATES, kind="adopt")
-        if is_needed and not queue.find(conn, queue.UNFINISHED, kind="adopt"):
-            queue.enqueue(conn, "adopt", {}, now=rt.clock(), priority=Priority.REPORT)
-        marks.put(conn, mark, rt.clock())
+        if is_needed and not queue.unfinished(conn, orders.Adopt):
+            queue.enqueue(conn, orders.Adopt(), rt.clock())
 
 
 @hookimpl
 def hegi_proposers() -> list[Service[Runtime]]:
-    job = Workflow("adopt", _offer, on_request=Priority.REPORT)
-    return [Service(workflows=[job], duties=[Duty("forest", _look)])]
+    look = Duty("forest", _look, in_a_gateway_every(3600))  # it reads the whole forest
+    return [Service([Workflow(orders.Adopt, _offer)], [look])]

@@ -22,7 +22,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination
 from hegi_memory.propose.lessons import digest, sightings
 from hegi_memory.propose.lessons.plan import grouped
 from hegi_memory.records import approvals, audiences, destinations, filing, notices, proposals
-from hegi_memory.runtime import Runtime
+from hegi_memory.runtime import Runtime, in_a_gateway_every
 from hegi_memory.util.text import one_line
 
 _ALL_BUT_DECISIONS = (
@@ -31,7 +31,6 @@ _ALL_BUT_DECISIONS = (
     .where(filed.c.kind != "decision")
     .order_by(table.c.seq)
 )
-_MARK, _EVERY_SECONDS = "exposure", 600
 _TITLE = Phrase(
     "Said in private, and read by every chat", "비공개로 한 말을 모든 대화가 읽고 있습니다"
 )
@@ -120,11 +119,8 @@ def _move(rt: Runtime, one: Exposed) -> Candidate:
 
 
 def _look(rt: Runtime) -> None:
-    with rt.db.read() as conn:
-        if not rt.config.memory.enabled or (
-            rt.host.in_gateway and not marks.is_due(conn, _MARK, _EVERY_SECONDS, rt.clock())
-        ):
-            return
+    if not rt.config.memory.enabled:
+        return
     served = profiles.selected(rt.home.root, rt.config.profiles)
     readers = {profile: audiences.readers_of(rt, profile.home) for profile in served}
     offers = grouped(
@@ -140,13 +136,12 @@ def _look(rt: Runtime) -> None:
             _watch(rt, conn, profile, reading)
         for (home, reader), found in offers.items():
             _offer(rt, conn, home, reader, [move for _, move in found], language)
-        marks.put(conn, _MARK, rt.clock())
 
 
 def _watch(
     rt: Runtime, conn: Connection, profile: profiles.Profile, readers: audiences.Readers
 ) -> None:
-    mark = f"{_MARK}.alone:{profile.name}"
+    mark = f"exposure.alone:{profile.name}"
     if marks.get(conn, mark) and not readers.is_one_person:
         notices.alert(rt, conn, f"{mark}:{rt.clock():.0f}", _NO_LONGER_ALONE, profile=profile.name)
     marks.put(conn, mark, readers.is_one_person)
@@ -154,12 +149,8 @@ def _watch(
     address = rt.address(profile.home)
     for proposal in digest.filed(conn, OPEN_STATES):
         is_wide = proposal.change.audience == EVERYONE and digest.profile_of(proposal) == address
-        if not is_wide or approvals.is_open(conn, proposal.id):
-            continue
-        if not readers.may_all_see(sightings.origin_of(conn, proposal)):
-            proposals.move(
-                conn, proposal.id, OPEN_STATES, "superseded", "not every chat may see it"
-            )
+        is_exposed = is_wide and not readers.may_all_see(sightings.origin_of(conn, proposal))
+        if is_exposed and approvals.withdraw(conn, proposal, "not every chat may see it"):
             sightings.reopen(conn, proposal.candidate.identity)
 
 
@@ -186,4 +177,4 @@ def _offer(
 
 @hookimpl
 def hegi_proposers() -> list[Service[Runtime]]:
-    return [Service(duties=[Duty("exposure", _look)])]
+    return [Service(duties=[Duty("exposure", _look, in_a_gateway_every(600))])]

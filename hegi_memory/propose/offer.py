@@ -1,18 +1,16 @@
 """The `offer` job: files what a command proposes."""
 
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
-from hegi_memory.model import audience
-from hegi_memory.model.proposals import Candidate, Destination
+from hegi_memory.model import audience, orders
+from hegi_memory.model.proposals import Destination
 from hegi_memory.records import destinations, filing, notices
 from hegi_memory.runtime import Runtime
-from hegi_memory.util import codec
 
 
-def _offer(rt: Runtime, run: Run) -> object:
+def _offer(rt: Runtime, run: Run[orders.Offer]) -> object:
     config = rt.config
-    candidates = [codec.load(Candidate, item) for item in run.payload["candidates"]]
+    candidates = run.order.candidates
     audiences = [change.audience for one in candidates for change in one.changes]
     narrowest = max(audiences, key=audience.person_of, default=audience.TERMINAL)
     return run.transaction(
@@ -22,11 +20,11 @@ def _offer(rt: Runtime, run: Run) -> object:
                 rt,
                 conn,
                 kind="command",
-                title=run.payload["title"],
+                title=run.order.title,
                 candidates=candidates,
                 destination=(
                     Destination()
-                    if config.terminal_may_approve and not run.payload.get("by_agent")
+                    if config.terminal_may_approve and not run.order.by_agent
                     else destinations.for_audience(config, narrowest)
                 ),
                 language=notices.usual_language(rt, conn),
@@ -36,4 +34,4 @@ def _offer(rt: Runtime, run: Run) -> object:
     )
 
 
-WORKFLOW = Workflow("offer", _offer, on_request=Priority.REPORT)
+WORKFLOW = Workflow(orders.Offer, _offer)

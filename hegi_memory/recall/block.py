@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hegi_memory.config.schema import Recall
 from hegi_memory.language.secrets import redact
-from hegi_memory.memory.recalled import Recalled
+from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.util.text import clean, one_line
 
 NOTE = (

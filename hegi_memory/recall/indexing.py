@@ -4,10 +4,10 @@ from contextlib import closing, suppress
 
 from hegi_memory.db import marks
 from hegi_memory.errors import UnavailableError
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
 from hegi_memory.memory import ledger
+from hegi_memory.model import orders
 from hegi_memory.runtime import Runtime
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
@@ -62,7 +62,7 @@ def _index(rt: Runtime, about: dict[str, str] | None = None) -> Index:
     return Index(index_file(rt.home, rt.forest), about=about, model=model)
 
 
-def _reindex(rt: Runtime, run: Run) -> int:
+def _reindex(rt: Runtime, run: Run[orders.Reindex]) -> int:
     run.step("rebuild", lambda: rt.store(rt.forest).index(None))
     with closing(_index(rt)) as index:
         count: int = run.step("refresh", lambda: _refresh(rt, index))
@@ -74,6 +74,6 @@ def _reindex(rt: Runtime, run: Run) -> int:
 
 
 SERVICE = Service[Runtime](
-    workflows=(Workflow("reindex", _reindex, on_request=Priority.REPORT, attempts=2),),
+    workflows=(Workflow(orders.Reindex, _reindex, attempts=2),),
     duties=(Duty("search", _tend),),
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hegi_memory.hermes import memory_files
 from hegi_memory.language import failures
-from hegi_memory.memory.recalled import Recalled
+from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.recall import relevance
@@ -20,9 +20,8 @@ def pinned(visit: Visit) -> list[Recalled]:
     """What every session of this audience is given. A lesson is pinned only in its own profile."""
     rows = [
         row
-        for row in visit.ledger.pinned_in(visit.store)
-        if visit.viewer.may_see(row.audience)
-        and visit.ledger.field(row, "fields.profile") in ("", visit.viewer.profile)
+        for row in visit.catalogue.pinned_in(visit.store)
+        if visit.viewer.may_see(row.audience) and row.owner in ("", visit.viewer.profile)
     ]
     index = visit.index() if rows else None
     if index is None:
@@ -40,14 +39,10 @@ def for_cron(visit: Visit) -> list[Recalled]:
     own = []
     # What a job learnt in its own runs is its own, wherever it delivers.
     in_its_runs = replace(visit, viewer=replace(visit.viewer, places=(TERMINAL,)))
-    for store, memory_id in visit.ledger.learnt_by(job, profile):
-        if memory_id in in_files:
-            own.append(in_files.pop(memory_id))
-        elif (
-            store == visit.store.name
-            and (index := visit.index())
-            and (kept := index.get(memory_id))
-        ):
+    for row in visit.catalogue.learnt_by(job, profile):
+        if row.id in in_files:
+            own.append(in_files.pop(row.id))
+        elif row.store == visit.store and (index := visit.index()) and (kept := index.get(row.id)):
             own += in_its_runs.admit(index, [Hit(kept, 1)])
     hits = search_among(
         (item.memory for item in in_files.values()), visit.turn.text, relevance.DEPTH
@@ -60,7 +55,7 @@ def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
     failure = failures.identify(output, command)
     store, hits = StoreRef("error-bank", addresses.of(visit.home, visit.turn.profile)), []
     # Another audience's cases of the same error have a file of their own.
-    for row in visit.ledger.live_in(store) if failure else ():
+    for row in visit.catalogue.live_in(store) if failure else ():
         is_it = failure and failure.id in (row.id, row.id.rpartition("--")[0])
         if (
             failure
@@ -75,7 +70,7 @@ def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
             advice = f"This error was fixed before. {bank.advice(text, failure.line)}"
             day = bank.last_seen(text)[:10]
             hits.append(Hit(Memory(row.id, advice, digest(saved[0]), row.path, date=day), 1))
-    return list(visit.viewer.admit(hits, store, visit.ledger, shared=False))
+    return list(visit.catalogue.admit(visit.viewer, hits, store))
 
 
 def failed_output(result: object) -> str:
@@ -94,7 +89,7 @@ def _in_files(visit: Visit) -> list[Recalled]:
     found: list[Recalled] = []
     for name in memory_files.FILE_NAMES:
         store = StoreRef(name, addresses.of(visit.home, visit.turn.profile))
-        if rows := visit.ledger.live_in(store):
+        if rows := visit.catalogue.live_in(store):
             entries = memory_files.read(memory_files.path_of(visit.turn.profile, name)).entries
             held = {digest(entry): clean(entry) for entry in entries}
             hits = (
@@ -102,5 +97,5 @@ def _in_files(visit: Visit) -> list[Recalled]:
                 for row in rows
                 if row.hash in held
             )
-            found += visit.viewer.admit(hits, store, visit.ledger, shared=False)
+            found += visit.catalogue.admit(visit.viewer, hits, store)
     return found

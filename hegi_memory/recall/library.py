@@ -20,8 +20,8 @@ from hegi_memory.hermes import policy
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
 from hegi_memory.memory import catalogue
-from hegi_memory.memory.catalogue import Approved
-from hegi_memory.memory.recalled import Recalled, Viewer
+from hegi_memory.memory.catalogue import Catalogue, Recalled
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.recall import relevance
 from hegi_memory.search import models
@@ -41,7 +41,7 @@ class Visit:
     turn: Turn
     limits: Recall
     viewer: Viewer
-    ledger: Approved
+    catalogue: Catalogue
     store: StoreRef
     home: Home
     config: Config
@@ -56,7 +56,7 @@ class Visit:
     def admit(self, index: Index, hits: Iterable[Hit]) -> list[Recalled]:
         about = index.about()
         shared = bool(about.get("shared") or (about.get("root") and self.store.name != "embedded"))
-        admitted = self.viewer.admit(hits, self.store, self.ledger, shared=shared)
+        admitted = self.catalogue.admit(self.viewer, hits, self.store, shared=shared)
         root = self.config.memory.approval.forest_root or self.home.forest
         current = (
             item
@@ -100,16 +100,13 @@ class Library:
         if not config.enabled:
             yield None
             return
-        store, group = StoreRef(config.memory.store), config.telegram.chat_id
+        store = StoreRef(config.memory.store)
         known = policy.current(home)
-        groups = known.groups if known and group in known.groups else [group] if group else []
-        viewer = Viewer(
-            turn.places,
-            config.approvers,
-            groups,
-            addresses.of(home, turn.profile),
-            config.audience_of_external,
+        moves = (
+            {g.chats[0]: g.id for g in known.conversations.groups if g.chats[1:]} if known else {}
         )
+        conversations = config.conversations.following(moves)
+        viewer = conversations.viewer(*turn.places, profile=addresses.of(home, turn.profile))
         with catalogue.reading(home) as ledger:
             visit = Visit(
                 turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)
@@ -119,7 +116,7 @@ class Library:
     def _index(self, visit: Visit) -> Index | None:
         path = index_file(visit.home, visit.store)
         if not path.exists():
-            if visit.ledger.holds_any(visit.store):
+            if visit.catalogue.live_in(visit.store, 1):
                 raise HegiError(f"the search index {path} is missing; run `hegi reindex`")
             return None
         wanted = path, self._ready(models.chosen(visit.config.search.model_dump(), visit.home))
@@ -164,7 +161,7 @@ def _relevant(index: Index, query: str, choose: Choose, page: int) -> Iterator[H
 
 def _read(home: Home) -> tuple[Config | None, str]:
     try:
-        if not home.config.exists() and (last := policy.current(home)) and last.approvers:
+        if not home.config.exists() and (last := policy.current(home)) and last.is_listening:
             raise ConfigError(f"{home.config} is gone")
         return load_config(home), ""
     except ConfigError as error:

@@ -6,7 +6,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from hegi_memory.memory.recalled import Recalled
+from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.model.memory import Hit
 
 Scored = TypeVar("Scored", Hit, Recalled)

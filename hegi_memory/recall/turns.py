@@ -63,7 +63,7 @@ class Turns:
                 *lessons.fix_for(visit, turn.text),
                 *visit.search(turn.text, relevance.for_turn),
             ]
-            withdrawn = visit.ledger.withdrawn(seen)
+            withdrawn = visit.catalogue.withdrawn(seen)
             pinned = [item for item in lessons.pinned(visit) if item.memory.id not in replayed]
             return block.compose(
                 wanted, visit.limits, seen=seen, withdrawn=withdrawn, pinned=pinned

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from hegi_memory.db.schema import actions
 from hegi_memory.errors import InputError
-from hegi_memory.model.audience import Viewer, of_chat
+from hegi_memory.model.audience import of_chat
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.minutes import ActionItem
 from hegi_memory.util import codec
 

@@ -6,8 +6,9 @@ from sqlalchemy import Connection, Text, cast, insert, select, update
 
 from hegi_memory.db.schema import approvals, job_steps, jobs
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Job, Priority
+from hegi_memory.jobs.queue import Job
 from hegi_memory.memory import ledger
+from hegi_memory.model import orders
 from hegi_memory.model.approvals import Approval
 from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Proposal
@@ -30,22 +31,14 @@ def record(conn: Connection, approval: Approval, outcome: Outcome | None = None)
 def start(rt: Runtime, conn: Connection, approval: Approval) -> None:
     """Record an authenticated approval together with its job."""
     number = record(conn, approval)
-    queue.enqueue(
-        conn,
-        "commit",
-        {"approval": number, "report": approval.report, "engine": rt.engine},
-        now=rt.clock(),
-        priority=Priority.APPROVAL,
-        key=f"commit:{number}",
-        request=approval.request,
-    )
+    order = orders.Commit(number, approval.report, rt.engine)
+    queue.enqueue(conn, order, rt.clock(), approval.request, key=f"commit:{number}")
 
 
 def release_staged(rt: Runtime, conn: Connection, proposal: Proposal, request: str | None) -> None:
     """Once a staged write is answered, Hermes's copy must go, or it could be applied again."""
     if proposal.candidate.kind == "staged":
-        home = {"home": proposal.change.store.profile}
-        queue.enqueue(conn, "staged", home, now=rt.clock(), request=request)
+        queue.enqueue(conn, orders.DrainStaged(proposal.change.store.profile), rt.clock(), request)
 
 
 def get(conn: Connection, number: int) -> tuple[Approval, Outcome | None]:
@@ -64,6 +57,16 @@ def latest_job(conn: Connection, proposal_id: str) -> Job | None:
         select(approvals.c.id).filter_by(proposal_id=proposal_id).order_by(approvals.c.id.desc())
     )
     return queue.by_key(conn, f"commit:{conn.scalar(newest.limit(1))}")
+
+
+def number_of(job: Job) -> int:
+    """The approval of a job that `latest_job` gave. One that HEGI left is of another kind."""
+    return int(job.payload["approval"])
+
+
+def withdraw(conn: Connection, proposal: Proposal, reason: str = "") -> bool:
+    """Take back a proposal that waits, unless an approval of it is being carried out."""
+    return not is_open(conn, proposal.id) and proposals.move(conn, proposal.id, "withdraw", reason)
 
 
 def is_open(conn: Connection, proposal_id: str) -> bool:

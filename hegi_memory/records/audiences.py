@@ -1,5 +1,6 @@
 """Who is looking, and who would read what is written to a profile's own files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,25 +11,19 @@ from hegi_memory.hermes import history, profiles
 from hegi_memory.hermes.bots import Bot
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.model import audience
-from hegi_memory.model.audience import Viewer
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Proposal, Report
-from hegi_memory.records import chats, meetings, proposals
+from hegi_memory.records import meetings, proposals
 from hegi_memory.runtime import Runtime
 
 _ANYONE = audience.group("anyone")
 
 
-def viewer_at(rt: Runtime, conn: Connection, *places: str, profile: str = "") -> Viewer:
-    return Viewer(
-        places, rt.config.approvers, chats.all_ids(conn, rt.config.telegram.chat_id), profile
-    )
-
-
-def of_report(conn: Connection, report: Report) -> str:
+def chat_of(conn: Connection, report: Report) -> str:
     """Minutes are the group's, wherever they were sent. Any other report is its reader's."""
     meeting = meetings.get(conn, report.subject) if report.minutes else None
-    return audience.of_chat(meeting.chat_id if meeting else report.destination.chat_id)
+    return meeting.chat_id if meeting else report.destination.chat_id
 
 
 def of_evidence(change: Change) -> str:
@@ -41,7 +36,8 @@ def may_read(viewer: Viewer, conn: Connection, proposal: Proposal) -> bool:
     """A proposal quotes its evidence, and is for no more eyes than its report."""
     report = proposals.get_report(conn, proposal.report)
     seen_by = [proposal.change.audience, of_evidence(proposal.change)]
-    return all(map(viewer.may_see, (*seen_by, *([of_report(conn, report)] if report else ()))))
+    seen_by += [audience.of_chat(chat_of(conn, report))] if report else []
+    return all(map(viewer.may_see, seen_by))
 
 
 @dataclass(frozen=True)
@@ -58,17 +54,16 @@ class Readers:
 
 def readers_of(rt: Runtime, home: Path) -> Readers:
     """Those who have talked to it, and those whom its settings let in."""
-    config, places = rt.config, _talked_to(rt, home) | _let_in(home)
+    config, known, places = rt.config, rt.conversations, _talked_to(rt, home) | _let_in(home)
     is_curator = home == rt.home.root
     if is_curator:
-        places |= set(map(audience.private, config.approvers))
+        places |= set(map(audience.private, known.approvers))
     is_agent = any(agent.db_path.resolve().parent == home for agent in config.agents)
-    if config.telegram.chat_id and (is_curator or is_agent):
-        places.add(audience.of_chat(config.telegram.chat_id))
-    own = set(map(audience.private, history.operators(places, config.approvers)))
-    is_one_person = places <= own and (len(places) < 2 or not config.approvers)
-    with rt.db.read() as conn:
-        return Readers(viewer_at(rt, conn, *sorted(places)), is_one_person)
+    if is_curator or is_agent:
+        places |= {group.audience for group in known.groups}
+    own = set(map(audience.private, history.operators(places, known.approvers)))
+    is_one_person = places <= own and (len(places) < 2 or not known.approvers)
+    return Readers(known.viewer(*sorted(places)), is_one_person)
 
 
 def _talked_to(rt: Runtime, home: Path) -> set[str]:
@@ -91,3 +86,9 @@ def _let_in(home: Path) -> set[str]:
         return {_ANYONE}
     named = {*map(audience.private, bot.named_users), *map(audience.group, bot.groups)}
     return named | ({_ANYONE} if bot.admits_strangers else set())
+
+
+def viewer_at(rt: Runtime, places: Sequence[str], profile: Path) -> Viewer:
+    """Anywhere but in the terminal, the reader is the agent of `profile`."""
+    is_operator = tuple(places) == (audience.TERMINAL,)
+    return rt.conversations.viewer(*places, profile="" if is_operator else rt.address(profile))

@@ -10,6 +10,7 @@ from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.memory_files import FILE_NAMES
 from hegi_memory.home import Home
+from hegi_memory.memory import listing
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
@@ -61,7 +62,6 @@ _FIRST_ONLY = Phrase("(acts on {memory})", "({memory}에 적용)")
 _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
 _MOVE = Phrase("Move to the forest: {memory}", "포레스트로 옮기기: {memory}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
-_DOCUMENTS = ("skills", "error-bank")
 _LISTED = 10
 
 
@@ -214,7 +214,7 @@ def store_name(home: Home, store: StoreRef) -> str:
 
 def _change(home: Home, change: Change, language: Language) -> list[str]:
     label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
-    if change.op == "add" and change.title and change.store.name in _DOCUMENTS:
+    if change.op == "add" and change.title and change.store.name in listing.DOCUMENTS:
         lines = [change.title, *_diff("", change.text)]
     elif change.op == "add":
         lines = [change.text]

@@ -13,13 +13,15 @@ def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
     return Destination()
 
 
-def for_approver(config: Config) -> Destination:
-    """Never the group."""
-    return for_chat(config, config.approvers[0] if config.approvers else "")
+def for_approver(config: Config, chat_id: str = "") -> Destination:
+    """The first approver of that conversation, in private."""
+    return for_chat(config, next(iter(config.conversations.at(chat_id).approvers), ""))
 
 
 def for_audience(config: Config, seen_by: str) -> Destination:
     """What one person said in private goes back to them, or stays in the terminal."""
     if person := audience.person_of(seen_by):
-        return for_chat(config, person) if person in config.approvers else Destination()
+        return (
+            for_chat(config, person) if person in config.conversations.approvers else Destination()
+        )
     return for_approver(config)

@@ -12,6 +12,7 @@ from hegi_memory.db.schema import report_items, reports
 from hegi_memory.hermes import threats
 from hegi_memory.jobs import queue
 from hegi_memory.language.secrets import redact
+from hegi_memory.model import orders
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Proposal, Report
@@ -60,8 +61,7 @@ def file_report(
     columns = {name: getattr(report, name) for name in ("id", "kind", "subject", "revision")}
     conn.execute(insert(reports).values(**columns, body=codec.dump(report), created_at=now))
     _file_candidates(conn, report, candidates if rt.config.memory.enabled else ())
-    job = {"report": report.id, "engine": rt.engine}
-    queue.enqueue(conn, "report", job, now=now, priority=queue.Priority.REPORT, request=request)
+    queue.enqueue(conn, orders.SendReport(report.id, rt.engine), now, request)
     return report
 
 
@@ -159,7 +159,7 @@ def _file_candidates(conn: Connection, report: Report, candidates: Iterable[Cand
         proposal_id = same.id if same else add_proposal(conn, report, number, candidate)
         list_in_report(conn, report.id, number, proposal_id)
     for proposal in waiting.values():
-        proposals.move(conn, proposal.id, OPEN_STATES, "superseded")
+        proposals.move(conn, proposal.id, "withdraw")
 
 
 def _unused_report_id(conn: Connection) -> str:

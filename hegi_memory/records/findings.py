@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.schema import ledger, memories, report_items
-from hegi_memory.errors import UnavailableError
-from hegi_memory.jobs.worker import describe
-from hegi_memory.memory.ledger import entries, is_approved, standing
+from hegi_memory.db.schema import ledger, report_items
+from hegi_memory.errors import UnavailableError, describe
+from hegi_memory.memory import catalogue
 from hegi_memory.model import audience
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.model.proposals import Destination, Finding
-from hegi_memory.records import approvals, audiences
+from hegi_memory.model.proposals import Finding
+from hegi_memory.records import approvals
 from hegi_memory.records.gate import check
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
@@ -32,11 +32,12 @@ def examine(
     model = rt.model(engine)
     with rt.db.read() as conn:
         siblings = _committed_from(conn, report)
-        recent = _recent(conn, change.store)
+        # A stale index is the likeliest to miss the newest.
+        recent = catalogue.of(conn).live_in(change.store, _PROBES)
         in_flight = {comparable(c.text) for c in approvals.in_flight(conn)}
     try:
         store = rt.store(change.store)
-        known = [m for name, was in recent if (m := store.get(name)) and m.hash == was]
+        known = [m for row in recent if (m := store.get(row.id)) and m.hash == row.hash]
     except UnavailableError:
         raise
     except Exception as error:
@@ -49,27 +50,16 @@ def examine(
         with rt.db.read() as conn:
             if _never_meet(rt, conn, change, memory):
                 return True
-            approved = store.shared or is_approved(conn, change.store, memory)
+            approved = store.shared or catalogue.of(conn).is_approved(change.store, memory)
         return not approved and comparable(memory.text) not in in_flight
 
     return check(store, change.text, model=model, skip=skip, siblings=siblings, known=known)
 
 
-def as_seen_from(
-    rt: Runtime, conn: Connection, finding: Finding, store: StoreRef, where: Destination
-) -> Finding:
-    viewer = audiences.viewer_at(rt, conn, audience.of_chat(where.chat_id))
-    return for_viewer(rt, conn, finding, store, viewer)
-
-
-def for_viewer(
-    rt: Runtime, conn: Connection, finding: Finding, store: StoreRef, viewer: audience.Viewer
-) -> Finding:
+def as_seen_by(conn: Connection, finding: Finding, store: StoreRef, viewer: Viewer) -> Finding:
     """The finding without the memories, or quotes of them, that `viewer` may not see."""
     visible = tuple(
-        memory
-        for memory in finding.neighbours
-        if viewer.may_see(audience_of(rt, conn, store, memory))
+        memory for memory in finding.neighbours if catalogue.of(conn).may_see(viewer, store, memory)
     )
     if visible == finding.neighbours:
         return finding
@@ -79,31 +69,13 @@ def for_viewer(
     )
 
 
-def audience_of(rt: Runtime, conn: Connection, store: StoreRef, memory: Memory) -> str:
-    """Where the ledger has no word: a profile's files are read in every chat of it."""
-    row = standing(conn, store, memory.id)
-    if row is not None:
-        return str(row.audience)
-    if store.profile:
-        return audience.EVERYONE
-    return rt.config.audience_of_external(memory)
-
-
-def may_show(rt: Runtime, conn: Connection, intended: str, where: Destination) -> bool:
-    return audiences.viewer_at(rt, conn, audience.of_chat(where.chat_id)).may_see(intended)
-
-
-def profile_of(conn: Connection, store: StoreRef, memory: Memory) -> str:
-    """The one profile that a lesson in the forest was taught to, if it was."""
-    row = standing(conn, store, memory.id)
-    record = entries(conn, seq=row.seq)[0].record if row else None
-    return record.draft.change.fields.get("profile", "") if record else ""
-
-
 def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -> bool:
     """Two people's own lessons, or two profiles', neither repeat nor contradict each other."""
-    people = map(audience.person_of, (change.audience, audience_of(rt, conn, change.store, memory)))
-    owners = (change.fields.get("profile", ""), profile_of(conn, change.store, memory))
+    people = map(
+        audience.person_of,
+        (change.audience, catalogue.of(conn).audience_of(rt.conversations, change.store, memory)),
+    )
+    owners = (change.fields.get("profile", ""), catalogue.of(conn).owner_of(change.store, memory))
     is_lesson = "origin" in change.fields and not change.store.profile
     return len(set(people) - {""}) > 1 or (is_lesson and len(set(owners) - {""}) > 1)
 
@@ -111,14 +83,3 @@ def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -
 def _committed_from(conn: Connection, report: str) -> set[str]:
     shown = select(report_items.c.proposal_id).where(report_items.c.report_id == report)
     return set(conn.scalars(select(ledger.c.memory_id).where(ledger.c.proposal_id.in_(shown))))
-
-
-def _recent(conn: Connection, store: StoreRef) -> list[tuple[str, str]]:
-    """The newest memories, which a stale index is the likeliest to miss."""
-    # Concatenating keeps SQLite on the `seq` index, instead of sorting the whole store.
-    here = (memories.c.store + "" == store.name, memories.c.profile == store.profile)
-    query = select(memories.c.id, memories.c.hash).where(*here, memories.c.live)
-    return [
-        (row.id, row.hash)
-        for row in conn.execute(query.order_by(memories.c.seq.desc()).limit(_PROBES))
-    ]

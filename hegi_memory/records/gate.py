@@ -8,8 +8,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from hegi_memory.errors import UnavailableError
-from hegi_memory.jobs.worker import describe
+from hegi_memory.errors import UnavailableError, describe
 from hegi_memory.language.grounding import quoted
 from hegi_memory.language.terms import CHANGE, fold, is_cjk, substance, terms
 from hegi_memory.model.memory import Hit, Memory

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import meetings, messages
-from hegi_memory.model.messages import Message
+from hegi_memory.model.sources import Message
 from hegi_memory.util.text import digest
 
 State = Literal["skipped", "analyzing", "reported", "failed"]

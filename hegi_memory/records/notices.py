@@ -8,9 +8,10 @@ from sqlalchemy import Connection, insert, select
 from hegi_memory.db.schema import deliveries, reports
 from hegi_memory.errors import HegiError
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
+from hegi_memory.model import orders
 from hegi_memory.model.approvals import Shown
 from hegi_memory.model.commands import footer
+from hegi_memory.model.orders import Priority
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination
 from hegi_memory.records import destinations
@@ -103,9 +104,8 @@ def post(
         }
         ids.append(conn.execute(insert(deliveries), row).lastrowid)
     if ids and not is_local:
-        priority = Priority.REPORT if kind == "part" else Priority.NOTICE
-        job = {"deliveries": ids, "report": report}
-        queue.enqueue(conn, "deliver", job, now=now, priority=priority, request=request)
+        priority = Priority.REPORT if kind == "part" else None
+        queue.enqueue(conn, orders.Deliver(tuple(ids), report), now, request, priority=priority)
 
 
 def room(rt: Runtime, destination: Destination) -> int:

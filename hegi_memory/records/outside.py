@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from hegi_memory.db.schema import memories
 from hegi_memory.errors import TransientError
-from hegi_memory.memory import ledger
+from hegi_memory.memory import catalogue, ledger
+from hegi_memory.memory.catalogue import Standing
 from hegi_memory.model.audience import TERMINAL, unrecorded
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.records import approvals, filing
@@ -43,8 +44,7 @@ class Difference:
 def differences(rt: Runtime, store: StoreRef, present: list[Memory]) -> list[Difference]:
     """List `present` before calling, so that a commit under way is not taken for a stranger's."""
     with rt.db.read() as conn:
-        here = select(memories).filter_by(store=store.name, profile=store.profile)
-        known = {row.id: row for row in conn.execute(here)}
+        known = catalogue.of(conn).all_in(store)
         under_way = approvals.in_flight(conn)
         texts = {comparable(change.text) for change in under_way}
         touched = {target.id for change in under_way for target in change.targets}
@@ -54,7 +54,7 @@ def differences(rt: Runtime, store: StoreRef, present: list[Memory]) -> list[Dif
         originals = {_words(m): known[m.id] for m in present if strange and (m.id, m.hash) in live}
         changes: dict[int, Change] = {}
 
-        def approved(row: Row[Any]) -> Change:
+        def approved(row: Standing) -> Change:
             if row.seq not in changes:
                 records = [e.record for e in ledger.entries(conn, seq=row.seq) if e.record]
                 changes[row.seq] = records[0].draft.change if records else Change(store, "add")

@@ -10,6 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 from hegi_memory.db import marks
 from hegi_memory.db.schema import deliveries, jobs, problems, proposals
 from hegi_memory.jobs.queue import Job
+from hegi_memory.model import orders
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.records import notices
 from hegi_memory.records.filing import safe
@@ -81,7 +82,7 @@ def tell(rt: Runtime, conn: Connection, job: Job) -> None:
 def advice(job: Job) -> str:
     if job.kind == "legacy-dead-letter":
         return "It cannot be retried: `discard` it. What HEGI left unreported was queued anew."
-    if job.in_doubt and job.kind != "commit":
+    if job.in_doubt and job.kind != orders.Commit.kind:
         return "See whether it was done. If it was, `discard`; if not, `retry`."
     if job.in_doubt:
         return (

@@ -10,8 +10,17 @@ from sqlalchemy import Connection, Row, select, text, update
 from hegi_memory.db.schema import deliveries, proposals, report_items, reports
 from hegi_memory.model.approvals import Shown
 from hegi_memory.model.memory import Change, Commit, Edit, Memory, StoreRef
-from hegi_memory.model.messages import Evidence
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Finding, Proposal, Report, State
+from hegi_memory.model.proposals import (
+    OPEN_STATES,
+    TRANSITIONS,
+    Candidate,
+    Event,
+    Finding,
+    Proposal,
+    Report,
+    State,
+)
+from hegi_memory.model.sources import Evidence
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
@@ -80,10 +89,9 @@ def as_last_shown(conn: Connection, proposal: Proposal) -> Proposal:
     return proposal
 
 
-def move(
-    conn: Connection, proposal_id: str, old: Collection[State], new: State, reason: str = ""
-) -> bool:
-    """False means that it was in none of the `old` states."""
+def move(conn: Connection, proposal_id: str, event: Event, reason: str = "") -> bool:
+    """False means that its state did not allow that."""
+    old, new = TRANSITIONS[event]
     changed = update(proposals).where(proposals.c.id == proposal_id, proposals.c.state.in_(old))
     return bool(conn.execute(changed.values(state=new, stop_reason=reason)).rowcount)
 
@@ -101,7 +109,8 @@ def set_committed(conn: Connection, proposal: Proposal, changes: Sequence[Change
         is_written = widened.store == changes[-1].store
         candidate = replace(candidate, widened=proposal.change if is_written else widened)
     changed = update(proposals).where(proposals.c.id == proposal.id)
-    conn.execute(changed.values(state="committed", stop_reason="", candidate=codec.dump(candidate)))
+    conn.execute(changed.values(candidate=codec.dump(candidate)))
+    move(conn, proposal.id, "commit")
 
 
 def get_report(conn: Connection, report_id: str) -> Report | None:

@@ -10,10 +10,11 @@ from hegi_memory.errors import HegiError, UncertainSendError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.model import orders
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Outgoing, Sent
 from hegi_memory.model.proposals import Destination
-from hegi_memory.records import chats, destinations, notices
+from hegi_memory.records import destinations, notices
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -29,15 +30,17 @@ _NO_PRIVATE_CHAT = Phrase(
 _ATTEMPTS = 40
 
 
-def _deliver(rt: Runtime, run: Run) -> None:
-    for number, delivery_id in enumerate(run.payload["deliveries"], 1):
-        run.step(f"send-{number}", partial(_send, rt, delivery_id), partial(_arrived, delivery_id))
+def _deliver(rt: Runtime, run: Run[orders.Deliver]) -> None:
+    for number, delivery_id in enumerate(run.order.deliveries, 1):
+        run.step(
+            f"send-{number}", partial(_send, rt, delivery_id), partial(_arrived, rt, delivery_id)
+        )
 
 
 def _send(rt: Runtime, delivery_id: int) -> object:
     with rt.db.read() as conn:
         row = _row(conn, delivery_id)
-        destination = Destination(row.channel, chats.latest(conn, row.chat_id), row.thread_id)
+        destination = Destination(row.channel, rt.conversations.at(row.chat_id).id, row.thread_id)
     channel = rt.channel(row.channel)
     is_repeat = row.attempted_at is not None
     text = notices.REPEAT(row.language) + row.text if is_repeat else row.text
@@ -55,25 +58,26 @@ def _send(rt: Runtime, delivery_id: int) -> object:
         raise
 
 
-def _arrived(delivery_id: int, conn: Connection, result: object) -> None:
+def _arrived(rt: Runtime, delivery_id: int, conn: Connection, result: object) -> None:
     sent, addressed = codec.load(Sent, result), _row(conn, delivery_id).chat_id
     _set(conn, delivery_id, state="sent")
     if sent.message_id:
         copy = {**codec.dump(sent), "delivery_id": delivery_id}
         conn.execute(insert(delivered).prefix_with("OR REPLACE"), copy)
     if addressed and sent.chat_id not in ("", addressed):
-        chats.record_move(conn, addressed, sent.chat_id)
+        rt.follow(conn, {addressed: sent.chat_id})
 
 
 def _given_up(rt: Runtime, conn: Connection, job: Job) -> bool:
     """Find another way to tell of it: a private chat for the group, and the other way round."""
-    ids = job.payload["deliveries"]
+    ids = job.order(orders.Deliver).deliveries
     unsent = (deliveries.c.id.in_(ids), deliveries.c.state == "pending")
     conn.execute(update(deliveries).where(*unsent).values(state="failed"))
     row = _row(conn, ids[0])
-    if row.chat_id not in rt.config.approvers:
+    if row.chat_id not in rt.conversations.approvers:
         return bool(row.kind == "alert")
-    group = destinations.for_chat(rt.config, rt.config.telegram.chat_id)
+    theirs = (one.id for one in rt.conversations.groups if row.chat_id in one.approvers)
+    group = destinations.for_chat(rt.config, next(theirs, ""))
     page, key = Page(_NO_PRIVATE_CHAT(row.language)), f"no-private-chat:{rt.clock() // 86400:.0f}"
     notices.notify(rt, conn, page, kind="alert", destination=group, language=row.language, key=key)
     return True
@@ -87,4 +91,4 @@ def _set(conn: Connection, delivery_id: int, **values: object) -> None:
     conn.execute(update(deliveries).where(deliveries.c.id == delivery_id).values(**values))
 
 
-WORKFLOW = Workflow("deliver", _deliver, attempts=_ATTEMPTS, on_dead=_given_up)
+WORKFLOW = Workflow(orders.Deliver, _deliver, attempts=_ATTEMPTS, on_dead=_given_up)

@@ -10,11 +10,11 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hegi_memory.db import marks
-from hegi_memory.errors import HegiError, TransientError
+from hegi_memory.errors import HegiError, TransientError, describe
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
-from hegi_memory.jobs.worker import describe
+from hegi_memory.model.orders import Order
 from hegi_memory.records import problems
 from hegi_memory.report import archive
 from hegi_memory.runtime import Runtime
@@ -32,10 +32,14 @@ _TURN_SECONDS = 2
 _FOR_DRIVES = ("/mnt", "/media", "/Volumes")
 
 
+class _Copy(Order, kind=_NAME):
+    """Copy what the NAS lacks."""
+
+
 def request(rt: Runtime, conn: Connection, for_request: str | None = None) -> None:
     """Copy soon, without waiting for the next poll."""
     if _root(rt):
-        queue.enqueue(conn, _NAME, {}, now=rt.clock(), request=for_request)
+        queue.enqueue(conn, _Copy(), rt.clock(), for_request)
 
 
 def catch_up(rt: Runtime) -> bool:
@@ -136,7 +140,7 @@ def _copy(source: Path, root: Path, name: Path) -> None:
     unfinished.replace(root / name)
 
 
-def _job(rt: Runtime, run: Run) -> None:
+def _job(rt: Runtime, run: Run[_Copy]) -> None:
     """A NAS that is away is no dead letter: the duty goes on trying."""
     try:
         catch_up(rt)
@@ -144,4 +148,4 @@ def _job(rt: Runtime, run: Run) -> None:
         problems.report(rt, _NAME, describe(error))
 
 
-SERVICE = Service[Runtime](workflows=[Workflow(_NAME, _job)], duties=[Duty(_NAME, catch_up)])
+SERVICE = Service[Runtime](workflows=[Workflow(_Copy, _job)], duties=[Duty(_NAME, catch_up)])

@@ -63,7 +63,8 @@ def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal) -> P
     change, language = proposal.change, report.language
     below = list(proposal.candidate.notes)
     found = proposal.finding or Finding("novel")
-    found = findings.as_seen_from(rt, conn, found, change.store, report.destination)
+    reader = rt.conversations.viewer_in(report.destination.chat_id)
+    found = findings.as_seen_by(conn, found, change.store, reader)
     if proposal.finding and proposal.candidate.gated and change.op in ("add", "replace", "adopt"):
         offered = cards.answers(rt, change, found)
         below += cards.finding(found, offered, language, proposal.number, report.id)

@@ -13,6 +13,8 @@ from hegi_memory.db.schema import proposals as table
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model.memory import NO_STORE
+from hegi_memory.model.orders import Order
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
 from hegi_memory.records import cards, notices, proposals
@@ -51,6 +53,11 @@ class _Waiting:
     destination: Destination
     sent_at: float
     last_delivery: int
+
+
+class _Remind(Order, kind="remind"):
+    chats: tuple[str, ...]
+    restarted: bool
 
 
 def _after_restart(rt: Runtime) -> None:
@@ -94,8 +101,7 @@ def _claim(conn: Connection, reason: str, reports: list[_Waiting], before: float
 
 def _queue(rt: Runtime, conn: Connection, chats: set[str], *, restarted: bool) -> None:
     if chats and rt.config.memory.enabled:
-        job = {"chats": sorted(chats), "restarted": restarted}
-        queue.enqueue(conn, "remind", job, now=rt.clock())
+        queue.enqueue(conn, _Remind(tuple(sorted(chats)), restarted), rt.clock())
 
 
 def _waiting(conn: Connection) -> list[_Waiting]:
@@ -119,7 +125,7 @@ def _waiting(conn: Connection) -> list[_Waiting]:
     return [_Waiting(row[0], Destination(*row[1:4]), row[4], row[5]) for row in rows]
 
 
-def _remind(rt: Runtime, run: Run) -> None:
+def _remind(rt: Runtime, run: Run[_Remind]) -> None:
     stale = run.step("check", lambda: _stale(rt))
     run.transaction("post", lambda conn: _post(rt, conn, run, stale))
 
@@ -137,6 +143,7 @@ def _is_stale(rt: Runtime, proposal: Proposal) -> bool:
             (now := rt.store(change.store).get(target.id)) is None or now.hash != target.hash
             for change in changes
             for target in change.targets
+            if change.store.name != NO_STORE
         )
     except Exception as error:
         # The reminder matters more than this detail, and a commit checks the target again.
@@ -144,15 +151,15 @@ def _is_stale(rt: Runtime, proposal: Proposal) -> bool:
         return False
 
 
-def _post(rt: Runtime, conn: Connection, run: Run, stale: list[str]) -> None:
+def _post(rt: Runtime, conn: Connection, run: Run[_Remind], stale: list[str]) -> None:
     """A chat hears only of its own reports."""
     by_chat = defaultdict(list)
     for waiting in _waiting(conn):
         by_chat[waiting.destination.chat_id].append(waiting)
-    for reports in filter(None, (by_chat[chat] for chat in run.payload["chats"])):
+    for reports in filter(None, (by_chat[chat] for chat in run.order.chats)):
         language = proposals.require_report(conn, reports[-1].report).language
         lines = _lines(rt, conn, reports, stale, language)
-        if run.payload["restarted"]:
+        if run.order.restarted:
             lines.insert(0, _RESTARTED(language))
         notices.notify(
             rt,
@@ -204,7 +211,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 SERVICE = Service[Runtime](
-    workflows=(Workflow("remind", _remind),),
+    workflows=(Workflow(_Remind, _remind),),
     duties=(Duty("reminders", _after_a_long_wait),),
     background=_after_restart,
 )

@@ -4,11 +4,10 @@ A send to the old id is told the new one. But once the talk has moved, no meetin
 and so nothing is sent, and Hermes passes no service message on. So a gateway also asks.
 """
 
-from hegi_memory.db import marks
 from hegi_memory.jobs.service import Duty, Service
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.records import chats, notices
-from hegi_memory.runtime import Runtime
+from hegi_memory.records import notices
+from hegi_memory.runtime import Runtime, in_a_gateway_every
 
 _MOVED = Phrase(
     "The group has become a supergroup, and its id has changed from {old} to {new}. HEGI follows "
@@ -16,30 +15,21 @@ _MOVED = Phrase(
     "그룹이 슈퍼그룹으로 바뀌어 id가 {old}에서 {new}(으)로 달라졌습니다. "
     "HEGI는 새 id를 따라갑니다. `telegram.chat_id`와 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
 )
-_EVERY_SECONDS = 300
 _SUPERGROUPS_BELOW = -(10**12)
-_MARK = "supergroup_asked"
 
 
 def _follow(rt: Runtime) -> None:
-    old = rt.config.telegram.chat_id
-    if not (rt.config.uses_telegram and old and _SUPERGROUPS_BELOW < int(old) < 0):
-        return
-    with rt.db.read() as conn:
-        new = chats.latest(conn, old)
-        is_due = marks.is_due(conn, _MARK, _EVERY_SECONDS, rt.clock())
-    if new == old:
-        if not (is_due and rt.host.in_gateway):
-            return
-        from hegi_memory.telegram.client import current_id
+    configured = [group.id for group in rt.config.conversations.groups if rt.config.uses_telegram]
+    for old in (chat for chat in configured if _SUPERGROUPS_BELOW < int(chat) < 0):
+        new = rt.conversations.at(old).id
+        if new == old and rt.host.in_gateway:
+            from hegi_memory.telegram.client import current_id
 
-        new = current_id(rt.home, rt.config, old)
-    with rt.db.write() as conn:
-        if is_due:
-            marks.put(conn, _MARK, rt.clock())
+            new = current_id(rt.home, rt.config, old)
         if new != old:
-            chats.record_move(conn, old, new)
-            notices.alert(rt, conn, f"moved:{new}", _MOVED, old=old, new=new)
+            with rt.db.write() as conn:
+                rt.follow(conn, {old: new})
+                notices.alert(rt, conn, f"moved:{new}", _MOVED, old=old, new=new)
 
 
-SERVICE = Service[Runtime](duties=(Duty("supergroup", _follow),))
+SERVICE = Service[Runtime](duties=(Duty("supergroup", _follow, in_a_gateway_every(300)),))

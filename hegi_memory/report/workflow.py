@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 from hegi_memory.db.schema import proposals as table
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.model import orders
 from hegi_memory.model.proposals import OPEN_STATES, Finding, Proposal, Report
 from hegi_memory.records import findings, notices, proposals
 from hegi_memory.report import archive, nas
@@ -15,13 +16,13 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 
 
-def _report(rt: Runtime, run: Run) -> dict[str, object]:
+def _report(rt: Runtime, run: Run[orders.SendReport]) -> dict[str, object]:
     with rt.db.read() as conn:
-        report = proposals.require_report(conn, run.payload["report"])
+        report = proposals.require_report(conn, run.order.report)
         listed = proposals.of_report(conn, report.id)
     for proposal in listed:
         if proposal.candidate.gated:
-            search = partial(_search, rt, proposal, run.payload["engine"])
+            search = partial(_search, rt, proposal, run.order.engine)
             run.step(f"search-{proposal.number}", search, partial(_keep_finding, proposal))
     paths = run.step("archive", lambda: _archive(rt, report))
     run.transaction("post", lambda conn: _post(rt, conn, report, run.job.request))
@@ -35,8 +36,8 @@ def _search(rt: Runtime, proposal: Proposal, engine: str) -> object:
 def _keep_finding(proposal: Proposal, conn: Connection, result: object) -> None:
     finding = codec.load(Finding, result)
     is_repeat = finding.verdict == "duplicate" and proposal.change.op != "adopt"
-    if is_repeat and _was_told(conn, proposal, finding):
-        proposals.move(conn, proposal.id, ["pending"], "superseded", "repeat")
+    if is_repeat and proposal.state == "pending" and _was_told(conn, proposal, finding):
+        proposals.move(conn, proposal.id, "withdraw", "repeat")
     proposals.set_finding(conn, proposal.id, finding)
 
 
@@ -69,4 +70,4 @@ def _post(rt: Runtime, conn: Connection, report: Report, request: str | None) ->
         nas.request(rt, conn, request)
 
 
-WORKFLOW = Workflow("report", _report)
+WORKFLOW = Workflow(orders.SendReport, _report)

@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING
 
 from hegi_memory.language.terms import of_substance, substance, terms
 from hegi_memory.model.memory import Hit
-from hegi_memory.search import index
+from hegi_memory.search import rows
 
 if TYPE_CHECKING:
     from hegi_memory.search.vectors import Vectors
@@ -56,7 +56,7 @@ def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | Non
         "SELECT number, terms, wording = ?1, text FROM entries"
         " WHERE number IN (SELECT value FROM json_each(?2)"
         " UNION ALL SELECT number FROM entries WHERE wording = ?1)",
-        (index.wording(query), json.dumps([*numbers])),
+        (rows.wording(query), json.dumps([*numbers])),
     ).fetchall()
     meanings = question.signals({row[0]: row[3] for row in found}) if question else {}
     scored = []
@@ -69,7 +69,7 @@ def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | Non
             score += _FUSED_SUBJECT * has_subject
         scored.append((is_equal, score, number, held))
     best = sorted(scored, reverse=True)[:limit]
-    memories = index.memories(db, [number for _, _, number, _ in best])
+    memories = rows.memories(db, [number for _, _, number, _ in best])
     return [
         Hit(memories[number], score, asked.signals(held) | meanings.get(number, {}))
         for _, score, number, held in best
@@ -80,7 +80,7 @@ class _Query:
     def __init__(self, db: sqlite3.Connection, text: str) -> None:
         asked = terms(text)[:_LONGEST_QUERY]
         size = db.execute("SELECT entries FROM totals").fetchone()[0] + _UNSEEN
-        self._holders = holders = index.holders(db, set(asked))
+        self._holders = holders = rows.holders(db, set(asked))
         unique = math.log(size / 1.5)
         self.weights = weights = {
             term: substance(term) * math.log(size / (holders[term] + 0.5)) / unique
@@ -100,7 +100,7 @@ class _Query:
         known = sorted((count, term) for term, count in self._holders.items() if count)
         shares: dict[int, float] = {}
         for _, term in known[:_RAREST]:
-            weight, holding = self.weights[term], index.holding(db, term)
+            weight, holding = self.weights[term], rows.holding(db, term)
             both = {number: shares[number] + weight for number in shares.keys() & holding}
             shares.update(zip(holding, repeat(weight)))
             shares.update(both)

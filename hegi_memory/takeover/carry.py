@@ -5,11 +5,12 @@ from collections import Counter
 from sqlalchemy import Connection
 
 from hegi_memory.db import marks
+from hegi_memory.db.database import Database
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs as service
 from hegi_memory.takeover import reports
 from hegi_memory.takeover.decisions import Decisions, orders
-from hegi_memory.takeover.tables import OldTables, episodes, seconds
+from hegi_memory.takeover.tables import OldTables, episodes, report_id, seconds, was_sent
 from hegi_memory.takeover.talk import Talk
 
 _MARK = "legacy:carried"
@@ -23,6 +24,7 @@ def carry_over(rt: Runtime, conn: Connection) -> tuple[Counter[str], list[str]]:
         return carried, notes
     marks.put(conn, _MARK, fingerprint)
 
+    rt.follow(conn, {})  # no other connection sees the tables yet
     known = episodes(old)
     Talk(rt, conn, carried, notes).carry(old, known)
     analysed = [episode for episode in known if episode.was_analysed]
@@ -49,3 +51,13 @@ def catch_up(rt: Runtime) -> None:
         carried, notes = carry_over(rt, conn)
     if carried:
         rt.log.info("carried over from HEGI", carried=dict(carried), notes=notes)
+
+
+def unmigrated(db: Database) -> dict[str, str]:
+    """The ids of HEGI's messages, each with the report that the migration will make of it."""
+    with db.read() as conn:
+        return {
+            str(part["platform_message_id"]): report_id(str(part["meeting_id"]))
+            for part in OldTables(conn).rows("report_delivery")
+            if was_sent(part) and part.get("platform_message_id")
+        }

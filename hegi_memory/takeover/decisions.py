@@ -12,7 +12,8 @@ from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Action, Approval, Command
 from hegi_memory.model.memory import StoreRef
-from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
+from hegi_memory.model.orders import Commit
+from hegi_memory.model.proposals import TRANSITIONS, Proposal, Report
 from hegi_memory.records import approvals, destinations, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs, reports
@@ -136,11 +137,11 @@ class Decisions:
         """After a rollback HEGI may have run a job that was still waiting here, too."""
         job = approvals.latest_job(self.conn, proposal.id)
         if job and approvals.is_open(self.conn, proposal.id):
-            if job.kind == "commit" and (job.in_doubt or job.state == "running"):
+            if job.kind == Commit.kind and (job.in_doubt or job.state == "running"):
                 return False
             queue.move(self.conn, job.id, job.state, "discarded", self.rt.clock())
-            approvals.close(self.conn, job.payload["approval"], "stopped")
-        return proposals.move(self.conn, proposal.id, (*OPEN_STATES, "approved"), "pending")
+            approvals.close(self.conn, approvals.number_of(job), "stopped")
+        return proposals.move(self.conn, proposal.id, "reopen")
 
     def _settle(self, meeting: str, order: Order, approval: Approval) -> None:
         fate, conn = order.fate, self.conn
@@ -148,21 +149,21 @@ class Decisions:
         if reason:
             self.notes.append(f"an approval of {meeting} was not carried out: {reason}")
             fate = "stopped"
+        if fate != "rejected":
+            proposals.move(conn, approval.proposal, "approve")
         if fate == "waiting":
-            proposals.move(conn, approval.proposal, ["pending"], "approved")
             approvals.start(self.rt, conn, approval)
             store = approval.changes[0].store.name
             self.carried[f"approvals to carry out in the {store} store"] += 1
         elif fate == "doubt":
             number = approvals.record(conn, approval)
-            proposals.move(
-                conn, approval.proposal, ["pending"], "stopped", "HEGI's outcome is unknown"
-            )
+            proposals.move(conn, approval.proposal, "stop", "HEGI's outcome is unknown")
             jobs.doubt(self.rt, conn, f"commit:{number}", meeting, order.job, number)
         else:
             outcome = "committed" if fate == "unfinished" else fate
             approvals.record(conn, approval, outcome)
-            proposals.move(conn, approval.proposal, ["pending"], outcome, reason)
+            event = next(e for e, (_, state) in TRANSITIONS.items() if state == outcome)
+            proposals.move(conn, approval.proposal, event, reason)
         self._follow_up(meeting, order, fate)
 
     def _without_text(self, meeting: str, order: Order) -> None:
@@ -181,7 +182,7 @@ class Decisions:
 
     def _objection(self, order: Order, approval: Approval) -> str:
         """Why an approval that HEGI never began needs a new reply; empty if it does not."""
-        if approval.approved_by not in self.rt.config.approvers:
+        if approval.approved_by not in self.rt.conversations.approvers:
             return "nobody who may approve today gave it"
         if order.command is None or order.command.wording:
             return "its command was not understood"

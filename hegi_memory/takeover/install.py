@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hegi_memory.errors import HegiError, InputError
-from hegi_memory.hermes import activation, dependencies, profiles, programs, systemd
+from hegi_memory.hermes import activation, dependencies, profiles, programs
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.home import Home
 from hegi_memory.memory import saved_homes
@@ -35,7 +35,7 @@ class Takeover:
     is_repeat: bool
     """It was done before, and `backup` is the one from then: a new one would not hold HEGI."""
     old_plugin: Path | None
-    service: systemd.OldService
+    service: programs.OldService
     stops_service: bool
     python: Path | None
     """Hermes's, if it was found."""
@@ -54,7 +54,7 @@ class Takeover:
         command += ["--runtime-home", self.home.root, "--backup-dir", self.backup]
         service = self.service
         if self.is_repeat:
-            service = systemd.OldService(**saved_homes.verify(self.backup)["service"])
+            service = programs.OldService(**saved_homes.verify(self.backup)["service"])
         is_stopped = service.competes and (self.stops_service or not self.service.competes)
         return programs.written([*command, "--enable-old-service"] if is_stopped else command)
 
@@ -80,7 +80,7 @@ class Takeover:
         if self.stops_service:
             command = self.service.command("disable")
             programs.require(f"`{programs.written(command)}`", command, 120)
-            yield f"Stopped and disabled {systemd.UNIT}"
+            yield f"Stopped and disabled {programs.OLD_UNIT}"
         activation.switch(root, on=[PLUGIN], off=[OLD_PLUGIN]).apply()
         yield f"Enabled {PLUGIN} and disabled {OLD_PLUGIN}"
         steps = ["hermes gateway restart", "hermes hegi doctor"]
@@ -90,7 +90,7 @@ class Takeover:
             steps.insert(1, "hermes hegi migrate --apply")
             holder = "the gateway"
             if self.service.active and not self.stops_service:
-                holder = systemd.UNIT
+                holder = programs.OLD_UNIT
                 steps.insert(0, programs.written(self.service.command("disable")))
             yield f"state.db is not migrated yet, since HEGI still runs in {holder}"
         else:
@@ -125,7 +125,7 @@ def plan(home: Home, *, keep_service: bool = False, python: Path | None = None) 
     if not home.config.exists():
         raise InputError(f"{home.config} does not exist, so HEGI is not installed in this home")
     activation.switch(home.root, on=[PLUGIN], off=[OLD_PLUGIN])
-    service = systemd.old_service()
+    service = programs.old_service()
     python, is_packaged, command = _ask_hermes(home, source, python)
     earlier = _earlier_backup(home)
     return Takeover(

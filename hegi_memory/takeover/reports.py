@@ -2,22 +2,19 @@
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 from sqlalchemy import Connection, insert, select
 
-from hegi_memory.db import migrate
-from hegi_memory.db.database import Database
 from hegi_memory.db.schema import actions as action_rows
 from hegi_memory.db.schema import delivered, deliveries, reports
 from hegi_memory.jobs import queue
 from hegi_memory.language.detect import detect
-from hegi_memory.model import audience
+from hegi_memory.model import audience, orders
 from hegi_memory.model.approvals import Shown
 from hegi_memory.model.memory import Change
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.minutes import Minutes
 from hegi_memory.model.proposals import Candidate, Destination, Report
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import actions, destinations, filing, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover import jobs
@@ -42,7 +39,7 @@ def file(rt: Runtime, conn: Connection, episode: Episode) -> Report:
     """HEGI offered one memory for a meeting. That becomes proposal 1."""
     if known := proposals.get_report(conn, report_id(episode.id)):
         return known
-    minutes, chat = minutes_of(episode, rt.config), rt.config.telegram.chat_id
+    minutes, chat = minutes_of(episode, rt.config), rt.conversations.first.id
     offer = minutes.memory_evaluation
     report = Report(
         id=report_id(episode.id),
@@ -73,8 +70,8 @@ def propose(rt: Runtime, conn: Connection, report: Report) -> None:
             text,
             title=offer.candidate_memory_title or one_line(text, 60),
             date=report.date,
-            project=rt.config.memory.default_project,
-            audience=audience.of_chat(rt.config.telegram.chat_id),
+            project=rt.conversations.first.project,
+            audience=audience.of_chat(rt.conversations.first.id),
         )
         candidate = Candidate("decision", change, (Evidence("HEGI", report.subject, text),))
         filing.list_in_report(conn, report.id, 1, filing.add_proposal(conn, report, 1, candidate))
@@ -115,9 +112,13 @@ def finish(rt: Runtime, conn: Connection, episode: Episode, report: Report, firs
             queue.move(conn, job.id, "queued", "discarded", rt.clock())
         return False
     parts = sorted({min(index - first + 1, _PARTS) for index in unsent})
-    kind = "legacy-report" if episode.sent or episode.is_finished else "report"
-    payload = {"report": report.id, "engine": rt.engine, "parts": parts}
-    return bool(jobs.enqueue_once(rt, conn, kind, key, payload))
+    is_begun = episode.sent or episode.is_finished
+    order = (
+        jobs.SendTheRest(report.id, tuple(parts))
+        if is_begun
+        else orders.SendReport(report.id, rt.engine)
+    )
+    return bool(jobs.enqueue_once(rt, conn, order, key))
 
 
 def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
@@ -135,19 +136,7 @@ def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
             if uses[str(row["action_id"])] > 1:
                 item = replace(item, action_id=f"{item.action_id}-{digest(meeting)[:4]}")
             items.append(item)
-        at, chat = seconds(rows[-1].get("updated_at")), rt.config.telegram.chat_id
+        at, chat = seconds(rows[-1].get("updated_at")), rt.conversations.first.id
         actions.record(conn, items, meeting_id=meeting, chat_id=chat, at=at)
         count += sum(item.action_id not in known for item in items)
     return count
-
-
-def unmigrated(state: Path) -> dict[str, str]:
-    """The ids of HEGI's messages, each with the report that the migration will make of it."""
-    if migrate.inspect(state) != "older":
-        return {}
-    with Database(state, readonly=True).read() as conn:
-        return {
-            str(part["platform_message_id"]): report_id(str(part["meeting_id"]))
-            for part in OldTables(conn).rows("report_delivery")
-            if was_sent(part) and part.get("platform_message_id")
-        }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hegi_memory.errors import HegiError, InputError
-from hegi_memory.hermes import activation, programs, systemd
+from hegi_memory.hermes import activation, programs
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.hermes.settings import Rewrite
 from hegi_memory.home import Home
@@ -26,18 +26,18 @@ class Rollback:
     plugin_folder: Path | None
     enables_plugin: bool
     restores_db: bool
-    service: systemd.OldService | None
+    service: programs.OldService | None
     """The service to enable, if that was asked for."""
 
     def apply(self) -> Iterator[str]:
         """Yields each step as it is done."""
-        needs_lock = self.restores_db or (self.service and not systemd.old_service().active)
+        needs_lock = self.restores_db or (self.service and not programs.old_service().active)
         with migration.sole_writer(self.home) if needs_lock else nullcontext():
             yield from self._restore()
         if self.service:
             command = self.service.command("enable")
             programs.require(f"`{programs.written(command)}`", command, 120)
-            yield f"Enabled and started {systemd.UNIT}"
+            yield f"Enabled and started {programs.OLD_UNIT}"
 
     def _restore(self) -> Iterator[str]:
         home, folder = self.home, self.plugin_folder
@@ -77,9 +77,9 @@ def plan(home: Home, source: Path, *, restore_db: bool, enable_service: bool) ->
         raise InputError(f"{source} is a backup of {manifest['home']}, not of {home.root}")
     if restore_db and saved_homes.STATE not in manifest["files"]:
         raise InputError(f"{source} holds no state.db; leave out --restore-db")
-    service = systemd.OldService(**manifest["service"]) if enable_service else None
+    service = programs.OldService(**manifest["service"]) if enable_service else None
     if service and not service.scope:
-        raise InputError(f"there was no {systemd.UNIT}; leave out --enable-old-service")
+        raise InputError(f"there was no {programs.OLD_UNIT}; leave out --enable-old-service")
     if (enable_service or restore_db) and (pid := heartbeat.read(home)["pid"]):
         raise HegiError(
             f"the {PLUGIN} worker is alive (process {pid}), so nothing was changed. "

@@ -32,7 +32,7 @@ _PASSED_OVER = "HEGI had dealt with it before the migration"
 class Talk:
     def __init__(self, rt: Runtime, conn: Connection, carried: Counter[str], notes: list[str]):
         self.rt, self.conn, self.carried, self.notes = rt, conn, carried, notes
-        self.chat = rt.config.telegram.chat_id
+        self.chat = rt.conversations.first.id
         self._sources = {
             source.path.resolve(): source
             for source in hegi_sources(rt.setup())
@@ -75,7 +75,9 @@ class Talk:
             by_source[said.source].append(said)
         since, before = prune.floor(self.conn), self.conn.execute(counted).scalar_one()
         batch = [
-            s for said in by_source.values() for s in admit(said, since, config.approvers).messages
+            s
+            for said in by_source.values()
+            for s in admit(said, since, self.rt.conversations.approvers).messages
         ]
         buffer.store(self.conn, sorted(batch), config.episode.timestamp_bucket_seconds)
         self.carried["messages"] += self.conn.execute(counted).scalar_one() - before
@@ -163,7 +165,9 @@ class Talk:
         since = min(at, first_buffered) if done_until is None else done_until + slack
         lookback = self.rt.clock() - self.rt.config.episode.initial_lookback_minutes * 60
         place = HermesSource.cursor_at(int(seconds(cursor["message_id"])), at)
-        sweep.resume_at(self.conn, name, self.chat, since or lookback, place)
+        sweep.resume_at(
+            self.conn, name, self.rt.conversations.first.chats, since or lookback, place
+        )
         self.carried["cursors"] += 1
 
 

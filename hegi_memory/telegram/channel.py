@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -20,9 +20,9 @@ from telegram.constants import MessageLimit
 from hegi_memory.config import Config
 from hegi_memory.errors import RetryLaterError, UnavailableError, UncertainSendError
 from hegi_memory.home import Home
-from hegi_memory.hookspecs import Setup, hookimpl
 from hegi_memory.model import commands
-from hegi_memory.model.ports import Channel, Outgoing, Sent
+from hegi_memory.model.audience import Place
+from hegi_memory.model.ports import Outgoing, Sent
 from hegi_memory.telegram import accounts
 from hegi_memory.telegram.accounts import Account
 from hegi_memory.telegram.client import (
@@ -161,27 +161,5 @@ class Pacer:
     def _count(self, chat_id: str) -> None:
         recent = self._recent[chat_id]
         recent.append(self._clock())
-        if chat_id.startswith("-") and len(recent) == PER_MINUTE:
+        if Place.stored(chat_id).is_group and len(recent) == PER_MINUTE:
             self._not_before[chat_id] = recent[0] + 60
-
-
-class TerminalChannel:
-    """Nothing travels: commands print the recorded deliveries."""
-
-    limit = 10**9
-
-    def send(self, message: Outgoing) -> Sent:
-        return Sent()
-
-    def close(self) -> None:
-        pass
-
-
-def _telegram(setup: Setup) -> Channel:
-
-    return TelegramChannel(setup.home, setup.config)
-
-
-@hookimpl
-def hegi_channels() -> Mapping[str, Callable[[Setup], Channel]]:
-    return {"terminal": lambda setup: TerminalChannel(), "telegram": _telegram}

@@ -1,18 +1,26 @@
-"""Polls the second bot, on a thread of its own."""
+"""The second bot. What it hears goes through the hook's checks, into the hook's inbox."""
 
 import asyncio
 import contextlib
 import threading
 from collections.abc import Callable
+from dataclasses import asdict, replace
 
-from telegram import Update
+from telegram import CallbackQuery, Message, Update
 
 from hegi_memory.config import Config
-from hegi_memory.errors import HegiError, RetryLaterError, TransientError
+from hegi_memory.db.inbox import Inbox
+from hegi_memory.errors import HegiError, RetryLaterError, TransientError, describe
+from hegi_memory.hermes import policy as policies
+from hegi_memory.hermes.policy import Policy
 from hegi_memory.home import Home
-from hegi_memory.jobs.worker import backoff, describe
-from hegi_memory.telegram import accounts
+from hegi_memory.jobs.worker import backoff
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import Reply
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.telegram import accounts, screen
 from hegi_memory.telegram.client import Client
+from hegi_memory.telegram.follow_ups import FollowUps
 
 _HELD_SECONDS = 25
 _LONGEST_PAUSE = 30
@@ -91,3 +99,82 @@ def _answer(client: Client, query_id: str, text: str) -> None:
     """It only stops the button's spinner, and is refused for a press that had to wait."""
     with contextlib.suppress(HegiError):
         client.call(lambda bot: bot.answer_callback_query(query_id, text))
+
+
+_RECEIVED = Phrase("Received.", "받았습니다.")
+_NOT_YOURS = Phrase("Only an approver can answer this.", "승인자만 답할 수 있습니다.")
+_UNUSABLE = Phrase(
+    "This button no longer works. Reply to the report instead.",
+    "이 버튼은 더 이상 쓸 수 없습니다. 보고서에 답장해 주세요.",
+)
+# Telegram's times are whole seconds, and its clock is not this machine's.
+_CLOCK_SLACK = 2
+
+
+class Receiver:
+    def __init__(
+        self, home: Home, config: Config, clock: Callable[[], float], wake: Callable[[], None]
+    ) -> None:
+        self._home, self._config, self._clock, self._wake = home, config, clock, wake
+        self._inbox = Inbox(home.inbox)
+        self._follow_ups = FollowUps(self._inbox)
+
+    def receive(self, bot_id: str, update: Update) -> str:
+        """Durable once it returns. For a button, it returns what its presser is told."""
+        policy = policies.current(self._home)
+        if query := update.callback_query:
+            language = self._config.language
+            if language == "auto":
+                language = "ko" if query.from_user.language_code == "ko" else "en"
+            return self._press(bot_id, query, policy)(language)
+        if message := update.message or update.edited_message:
+            self._hear(bot_id, message, policy)
+        return ""
+
+    def close(self) -> None:
+        self._inbox.close()
+
+    def _hear(self, bot_id: str, message: Message, policy: Policy | None) -> None:
+        self._follow_ups.notice(message)
+        if not screen.may_be_command(message):
+            return
+        if not screen.is_about_a_report(message, policy or Policy()):
+            return
+        if reply := screen.screen(message, policy):
+            # It may have waited a day at Telegram, and cannot cover what was sent meanwhile.
+            written = min(self._clock(), reply.sent_at + _CLOCK_SLACK)
+            reply = replace(reply, bot_id=bot_id, arrived_at=written)
+            self._put(screen.key_of(reply), self._follow_ups.hold(reply))
+
+    def _press(self, bot_id: str, query: CallbackQuery, policy: Policy | None) -> Phrase:
+        message, user = query.message, query.from_user
+        if not isinstance(message, Message) or not _is_on(message, query.data):
+            return _UNUSABLE
+        place = screen.place_of(message)
+        if user.is_bot or (policy and not policy.accepts(str(user.id), place)):
+            return _NOT_YOURS
+        reply = Reply(
+            text=query.data or "",
+            arrived_at=self._clock(),
+            via="button",
+            user_id=str(user.id),
+            bot_id=bot_id,
+            chat_id=place.id,
+            thread_id=place.thread,
+            message_id=str(message.message_id),
+            replied_id=str(message.message_id),
+            replied_text=message.text or "",
+        )
+        self._put(f"button:{bot_id}:{query.id}", reply)
+        return _RECEIVED
+
+    def _put(self, key: str, reply: Reply) -> None:
+        self._inbox.put(key, "reply", asdict(reply))
+        self._wake()
+
+
+def _is_on(message: Message, data: str | None) -> bool:
+    """A client can send any data for any message."""
+    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
+    offered = [button.callback_data for row in rows for button in row]
+    return bool(data and data in offered and commands.report_in(message.text or ""))

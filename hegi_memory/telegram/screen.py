@@ -6,6 +6,7 @@ from typing import Any, Literal
 from hegi_memory.hermes.policy import Policy
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Reply
+from hegi_memory.model.audience import Place
 
 _QUOTING = ("blockquote", "expandable_blockquote", "strikethrough", "pre", "code")
 
@@ -37,12 +38,12 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
 
     With no policy yet, who wrote it and where is left to the worker, which always checks.
     """
-    user = message.from_user
+    user, place = message.from_user, place_of(message)
     if user is None or user.is_bot or message.sender_chat or message.forward_origin:
         return None
     if message.via_bot or not message.message_id:
         return None
-    if policy and not policy.accepts(str(user.id), str(message.chat.id)):
+    if policy and not policy.accepts(str(user.id), place):
         return None
     replied = _replied_to(message)
     return Reply(
@@ -50,8 +51,8 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
         arrived_at=time.time(),
         user_id=str(user.id),
         bot_id=_bot_id(message),
-        chat_id=str(message.chat.id),
-        thread_id=str(message.message_thread_id) if message.is_topic_message else "",
+        chat_id=place.id,
+        thread_id=place.thread,
         message_id=str(message.message_id),
         replied_id=str(replied.message_id) if replied else "",
         replied_text=(replied.text or "") if replied else "",
@@ -60,6 +61,11 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
         merged=merged,
         report=_unmarked_report(message, policy) if policy else "",
     )
+
+
+def place_of(message: Any) -> Place:
+    thread = str(message.message_thread_id) if message.is_topic_message else ""
+    return Place.of("telegram", str(message.chat.id), thread)
 
 
 def key_of(reply: Reply) -> str:
@@ -80,7 +86,7 @@ def _replied_to(message: Any) -> Any:
 
 def _unmarked_report(message: Any, policy: Policy) -> str:
     replied = _replied_to(message)
-    if replied and str(message.chat.id) in policy.groups:
+    if replied and str(message.chat.id) in policy.conversations.first.chats:
         return policy.unmarked.get(str(replied.message_id), "")
     return ""
 

@@ -3,8 +3,8 @@
 import secrets
 
 from hegi_memory.model.memory import Change, Commit, Draft, Provenance
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.ports import Store
+from hegi_memory.model.sources import Evidence
 
 
 def new_draft(change: Change, quote: str = "That settles it.") -> Draft:

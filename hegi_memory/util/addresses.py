@@ -14,6 +14,7 @@ from pathlib import Path
 
 from hegi_memory.home import Home
 from hegi_memory.util.files import private_dir, stamp, write_atomic
+from hegi_memory.util.sqlite import read_only
 
 OWN, _DEFAULT = ".", "@default"
 _FILE = "addresses.json"
@@ -145,9 +146,6 @@ def _former(home: Home) -> list[Path]:
 
 
 def _ask(file: Path, query: str) -> list[str]:
-    # On a closed database, a `mode=ro` connection would leave `-wal` and `-shm` behind.
-    mode = "ro" if file.with_name(f"{file.name}-wal").exists() else "rw"
-    uri = f"{file.absolute().as_uri()}?mode={mode}"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as conn:
+    with suppress(sqlite3.Error), closing(read_only(file)) as conn:
         return [value for (value,) in conn.execute(query) if value]
     return []

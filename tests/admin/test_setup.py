@@ -35,7 +35,11 @@ def test_it_finds_the_group_the_approver_and_the_agents_in_that_group(new, root)
     done = new.hegi("setup", "--apply", "--project", "조류 연구")
 
     config = load_config(new.home)
-    assert (done.status, config.telegram.chat_id, config.approvers) == (0, GROUP, (PROFESSOR,))
+    assert (done.status, config.telegram.chat_id, config.conversations.approvers) == (
+        0,
+        GROUP,
+        (PROFESSOR,),
+    )
     assert [(agent.name, agent.db_path) for agent in config.agents] == [
         ("default", root / "state.db"),
         ("critic", critic / "state.db"),
@@ -128,7 +132,10 @@ def test_flags_name_a_group_that_no_agent_has_heard_and_several_approvers(new, r
     assert new.hegi("setup", "--apply", "--chat-id", "-42", *flags).status == 0
 
     config = load_config(new.home)
-    assert (config.telegram.chat_id, config.approvers) == ("-42", (PROFESSOR, STUDENT, "5"))
+    assert (config.telegram.chat_id, config.conversations.approvers) == (
+        "-42",
+        (PROFESSOR, STUDENT, "5"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -200,7 +207,7 @@ def test_an_env_file_from_a_windows_editor_gives_the_same_settings(new, root, en
     assert new.hegi("setup", "--apply").status == 0
 
     config = load_config(new.home)
-    assert (config.telegram.chat_id, config.approvers) == (GROUP, (PROFESSOR,))
+    assert (config.telegram.chat_id, config.conversations.approvers) == (GROUP, (PROFESSOR,))
 
 
 @pytest.mark.parametrize("line", ['{}="{}', "{}: {}", "set {}={}", '$env:{}="{}"', "{}＝{}"])

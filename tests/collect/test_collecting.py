@@ -17,9 +17,9 @@ from hegi_memory.collect.duties import collect
 from hegi_memory.collect.sweep import admit
 from hegi_memory.hermes import conversations
 from hegi_memory.jobs import queue
-from hegi_memory.model import commands
+from hegi_memory.model import commands, orders
 from hegi_memory.model.sources import Said
-from hegi_memory.records import chats, meetings
+from hegi_memory.records import meetings
 from hegi_memory.util import crashpoints
 from support.hermes_db import GROUP, PROFESSOR, SAMPLES, STUDENT
 
@@ -281,7 +281,7 @@ def test_talk_under_a_supergroups_id_is_read_once_the_move_is_known(lab):
     assert lab.collect() == ["Before."]
 
     with lab.world.rt.db.write() as conn:
-        chats.record_move(conn, GROUP, "-1002")
+        lab.world.rt.follow(conn, {GROUP: "-1002"})
     assert lab.collect() == ["Before.", "After."]
 
 
@@ -399,7 +399,7 @@ def test_a_scan_and_a_backup_leave_live_writers_locks_and_logs_alone(lab):
     lab.a.hear(STUDENT, "One.")
     lab.collect()
     with world.rt.db.write() as conn:
-        queue.enqueue(conn, "backup", {}, now=world.clock())
+        queue.enqueue(conn, orders.BackUp(), now=world.clock())
     world.drain()
     assert world.jobs("done", kind="backup") and [*map(read_elsewhere, live)] == [1, 1]
     assert all(path.with_name("state.db-wal").exists() for path in live)

@@ -10,7 +10,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hegi_memory.admin.context import checkpoint, state
+from hegi_memory.admin.context import state
 from hegi_memory.config import Config
 from hegi_memory.extract import topics
 from hegi_memory.extract.rules import lessons
@@ -236,5 +236,5 @@ def test_no_tool_row_hides_the_words_after_it(tmp_path, tool, arguments, result,
         found = history.sessions_of(read, [session])[session]
         events = history.events(read, found, history.whole(session), ())
 
-    text = checkpoint.render(state.State(session, "terminal", events, Config()))
+    text = state.checkpoint(state.State(session, "terminal", events, Config()))
     assert "## §3 Directives (this session)\n\n- Never push to main." in text

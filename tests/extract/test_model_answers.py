@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hegi_memory import llm
 from hegi_memory.errors import TransientError
 from hegi_memory.extract import minutes
-from hegi_memory.llm import prompts
 from support.minutes import conversation
 
 TEXT = st.text(alphabet='ab한{}[],"\\ \n', max_size=8)
@@ -23,11 +23,11 @@ FRAMES = ["%s", "```json\n%s\n```", "Sure {here}:\n%s\nAnything else?", '<think>
 
 @given(OBJECTS, st.sampled_from(FRAMES), st.sampled_from([None, 2]))
 def test_an_object_is_found_whatever_surrounds_it(value, frame, indent):
-    assert prompts.extract(frame % json.dumps(value, indent=indent)) == value
+    assert llm.extract(frame % json.dumps(value, indent=indent)) == value
 
 
 def test_a_comma_too_many_is_forgiven_outside_strings():
-    assert prompts.extract('{"a": [1, ], "b": ", }",\n}') == {"a": [1], "b": ", }"}
+    assert llm.extract('{"a": [1, ], "b": ", }",\n}') == {"a": [1], "b": ", }"}
 
 
 @given(OBJECTS, st.data())
@@ -35,7 +35,7 @@ def test_an_answer_that_was_cut_short_is_never_taken_for_a_whole_one(value, data
     text = json.dumps(value)
 
     with pytest.raises(TransientError):
-        prompts.extract(text[: data.draw(st.integers(0, len(text) - 1))])
+        llm.extract(text[: data.draw(st.integers(0, len(text) - 1))])
 
 
 FIELDS = ("kind", "text", "messages", "quote", "speaker", "owner", "deadline", "item", "urgent")

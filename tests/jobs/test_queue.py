@@ -7,14 +7,17 @@ from sqlalchemy.exc import IntegrityError
 from hegi_memory.db.schema import jobs
 from hegi_memory.errors import InDoubtError, PermanentError, RetryLaterError, UnavailableError
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.service import Duty, Workflow
+from hegi_memory.model.orders import Order, Priority
 
 
 def start(world, run, kind="test", priority=Priority.BACKGROUND, key=None):
-    world.app.worker.workflows[kind] = Workflow(kind, lambda rt, job: run(job))
+    class Test(Order, kind=kind, priority=priority):
+        pass
+
+    world.app.worker.workflows[kind] = Workflow(Test, lambda rt, job: run(job))
     with world.rt.db.write() as conn:
-        return queue.enqueue(conn, kind, {}, now=world.clock(), priority=priority, key=key)
+        return queue.enqueue(conn, Test(), world.clock(), key=key)
 
 
 def failing(*errors, then="ok"):

@@ -190,7 +190,7 @@ def test_meetings_that_a_stored_future_time_held_back_are_reported_once(lab, mon
         marks.put(conn, mark, future)
     with monkeypatch.context() as release_1:
         release_1.setattr("hegi_memory.collect.sweep._unread_since", lambda *_: future)
-        release_1.setattr("hegi_memory.propose.meetings.episodes._drop_future_restore", id)
+        release_1.setattr("hegi_memory.propose.episodes._drop_future_restore", id)
         lab.meet("P: Decision: figures are saved as PDF.", 2 * 1440)
     with lab.world.rt.db.write() as conn:
         for name in ("source:analyst", "source:critic"):

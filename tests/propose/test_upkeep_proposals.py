@@ -10,6 +10,7 @@ import pytest
 
 from hegi_memory.home import Home
 from hegi_memory.language import relate
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.recall import lookup
@@ -40,7 +41,9 @@ def approve_all(world):
 
 
 def recalled(world, query):
-    return "\n".join(found.memory.text for found in lookup.find(world.rt, query))
+    return "\n".join(
+        found.memory.text for found in lookup.find(world.rt, query, Viewer(("terminal",)))
+    )
 
 
 def budgets(world):

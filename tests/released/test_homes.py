@@ -47,6 +47,9 @@ def test_every_job_is_finished_once_at_another_path(kept, open_home, tmp_path, n
 
     assert world.hegi("migrate", "--apply").status == 0
     world.drain()  # as in a gateway, the inbox comes before the first poll
+    if name == "purge/00-queued":  # a `remember` that was not yet taken no longer removes anything
+        assert "forget 1" in world.chat.last.text
+        world.reply("forget", next(m for m in reversed(world.chat.posted) if m.report))
     world.run_once()
     world.retry_all()
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from hegi_memory.memory import ledger
+from hegi_memory.memory import catalogue
 from support.world import GROUP, PROFESSOR, STUDENT
 
 A, B = "Releases go out on Tuesdays.", "The seminar room is B204."
@@ -21,7 +21,7 @@ def tamper(world, *statements):
 def approved(world):
     with world.rt.db.read() as conn:
         return sorted(
-            m.text for m in world.memories() if ledger.is_approved(conn, world.rt.forest, m)
+            m.text for m in world.memories() if catalogue.of(conn).is_approved(world.rt.forest, m)
         )
 
 

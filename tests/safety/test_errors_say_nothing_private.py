@@ -10,9 +10,8 @@ import pydantic
 import pytest
 import yaml
 
-from hegi_memory.errors import HegiError, PermanentError, RefusedError, UnavailableError
-from hegi_memory.jobs.worker import describe
-from hegi_memory.llm.clients import HermesModel
+from hegi_memory.errors import HegiError, PermanentError, RefusedError, UnavailableError, describe
+from hegi_memory.llm import HermesModel
 from support import bot_api
 from support.forests import Forest
 from support.model_server import HttpError, ModelServer

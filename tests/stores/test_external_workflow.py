@@ -44,7 +44,7 @@ def test_an_undo_is_not_offered_and_is_declined_when_asked_for(world, forest, st
 def test_the_mcp_store_offers_no_merge_and_declines_one(world, forest):
     forest.plant("ops/notes/day", TUESDAYS)
     forest.serve(world, "mcp")
-    world.propose(TUESDAYS)
+    world.propose(TUESDAYS, chat=PROFESSOR)  # the group may not see what the forest held
     assert "merge" not in world.chat.last.text
     (answer,) = world.reply("merge")
     assert "mcp store cannot" in answer.text and forest.drafts() == []

@@ -117,7 +117,7 @@ def test_a_commit_answers_only_for_its_own_files(forest):
     forest.fail("validate", f"issue:{commit.path}")
     assert store.audit(commit) == []
     assert store.audit(None) == ["04 stm/a/b/old.md: `memory-forest audit` finds broken"]
-    assert store.validate(commit) == [f"{commit.path}: `memory-forest audit` finds broken"]
+    assert store.validate(commit) == [f"{commit.path}: `memory-forest validate` finds broken"]
 
 
 def test_programs_get_no_secret_from_the_environment(forest, monkeypatch):

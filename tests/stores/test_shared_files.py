@@ -311,9 +311,9 @@ def test_a_lesson_that_no_room_would_hold_goes_to_the_forest(world, operator):
 
 
 def test_recalled_text_that_the_agent_repeats_is_not_learnt_again(world, operator):
-    memory, session = world.remember("세미나는 화요일"), operator.db.private()
+    memory, session = world.remember("세미나는 화요일", PROFESSOR), operator.db.private()
     before = (world.home.forest / memory.path).read_bytes()
-    recalled = Agent(world.home).ask("세미나는 언제?")
+    recalled = Agent(world.home, PROFESSOR).ask("세미나는 언제?")
     assert memory.text in recalled
     for _ in range(20):
         turn = f"세미나는 언제?\n\n{recalled}"

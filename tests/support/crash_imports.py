@@ -6,7 +6,7 @@ from hegi_memory import app
 from hegi_memory.model.approvals import Approval, Reply, Shown
 from hegi_memory.model.memory import Commit
 from hegi_memory.model.proposals import Candidate, Finding, Report
-from hegi_memory.stores.drafts import Staged
+from hegi_memory.stores.journaled import Staged
 from hegi_memory.util import codec
 
 for name in (

@@ -15,8 +15,8 @@ from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Change, StoreRef
+from hegi_memory.stores.builtin import hegi_stores
 from hegi_memory.stores.forest import layout
-from hegi_memory.stores.forests import hegi_stores
 from hegi_memory.util.files import private_dir, write_atomic
 from support.forest_programs.server import tools
 

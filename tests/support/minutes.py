@@ -7,8 +7,8 @@ from textwrap import dedent
 from zoneinfo import ZoneInfo
 
 from hegi_memory.language import detect
-from hegi_memory.model.claims import Conversation
-from hegi_memory.model.messages import Message
+from hegi_memory.model.claims import Talk
+from hegi_memory.model.sources import Message
 from support.hermes_db import GROUP, PROFESSOR, STUDENT
 
 FRIDAY = datetime.fromisoformat("2026-03-06T10:00+09:00").timestamp()
@@ -57,7 +57,7 @@ def conversation(script, open_items=()):
     ]
     spoken = detect.detect(message.text for message in messages)
     seoul = partial(datetime.fromtimestamp, tz=ZoneInfo("Asia/Seoul"))
-    return Conversation(messages, spoken, seoul, (PROFESSOR[1],), open_items)
+    return Talk(messages, spoken, seoul, (PROFESSOR[1],), open_items)
 
 
 def lines(script):

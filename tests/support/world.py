@@ -20,9 +20,9 @@ from hegi_memory.jobs import queue
 from hegi_memory.memory import ledger
 from hegi_memory.model import audience, commands
 from hegi_memory.model.memory import Change
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.ports import Sent
 from hegi_memory.model.proposals import Candidate
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import destinations, filing, problems, proposals
 from hegi_memory.util.files import private_dir
 

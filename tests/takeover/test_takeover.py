@@ -8,7 +8,7 @@ import pytest
 from hegi_memory.db import migrate
 from hegi_memory.hermes import activation
 from hegi_memory.jobs import heartbeat
-from hegi_memory.takeover import migration, scripts
+from hegi_memory.takeover import commands, migration
 from hegi_memory.util.locks import FileLock
 from support.homes import changed, contents, profile
 from support.legacy import OldHegi
@@ -37,7 +37,7 @@ class Installation:
 
     def run(self, script, *args):
         self.world.stop()
-        status = scripts.main([Path(script).name, *map(str, args)])
+        status = commands.main([Path(script).name, *map(str, args)])
         self.said = "".join(self._capsys.readouterr())
         return status
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hegi_memory.admin.context import checkpoint
-from hegi_memory.admin.context.state import State
+from hegi_memory.admin.context.state import State, checkpoint, checkpoint_path
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.language.secrets import redact
+from hegi_memory.memory import catalogue
 from hegi_memory.memory.context import Context
-from hegi_memory.memory.recalled import Viewer
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.recall import lookup
-from hegi_memory.records import findings
+from hegi_memory.records import audiences
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.profile import bank
@@ -115,14 +115,14 @@ _REQUESTS, _TAIL = 8, 12
 def sections(rt: Runtime, context: Context, state: State) -> list[Section]:
     """The headings are self-ershov-memory's. `Engram recall` holds approved memories."""
     query = " ".join([*state.intent, *state.next_action])
-    viewer = lookup.viewer_at(rt, state.places, rt.home.root)
-    saved = context.read(checkpoint.path_of(context, state.session))
+    viewer = audiences.viewer_at(rt, state.places, rt.home.root)
+    saved = context.read(checkpoint_path(context, state.session))
     notes = context.read(context.folder_of(state.session) / "notes.md")
     return [
         Section("Active intent", _listed(state.intent), 9),
         Section("Next concrete action", _listed(state.next_action), 8),
         Section("Task ledger", _listed(state.tasks), 3, keeps_end=True),
-        Section("Session checkpoint", saved or checkpoint.render(state), 5),
+        Section("Session checkpoint", saved or checkpoint(state), 5),
         Section("Recent user input (verbatim)", _listed(state.requests[-_REQUESTS:]), 6, True),
         Section("Project memory", _project_memory(context, query), 4),
         Section("Engram recall", _listed(_recalled(rt, context, query, viewer)), 2),
@@ -156,7 +156,7 @@ def _hints(rt: Runtime, context: Context, state: State, viewer: Viewer) -> Itera
         try:
             entry = rt.store(ref).get(entry_id)
             with rt.db.read() as conn:
-                seen_by = entry and findings.audience_of(rt, conn, ref, entry)
+                seen_by = entry and catalogue.of(conn).audience_of(rt.conversations, ref, entry)
             if entry and seen_by and viewer.may_see(seen_by):
                 yield f"{entry_id}: {redact(bank.advice(entry.text))}"
         except HegiError as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from hegi_memory.config import Config
 from hegi_memory.errors import HegiError
@@ -14,9 +15,11 @@ from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
 from hegi_memory.language import failures, sentences
 from hegi_memory.language.patterns import pieces
-from hegi_memory.model.audience import Viewer
+from hegi_memory.memory.context import Context
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.lessons import Call, Event, Utterance
 from hegi_memory.records.filing import safe
+from hegi_memory.util.files import private_dir, write_atomic
 from hegi_memory.util.text import clean, one_line
 
 _NEXT = pieces(
@@ -173,7 +176,9 @@ def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
         seen_by = history.audience_of(db, session)
         if not viewer.may_see(seen_by):
             raise HegiError(f"the session `{session_id}` is another chat's, and is not shown here")
-        known = history.operators(history.chats(db, session.profile), config.approvers)
+        known = history.operators(
+            history.chats(db, session.profile), config.conversations.approvers
+        )
         events = history.events(db, session, history.whole(session_id), known)
     # Compaction leaves a person's words twice, with one time.
     once = {(e.at, e.text) if isinstance(e, Utterance) else e.id or e.row: e for e in events[::-1]}
@@ -185,3 +190,41 @@ def _lines(texts: Iterable[str]) -> list[str]:
     """Each once, at its last place."""
     lines = [one_line(safe(text), _LINE_CHARS) for text in texts]
     return list(dict.fromkeys(lines[::-1]))[::-1]
+
+
+_MOST_LINES = 20
+
+
+def checkpoint(state: State) -> str:
+    sections = {
+        "Active intent": state.intent,
+        "Next concrete action": state.next_action,
+        "Directives (this session)": state.directives,
+        "Task tree": state.tasks,
+        "Current work": state.current_work,
+        "Files and code sections": state.files,
+        "Discovered knowledge": state.findings,
+        "Errors and fixes": state.errors,
+        "Live resources": state.resources,
+        "Design decisions and discussion outcomes": state.decisions,
+        "Open notes": state.questions,
+    }
+    parts = [f"# Session checkpoint: {one_line(state.session)}"]
+    for number, (heading, lines) in enumerate(sections.items(), 1):
+        body = [f"- {line}" for line in lines[-_MOST_LINES:]] or ["(none)"]
+        if len(lines) > _MOST_LINES:
+            body.insert(0, f"({len(lines) - _MOST_LINES} earlier left out)")
+        parts += [f"## §{number} {heading}", "\n".join(body)]
+    return "\n\n".join(parts) + "\n"
+
+
+def checkpoint_path(context: Context, session: str) -> Path:
+    return context.folder_of(session) / "checkpoint.md"
+
+
+def write_checkpoint(path: Path, text: str) -> None:
+    """The last one stays beside it, since it may have been edited by hand."""
+    private_dir(path.parent)
+    if path.exists() and (before := path.read_bytes()) != text.encode():
+        write_atomic(path.with_suffix(".md.bak"), before)
+    write_atomic(path, text)

@@ -38,8 +38,9 @@ def approvers(patient: Patient) -> Iterator[Check]:
     if not config.uses_telegram:
         return
     bot = Bot.of(patient.home.root)
-    unheard = [masked(u) for u in config.approvers if bot.ignores(u, config.telegram.chat_id)]
-    if not config.approvers:
+    known = config.conversations
+    unheard = [masked(u) for u in known.approvers if bot.ignores(u, known.first.id)]
+    if not known.approvers:
         fix = "hegi setup --apply --professor-user-id ID"
         yield Check("approvers", "fail", "nobody may approve in Telegram", fix)
     elif unheard and not config.telegram.approval_bot_token_env:
@@ -51,11 +52,11 @@ def approvers(patient: Patient) -> Iterator[Check]:
         )
         yield Check("approvers", "fail", f"Hermes drops the replies of {', '.join(unheard)}", fix)
     else:
-        yield Check("approvers", "ok", ", ".join(map(masked, config.approvers)))
+        yield Check("approvers", "ok", ", ".join(map(masked, known.approvers)))
 
 
 def group(patient: Patient) -> Iterator[Check]:
-    chat = patient.config.telegram.chat_id
+    chat = patient.config.conversations.first.id
     # A database that was copied out of its profile has no settings beside it.
     homes = [path.parent for path in patient.sources if (path.parent / "config.yaml").exists()]
     if not chat or not homes:
@@ -89,11 +90,11 @@ def group(patient: Patient) -> Iterator[Check]:
 def private_chat(patient: Patient) -> Iterator[Check]:
     """Digests and alerts go to the first approver alone, and a bot cannot open a chat itself."""
     config = patient.config
-    if not (config.uses_telegram and config.approvers and config.reports.telegram):
+    if not (config.uses_telegram and config.conversations.approvers and config.reports.telegram):
         return
     if config.reports.channel:
         return
-    user = config.approvers[0]
+    user = config.conversations.approvers[0]
     last = _last_private_delivery(patient, user)
     if last == "sent" or (last is None and _has_written_privately(patient, user)):
         yield Check("private_chat", "ok", f"digests and alerts go to {masked(user)}")

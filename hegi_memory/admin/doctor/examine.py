@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from hegi_memory.admin.doctor import chat, features, installation, storage
 from hegi_memory.admin.doctor.check import Check, Patient
-from hegi_memory.errors import ConfigError, HegiError
+from hegi_memory.errors import ConfigError, HegiError, describe
 from hegi_memory.hermes import programs
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
-from hegi_memory.jobs.worker import describe
 from hegi_memory.language.secrets import redact
 
 Probe = Callable[[Patient], Iterable[Check]]

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from hegi_memory.admin import setup
 from hegi_memory.admin.doctor.check import Check, Patient
-from hegi_memory.admin.setup import draft
 from hegi_memory.errors import ConfigError, HegiError
 from hegi_memory.hermes import activation, posture, profiles, settings
 from hegi_memory.hermes.dependencies import PLUGIN
@@ -57,7 +57,7 @@ def store(patient: Patient) -> Iterator[Check]:
 
 def curator(patient: Patient) -> Iterator[Check]:
     home = Home.resolve(patient.config.recall.home)
-    if draft.curator_of(home) == home.root:
+    if setup.curator_of(home) == home.root:
         yield Check("curator", "ok", f"recalls from {home.root}")
     else:
         fix = "hegi setup --apply --join HOME"
@@ -76,10 +76,10 @@ def joined(patient: Patient) -> Iterator[Check]:
 
 def _recalls(home: Home) -> bool:
     try:
-        is_set_up = draft.curator_of(home) is not None
+        is_set_up = setup.curator_of(home) is not None
     except ConfigError:
         return False
-    return is_set_up and activation.is_enabled(home.root, PLUGIN) and draft.is_installed(home.root)
+    return is_set_up and activation.is_enabled(home.root, PLUGIN) and setup.is_installed(home.root)
 
 
 def postures(patient: Patient) -> Iterator[Check]:
@@ -99,13 +99,12 @@ def privacy(patient: Patient) -> Iterator[Check]:
     from hegi_memory.db.database import Database
     from hegi_memory.propose import exposure
     from hegi_memory.runtime import Runtime
-    from hegi_memory.stores import forests
-    from hegi_memory.stores.profile import builtin
+    from hegi_memory.stores import builtin
 
     home, dry = patient.home, heartbeat.is_absent(patient.home)
     with suppress(HegiError):  # the checks of the schema and the store name what is wrong
         if migrate.inspect(home.state, dry=dry) == "current":
-            stores = {**forests.hegi_stores(), **builtin.hegi_stores()}
+            stores = builtin.hegi_stores()
             db = Database(home.state, readonly=True, dry=dry)
             with closing(Runtime(home, patient.config, db, None, store_factories=stores)) as rt:
                 counts = Counter(

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from hegi_memory import __version__
 from hegi_memory.admin.doctor.check import Check, Patient
-from hegi_memory.hermes import activation, dependencies, programs, settings, systemd
+from hegi_memory.hermes import activation, dependencies, programs, settings
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.jobs import heartbeat
 
@@ -107,12 +107,12 @@ def cron_line(patient: Patient) -> str:
 
 
 def competitors(patient: Patient) -> Iterator[Check]:
-    service = systemd.old_service()
+    service = programs.old_service()
     if service.competes:
         fix = programs.written(service.command("disable"))
-        yield Check("old_service", "fail", f"{systemd.UNIT} is {service}", fix)
+        yield Check("old_service", "fail", f"{programs.OLD_UNIT} is {service}", fix)
     else:
-        yield Check("old_service", "ok", f"{systemd.UNIT} is {service}")
+        yield Check("old_service", "ok", f"{programs.OLD_UNIT} is {service}")
     if activation.is_enabled(patient.home.root, OLD_PLUGIN):
         detail = f"{OLD_PLUGIN} is enabled, and takes the same command, lock and replies"
         yield Check("old_plugin", "fail", detail, f"hermes plugins disable {OLD_PLUGIN}")

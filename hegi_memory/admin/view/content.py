@@ -7,14 +7,13 @@ from itertools import groupby
 
 from sqlalchemy import Connection
 
-from hegi_memory.admin import fleet_history
-from hegi_memory.admin.fleet import Health, survey
+from hegi_memory.admin.fleet import Health, Snapshot, change_of, snapshots_in, survey
 from hegi_memory.admin.view import arcs
 from hegi_memory.hermes import profiles
 from hegi_memory.memory import graph, timeline
-from hegi_memory.memory.recalled import Viewer
 from hegi_memory.memory.timeline import Item
 from hegi_memory.model.audience import TERMINAL, of_chat
+from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.minutes import ActionItem, Citation, Minutes
 from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
@@ -94,8 +93,7 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         undecided = [
             replace(
                 p,
-                finding=p.finding
-                and findings.for_viewer(rt, conn, p.finding, p.change.store, viewer),
+                finding=p.finding and findings.as_seen_by(conn, p.finding, p.change.store, viewer),
             )
             for p in undecided
             if audiences.may_read(viewer, conn, p)
@@ -103,7 +101,7 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
         to_do = [item for item in actions.current(conn, viewer) if item.status == "open"]
         held = list(_meetings(conn, viewer, language))
-        snapshots = fleet_history.recorded(conn)
+        snapshots = snapshots_in(conn)
     learned = timeline.gather(rt, viewer, profiles.selected(rt.home.root, "all"))
     fleet = survey(rt) if viewer.may_see(TERMINAL) else []
     links = graph.build(learned)
@@ -170,9 +168,7 @@ def _cited(line: str, cited: dict[str, Citation]) -> tuple[str, list[Citation]]:
     return line[: found.start()], [cited[name] for name in found[1].split(", ") if name in cited]
 
 
-def _profile(health: Health, snapshots: Sequence[fleet_history.Snapshot], now: float) -> Profile:
+def _profile(health: Health, snapshots: Sequence[Snapshot], now: float) -> Profile:
     earlier = [old["profiles"].get(health.name) for old in snapshots[-_TREND_WEEKS:]]
     trend = [figures["budget_used"] for figures in earlier if figures]
-    return Profile(
-        health, [*trend, health.budget_used], fleet_history.change(health, snapshots, now)
-    )
+    return Profile(health, [*trend, health.budget_used], change_of(health, snapshots, now))

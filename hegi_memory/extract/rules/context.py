@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hegi_memory.extract.rules.acts import capitalised
-from hegi_memory.extract.rules.patterns import pattern
 from hegi_memory.extract.rules.utterances import Utterance
 from hegi_memory.language import words
+from hegi_memory.language.patterns import pattern
 from hegi_memory.model.claims import Cite
 from hegi_memory.util.text import one_line
 

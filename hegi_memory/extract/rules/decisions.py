@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from hegi_memory.extract.rules import context
 from hegi_memory.extract.rules.acts import sentence
-from hegi_memory.extract.rules.patterns import pattern
 from hegi_memory.extract.rules.utterances import Utterance, grammar
 from hegi_memory.language import words
-from hegi_memory.model.claims import Cite, Claim, Conversation
+from hegi_memory.language.patterns import pattern
+from hegi_memory.model.claims import Cite, Claim, Talk
 from hegi_memory.model.phrases import Phrase
 
 _CHANGED = Phrase("“{old}” was changed to “{new}”", "“{old}” → “{new}”")
@@ -44,7 +44,7 @@ class _Decision:
 
 
 class Decisions:
-    def __init__(self, talk: Conversation, utterances: Sequence[Utterance]) -> None:
+    def __init__(self, talk: Talk, utterances: Sequence[Utterance]) -> None:
         self._talk = talk
         self._all = utterances
         self._has_professor = any(map(talk.is_professor, talk.messages))

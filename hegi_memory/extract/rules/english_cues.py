@@ -1,6 +1,6 @@
 """The English phrases that tell what a sentence does."""
 
-from hegi_memory.extract.rules.patterns import any_of, pattern, whole_words
+from hegi_memory.language.patterns import any_line, pattern, whole_words
 
 # What comes before the point
 
@@ -8,12 +8,12 @@ FILLER = pattern(r"\b(u[mh]+|erm?|hmm+|mm+(-hmm)?)\b[,.]? ?|\b(you know|I mean),
 STUTTER = pattern(r"\b(?P<words>[a-z']+( [a-z']+){0,2})(,? (?P=words)\b(?!'))+")
 DECORATION = pattern(r"^(#+\s|[^\w@#\[\"“`'/~.$-])+")
 LETS = pattern(r"^(?P<start>((ok|okay|so|then|and),? )*let)s(?= \w)")
-_OPENER = any_of("""
+_OPENER = any_line("""
     ok(ay)? | 'kay | all ?right | so | then | and | but | also | yeah | yep | yes | anyway | oh
     actually | hey | in that case | on second thoughts? | after all | by the way | btw | fyi
     basically | finally | in (conclusion|summary)
 """)
-_OPENER_BEFORE_A_PAUSE = any_of("""
+_OPENER_BEFORE_A_PAUSE = any_line("""
     no | nope | wait | sorry | right | well | now | good | great | fine | sure | perfect | cool
     agreed | thanks | thank you | hi | got it | sounds good | good (idea|point|call) | i agree
     fair (enough|point) | makes sense | first | second | next | lastly | correction | update
@@ -24,7 +24,7 @@ PREAMBLE = pattern(rf"^({_OPENER}\b[ ,.:;!—–-]*|{_OPENER_BEFORE_A_PAUSE} ?[,
 
 # What weakens it
 
-_DOUBT = any_of("""
+_DOUBT = any_line("""
     maybe | perhaps | probably | possibly | might | hopefully | not sure | hypothetically
     i (guess|wonder|doubt|hope|wish|don't think|thought) | just kidding | leaning
     i'm sure | i don't know | (go with|use|do) (whatever|the flow)
@@ -32,7 +32,7 @@ _DOUBT = any_of("""
 HEDGE = whole_words(f"""
     ^(if|unless|suppose|assuming|imagine|what if|in case|once|when|whether) | {_DOUBT}
 """)
-_REPORTED = any_of("""
+_REPORTED = any_line("""
     said | says | told | claims? | wrote | heard | asked | thinks | assumed? | originally
     last (year|time|semester) | previously | back then | used to | doesn't mean | not saying
     never | before | whether | if | why | how | what | until | because | since | when | once
@@ -41,7 +41,7 @@ HEARSAY = pattern(rf"\b{_REPORTED}\b | [\"“]")
 # An old decision is told, not made: "we decided last year to…".
 LONG_AGO = pattern(r"\s(last (year|time|semester|term)|(\w+ ){1,3}ago|back in|originally)\b")
 # Verbs that steer the talk, or guess at the future, and settle nothing.
-_IDLE_VERB = any_of(r"""
+_IDLE_VERB = any_line(r"""
     see | talk | discuss | chat | think | look | have a (look|think|chat) | recap | review
     take a (look|break|moment) | get (started|going|back|to|into|there) | move on | wrap
     (start|begin)\b(?! \w+ing| (the|every|each|all) .* (at|on|in|from)\b) | move to the next
@@ -64,14 +64,14 @@ RUNNING_ORDER = whole_words(r"""
     agenda | round of \w+ | (this|today's|the last) meeting | (lunch|coffee) break
     only have .* (minutes|time)
 """)
-_INQUIRY = any_of("""
+_INQUIRY = any_line("""
     ask | check | review | look (into|at|for|up) | (find|figure) out | finish | try
 """)
 WORK = pattern(rf"{_INQUIRY} \w+ \w+ | .* by \w")
 
 # Headings
 
-_DECISION = any_of("""
+_DECISION = any_line("""
     decisions? | decided | conclusions? | resolved | resolution | verdict | ruling | final call
     policy | rule | we (have )?(decided|agreed)( on)?( the following)? | that settles it
     (it's|that's) (settled|decided|final|official) | settled | consensus | agreement | approved
@@ -83,7 +83,7 @@ DECISION_HEADING = pattern(rf"""
     {_WHOSE}{_DECISION}( (made|is|today|for today|then|#?\d+))?{_COLON}(?P<rest>.*)
     [#[](decision|decided|agreed)\b\]?:? *(?P<tagged>.*)
 """)
-_TASKS = any_of("action( items?| points?)? | to-?dos? | tasks? | next steps | assignments?")
+_TASKS = any_line("action( items?| points?)? | to-?dos? | tasks? | next steps | assignments?")
 TASK_HEADING = pattern(rf"""
     ({_TASKS}|homework)( for (?P<who>@?\w+))?{_COLON}(?P<rest>.*)
     [#[](action|todo)\b\]?:? *(?P<tagged>.*)
@@ -93,11 +93,11 @@ TASK_HEADING = pattern(rf"""
 
 _WE_WILL = r"we('ll| will| shall| won't|('re| are) (not )?(going to|gonna))"
 _ADVERBS = r"((just|now|also|then|all|only|still|not|never|always|definitely|simply|no longer) )*"
-_CHOOSE = any_of("""
+_CHOOSE = any_line("""
     go (ahead )?(with|for) | stick (with|to) | settle on | stay with | opt for | proceed with
     standardi[sz]e on | (switch|migrate)( over| back)? (to|from) | adopt | use | lock in
 """)
-_CHOOSING = any_of(r"""
+_CHOOSING = any_line(r"""
     going (ahead )?(with|for) | sticking (with|to) | staying with | switching | adopting
     dropping | standardi[sz]ing on | migrating | moving(?! on\b) | keeping | scrapping
     (?<=not )using | (?<=longer )using
@@ -110,7 +110,7 @@ FIRM = pattern(rf"""
     \b(that's|this is|that is) (final|decided|settled)\W*$
 """)
 _HAVE = r"(we|i|the (team|group|lab))('ve| have| has)?( all| now| just| finally| also)?"
-_HAVE_DECIDED = any_of(f"""
+_HAVE_DECIDED = any_line(f"""
     {_HAVE} (?P<verb>decided|agreed|settled on|chosen?|opted|resolved to|concluded)
     we('re| are)( all)? agreed | it('s| is| was| has been) (decided|agreed|settled)
     (the|my|our) (final )?(decision|call|verdict|policy) is | ^(decided|agreed)(?= (to|that|on) )
@@ -123,7 +123,7 @@ STANDING = whole_words(r"""
 JOINT = pattern(rf"\b({_WE_WILL}|let's|let us|^the plan is to) (?P<rest>.+)")
 _A_THING = r"^(?!(i|you|it|that|this|there|they|he|she)\b)([\w'-]+ ){1,6}"
 _PLACED = r"((?!tired|surprised|interested)\w+ed|held|kept|sold|made|written|run|our|the|on|at|in)"
-_IS_RULED = any_of(rf"""
+_IS_RULED = any_line(rf"""
     (must|shall)(?! (have been|be (a|an|the|wrong|broken|tired)\b))
     will (not |now |only )?(be {_PLACED}|be \d+|use|have|go|run|stay|move|serve|contain|include)
     (is|are) (now |hereby )?(moved|cancell?ed|dropped|approved|fixed at|set (to|at|for))
@@ -138,7 +138,7 @@ RULE = pattern(rf"""
     ^we want (?!to) | ^i (hereby )?approve\b
     {_A_THING}{_IS_RULED}\b
 """)
-_THAT = any_of(r"""
+_THAT = any_line(r"""
     that | this | it | so | (that|this|the) (one|plan|idea|approach|option|way)
     (your|his|her|their|(the )?\w+'s) (suggestion|idea|plan|proposal|recommendation|approach)
     what \w+( \w+)? (said|suggest\w*)
@@ -149,7 +149,7 @@ ADOPTION = pattern(f"""
     (that's|it's|that is) (settled|decided|final|the plan|a deal)(,? then)?
     decided | settled | make it so | go ahead | go for it | so be it
 """)
-_TAKING_BACK = any_of("""
+_TAKING_BACK = any_line("""
     (scratch|forget|cancel|ignore|strike|scrap) (that|what i (just )?said)( decision)?
     never ?mind | i take (that|it) back | let's not( do that)? | change of plans?
     (that|the) decision is (off|withdrawn|reversed) | i('ve| have)? changed my mind
@@ -161,11 +161,11 @@ RETRACTION = pattern(
 # Not yet deciding
 
 _MY_ADVICE = "(i('d| would)? (suggest|propose|recommend|vote)|my (suggestion|proposal) is)"
-_ONLY_TALK = any_of("""
+_ONLY_TALK = any_line("""
     like | love | say | think | imagine | have | suggest | propose | recommend | not | never | be
     push back | argue | caution | expect | guess | note | question | (dis)?agree
 """)
-_SUGGESTING = any_of(rf"""
+_SUGGESTING = any_line(rf"""
     (shall|should|can|could) we( just)? | why (don't we|not)( just)? | (how|what) about we
     what if we | we (should|could|ought to|('d|had) better)( just| probably| maybe)?
     ({_MY_ADVICE}|my recommendation is)( that)? we( should)?
@@ -173,7 +173,7 @@ _SUGGESTING = any_of(rf"""
     (my (suggestion|proposal|recommendation)|the best option) is to
     it('s| is| would be) (better|best|safer) to
 """)
-_NAMING = any_of("""
+_NAMING = any_line("""
     (how|what) about | i('d| would)? (suggest|propose|recommend|vote for)
     (proposal|suggestion|recommendation):
 """)
@@ -189,11 +189,11 @@ OPEN = whole_words(r"""
     (don't|do not) know (yet )?(whether|if|why|how) | decide (\w+ ){0,4}(later|next \w+|tomorrow)
 """)
 ASKING = pattern(r"(is|are|do|does|did|has|have|what|which|any\w*)\b[^:]*\?$")
-_WE_MEAN_TO = any_of("""
+_WE_MEAN_TO = any_line("""
     we (still )?(need|have|want) to(?! (review|plan|go)) | today we( will)?(?! (choose|pick|agree))
     (let's|we'll|we're (going|here) to)(?! (choose|pick|agree|settle on))
 """)
-_TAKE_ON = any_of("""
+_TAKE_ON = any_line("""
     discuss | talk about | go over | review | decide | settle | plan | choose | pick | agree
     (sort|work) out
 """)
@@ -204,7 +204,7 @@ AGENDA = pattern(rf"""
 
 # Handing out work
 
-_ASK = any_of("""
+_ASK = any_line("""
     please | pls | (can|could|would|will) you( please| also)* | you('ll| will| should| need to)
     i( need| want|'d like| would like) you to | make sure (to|you) | be sure to | remember to
     don't forget to | your (task|job) is to | you('re| are) (going to|gonna)
@@ -234,7 +234,7 @@ LEAVING = pattern(r"""
     (go (and )?)?(grab|get|have|eat) (some |an? )?(breakfast|lunch|dinner|coffee|food|bite)\W*$
     (head|log|sign|hop|drop) (off|out|home)\b
 """)
-_I_WILL = any_of(r"""
+_I_WILL = any_line(r"""
     i('ll| will|('m| am) (going to|gonna)) | i can(?= (take|do|handle|have)\b|.* by )
     let me(?= .* by ) | will(?= do\b)
 """)
@@ -267,7 +267,7 @@ CANCELLED = whole_words(r"""
     (is|are) cancell?ed | ^(cancel|skip|drop|forget( about)?|never mind) the
 """)
 _FINISHED = "(done|finished|completed?|ready|sent|submitted|merged|uploaded|booked|fixed)"
-_PAST = any_of(r"""
+_PAST = any_line(r"""
     (?!need|start|tried|want|plann|work)\w+ed | sent | (re)?(wrote|written|ran) | rerun | did
     made | built
 """)
@@ -284,19 +284,19 @@ UNFINISHED = whole_words(r"""
 
 # Answering
 
-_YES = any_of(r"""
+_YES = any_line(r"""
     agreed | i agree | (that )?sounds (good|great|right|fine|like a plan)( to me)?
     (that's a )?(good|great) (idea|plan|call) | (that )?works( for me)? | (that )?makes sense
     fine by me | (that's )?fine | approved | lgtm | \+1 | 👍 | absolutely | definitely | deal
     perfect | let's | please do
 """)
-_NOTED = any_of("""
+_NOTED = any_line("""
     ok(ay)? | yes | yeah | yep | sure | all ?right | right | got it | will do | on it | understood
     no problem | of course | good | great | can do
 """)
 ONLY_AGREEING = pattern(rf"(?:(?:{_YES}|{_NOTED}|thanks|thank you|then|professor)[\s,.!]*+){{1,6}}")
 ASSENT = pattern(_YES)
-_NO = any_of("""
+_NO = any_line("""
     no(pe)?([,.!—–]| -|$) | i (strongly )?(disagree|object|can't|cannot|won't) | bad idea
     i('d| would)? push back
     i don't (agree|think (so|that's|we should)) | i'm (not convinced|against) | i'd rather not

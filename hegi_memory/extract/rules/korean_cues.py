@@ -1,13 +1,13 @@
 """The Korean phrases that tell what a sentence does. Its ending says most."""
 
-from hegi_memory.extract.rules.patterns import any_of, pattern
 from hegi_memory.language.detect import syllables_ending_in
+from hegi_memory.language.patterns import any_line, pattern
 
 _L, _B, _SS = (f"[{syllables_ending_in(final)}]" for final in (8, 17, 20))
 
 # What comes before and after the point
 
-_OPENER = any_of("""
+_OPENER = any_line("""
     자 | 네 | 넵 | 예 | 응 | 음+ | 아 | 어 | 오케이 | ok | 그럼 | 그러면 | 그리고 | 그래서
     그래요? | 좋아요? | 좋습니다 | 좋네요 | 알겠습니다 | 아니요? | 아뇨 | 아니다 | 아닙니다
     잠깐만?요? | 그런데 | 근데 | 참 | 또 | 결국 | 그렇다면 | 정리하면 | 결론적으로 | 마지막으로
@@ -25,11 +25,11 @@ HEDGE = pattern(rf"""
     ^(작년|예전|원래|지난번)\S* .*(했었|했는데) | [는은]데요?$ | 지만$
 """)
 QUESTION = pattern(rf"(\?|{_L}까요?|{_B}니까|나요|[인는은한]가요|건가요|어때요?|는지요?)$")
-_COURTESY = any_of("""
+_COURTESY = any_line("""
     시작 | 마무리 | 종료 | 생각 | 고민 | 참고 | 설명 | 질문 | 감사 | 수고 | 노력 | 기대 | 명심
     주의 | 유의 | 식사 | 인사 | 참석 | 실례
 """)
-_IDLE_VERB = any_of("""
+_IDLE_VERB = any_line("""
     (알|모르|좋|되|있|없|같|어렵|힘들|맞|야)겠 | 마[치칩칠] | 끝냅 | 끝내죠 | 넘어[가갑] | 쉽시
     쉬죠 | 쉬었다 | [먹뵙] | 봅시다 | 보죠 | 봐요 | 말씀 | 기다[리립려] | 들어가 | 다녀오
 """)
@@ -66,22 +66,22 @@ DECIDED = pattern(rf"""
     로 {_WE_GO}$ | 는 (걸|것으)로( (해요|합니다|한다|함))?$ | \S 확정(입니다)?$
 """)
 STANDING = pattern("앞으로는? | 이제부터 | 지금부터 | 오늘부터 | 다음부터")
-_RULED = any_of(r"""
+_RULED = any_line(r"""
     사용 | 통일 | 진행 | 제외 | 채택 | 정리 | 제출 | 보고 | 저장 | 관리 | 고정 | 유지 | 변경 | 금지
     폐기 | 적용 | 기록 | 작성 | 배포 | 투고 | 중단 | 취소 | 연기 | 승인 | 도입 | 로\s
 """)
-_RULING = any_of(f"""
+_RULING = any_line(f"""
     {_RULED}(합니다|한다|함|하겠습니다|할게요) | (사용|쓰|하|넣)지 않(습니다|는다|겠습니다)
     씁니다 | 쓴다 | 쓰겠습니다 | 쓸게요 | 뺍니다 | 뺀다 | 빼겠습니다 | 넣(습니다|는다|겠습니다)
     바꿉니다 | 바꾼다 | 바꾸겠습니다 | 바꿀게요 | 옮깁니다 | 옮기겠습니다 | [둡엽냅]니다 | 미룹니다
 """)
 RULE = pattern(f"{_RULING}$")
 DUE_NOUN = pattern("까지 .*(제출|완료|작성|정리|마감|공유|발송|업로드)$")
-_THAT_WAY = any_of(r"""
+_THAT_WAY = any_line(r"""
     그렇게 | 그걸로 | 이걸로 | 그대로 | 그거로 | 그 ?(안|방법|방향|방식)(으로|대로)
     (\S+ )?(말|말씀|제안|의견)(하신 ?|한 ?)?대로
 """)
-_DO_SO = any_of(rf"{_WE_GO} | 해요 | 하세요 | 합니다 | 가요 | 하기로 \S+ | 하는 걸로( \S+)?")
+_DO_SO = any_line(rf"{_WE_GO} | 해요 | 하세요 | 합니다 | 가요 | 하기로 \S+ | 하는 걸로( \S+)?")
 ADOPTION = pattern(f"{_THAT_WAY} ?(진행|결정|확정)?{_DO_SO}?")
 _WHAT_I_SAID = r"(방금|아까|앞의|그|이) ?(말|결정|건|거|것|얘기)?\S* ?(결정\S* )?"
 RETRACTION = pattern(rf"""
@@ -99,7 +99,7 @@ OPEN = pattern(r"""
     (다음|나중|추후)\S* (\S+ ){0,2}(정|결정|논의)(합시다|하죠|하자|하겠|하기로)
 """)
 _HOW_MANY = "(하나|둘|셋|[한두세네] ?(가지|개))"
-_TAKE_ON = any_of(r"""
+_TAKE_ON = any_line(r"""
     (결정|논의|(?<!\S)정)해야 (합니다|해요|겠) | (?<!로 )(결정|(?<!\S)정)(합시다|하죠|하자)$
     (?<=[을를] )정하겠습니다$
     (논의|얘기|이야기|검토|점검)(합시다|하겠습니다|해 ?봅시다|하죠|하자|해 ?보죠)
@@ -126,7 +126,7 @@ ASKS_WHICH = pattern("""
 
 # Handing out work
 
-_PLEASE = any_of(r"""
+_PLEASE = any_line(r"""
     주세요 | 주십시오 | 주시기 바랍니다 | 주시겠어요 | 주시겠습니까 | 주실래요 | 줄래요? | 줘요?
     주시고요? | (주실|줄) 수 있\S+ | 주시면 (됩니다|좋겠\S+|감사\S+) | 바랍니다
     부탁(해요?|합니다|드립니다|드려요|할게요|드릴게요) | 세요 | 십시오 | 하도록 | 할 것
@@ -140,7 +140,7 @@ _NAME = f"(?P<name>[가-힣]{{2,4}}?|[A-Za-z]+){_TITLE}?"
 CALLED = pattern(rf"(?<!\S)((?P<tag>@\w+)|{_NAME}){_PARTICLE}?(?P<pause>[,:])?\s")
 EVERYONE = pattern("모두 | 다들 | 각자 | 여러분 | 전원")
 IN_CHARGE = pattern(r"(담당|맡)\S*( (합시다|했습니다|하죠|합니다))?$ | 담당[은:]")
-_DO_IT = any_of(r"""
+_DO_IT = any_line(r"""
     해 ?(주|줘|줄|오|보|놓|두)\S*( 수 있\S+| 바랍니다)? | 하(세요|겠\S+|고|도록|기로( \S+)?)
     할게요? | 합니다 | 합시다
 """)
@@ -168,11 +168,11 @@ UNFINISHED = pattern(r"못 | (?<!\S)안\s | 않 | 아직 | 거의 | 절반 | 중
 
 # Answering
 
-_YES = any_of(r"""
+_YES = any_line(r"""
     좋습니다 | 좋아요? | 좋네요 | 좋죠 | 좋은 (생각|의견|방법)\S* | 동의\S* | 찬성\S* | 그래요?
     그럽시다 | 그러죠 | 그러자 | 그러세요 | 그게 (좋|낫)겠\S+ | 괜찮네요 | 오케이 | 콜
 """)
-_NOTED = any_of("""
+_NOTED = any_line("""
     네+ | 넵 | 넹 | 예 | 응 | ㅇㅇ | ㅇㅋ | 알겠습니다 | 알겠어요 | 알았어요? | 확인했습니다
     맞습니다 | 맞아요
 """)

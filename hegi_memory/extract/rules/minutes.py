@@ -5,10 +5,10 @@ from dataclasses import replace
 from hegi_memory.extract.rules import narrative, utterances
 from hegi_memory.extract.rules.decisions import Decisions
 from hegi_memory.extract.rules.tasks import Tasks
-from hegi_memory.model.claims import Claim, Conversation, Reading
+from hegi_memory.model.claims import Claim, Reading, Talk
 
 
-def read(talk: Conversation) -> Reading:
+def read(talk: Talk) -> Reading:
     spoken = utterances.of(talk)
     decisions, tasks = Decisions(talk, spoken), Tasks(talk, spoken)
     taken = set()

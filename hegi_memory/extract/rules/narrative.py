@@ -8,16 +8,16 @@ from dataclasses import replace
 from itertools import groupby
 
 from hegi_memory.extract.rules.acts import capitalised
-from hegi_memory.extract.rules.patterns import any_of, pattern
 from hegi_memory.extract.rules.utterances import Utterance
 from hegi_memory.language import words
-from hegi_memory.model.claims import Claim, Conversation, Kind
-from hegi_memory.model.messages import Message
+from hegi_memory.language.patterns import any_line, pattern
+from hegi_memory.model.claims import Claim, Kind, Talk
 from hegi_memory.model.minutes import MeetingType
 from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.sources import Message
 from hegi_memory.util.text import one_line
 
-_FAILURE = any_of(r"""
+_FAILURE = any_line(r"""
     outage | (^|(an|the|this) )incident(?![ -](level|report|rate)) | traceback | segfault
     (is|are|was|went|still|been|'s) down | crash(ed|ing) | (it|server|gateway|bot|job) crashes
     unreachable | unresponsive | not responding | stopped (responding|working) | tim(ed|ing) out
@@ -36,7 +36,7 @@ _MENDING = pattern(r"""
     \b(root cause|failover|logs? shows?|freed)\b
     재시작 | 재부팅 | 재기동 | 롤백 | 복구 | 정상화 | 정상 (동작|작동) | 로그[를에]
 """)
-_STUDY = any_of(r"""
+_STUDY = any_line(r"""
     paper | experiment | hypothes[ie]s | dataset | baseline | analysis | manuscript | literature
     evaluat\w+ | survey | thesis | ablation | accuracy | benchmark | abstract | reviewer | study
     theory | seminar | conference | research | cohort | holdout | chapter | participant
@@ -78,12 +78,12 @@ def best(claims: Sequence[Claim], most: int) -> list[Claim]:
     return [claim for n, claim in enumerate(claims) if n not in left]
 
 
-_DID = any_of("""
+_DID = any_line("""
     (re)?ran | searched | checked | looked | fetched | downloaded | uploaded | saved | wrote
     created | updated | computed | plotted | restarted | executed | queried | opened | tested
     installed | generated | deleted | cleared | reviewed | pulled
 """)
-_DID_IN_KOREAN = any_of("""
+_DID_IN_KOREAN = any_line("""
     검색 | 실행 | 확인 | 저장 | 작성 | 조회 | 계산 | 수정 | 생성 | 재시작 | 업로드 | 다운로드
     정리 | 삭제 | 검토 | 완료
 """)
@@ -128,9 +128,7 @@ _TURNS_BACK = 3
 Turn = Sequence[Utterance]
 
 
-def claims(
-    talk: Conversation, utterances: Sequence[Utterance], taken: Collection[int]
-) -> list[Claim]:
+def claims(talk: Talk, utterances: Sequence[Utterance], taken: Collection[int]) -> list[Claim]:
     """`taken` are the places of the utterances that are already a decision or a task."""
     turns = [[*said] for _, said in groupby(utterances, lambda said: said.turn)]
     spent = {utterances[place] for place in taken}
@@ -184,7 +182,7 @@ def _agenda(utterances: Sequence[Utterance]) -> list[Claim]:
     return [_quoted("agenda", said) for said in opening[:1]]
 
 
-def _contribution(talk: Conversation, turn: Turn) -> Iterator[Claim]:
+def _contribution(talk: Talk, turn: Turn) -> Iterator[Claim]:
     """The gist of one message. What an agent did is kept apart from what it argued."""
     did = [said for said in turn if not said.is_human and _ACTIVITY.search(said.said)]
     yield from (_quoted("activity", said) for said in did[:3])
@@ -209,7 +207,7 @@ def _gist(turn: Turn) -> list[Utterance]:
     return [said for said in turn if said in chosen]
 
 
-def _disagreement(talk: Conversation, turn: Turn, earlier: Sequence[Turn]) -> list[Claim]:
+def _disagreement(talk: Talk, turn: Turn, earlier: Sequence[Turn]) -> list[Claim]:
     """An objection, or a yes straight after another's no. A "no" to a question is an answer."""
     first = turn[0]
     others = [before for before in earlier if before[0].message.speaker != first.message.speaker]

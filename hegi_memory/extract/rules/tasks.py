@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from hegi_memory.extract import tasks
 from hegi_memory.extract.rules.acts import task
-from hegi_memory.extract.rules.patterns import pattern
 from hegi_memory.extract.rules.utterances import Utterance
 from hegi_memory.language import dates, names
-from hegi_memory.model.claims import Claim, Conversation
+from hegi_memory.language.patterns import pattern
+from hegi_memory.model.claims import Claim, Talk
 from hegi_memory.model.minutes import ActionItem
 
 _URGENT = pattern(r"""
@@ -35,7 +35,7 @@ _REACH = 3
 
 
 class Tasks:
-    def __init__(self, talk: Conversation, utterances: Sequence[Utterance]) -> None:
+    def __init__(self, talk: Talk, utterances: Sequence[Utterance]) -> None:
         self._talk = talk
         self._all = utterances
         self._agents = {m.speaker for m in talk.messages if m.role == "agent"}

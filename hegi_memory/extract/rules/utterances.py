@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 from hegi_memory.extract.rules import english, korean
 from hegi_memory.extract.rules.acts import Act, Known, Reaction, capitalised, sentence
 from hegi_memory.language import names, words
-from hegi_memory.model.claims import Cite, Conversation
-from hegi_memory.model.messages import Message
+from hegi_memory.model.claims import Cite, Talk
+from hegi_memory.model.sources import Message
 from hegi_memory.util.text import split as cut
 
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -121,7 +121,7 @@ def grammar(text: str) -> Grammar:
     return korean if is_korean and not starts_in_english else english
 
 
-def of(talk: Conversation) -> list[Utterance]:
+def of(talk: Talk) -> list[Utterance]:
     known = cache(lambda name: names.find(name, talk.people))
     return [
         utterance

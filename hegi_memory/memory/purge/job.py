@@ -10,24 +10,26 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.db.database import BUSY_SECONDS, driver_of
+from hegi_memory.db.database import driver_of
 from hegi_memory.db.schema import deliveries
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles, staged
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
-from hegi_memory.memory import backup, timeline
-from hegi_memory.memory.purge import database, history, trace
+from hegi_memory.memory import backup, listing
+from hegi_memory.memory.purge import database, trace
 from hegi_memory.memory.purge.eraser import Eraser
 from hegi_memory.memory.purge.files import Sweep
 from hegi_memory.memory.purge.trace import Trace
-from hegi_memory.model.memory import Change, Memory, StoreRef
+from hegi_memory.model import orders
+from hegi_memory.model.memory import NO_STORE, Change, Memory, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Report
 from hegi_memory.records import notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
+from hegi_memory.util.sqlite import BUSY_SECONDS
 
 _DONE = Phrase(
     "Purged {memory}: it is gone from {rows} rows and {files} files, backups included.\n"
@@ -54,13 +56,12 @@ _ELSEWHERE = Phrase(
 )
 
 
-def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
-    what = run.payload
+def _purge(rt: Runtime, run: Run[orders.Purge]) -> dict[str, Any]:
+    what = run.order
     with rt.db.read() as conn:
-        # There is none when an older `state.db` catches up with a purge that was told of already.
-        proposal = proposals.require(conn, what["proposal"]) if "proposal" in what else None
+        proposal = proposals.require(conn, what.proposal) if what.proposal else None
         report = proposals.require_report(conn, proposal.report) if proposal else None
-    store, target = StoreRef(what["store"], what["profile"]), Memory(what["memory"], "", "")
+    store, target = StoreRef(what.store, what.profile), Memory(what.memory, "", "")
     removal = proposal.change if proposal else Change(store, "remove", targets=(target,))
     language = report.language if report else "en"
     traced = cache(lambda: trace.of(rt, removal))
@@ -68,7 +69,7 @@ def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
     if not run.is_done("rows"):
         run.forget("files")  # a backup made since the last attempt has the rows
     swept = run.step("files", lambda: _files(rt, traced()))
-    run.step("index", lambda: rt.store(traced().store).index(None))
+    run.step("index", lambda: _reindex(rt, traced().store))
     if not run.is_done("rows"):
         traced()  # it reads the stores, which must not happen inside a transaction
     rows = run.transaction("rows", lambda conn: database.erase_rows(driver_of(conn), traced()))
@@ -78,6 +79,11 @@ def _purge(rt: Runtime, run: Run) -> dict[str, Any]:
     if report:
         run.transaction("receipt", lambda conn: _tell(rt, conn, run, report, result))
     return result
+
+
+def _reindex(rt: Runtime, store: StoreRef) -> None:
+    if store.name != NO_STORE:
+        rt.store(store).index(None)
 
 
 def _files(rt: Runtime, traced: Trace) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def _back_up(rt: Runtime) -> None:
     """Entries with no text cannot be replayed, so a restore must not start before them."""
     with rt.db.read() as conn:
         # One backup for each chosen record would push the older backups out.
-        if len(queue.find(conn, ["queued", "running"], kind="purge")) > 1:
+        if len(queue.find(conn, ["queued", "running"], kind=orders.Purge.kind)) > 1:
             return
     try:
         backup.take(rt)
@@ -108,9 +114,7 @@ def _out_of_reach(rt: Runtime, traced: Trace, language: Language) -> list[str]:
     for other in traced.others:
         words = "\n".join([other.texts[0], *(item.quote for item in other.evidence)])
         if (found := other.found) and found.live and own.holds(words):
-            name = timeline.qualified(
-                rt, found.store, other.id, profiles.at(rt.path(found.store.profile)).name
-            )
+            name = listing.name_of(rt, found.store, other.id)
             left.append(_ALSO_IN(language, name=name))
     with rt.db.read() as conn:
         sent = conn.execute(select(deliveries).where(deliveries.c.report_id.in_(traced.reports)))
@@ -123,13 +127,15 @@ def _out_of_reach(rt: Runtime, traced: Trace, language: Language) -> list[str]:
     sources = [*(p.home / "state.db" for p in known), *(a.db_path for a in rt.config.agents)]
     places = ", ".join(str(path) for path in dict.fromkeys(sources) if path.exists())
     left.append(_HERMES(language) + (f": {places}" if places else ""))
-    if not traced.store.profile and traced.store.name not in ("embedded", history.NAME):
+    if not traced.store.profile and traced.store.name not in ("embedded", NO_STORE):
         left.append(_STORE(language, store=traced.store.name))
     return [*left, _ELSEWHERE(language)]
 
 
-def _tell(rt: Runtime, conn: Connection, run: Run, report: Report, result: dict[str, Any]) -> None:
-    heading = _DONE(report.language, memory=run.payload["memory"], **result)
+def _tell(
+    rt: Runtime, conn: Connection, run: Run[orders.Purge], report: Report, result: dict[str, Any]
+) -> None:
+    heading = _DONE(report.language, memory=run.order.memory, **result)
     notices.notify(
         rt,
         conn,
@@ -141,4 +147,4 @@ def _tell(rt: Runtime, conn: Connection, run: Run, report: Report, result: dict[
     )
 
 
-SERVICE: Service[Runtime] = Service(workflows=[Workflow("purge", _purge)])
+SERVICE: Service[Runtime] = Service(workflows=[Workflow(orders.Purge, _purge)])

@@ -12,29 +12,21 @@ from sqlalchemy import Connection, func, select
 
 from hegi_memory.db.schema import actions, lessons, messages, report_items, reports
 from hegi_memory.errors import HegiError
-from hegi_memory.hermes import profiles
-from hegi_memory.memory import ledger, timeline
+from hegi_memory.memory import ledger, listing
 from hegi_memory.memory.ledger import Entry
-from hegi_memory.memory.purge import history
+from hegi_memory.memory.listing import Found
 from hegi_memory.memory.purge.eraser import MARK, Eraser, words_of
 from hegi_memory.model import audience
 from hegi_memory.model.lessons import Lesson
-from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.model.messages import Evidence
+from hegi_memory.model.memory import NO_STORE, Change, StoreRef
 from hegi_memory.model.proposals import Proposal
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import filing, meetings, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest, one_line
 
 WRITES = ("add", "replace", "merge")
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    store: StoreRef
-    memory: Memory
-    live: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +45,11 @@ class Record:
 def of_memories(rt: Runtime, entries: Sequence[Entry], filed: Sequence[Proposal]) -> list[Record]:
     """Live or archived."""
     known = {
-        (ref, name): Found(ref, history.target(name, text), live=False)
-        for (ref, name), (text, _) in timeline.last_texts(entries).items()
-        if ref.name != history.NAME
+        (ref, name): Found(ref, listing.gone(name, text), live=False)
+        for (ref, name), (text, _) in listing.last_texts(entries).items()
+        if ref.name != NO_STORE
     }
-    homes = profiles.under(profiles.root_of(rt.home.root))
-    stores = (*timeline.MEMORY_STORES, "skills")
-    for ref in (rt.forest, *(StoreRef(name, rt.address(p.home)) for p in homes for name in stores)):
+    for ref in listing.stores(rt):
         # One profile's broken file must not keep the text alive everywhere else.
         with suppress(HegiError, OSError):
             known |= {(ref, memory.id): Found(ref, memory) for memory in rt.store(ref).entries()}
@@ -180,7 +170,7 @@ class Trace:
 
     def covers(self, store: StoreRef, memory_id: str) -> bool:
         """A skill's supporting files, and its place in the archive, go with it."""
-        store = self.store if store == StoreRef(history.NAME, self.store.profile) else store
+        store = self.store if store == StoreRef(NO_STORE, self.store.profile) else store
         name = memory_id.removeprefix(".archive/")
         return (store, name) in self.places or (store, name.partition("/")[0]) in self.places
 

@@ -15,7 +15,7 @@ from hegi_memory.db.schema import ledger as ledger_table
 from hegi_memory.db.schema import ledger_texts, memories
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
-from hegi_memory.memory import ledger
+from hegi_memory.memory import catalogue, ledger
 from hegi_memory.memory.ledger import Record
 from hegi_memory.model.memory import Change, Commit, Draft, Edit, Memory, Provenance, StoreRef
 from hegi_memory.stores.forest import document
@@ -105,7 +105,7 @@ def keep_removals(conn: Connection, forest: Folder, lost: Sequence[Later], now: 
                 removals[edit.id] = None if is_back else later
     kept = []
     for memory_id, later_or_none in removals.items():
-        row = ledger.standing(conn, FOREST, memory_id)
+        row = catalogue.of(conn).standing(FOREST, memory_id)
         if later_or_none and row is not None and row.live:
             _remove(conn, forest, Memory(memory_id, "", row.hash, row.path), later_or_none, now)
             kept.append(memory_id)
@@ -125,7 +125,7 @@ def _remove(conn: Connection, forest: Folder, memory: Memory, later: Later, now:
 
 
 def _erase(conn: Connection, forest: Folder | None, memory_id: str) -> None:
-    row = ledger.standing(conn, FOREST, memory_id)
+    row = catalogue.of(conn).standing(FOREST, memory_id)
     if row is not None:
         if forest:
             forest.file(row.path).unlink(missing_ok=True)

@@ -13,8 +13,9 @@ from hegi_memory.jobs import queue
 from hegi_memory.memory import backup, increments, ledger
 from hegi_memory.memory.ledger import Record
 from hegi_memory.memory.restore import history
+from hegi_memory.model import orders
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Kind, Report
+from hegi_memory.model.proposals import Candidate, Destination, Kind, Report
 from hegi_memory.records import approvals, filing, notices, problems, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -30,7 +31,7 @@ def carry_over(conn: Connection, current: Connection) -> None:
         _copy(conn, source, [row._asdict() for row in current.execute(select(source))])
     rejected = list(current.scalars(select(table.c.id).filter_by(state="rejected")))
     for proposal_id in rejected:
-        proposals.move(conn, proposal_id, OPEN_STATES, "rejected")
+        proposals.move(conn, proposal_id, "reject")
     # Rows are numbered, and a database that began anew uses the same numbers for other messages.
     sent = current.execute(select(deliveries).filter_by(state="sent")).all()
     _copy(conn, deliveries, [row._asdict() for row in sent])
@@ -45,11 +46,11 @@ def stop_jobs(conn: Connection, carried_out: Collection[str], now: float) -> lis
     in_doubt = []
     for job in queue.find(conn, (*queue.UNFINISHED, "dead")):
         is_over = job.kind in _HARMLESS
-        if job.kind == "commit":
-            approval, outcome = approvals.get(conn, job.payload["approval"])
+        if job.kind == orders.Commit.kind:
+            approval, outcome = approvals.get(conn, approvals.number_of(job))
             is_over = outcome is None and approval.proposal in carried_out
             if is_over:
-                approvals.close(conn, job.payload["approval"], "committed")
+                approvals.close(conn, approvals.number_of(job), "committed")
         if is_over:
             queue.move(conn, job.id, job.state, "discarded", now)
         elif job.state != "dead":
@@ -145,8 +146,7 @@ def _purge_again(conn: Connection, taken: list[history.Later], now: float) -> No
     last = {(t.entry["store"], t.entry["profile"], t.entry["memory_id"]): t for t in taken}
     for (store, profile, memory), later in last.items():
         if later.entry["op"] == "remove" and later.text is None:
-            what = {"store": store, "profile": profile, "memory": memory}
-            queue.enqueue(conn, "purge", what, now=now)
+            queue.enqueue(conn, orders.Purge(store, profile, memory), now)
 
 
 def _settle(conn: Connection, later: history.Later, now: float) -> None:
@@ -163,7 +163,7 @@ def _settle(conn: Connection, later: history.Later, now: float) -> None:
         approvals.close(conn, number, "committed")
         if job := approvals.latest_job(conn, name):
             queue.move(conn, job.id, job.state, "discarded", now)
-    proposals.move(conn, name, (*OPEN_STATES, "approved", "superseded"), "committed")
+    proposals.move(conn, name, "commit")
     if record and (undone := record.draft.change.reverts):
         for entry in ledger.entries(conn, key=undone.key):
-            proposals.move(conn, entry.proposal_id, ["committed"], "undone")
+            proposals.move(conn, entry.proposal_id, "undo")

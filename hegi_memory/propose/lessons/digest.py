@@ -11,7 +11,7 @@ from hegi_memory.language import detect as languages
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase
-from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal, State
+from hegi_memory.model.proposals import Destination, Proposal, State
 from hegi_memory.propose.lessons import errors, minuted, sightings, standing
 from hegi_memory.propose.lessons.entries import Entries
 from hegi_memory.propose.lessons.plan import PREFIX, Offer, Plan, grouped
@@ -74,7 +74,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
             return Digest()
         seen |= {sighting.id: sighting for sighting in sightings.load(conn)}
         past, usual = filed(conn), notices.usual_language(rt, conn)
-        decided = minuted.among(conn, rt.config.telegram.chat_id, list(seen.values()))
+        decided = minuted.among(conn, rt.conversations.by_chat, list(seen.values()))
     newest_first = sorted(seen.values(), key=lambda sighting: -sighting.lesson.at)
     new = [s for s in newest_first if s.offer is None and s.lesson.at >= since]
     said = [s.lesson.evidence[0].quote for s in new if s.lesson.kind in ("correction", "steering")]
@@ -108,7 +108,7 @@ def file(
 ) -> list[str]:
     """Returns the reports' ids. Only a digest that nobody asked for is capped."""
     for proposal in digest.reversed:
-        _withdraw(conn, proposal, "a later correction reverses it")
+        approvals.withdraw(conn, proposal, "a later correction reverses it")
     outcomes, reports = dict.fromkeys(digest.weighed, ""), []
     in_terminal = by_hand and rt.config.terminal_may_approve
 
@@ -123,7 +123,7 @@ def file(
         for offer in shown:
             outcomes |= {sighting.id: offer.candidate.identity for sighting in offer.sightings}
             for proposal in offer.replaces:
-                _withdraw(conn, proposal, "proposed again, as things are now")
+                approvals.withdraw(conn, proposal, "proposed again, as things are now")
         report = filing.file_report(
             rt,
             conn,
@@ -168,11 +168,6 @@ def _is_filed(offer: Offer) -> bool:
     """Whether the proposal that it would replace is the very same."""
     made = proposals.hash_of(filing.made_safe(offer.candidate).changes) if offer.replaces else ""
     return any(proposal.hash == made for proposal in offer.replaces)
-
-
-def _withdraw(conn: Connection, proposal: Proposal, reason: str) -> None:
-    if not approvals.is_open(conn, proposal.id):
-        proposals.move(conn, proposal.id, OPEN_STATES, "superseded", reason)
 
 
 def _intro(rt: Runtime, digest: Digest, engine: str, shown: Sequence[Offer], held_back: int) -> str:

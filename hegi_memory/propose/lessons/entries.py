@@ -6,6 +6,7 @@ from dataclasses import replace
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
 from hegi_memory.language import relate, sentences
+from hegi_memory.memory import catalogue
 from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, Memory, StoreRef
@@ -13,7 +14,7 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, is_stuck
 from hegi_memory.propose.lessons.standing import Point
-from hegi_memory.records import filing, findings, outside
+from hegi_memory.records import filing, outside
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import comparable, one_line
 
@@ -221,7 +222,7 @@ class Entries:
             ours = [
                 hit.memory
                 for hit in hits
-                if findings.profile_of(conn, self._rt.forest, hit.memory)
+                if catalogue.of(conn).owner_of(self._rt.forest, hit.memory)
                 in ("", self._plan.address)
             ]
         return _by_sentence(self._rt.forest, ours)
@@ -230,7 +231,7 @@ class Entries:
         if ref.profile:
             return EVERYONE
         with self._rt.db.read() as conn:
-            return findings.audience_of(self._rt, conn, ref, entry)
+            return catalogue.of(conn).audience_of(self._rt.conversations, ref, entry)
 
     def _identity(self, lesson: Lesson) -> str:
         scope = self._plan.scope(lesson)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from hegi_memory.memory import catalogue
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
 from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
-from hegi_memory.records import findings
 from hegi_memory.stores.profile import bank
 from hegi_memory.util.text import digest
 
@@ -31,7 +31,11 @@ def _file_for(plan: Plan, seen: Sequence[Sighting], taken: set[str]) -> str:
     lesson, ref = seen[0].lesson, StoreRef("error-bank", plan.address)
     held, scope = plan.rt.store(ref).get(lesson.key), plan.scope(lesson)
     with plan.rt.db.read() as conn:
-        theirs = plan.circle(findings.audience_of(plan.rt, conn, ref, held)) if held else scope
+        theirs = (
+            plan.circle(catalogue.of(conn).audience_of(plan.rt.conversations, ref, held))
+            if held
+            else scope
+        )
     if theirs != scope or (lesson.key in taken and not held):
         return f"{lesson.key}--{digest(scope)[:6]}"
     taken.add(lesson.key)

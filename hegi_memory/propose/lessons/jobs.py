@@ -15,10 +15,11 @@ from hegi_memory.hermes.conversations import open_state
 from hegi_memory.hermes.history import Span
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model import orders
 from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.orders import Order, Priority
 from hegi_memory.propose.lessons import digest, reading, sightings
 from hegi_memory.propose.lessons.reading import Cursor, Source
 from hegi_memory.records import problems
@@ -29,6 +30,16 @@ _LAST_DIGEST = "lessons.digest_at"
 _NEXT_TRY_SECONDS = 3600
 # A first look at years of sessions must not cost hundreds of model calls.
 _TRIAL_SESSIONS = 20
+
+
+class _Sweep(Order, kind="sweep", priority=Priority.ANALYSIS):
+    source: Source
+    spans: tuple[Span, ...]
+    engine: str
+
+
+class _Digest(Order, kind="digest"):
+    engine: str
 
 
 def rehearse(rt: Runtime, since: float) -> tuple[digest.Digest, int]:
@@ -68,8 +79,8 @@ def trial(rt: Runtime, databases: Sequence[Path]) -> list[str]:
         return digest.file(rt, conn, made, rt.engine, by_hand=True)
 
 
-def _by_hand(rt: Runtime, run: Run) -> dict[str, Any]:
-    since, engine = run.payload["since"], run.payload["engine"]
+def _by_hand(rt: Runtime, run: Run[orders.FindLessons]) -> dict[str, Any]:
+    since, engine = run.order.since, run.order.engine
     rt.model(engine)  # no cursor moves for an engine that is out of reach
     rows, troubles = 0, []
     for source in reading.sources(rt):
@@ -109,7 +120,7 @@ def _unread(
         return reading.advance(db, before, since, quiet_by)
 
 
-def _read(rt: Runtime, run: Run, source: Source, spans: Sequence[Span], engine: str) -> None:
+def _read(rt: Runtime, run: Run[Any], source: Source, spans: Sequence[Span], engine: str) -> None:
     for number, batch in enumerate(reading.batches(spans), 1):
         if not run.is_done(name := f"read {source.name} {number}"):
             try:
@@ -119,20 +130,18 @@ def _read(rt: Runtime, run: Run, source: Source, spans: Sequence[Span], engine: 
             run.transaction(name, partial(sightings.add, found=found))
 
 
-def _sweep(rt: Runtime, run: Run) -> None:
-    """The homes are in the payload: nothing is looked up in the environment when it runs."""
-    spans = list(map(Span._make, run.payload["spans"]))
-    _read(rt, run, codec.load(Source, run.payload["source"]), spans, run.payload["engine"])
+def _sweep(rt: Runtime, run: Run[_Sweep]) -> None:
+    _read(rt, run, run.order.source, run.order.spans, run.order.engine)
     with rt.db.write() as conn:
         _queue_digest(rt, conn, but_for=run.job.id)
 
 
-def _digest(rt: Runtime, run: Run) -> list[str]:
+def _digest(rt: Runtime, run: Run[_Digest]) -> list[str]:
     made = digest.make(rt)
     problems.report(rt, "lessons digest", "; ".join(made.troubles) or None)
 
     def file(conn: Connection) -> list[str]:
-        reports = digest.file(rt, conn, made, run.payload["engine"])
+        reports = digest.file(rt, conn, made, run.order.engine)
         hours = rt.config.lessons.digest_hours
         if reports:
             marks.put(conn, _LAST_DIGEST, rt.clock())
@@ -148,7 +157,7 @@ def _queue_due(rt: Runtime) -> None:
     if not (rt.config.lessons.enabled and rt.config.memory.enabled):
         return
     with rt.db.read() as conn:
-        busy = {job.payload["source"]["path"] for job in _unfinished(conn, "sweep")}
+        busy = {order.source.path for order in queue.unfinished(conn, _Sweep)}
     troubles = []
     for source in reading.sources(rt):
         try:
@@ -176,16 +185,15 @@ def _queue_sweep(rt: Runtime, source: Source) -> None:
     with rt.db.write() as conn:
         reading.save(conn, source.path, after)
         if spans:
-            job = {"source": codec.dump(source), "spans": spans, "engine": rt.engine}
-            queue.enqueue(conn, "sweep", job, now=now, priority=Priority.ANALYSIS)
+            queue.enqueue(conn, _Sweep(source, tuple(spans), rt.engine), now)
 
 
 def _queue_digest(rt: Runtime, conn: Connection, but_for: int = 0) -> None:
     """A digest waits for the sweeps under way, so that one holds what they all find."""
-    sweeps = queue.find(conn, ["queued", "running"], kind="sweep")
+    sweeps = queue.find(conn, ["queued", "running"], kind=_Sweep.kind)
     is_sweeping = any(job.id != but_for and not job.attempts for job in sweeps)
-    if _is_digest_due(rt, conn) and not (is_sweeping or _unfinished(conn, "digest")):
-        queue.enqueue(conn, "digest", {"engine": rt.engine}, now=rt.clock())
+    if _is_digest_due(rt, conn) and not (is_sweeping or queue.unfinished(conn, _Digest)):
+        queue.enqueue(conn, _Digest(rt.engine), rt.clock())
 
 
 def _is_digest_due(rt: Runtime, conn: Connection) -> bool:
@@ -193,15 +201,11 @@ def _is_digest_due(rt: Runtime, conn: Connection) -> bool:
     return marks.is_due(conn, _LAST_DIGEST, every, rt.clock()) and digest.has_work(conn)
 
 
-def _unfinished(conn: Connection, kind: str) -> list[queue.Job]:
-    return queue.find(conn, queue.UNFINISHED, kind=kind)
-
-
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
     workflows = (
-        Workflow("sweep", _sweep),
-        Workflow("digest", _digest),
-        Workflow("lessons", _by_hand, on_request=Priority.ANALYSIS),
+        Workflow(_Sweep, _sweep),
+        Workflow(_Digest, _digest),
+        Workflow(orders.FindLessons, _by_hand),
     )
     return [Service(workflows, (Duty("lessons", _queue_due),))]

@@ -1,6 +1,6 @@
 """What the group decided belongs to its minutes and its own audience, and is no lesson."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, select
 
@@ -8,13 +8,12 @@ from hegi_memory.db.schema import proposals
 from hegi_memory.extract.rules.utterances import grammar
 from hegi_memory.model import audience
 from hegi_memory.propose.lessons.sightings import Sighting
-from hegi_memory.records import chats
 from hegi_memory.util.text import comparable
 
 
-def among(conn: Connection, group: str, seen: Sequence[Sighting]) -> set[str]:
+def among(conn: Connection, groups: Iterable[str], seen: Sequence[Sighting]) -> set[str]:
     """The ids of those that are worded as a decision, or that minutes have taken for one."""
-    places = set(map(audience.group, chats.all_ids(conn, group)))
+    places = set(map(audience.group, groups))
     said = [s for s in seen if s.lesson.kind == "correction" and s.lesson.audience in places]
     if not said:
         return set()

@@ -10,9 +10,9 @@ from hegi_memory.hermes import threats
 from hegi_memory.model import audience
 from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
+from hegi_memory.model.sources import Evidence
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.records import audiences
 from hegi_memory.runtime import Runtime
@@ -81,7 +81,7 @@ class Plan:
 
     def circle(self, seen_by: str) -> str:
         """One name for audiences of the same people: a sole approver's chat is their terminal."""
-        approvers = self.rt.config.approvers
+        approvers = self.rt.conversations.approvers
         return TERMINAL if (audience.person_of(seen_by),) == approvers else seen_by
 
     def scope(self, lesson: Lesson) -> str:

@@ -185,7 +185,7 @@ def read(
     """Only the operator's words go to a model. Tool rows are always read by rules."""
     model = rt.model(engine)
     with open_state(rt.path(source.path), traceless=source.is_foreign, dry=rt.db.readonly) as db:
-        parts = list(_parts(db, source, spans, rt.config.approvers, for_model=bool(model)))
+        parts = list(_parts(db, source, spans, rt.conversations.approvers, for_model=bool(model)))
     asked = _by_model(rt, model, source, parts, step) if model else None
     found = []
     for part in parts:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.schema import lessons
+from hegi_memory.model.audience import of_chat
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.proposals import Proposal
 from hegi_memory.records import audiences, proposals
@@ -61,5 +62,5 @@ def origin_of(conn: Connection, proposal: Proposal) -> str:
     """Where a lesson was said. Release 1 did not record it, and its sightings may be pruned."""
     audience = select(lessons.c.lesson["audience"].as_string()).order_by(lessons.c.at.desc())
     seen = conn.scalar(audience.where(lessons.c.offer == proposal.candidate.identity).limit(1))
-    reader = audiences.of_report(conn, proposals.require_report(conn, proposal.report))
+    reader = of_chat(audiences.chat_of(conn, proposals.require_report(conn, proposal.report)))
     return proposal.change.fields.get("origin") or seen or reader

@@ -10,9 +10,9 @@ from hegi_memory.db.schema import proposals as table
 from hegi_memory.errors import InputError, RefusedError
 from hegi_memory.hermes import memory_files, profiles, staged
 from hegi_memory.hermes.staged import Staged
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
+from hegi_memory.model.sources import Evidence
 from hegi_memory.propose.upkeep.replay import FILE, NotYetError, Replay
 from hegi_memory.records import approvals, audiences, destinations, filing, notices, proposals
 from hegi_memory.records.notices import Page
@@ -106,7 +106,7 @@ def catch_up(rt: Runtime, home: Path, request: str | None = None) -> Backlog:
         path.unlink(missing_ok=True)
     with rt.db.write() as conn:
         for proposal_id, reason in backlog.withdrawn.items():
-            proposals.move(conn, proposal_id, OPEN_STATES, "superseded", reason)
+            proposals.move(conn, proposal_id, "withdraw", reason)
         language, name = notices.usual_language(rt, conn), profiles.at(home).name
         where = destinations.for_approver(rt.config)
         for start in range(0, len(backlog.new), _PER_REPORT):

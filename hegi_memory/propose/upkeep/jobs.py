@@ -10,13 +10,15 @@ from sqlalchemy import Connection
 from hegi_memory.db import marks
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, profiles, settings
+from hegi_memory.hermes.profiles import Profile
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model import orders
+from hegi_memory.model.orders import Priority
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.proposals import OPEN_STATES
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.upkeep import drain, plan
 from hegi_memory.propose.upkeep.plan import Plan
 from hegi_memory.records import approvals, destinations, filing, notices, proposals
@@ -36,12 +38,12 @@ def subject_of(address: str) -> str:
     return f"upkeep:{address}"
 
 
-def _upkeep(rt: Runtime, run: Run) -> dict[str, Any]:
+def _upkeep(rt: Runtime, run: Run[orders.Upkeep]) -> dict[str, Any]:
     """The homes are in the payload: nothing is looked up in the environment when it runs."""
     told = {}
-    for address in run.payload["homes"]:
+    for address in run.order.homes:
         home = rt.path(address)
-        made = run.step(f"plan {address}", partial(_plan, rt, home, run.payload.get("engine")))
+        made = run.step(f"plan {address}", partial(_plan, rt, home, run.order.engine))
         found = codec.load(Plan, made)
         run.transaction(f"file {address}", partial(_file, rt, home, found, run.job.request))
         lapsed = run.step(f"staged {address}", partial(_catch_up, rt, home, run.job.request))
@@ -49,7 +51,7 @@ def _upkeep(rt: Runtime, run: Run) -> dict[str, Any]:
     return told
 
 
-def _plan(rt: Runtime, home: Path, engine: str | None) -> Any:
+def _plan(rt: Runtime, home: Path, engine: str) -> Any:
     return codec.dump(plan.make(rt, home, rt.model(engine or rt.engine)))
 
 
@@ -62,9 +64,8 @@ def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Conne
     marks.put(conn, plan.refusals(rt.address(home)), found.refused)
     offered = set(map(filing.identity_of, found.candidates))
     for proposal in proposals.find(conn, OPEN_STATES, subject=subject_of(rt.address(home))):
-        is_needed = filing.identity_of(proposal.candidate) in offered
-        if not (is_needed or approvals.is_open(conn, proposal.id)):
-            proposals.move(conn, proposal.id, OPEN_STATES, "superseded", "no longer needed")
+        if filing.identity_of(proposal.candidate) not in offered:
+            approvals.withdraw(conn, proposal, "no longer needed")
     if not filing.unseen(conn, found.candidates):
         return
     language, name = notices.usual_language(rt, conn), profiles.at(home).name
@@ -85,34 +86,29 @@ def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Conne
     )
 
 
-def _staged(rt: Runtime, run: Run) -> None:
+def _staged(rt: Runtime, run: Run[orders.DrainStaged]) -> None:
     """Queued by an answer to a staged write, so that its pending file goes at once."""
-    home = rt.path(run.payload["home"])
+    home = rt.path(run.order.home)
     with rt.db.read() as conn:
         has_news = drain.has_news(rt, conn, home)
     if has_news:
         drain.catch_up(rt, home)
 
 
+def _period(rt: Runtime) -> float | None:
+    return rt.config.upkeep.every_days * 86400 if _homes(rt) else None
+
+
 def _queue_weekly(rt: Runtime) -> None:
-    homes, now = _homes(rt), rt.clock()
-    with rt.db.read() as conn:
-        is_first = marks.get(conn, _LAST_PASS) is None
-        is_due = marks.is_due(conn, _LAST_PASS, rt.config.upkeep.every_days * 86400, now)
-    if not (homes and is_due):
-        return
-    # A new install is left in peace for a week, unless Hermes is already refusing entries.
-    if is_first:
-        homes = list(filter(_is_over_budget, homes))
     with rt.db.write() as conn:
-        marks.put(conn, _LAST_PASS, now)
-        waiting = [
-            job.payload["homes"] for job in queue.find(conn, queue.UNFINISHED, kind="upkeep")
-        ]
+        homes, queued = _homes(rt), [one.homes for one in queue.unfinished(conn, orders.Upkeep)]
+        # A new install is left in peace for a week, unless Hermes is already refusing entries.
+        if marks.get(conn, _LAST_PASS) is None:
+            homes = list(filter(_is_over_budget, homes))
         # A job each, so that one profile's failure holds up no other.
-        for address in map(rt.address, homes):
-            if [address] not in waiting:
-                queue.enqueue(conn, "upkeep", {"homes": [address], "engine": rt.engine}, now=now)
+        for order in (orders.Upkeep((rt.address(home),), rt.engine) for home in homes):
+            if order.homes not in queued:
+                queue.enqueue(conn, order, rt.clock(), priority=Priority.BACKGROUND)
 
 
 def _watch_staged(rt: Runtime) -> None:
@@ -149,8 +145,40 @@ def _is_over_budget(home: Path) -> bool:
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
     workflows = (
-        Workflow("upkeep", _upkeep, on_request=Priority.ANALYSIS),
-        Workflow("staged", _staged),
+        Workflow(orders.Upkeep, _upkeep),
+        Workflow(orders.DrainStaged, _staged),
     )
-    duties = (Duty("staged writes", _watch_staged), Duty("upkeep", _queue_weekly))
+    duties = (
+        Duty("staged writes", _watch_staged),
+        Duty("upkeep", _queue_weekly, _period, _LAST_PASS),
+    )
     return [Service(workflows, duties)]
+
+
+def waiting(rt: Runtime, profile: Profile) -> list[Proposal]:
+    with rt.db.read() as conn:
+        return [
+            proposal
+            for proposal in proposals.find(conn, OPEN_STATES)
+            if proposal.candidate.kind in ("upkeep", "staged")
+            and proposal.change.store.profile == rt.address(profile.home)
+        ]
+
+
+def rehearse(rt: Runtime, profile: Profile) -> tuple[list[Proposal], dict[str, Any]]:
+    made = plan.make(rt, profile.home, rt.model(rt.engine))
+    backlog = drain.review(rt, profile.home)
+    filed = {
+        filing.identity_of(proposal.candidate): proposal
+        for proposal in waiting(rt, profile)
+        if proposal.id not in backlog.withdrawn
+    }
+
+    def proposal(number: int, candidate: Candidate) -> Proposal:
+        unfiled = filing.rehearsed(rt, number, candidate)
+        return filed.get(filing.identity_of(candidate), unfiled)
+
+    found = [proposal(n, c) for n, c in enumerate((*made.candidates, *backlog.new), 1)]
+    found += [p for p in filed.values() if p.candidate.kind == "staged" and p not in found]
+    lapsed = list(backlog.lapsed.values())
+    return found, {"remarks": made.remarks, "unchecked": made.unchecked, "lapsed": lapsed}

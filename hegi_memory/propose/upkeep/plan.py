@@ -14,13 +14,13 @@ from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, settings, skills
 from hegi_memory.hermes.skills import Skill
 from hegi_memory.home import Home
-from hegi_memory.memory import ledger
+from hegi_memory.memory import catalogue
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.model.messages import Evidence
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.ports import Model
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
+from hegi_memory.model.sources import Evidence
 from hegi_memory.propose.upkeep.freshness import Checker
 from hegi_memory.propose.upkeep.judge import judge
 from hegi_memory.records import filing, notices
@@ -217,7 +217,7 @@ class _Pass:
     def _least_needed_first(self, entries: Sequence[Memory]) -> list[Memory]:
         """Hermes appends, so the first are the oldest. What a person approved goes last."""
         with self.rt.db.read() as conn:
-            approved = {e.id for e in entries if ledger.is_approved(conn, self.ref, e)}
+            approved = {e.id for e in entries if catalogue.of(conn).is_approved(self.ref, e)}
         return sorted(self._free(entries), key=lambda e: (e.id in self.disputed, e.id in approved))
 
     def _offer(self, changes: Sequence[Change], note: str) -> None:

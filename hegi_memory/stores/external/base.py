@@ -6,10 +6,10 @@ from pathlib import Path
 from hegi_memory.errors import InputError, TransientError, UnavailableError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Hit, Memory
-from hegi_memory.stores.drafts import DraftingStore, Drafts, Staged
 from hegi_memory.stores.external.program import ForestCommand, Program
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.stores.forest.reader import Reader, read
+from hegi_memory.stores.journaled import DraftingStore, Drafts, Staged
 
 
 class ExternalForest(DraftingStore):

@@ -13,10 +13,10 @@ from hegi_memory.errors import InDoubtError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Memory, Operation
 from hegi_memory.stores import journaled
-from hegi_memory.stores.drafts import Staged
 from hegi_memory.stores.external.base import ExternalForest
 from hegi_memory.stores.external.program import ForestError
 from hegi_memory.stores.forest import document, layout
+from hegi_memory.stores.journaled import Staged
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import digest, one_line
 

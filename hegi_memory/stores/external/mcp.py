@@ -12,11 +12,11 @@ from hegi_memory.hookspecs import Setup
 from hegi_memory.model import audience
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.search.opening import search_among
-from hegi_memory.stores.drafts import Staged
 from hegi_memory.stores.external.base import ExternalForest
 from hegi_memory.stores.external.program import Finished, Program
 from hegi_memory.stores.forest import document, layout
 from hegi_memory.stores.forest.reader import walk
+from hegi_memory.stores.journaled import Staged
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, write_atomic
@@ -222,7 +222,7 @@ class McpStore(ExternalForest):
         self._tools.require_gateway()
         change = draft.change
         is_lesson = "origin" in change.fields and change.audience == audience.TERMINAL
-        is_private = audience.person_of(change.audience) and self._setup.config.telegram.chat_id
+        is_private = audience.person_of(change.audience) and self._setup.config.conversations.groups
         if is_private or is_lesson:
             raise RefusedError(
                 "the group's agents can search this forest themselves, so it cannot keep a "

@@ -4,14 +4,19 @@ import json
 import posixpath
 import sqlite3
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hegi_memory.db import plain
 from hegi_memory.errors import TransientError
-from hegi_memory.home import Home
+from hegi_memory.hookspecs import Setup
+from hegi_memory.jobs import heartbeat
 from hegi_memory.model.memory import Memory
 from hegi_memory.stores.forest import document, layout
+from hegi_memory.util.sqlite import read_only
+
+if TYPE_CHECKING:
+    from hegi_memory.hookspecs import Setup
 
 
 class Owner(NamedTuple):
@@ -24,8 +29,8 @@ class Owner(NamedTuple):
 
 
 class Identities:
-    def __init__(self, home: Home, store: str, read: Callable[[str], str]) -> None:
-        self._home, self._store, self._read = home, store, read
+    def __init__(self, setup: "Setup", store: str, read: Callable[[str], str]) -> None:
+        self._setup, self._store, self._read = setup, store, read
         self._head: object = None
         self._by_path: dict[str, Owner] = {}
         self._changes: dict[int, dict[str, Any]] = {}
@@ -89,7 +94,7 @@ class Identities:
 
     def _approved(self, owner: Owner) -> Memory:
         if owner.seq not in self._changes:
-            rows = self._ask(f"SELECT {plain.CHANGE} FROM (SELECT ? AS seq) m", owner.seq)
+            rows = self._ask(f"SELECT {_CHANGE} FROM (SELECT ? AS seq) m", owner.seq)
             change = json.loads(rows[0][0] or "{}") if rows else {}
             adopted = change["targets"] if change.get("op") == "adopt" else ()
             self._changes[owner.seq] = {"": change, **{target["id"]: target for target in adopted}}
@@ -99,10 +104,23 @@ class Identities:
         return Memory(owner.id, hash=owner.hash, **labels)
 
     def _ask(self, query: str, *values: object) -> list[Any]:
+        home = self._setup.home
+        if not home.state.exists():
+            return []
+        dry = self._setup.readonly and heartbeat.is_absent(home)
         try:
-            with plain.reading(self._home) as db:
-                if db and db.execute("PRAGMA table_info(memories)").fetchall():
-                    return db.execute(query, values).fetchall()
+            with closing(read_only(home.state, dry=dry)) as db:
+                has_tables = db.execute("PRAGMA table_info(memories)").fetchall()
+                return db.execute(query, values).fetchall() if has_tables else []
         except sqlite3.Error as error:
-            raise TransientError(f"{self._home.state} could not be read: {error}") from error
-        return []
+            raise TransientError(f"{home.state} could not be read: {error}") from error
+
+
+# The change that wrote `m`. A purge takes the record of every neighbour that quoted its text,
+# and the approval, which is only blanked in places, then stands in.
+_CHANGE = """coalesce(
+    (SELECT json_extract(body, '$.draft.change') FROM ledger_texts WHERE seq = m.seq),
+    (SELECT c.value FROM ledger l JOIN approvals a USING (proposal_id),
+        json_each(a.body, '$.changes') c
+     WHERE l.seq = m.seq AND json_extract(c.value, '$.op') = l.op
+     AND json_extract(c.value, '$.store.name') = l.store ORDER BY a.id DESC))"""

@@ -120,7 +120,7 @@ class Reader:
         self.root = root
         self._parse = parse
         self._index = open_index(setup, store, root=root)
-        self._identities = Identities(setup.home, store, partial(content_of, root))
+        self._identities = Identities(setup, store, partial(content_of, root))
 
     def search(self, query: str, limit: int) -> list[Hit]:
         self.sync()

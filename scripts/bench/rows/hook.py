@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from hegi_memory.approve.hook import ApprovalHook
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.model.orders import Order
 from support.world import World
 
 _TALK = "I reran the model on the second corpus, and the figures in table 3 hardly moved."
@@ -73,15 +74,19 @@ def _microseconds(hook: ApprovalHook, event: SimpleNamespace) -> float:
     return (time.perf_counter() - start) / 20_000 * 1e6
 
 
+class _Write(Order, kind="write"):
+    pass
+
+
 def _write_flat_out(world: World, stop: threading.Event) -> None:
     def write(rt, run):
         for step in range(10):
             run.step(str(step), lambda: "x" * 2000)
 
-    world.app.worker.workflows["write"] = Workflow("write", write)
+    world.app.worker.workflows["write"] = Workflow(_Write, write)
     while not stop.is_set():
         with world.rt.db.write() as conn:
-            queue.enqueue(conn, "write", {}, now=time.time())
+            queue.enqueue(conn, _Write(), now=time.time())
         world.drain()
 
 

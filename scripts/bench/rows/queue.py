@@ -24,8 +24,8 @@ from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import hookimpl
-from hegi_memory.jobs.queue import Priority
 from hegi_memory.jobs.service import Service, Workflow
+from hegi_memory.model.orders import Order, Priority
 from hegi_memory.util.files import private_file
 
 _STEPS = 10
@@ -59,6 +59,10 @@ def _median(enqueue, rounds: int) -> float:
     return statistics.median(times[1:])
 
 
+class _Ten(Order, kind="ten", priority=Priority.APPROVAL, on_request=True):
+    pass
+
+
 def _ours(folder: Path, rounds: int) -> float:
     def ten(rt, run):
         for step in range(_STEPS):
@@ -69,7 +73,7 @@ def _ours(folder: Path, rounds: int) -> float:
         inbox.put(f"bench:{next(keys)}", "job", {"kind": "ten", "payload": {}})
         wake.set()
 
-    service = Service(workflows=[Workflow("ten", ten, on_request=Priority.APPROVAL)])
+    service = Service(workflows=[Workflow(_Ten, ten)])
     extension = type("Bench", (), {"hegi_proposers": hookimpl(lambda self: [service])})()
     app.extensions().register(extension)
     home, wake, keys = Home(folder / "home"), threading.Event(), itertools.count()

@@ -1,1 +1,0 @@
-"""Finding out what `config.yaml` should say, and writing it."""

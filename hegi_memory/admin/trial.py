@@ -1,0 +1,186 @@
+"""The input of `hegi try`: a person's own conversations, or the bundled sample."""
+
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from hegi_memory.collect.duties import source_at
+from hegi_memory.config import Config, load_config
+from hegi_memory.db.schema import messages
+from hegi_memory.errors import ConfigError, InputError
+from hegi_memory.extract.rules import utterances
+from hegi_memory.hermes import profiles
+from hegi_memory.home import Home
+from hegi_memory.model.sources import Group, is_export
+from hegi_memory.util.files import private_dir
+from hegi_memory.util.yamlfile import read_yaml
+
+
+@dataclass
+class Inputs:
+    files: dict[str, Path] = field(default_factory=dict)
+    """Those that can be read, by the name that their agent will have."""
+    holds: dict[str, list[Group]] = field(default_factory=dict)
+    troubles: list[str] = field(default_factory=list)
+    config: Config = field(default_factory=Config)
+    """Of a home among the paths. It may know the professor and the time zone."""
+
+    @property
+    def databases(self) -> list[Path]:
+        return [path for path in self.files.values() if not is_export(path)]
+
+    @property
+    def groups(self) -> list[Group]:
+        """The busiest first."""
+        counts, names = Counter[str](), dict[str, str]()
+        for group in (group for held in self.holds.values() for group in held):
+            counts[group.chat_id] += group.messages
+            names[group.chat_id] = group.name or names.get(group.chat_id, "")
+        return [Group(chat_id, names[chat_id], count) for chat_id, count in counts.most_common()]
+
+    def group(self, chat_id: str | None) -> Group | None:
+        """None if there is no group at all. An export's own form of an id will do."""
+        if not chat_id:
+            return next(iter(self.groups), None)
+        given = chat_id.strip()
+        forms = {given, f"-{given}", str(-(10**12) - int(given)) if given.isdecimal() else given}
+        for group in self.groups:
+            if group.chat_id in forms:
+                return group
+        held = ", ".join(f"{group.chat_id} {group.name}".strip() for group in self.groups)
+        raise InputError(f"there is no group {given} in this input; it holds {held or 'none'}")
+
+    def holding(self, group: Group | None) -> dict[str, Path]:
+        return {
+            name: path
+            for name, path in self.files.items()
+            if group and any(held.chat_id == group.chat_id for held in self.holds[name])
+        }
+
+
+def find(paths: Sequence[Path]) -> Inputs:
+    """One that cannot be read is named in `troubles`, unless none can."""
+    found, named = Inputs(), dict[Path, str]()
+    for path in paths:
+        files = _in_folder(path) if path.is_dir() else [path]
+        if not files:
+            found.troubles.append(f"{path}: it holds no state.db and no Telegram result.json")
+        if path.is_dir() and Home(path).config.is_file():
+            try:
+                found.config = load_config(Home(path))
+            except ConfigError as error:
+                found.troubles.append(str(error))
+            named |= {agent.db_path.resolve(): agent.name for agent in found.config.agents}
+        for file in files:
+            named.setdefault(file.resolve(), _name_of(file.absolute()))
+    for file, name in named.items():
+        name = f"{name} {len(found.files) + 1}" if name in found.files else name
+        try:
+            found.holds[name] = source_at(file, name, found.config).groups()
+            found.files[name] = file
+        except InputError as error:
+            found.troubles.append(str(error))
+    if not found.files:
+        raise InputError("\n".join(found.troubles))
+    return found
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    """A Hermes home with its profiles, an export's folder, or loose databases."""
+    usual = [folder / "result.json", folder / "state.db"]
+    usual += [profile.home / "state.db" for profile in profiles.under(folder)[1:]]
+    return [path for path in usual if path.is_file()] or sorted(
+        [*folder.glob("*.db"), *folder.glob("*/state.db")]
+    )
+
+
+def _name_of(path: Path) -> str:
+    if path.name == "result.json":
+        return "export"
+    if path.name != "state.db":
+        return path.stem
+    return "Hermes" if path.parent.name in (".hermes", "") else path.parent.name
+
+
+_TITLE = re.compile(r"\bprof(?:essor)?\b|교수", re.IGNORECASE)
+_LEADING = ("decision", "ruling", "heading", "adoption", "retraction", "task_heading")
+_LATEST = 20_000
+_WEIGHED = 2_000
+
+
+class Professor(NamedTuple):
+    user_id: str
+    name: str
+    why: str
+
+
+def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> Professor | None:
+    """None if nobody in the buffer has a user id, and none was named."""
+    said = select(messages.c.speaker_id, messages.c.speaker, messages.c.text)
+    said = said.where(messages.c.role == "person", messages.c.speaker_id != "")
+    rows = conn.execute(said.order_by(messages.c.at.desc()).limit(_LATEST)).all()[::-1]
+    names = {row.speaker_id: row.speaker for row in rows}
+    if given:
+        return Professor(given, names.get(given, "someone who did not speak"), "as you asked")
+    for user_id in configured:
+        if user_id in names:
+            return Professor(user_id, names[user_id], "as configured")
+    for user_id, name in names.items():
+        if _TITLE.search(name):
+            return Professor(user_id, name, "by name")
+    deciding = Counter(row.speaker_id for row in rows[-_WEIGHED:] if _leads(row.text))
+    speaking = Counter(row.speaker_id for row in rows)
+    for counts, why in ((deciding, "decides most"), (speaking, "speaks most")):
+        for user_id, _ in counts.most_common(1):
+            return Professor(user_id, names[user_id], why)
+    return None
+
+
+def _leads(text: str) -> bool:
+    """Whether the message settles something. To ask about a decision, or recall one, does not."""
+    return any(
+        utterances.grammar(said.text).classify(said.text, lambda _: "").move in _LEADING
+        for said in utterances.split(text)
+    )
+
+
+_AGENTS = ("analyst", "critic")
+_SCHEMA = """
+CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, chat_id TEXT, chat_type TEXT,
+    display_name TEXT);
+CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT,
+    timestamp REAL);
+INSERT INTO sessions (id, source) VALUES ('terminal', 'cli');
+"""
+_GROUP = "INSERT INTO sessions VALUES ('group', 'telegram', '-1001234567890', 'group', ?)"
+_INSERT = "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, ?, ?, ?)"
+_SECONDS_APART = 75
+
+
+def write_sample(folder: Path, now: float, language: str) -> list[Path]:
+    """Each agent hears the people and itself. Only the first has a terminal session."""
+    script = read_yaml(Path(__file__).with_name("sample.yaml")).data[language]
+    people = script["people"]
+    lines = [(session, *line) for session in ("group", "terminal") for line in script[session]]
+    paths = [private_dir(folder) / f"{agent}.db" for agent in _AGENTS]
+    for agent, path in zip(_AGENTS, paths, strict=True):
+        with closing(sqlite3.connect(path)) as db, db:
+            db.executescript(_SCHEMA)
+            db.execute(_GROUP, (script["name"],))
+            for number, (session, speaker, text) in enumerate(lines):
+                at = now - 7200 + number * _SECONDS_APART
+                if speaker == agent:
+                    db.execute(_INSERT, (session, "assistant", text, at))
+                elif speaker in people and session == "group":
+                    labelled = f"[{speaker}|{people[speaker]}]\n{text}"
+                    db.execute(_INSERT, (session, "user", labelled, at))
+                elif speaker in people and agent == _AGENTS[0]:
+                    db.execute(_INSERT, (session, "user", text, at))
+    return paths

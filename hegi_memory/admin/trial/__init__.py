@@ -1,1 +1,0 @@
-"""What `hegi try` needs: something to read, and a throwaway home to read it in."""

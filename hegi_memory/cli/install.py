@@ -1,0 +1,142 @@
+"""Commands that set up and diagnose. They load even where our libraries are missing."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from hegi_memory.admin.doctor.examine import examine
+from hegi_memory.admin.setup import (
+    Discovery,
+    Draft,
+    Flags,
+    discover,
+    draft,
+    is_installed,
+    join,
+    join_all,
+)
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes import activation, profiles, programs, settings
+from hegi_memory.hermes.bots import masked
+from hegi_memory.hermes.dependencies import PLUGIN
+from hegi_memory.home import Home
+
+
+def setup(inv: Invocation) -> int:
+    args = inv.args
+    home, root = _places(inv)
+    flags = Flags(
+        chat_id=(args.chat_id or "").strip(),
+        approvers=tuple(args.professor_user_id),
+        curator_env=Path(args.curator_env).expanduser().absolute() if args.curator_env else None,
+        project=args.project or "",
+        no_telegram=args.no_telegram,
+        forest=Path(args.forest).expanduser().absolute() if args.forest else None,
+    )
+    if args.join and flags != Flags():
+        raise InputError("a joined profile takes its settings from the curator; give --join alone")
+    found = Discovery() if args.join else discover(home, root, flags)
+    if found.questions:
+        raise InputError("\n".join([*found.questions, "Nothing was written."]))
+    planned = join(home, Home.resolve(args.join)) if args.join else draft(home, found.values)
+    if args.all_profiles and planned.config.recall.home:
+        raise InputError(f"run --all-profiles in the curator, {planned.config.recall.home}")
+    others, left = join_all(home, root) if args.all_profiles else ([], [])
+
+    shown = {"hermes_root": str(root), **_summary(planned)}
+    if args.all_profiles:
+        shown["profiles"] = ", ".join(other.profile.name for other in others)
+    for name, value in shown.items():
+        inv.say(f"{name.replace('_', ' ').capitalize():<14}{value}")
+    notes = [*found.notes, *left]
+    if args.join and not is_installed(planned.home.root):
+        notes.append(
+            "That profile does not have the plugin. --all-profiles links a folder install."
+        )
+    for note in notes:
+        inv.warn(note)
+    backup = None
+    if args.apply:
+        backup = planned.apply()
+        for other in others:
+            other.apply()
+    inv.say()
+    inv.say(_outcome(inv, planned, backup) if args.apply else "Nothing was written. Add --apply.")
+    inv.emit({**shown, "notes": notes, "applied": args.apply, "backup": backup})
+    return 0
+
+
+def _places(inv: Invocation) -> tuple[Home, Path]:
+    home, root = inv.home, profiles.root_of(inv.home.root)
+    if inv.args.hermes_root:
+        root = Home.resolve(inv.args.hermes_root).root
+        if not (inv.args.runtime_home or os.environ.get("HERMES_HOME", "").strip()):
+            home = Home(root)
+    for folder in (root, home.root):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; give the Hermes home with --runtime-home")
+    return home, root
+
+
+def _summary(planned: Draft) -> dict[str, str]:
+    home, config = planned.home, planned.config
+    if config.recall.home:
+        return {"runtime_home": str(home.root), "recalls_from": str(config.recall.home)}
+    telegram = {"telegram": "not used: reports and approvals are in the terminal"}
+    if config.uses_telegram:
+        telegram = {
+            "env_file": str(config.env_file(home)),
+            "group": masked(config.telegram.chat_id) if config.telegram.chat_id else "none",
+            "approvers": ", ".join(map(masked, config.conversations.approvers)),
+        }
+    agents = [f"{agent.name} ({agent.db_path})" for agent in config.agents]
+    return {
+        "runtime_home": str(home.root),
+        **telegram,
+        "agents": ", ".join(agents) or f"this one ({home.hermes_state})",
+        "store": config.memory.store,
+        "project": config.memory.default_project,
+        "archive": str(config.archive_folder(home)),
+    }
+
+
+def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
+    path = planned.home.config
+    lines = [f"Wrote {path}." if planned.is_change else f"{path} already says this."]
+    if backup:
+        lines.append(f"The old file is {backup}.")
+    steps = ["hermes gateway restart", "hegi doctor"]
+    if not activation.is_enabled(planned.home.root, PLUGIN):
+        steps.insert(0, activation.ENABLE)
+    lines.append(programs.next_steps(steps, planned.home, inside_hermes=inv.host.ctx is not None))
+    if inv.args.all_profiles:
+        lines.append("Restart the other profiles' gateways too.")
+    return "\n".join(lines)
+
+
+def doctor(inv: Invocation) -> int:
+    checks = examine(inv.home, inv.host)
+    # Plain lines: a table would wrap the commands that are there to be copied.
+    for check in checks:
+        inv.say(f"{check.status:<5}{check.name:<14}" + check.detail.replace("\n", "\n" + " " * 19))
+        if check.status != "ok":
+            inv.say(f"{'fix:':>18} {check.fix}")
+    statuses = [check.status for check in checks]
+    inv.say(f"\nFailures: {statuses.count('fail')}. Warnings: {statuses.count('warn')}.")
+    inv.emit({"ok": "fail" not in statuses, "checks": [asdict(check) for check in checks]})
+    return int("fail" in statuses)
+
+
+def uninstall(inv: Invocation) -> int:
+    root = inv.home.root
+    if not (root / "config.yaml").exists():
+        raise InputError(f"{root} has no config.yaml, so no plugin is enabled there")
+    backup = activation.switch(root, off=[PLUGIN]).apply()
+    if activation.is_enabled(root, PLUGIN) and settings.read(root).is_managed("plugins.disabled"):
+        raise HegiError("a managed configuration keeps the plugin on; ask its administrator")
+    inv.say(f"{PLUGIN} is disabled in {root}. It stops with `hermes gateway restart`.")
+    inv.say(f"Configuration, state, memories and archive stay in {inv.home.data}.")
+    inv.say(f"To come back: {activation.ENABLE}")
+    inv.emit({"disabled": True, "kept": inv.home.data, "backup": backup})
+    return 0

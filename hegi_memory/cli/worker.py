@@ -1,0 +1,182 @@
+"""Commands that run the worker by hand, and look after its state."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from sqlalchemy import func, select
+
+from hegi_memory.api.queries import as_json
+from hegi_memory.cli import session, status
+from hegi_memory.cli.invocation import Invocation
+from hegi_memory.config import load_config
+from hegi_memory.db.schema import deliveries, jobs
+from hegi_memory.errors import HegiError, InputError
+from hegi_memory.memory.audit import examine
+from hegi_memory.memory.restore import rebuild
+from hegi_memory.model import orders
+from hegi_memory.model.proposals import Candidate, Proposal, Report
+from hegi_memory.propose.minutes import rehearse as analyse
+from hegi_memory.records import filing, findings, problems
+from hegi_memory.report.pages import pages
+from hegi_memory.runtime import Runtime
+from hegi_memory.util import addresses
+from hegi_memory.util.locks import FileLock
+
+
+def send(inv: Invocation) -> int:
+    with session.client(inv).reading() as rt, rt.db.read() as conn:
+        if not rt.config.enabled:
+            raise InputError(f"{inv.home.config} says `enabled: false`")
+        last = conn.scalar(select(func.max(deliveries.c.id))) or 0
+        dead = set(conn.scalars(select(jobs.c.id).filter_by(state="dead")))
+    with inv.progress("Working"):
+        outcome = session.client(inv).run(orders.Poll())
+    with session.client(inv).reading() as rt, rt.db.read() as conn:
+        new = conn.execute(select(deliveries).where(deliveries.c.id > last)).all()
+        died = set(conn.scalars(select(jobs.c.id).filter_by(state="dead"))) - dead
+    for row in new:
+        if row.channel == "terminal" and row.kind != "alert" and not session.is_in_a_chat():
+            inv.say(row.text + "\n")
+    summary = status.gather(inv)
+    failures = [*outcome.failures, *(f"job {job} gave up; see `hegi dead-letters`" for job in died)]
+    for line in (*summary["problems"], *failures):
+        inv.warn(f"hegi: {line}")
+    reports = sorted({row.report_id for row in new if row.kind == "part"})
+    sent = sum(row.channel != "terminal" and row.state == "sent" for row in new)
+    inv.say(f"New reports: {len(reports)}. Messages sent: {sent}.")
+    inv.emit({"ok": not failures, "reports": reports, **summary})
+    return 1 if failures else 0
+
+
+def rehearse(inv: Invocation) -> int:
+    """Only the buffer may change: nothing is archived, sent, consumed, drafted or committed."""
+    session.require_terminal("a rehearsal")
+    with inv.progress("Reading the sources"):
+        session.client(inv).collect()
+    shown: list[dict[str, Any]] = []
+    with session.client(inv).reading() as rt:
+        with inv.progress("Analysing"):
+            due = analyse(rt)
+        for report, candidates in due:
+            found = [_examined(rt, report, n, c) for n, c in enumerate(candidates, 1)]
+            with rt.db.read() as conn:
+                for page in pages(rt, conn, report, found):
+                    inv.say(page.text + "\n")
+            shown += [as_json(rt.home, proposal) for proposal in found]
+        with rt.db.read() as conn:
+            troubles = list(problems.current(conn).values())
+    for line in troubles:
+        inv.warn(f"hegi: {line}")
+    inv.say(
+        f"A rehearsal: {len(due)} meeting(s) due, and nothing was sent. --send does it for real."
+    )
+    inv.emit({"ok": True, "meetings": len(due), "proposals": shown, "problems": troubles})
+    return 0
+
+
+def _examined(rt: Runtime, report: Report, number: int, candidate: Candidate) -> Proposal:
+    proposal = filing.rehearsed(rt, number, candidate, report.id)
+    return replace(proposal, finding=findings.examine(rt, proposal.change, rt.engine))
+
+
+def dead_letters(inv: Invocation) -> int:
+    action, failures = inv.args.action, []
+    letters = _letters(inv)
+    if action:
+        if inv.args.id not in [letter["id"] for letter in letters]:
+            raise InputError(
+                f"{action} needs the ID of a dead letter; `hegi dead-letters` lists them"
+            )
+        with inv.progress("Working"):
+            outcome = session.client(inv).run(orders.SettleDeadLetter(action, inv.args.id))
+        failures, letters = outcome.failures, _letters(inv)
+        done = "Discarded." if action == "discard" else "It ran to its end."
+        for line in (*outcome.messages, *(failures or [done])):
+            inv.say(line)
+    elif not inv.json:
+        for letter in letters:
+            doubt = " (in doubt)" if letter["in_doubt"] else ""
+            inv.say(f"{letter['id']}  {letter['job']}, at {letter['step']}{doubt}")
+            for line in filter(None, (letter["about"], letter["error"], letter["advice"])):
+                inv.say(f"   {line}")
+        if not letters:
+            inv.say("No dead letters.")
+    inv.emit(letters)
+    return 1 if failures else 0
+
+
+def _letters(inv: Invocation) -> list[dict[str, Any]]:
+    with session.queries(inv, own=True) as ask:
+        return ask.dead_letters()
+
+
+_SHOWN = 50
+
+
+def audit(inv: Invocation) -> int:
+    with session.client(inv).reading(own=True) as rt, inv.progress("Checking"):
+        found = examine(rt)
+    problems = [*found.faults, *found.outside]
+    if session.is_in_a_chat():  # a file's name can tell what is in it
+        problems = ["run `hegi audit` at a terminal to see it" for _ in problems[:1]]
+    inv.emit({"ok": not problems, "memories": found.memories, "problems": problems})
+    for line in problems[:_SHOWN]:
+        inv.say(f"✗ {line}")
+    if len(problems) > _SHOWN:
+        inv.say(f"…and {len(problems) - _SHOWN:,} more; --json lists them all.")
+    verdict = f"Problems: {len(problems):,}." if problems else "All is as it was approved."
+    inv.say(f"Memories: {found.memories:,}. Ledger entries: {found.entries:,}. {verdict}")
+    if found.outside:
+        _offer(inv)
+    return 1 if problems else 0
+
+
+def _offer(inv: Invocation) -> None:
+    try:
+        session.request(inv, orders.Adopt())
+    except HegiError as error:
+        inv.warn(f"hegi: the outside changes could not be offered for approval: {error}")
+    else:
+        inv.say("Outside changes are not recalled until accepted: see `hegi proposals --open`.")
+
+
+def backup(inv: Invocation) -> int:
+    path = str(addresses.path(inv.home, session.request(inv, orders.BackUp())))
+    inv.say(f"Backed up to {path}")
+    inv.emit({"ok": True, "path": path})
+    return 0
+
+
+def restore(inv: Invocation) -> int:
+    session.require_terminal("a restore")
+    config, apply, lock = load_config(inv.home), inv.args.apply, FileLock(inv.home.lock)
+    if apply and not config.terminal_may_approve:
+        raise HegiError(
+            "a restore changes memory, and the terminal may not do that here. "
+            "Set `memory.terminal_approval: true` for as long as it takes; meanwhile any "
+            "program that runs as you can approve"
+        )
+    if apply and not lock.acquire():
+        raise HegiError("a worker is running on this home; stop the gateway first")
+    try:
+        with inv.progress("Restoring" if apply else "Rehearsing the restore"):
+            result = rebuild.restore(inv.home, config, inv.args.backup, apply=apply)
+    finally:
+        lock.release()
+    inv.emit({"ok": True, "applied": apply, **asdict(result)})
+    source = result.backup or "the backups of single commits"
+    inv.say(f"{'Restored' if apply else 'Would restore'} {source}.")
+    inv.say(f"Memories: {result.memories:,}. Later commits included: {result.replayed:,}.")
+    for label, lines in (
+        ("Passed over, since it is damaged", result.damaged),
+        ("Lost", result.lost),
+        ("Overwritten", result.overwritten),
+        ("Stays removed", result.removals_kept),
+        ("In doubt (see `hegi dead-letters`)", result.in_doubt),
+        ("Superseded, since it may have been answered", result.superseded),
+    ):
+        for line in lines:
+            inv.say(f"{label}: {line}")
+    unchanged = "Nothing was changed; --apply does it."
+    inv.say(f"The state before it is in {result.saved}" if apply else unchanged)
+    return 0

@@ -1,0 +1,121 @@
+"""Who talks where, who decides there, and so who may see what. Standard library only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from hegi_memory.model import audience
+from hegi_memory.model.audience import EVERYONE, TERMINAL, Place
+from hegi_memory.model.memory import Memory
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A chat with its people and its settings."""
+
+    chats: tuple[str, ...] = ()
+    """Every id that it has had, the current one last. The terminal has none."""
+    approvers: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    """Others who are given its memory in their own private chats."""
+    project: str = ""
+    language: str = "auto"
+    zone: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.chats[-1] if self.chats else ""
+
+    @property
+    def audience(self) -> str:
+        return audience.of_chat(self.id)
+
+
+@dataclass(frozen=True)
+class Conversations:
+    """Every conversation of one home."""
+
+    groups: tuple[Conversation, ...] = ()
+    """Those that are configured."""
+    terminal: Conversation = field(default_factory=Conversation)
+    """Its approvers and settings are also those of any chat that is not configured."""
+    shared_paths: tuple[str, ...] = ()
+    """What the first group may see of a forest that others write."""
+
+    @property
+    def first(self) -> Conversation:
+        """The group of whatever names none, as HEGI's records do. Without one, the terminal."""
+        return self.groups[0] if self.groups else self.terminal
+
+    @cached_property
+    def approvers(self) -> tuple[str, ...]:
+        """Everyone who may approve somewhere."""
+        listed = (self.terminal, *self.groups)
+        return tuple(dict.fromkeys(person for one in listed for person in one.approvers))
+
+    @cached_property
+    def by_chat(self) -> dict[str, Conversation]:
+        """The configured groups, by each of their ids."""
+        return {chat: one for one in self.groups for chat in one.chats}
+
+    def at(self, chat_id: str) -> Conversation:
+        """The conversation of a chat, as records name it."""
+        if known := self.by_chat.get(chat_id):
+            return known
+        return replace(self.terminal, chats=(chat_id,) if chat_id else ())
+
+    def may_approve(self, person: str, place: Place) -> bool:
+        if place.person:
+            return place.audience == audience.private(person) and person in self.approvers
+        return place.id in self.by_chat and person in self.by_chat[place.id].approvers
+
+    def answered_by(self, person: str) -> tuple[str, ...]:
+        """The chats whose reports are this person's to answer."""
+        return (*(chat for chat, one in self.by_chat.items() if person in one.approvers), person)
+
+    def may_see(self, place: str, seen_by: str) -> bool:
+        """Whether text for the audience `seen_by` may appear where `place` is the audience."""
+        if place == TERMINAL:
+            return True
+        kind, _, who = place.partition(":")
+        if kind not in ("group", "private") or not who:
+            return False
+        if seen_by in (place, EVERYONE):
+            return True
+        if audience.person_of(seen_by):
+            return False  # not even to another approver
+        origin = self.at(seen_by.partition(":")[2])
+        return who in (origin.chats if kind == "group" else (*origin.approvers, *origin.members))
+
+    def audience_of_external(self, memory: Memory) -> str:
+        """For an entry of the forest that the ledger does not know."""
+        is_shared = any(map(PurePosixPath(memory.path).is_relative_to, self.shared_paths))
+        return audience.unrecorded(memory.audience, self.first.audience if is_shared else TERMINAL)
+
+    def viewer(self, *places: str, profile: str = "") -> "Viewer":
+        return Viewer(places, self, profile)
+
+    def viewer_in(self, chat_id: str) -> "Viewer":
+        return self.viewer(audience.of_chat(chat_id))
+
+    def following(self, moves: Mapping[str, str]) -> "Conversations":
+        """With both ids of each group that has become a supergroup, whichever is configured."""
+        pairs = {chat: pair for pair in moves.items() for chat in pair}
+        moved = (replace(one, chats=pairs.get(one.id, one.chats)) for one in self.groups)
+        return replace(self, groups=tuple(moved))
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whoever is about to be shown something."""
+
+    places: tuple[str, ...]
+    """The audience of each place where the text will appear. Empty if that is not known."""
+    conversations: Conversations = field(default_factory=Conversations)
+    profile: str = ""
+    """The address of the reading agent's profile. Empty for the operator, who may read all."""
+
+    def may_see(self, seen_by: str) -> bool:
+        places = self.places
+        return bool(places) and all(self.conversations.may_see(one, seen_by) for one in places)

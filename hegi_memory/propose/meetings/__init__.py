@@ -1,1 +1,0 @@
-"""Meetings: where they begin and end, and the decisions that they propose."""
