@@ -170,10 +170,13 @@ class App:
     def publish_policy(self) -> None:
         unmarked = select(delivered.c.message_id, deliveries.c.report_id).join(deliveries)
         with self.rt.db.read() as conn:
-            rows = conn.execute(unmarked.where(deliveries.c.kind == "legacy")).tuples().all()
+            rows = conn.execute(unmarked.where(deliveries.c.kind == "legacy")).all()
         known = self._published = self.rt.conversations
         made = policy.of(self.rt.home, self.rt.config)
-        policy.publish(self.rt.home, replace(made, conversations=known, unmarked=dict(rows)))
+        policy.publish(
+            self.rt.home,
+            replace(made, conversations=known, unmarked={row[0]: row[1] for row in rows}),
+        )
 
     def close(self) -> None:
         self.intake.inbox.close()

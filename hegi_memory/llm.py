@@ -4,7 +4,9 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel, ValidationError
 
 from hegi_memory.config import Config
 from hegi_memory.config.schema import Analysis
@@ -67,6 +69,7 @@ def extract(answer: str) -> dict[str, Any]:
 
 
 Chat = list[dict[str, str]]
+Answer = TypeVar("Answer", bound=BaseModel)
 
 _HINTS = {
     400: "check `analysis.model`, or lower `analysis.chunk_chars`",
@@ -145,30 +148,35 @@ class EndpointModel(_ChatModel):
         super().__init__(settings, home, "endpoint")
 
     def _complete(self, chat: Chat) -> str:
-        import httpx
+        import openai  # slow to load
 
-        settings = self._settings
-        url = settings.base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        body = {"messages": chat, "model": settings.model, "max_tokens": settings.max_output_tokens}
-        key = self._key()
+        settings, key = self._settings, self._key()
+        # The client would add the account of the process's environment, which is not this one's.
+        left_out = ["OpenAI-Organization", "OpenAI-Project", *["Authorization"] * (not key)]
+        client = openai.OpenAI(
+            base_url=settings.base_url.rstrip("/").removesuffix("/chat/completions"),
+            api_key=key or "none",
+            timeout=settings.timeout_seconds,
+            max_retries=0,
+        )
         try:
-            response = httpx.post(
-                url,
-                json={name: value for name, value in body.items() if value},
-                headers={"Authorization": f"Bearer {key}"} if key else {},
-                timeout=settings.timeout_seconds,
-            )
-        except httpx.TimeoutException:
+            with client:
+                answer = client.chat.completions.create(
+                    messages=cast(Any, chat),
+                    model=settings.model or cast(Any, openai.omit),
+                    max_tokens=settings.max_output_tokens or openai.omit,
+                    extra_headers=dict.fromkeys(left_out, openai.omit),
+                )
+            content: Any = answer.choices[0].message.content or ""
+            return content if isinstance(content, str) else _joined(content)
+        except openai.APITimeoutError:
             seconds = settings.timeout_seconds
             raise TransientError(f"the model did not answer within {seconds:g} s") from None
-        except httpx.HTTPError as error:
-            cause = cause_of(error)
+        except openai.APIConnectionError as error:
+            cause = cause_of(error.__cause__ or error)
             raise TransientError(f"`analysis.base_url` cannot be reached: {cause}") from None
-        if not response.is_success:
-            raise _from_status(response.status_code)
-        try:
-            content = response.json()["choices"][0]["message"]["content"] or ""
-            return content if isinstance(content, str) else _joined(content)
+        except openai.APIStatusError as error:
+            raise _from_status(error.status_code) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise TransientError(
                 "the endpoint sent no chat completion; check `analysis.base_url`"
@@ -225,3 +233,13 @@ def build(engine: str, config: Config, home: Home, host: Host) -> Model | None:
             raise UnavailableError("the `endpoint` engine needs `analysis.base_url`")
         return EndpointModel(config.analysis, home)
     raise UnavailableError(f"no engine is named `{engine}`")
+
+
+def ask(model: Model, instructions: str, data: str, kind: type[Answer]) -> Answer:
+    """One call. Under `OnErrorOmit`, an item of the wrong form is dropped and the rest stand."""
+    answer = model.ask(instructions, data, kind.model_json_schema())
+    try:
+        return kind.model_validate(answer)
+    except ValidationError as error:
+        wrong = ", ".join(dict.fromkeys(f"`{problem['loc'][0]}`" for problem in error.errors()))
+        raise TransientError(f"the model's answer has no usable {wrong}") from None

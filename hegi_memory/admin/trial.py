@@ -18,6 +18,7 @@ from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.extract.rules import utterances
 from hegi_memory.hermes import profiles
 from hegi_memory.home import Home
+from hegi_memory.language import sentences
 from hegi_memory.model.sources import Group, is_export
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.yamlfile import read_yaml
@@ -147,7 +148,7 @@ def _leads(text: str) -> bool:
     """Whether the message settles something. To ask about a decision, or recall one, does not."""
     return any(
         utterances.grammar(said.text).classify(said.text, lambda _: "").move in _LEADING
-        for said in utterances.split(text)
+        for said in sentences.spoken(text)
     )
 
 

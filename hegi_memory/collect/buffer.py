@@ -26,9 +26,7 @@ _FIELD, _RECORD = "\x1f", "\x1e"
 
 _COLUMNS = ", ".join((*Said._fields[:-1], "copies"))
 _VALUES = f"({', '.join('?' * len(Said._fields))})"
-_ROWS_A_STATEMENT = 64
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES {_VALUES}"
-_INSERT_MANY = _INSERT + f", {_VALUES}" * (_ROWS_A_STATEMENT - 1)
 _UPDATE = f"UPDATE messages SET ({_COLUMNS}) = {_VALUES} WHERE id = ?"
 _BETWEEN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ? ORDER BY at"
 
@@ -103,20 +101,8 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
             else:
                 known[words] = [held]
             new.append(held)
-    _insert(db, new)
+    db.executemany(_INSERT, [held.row() for held in new])
     db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values()])
-
-
-def _insert(db: sqlite3.Connection, new: Sequence[_Held]) -> None:
-    whole, width = len(new) - len(new) % _ROWS_A_STATEMENT, len(Said._fields)
-    for start in range(0, whole, _ROWS_A_STATEMENT):
-        some = new[start : start + _ROWS_A_STATEMENT]
-        values: list[object] = []
-        for held in some:
-            values += held.said
-        values[width - 1 :: width] = [held.copies for held in some]
-        db.execute(_INSERT_MANY, values)
-    db.executemany(_INSERT, [held.row() for held in new[whole:]])
 
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:

@@ -1,9 +1,7 @@
 """The collect stage's duties."""
 
-import gc
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
@@ -30,24 +28,11 @@ def collect(rt: Runtime) -> bool:
     # Taken out first: after an error, the next call starts again from the saved cursors.
     sweep = _unfinished.pop(rt.db, None) or Sweep(rt)
     until = time.monotonic() + _TURN_SECONDS
-    with _cycles_left_alone():
-        while (more := sweep.advance(rt)) and time.monotonic() < until:
-            pass
+    while (more := sweep.advance(rt)) and time.monotonic() < until:
+        pass
     if more:
         _unfinished[rt.db] = sweep
     return more
-
-
-@contextmanager
-def _cycles_left_alone() -> Iterator[None]:
-    """A backlog's rows hold no cycles, and looking for some took a quarter of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 SERVICE = Service[Runtime](duties=(Duty("collect", collect), Duty("prune messages", prune)))

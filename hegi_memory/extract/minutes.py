@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, OnErrorOmit, SkipValidation, ValidationError
 
+from hegi_memory import llm
 from hegi_memory.config.schema import Analysis
-from hegi_memory.errors import TransientError
 from hegi_memory.language import dates, grounding, names
 from hegi_memory.model.claims import Cite, Claim, Kind, Reading, Talk
 from hegi_memory.model.minutes import MeetingType
@@ -103,30 +103,6 @@ Every claim has `messages`, the numbers that it rests on, and `quote`, a few wor
 from one of them, never translated, with their `speaker`. Use no number or date that those \
 messages lack. A claim that fails these checks is thrown away."""
 
-_STRING = {"type": "string"}
-TYPE_SCHEMA = {"type": "string", "enum": list(get_args(MeetingType))}
-SCHEMA = {
-    "type": "object",
-    "required": ["title", "meeting_type", "claims"],
-    "properties": {
-        "title": _STRING,
-        "meeting_type": TYPE_SCHEMA,
-        "claims": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "required": ["kind", "text", "messages", "quote", "speaker"],
-                "properties": {
-                    "kind": {"type": "string", "enum": list(get_args(Kind))},
-                    "messages": {"type": "array", "items": {"type": "integer"}},
-                    **dict.fromkeys(("text", "quote", "speaker"), _STRING),
-                    **dict.fromkeys(("owner", "deadline", "item"), _STRING),
-                    "urgent": {"type": "boolean"},
-                },
-            },
-        },
-    },
-}
 _LONGEST_CLAIM = 1000
 _LONGEST_QUOTE = 400
 _EVERYONE = re.compile(r"(?:the )?(?:everyone|everybody|all|team|group)|모두|전원|다 같이", re.I)
@@ -159,19 +135,26 @@ class _Claim(BaseModel):
     urgent: bool | None = None
 
 
-class _Answer(BaseModel):
+class Answer(BaseModel):
     title: _Text = ""
     meeting_type: Annotated[MeetingType, BeforeValidator(_label)]
-    claims: list[Any]
+    claims: list[SkipValidation[_Claim]]
+    """Each is checked by itself, so that those of the wrong form can be counted."""
 
 
-def check(talk: Talk, answer: Mapping[str, Any]) -> Reading:
-    """An answer that is not minutes at all is an error. A claim that fails is dropped."""
-    try:
-        parsed = _Answer.model_validate(answer)
-    except ValidationError as error:
-        wrong = ", ".join(f"`{problem['loc'][0]}`" for problem in error.errors())
-        raise TransientError(f"the model's answer is not minutes: no usable {wrong}") from None
+class _Obsolete(BaseModel):
+    claim: int
+    later: int
+    how: Literal["repeats", "reverses", "settles"]
+
+
+class _Merged(BaseModel):
+    title: _Text = ""
+    obsolete: list[OnErrorOmit[_Obsolete]]
+
+
+def check(talk: Talk, parsed: Answer) -> Reading:
+    """A claim that fails is dropped."""
     results = [_checked(talk, claim) for claim in parsed.claims]
     claims = tuple(result for result in results if isinstance(result, Claim))
     dropped = Counter(result for result in results if isinstance(result, str))
@@ -257,25 +240,6 @@ _MERGE = """\
 A long meeting was read in pieces. These numbered claims came from them, in the order spoken.
 Give the whole meeting a `title` in {language}. Under `obsolete`, list each claim that a later one
 `repeats`, `reverses` (a decision) or `settles` (a question), with the number of that later one."""
-_MERGE_SCHEMA = {
-    "type": "object",
-    "required": ["title", "obsolete"],
-    "properties": {
-        "title": {"type": "string"},
-        "obsolete": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "required": ["claim", "later", "how"],
-                "properties": {
-                    "claim": {"type": "integer"},
-                    "later": {"type": "integer"},
-                    "how": {"type": "string", "enum": ["repeats", "reverses", "settles"]},
-                },
-            },
-        },
-    },
-}
 _MERGED_KINDS = ("agenda", "decision", "agreement", "reversal", "question")
 
 
@@ -304,7 +268,7 @@ def read(talk: Talk, model: Model, settings: Analysis, step: Step) -> Reading:
 
 def _read(talk: Talk, model: Model, piece: str) -> object:
     instructions = INSTRUCTIONS.format(language=_LANGUAGES[talk.language])
-    reading = check(talk, model.ask(instructions, piece, SCHEMA))
+    reading = check(talk, llm.ask(model, instructions, piece, Answer))
     claims = reading.claims
     if reading.meeting_type == "operational_incident":
         # So that it yields no memory even as one piece of a mixed meeting.
@@ -327,13 +291,9 @@ def _listings(claims: dict[int, Claim], size: int) -> Iterator[str]:
 
 def _merge(talk: Talk, model: Model, listing: str) -> dict[str, Any]:
     """The model only points at claims here, so nothing unchecked can come in."""
-    answer = model.ask(_MERGE.format(language=_LANGUAGES[talk.language]), listing, _MERGE_SCHEMA)
-    try:
-        obsolete = [(int(o["claim"]), int(o["later"]), str(o["how"])) for o in answer["obsolete"]]
-    except (LookupError, TypeError, ValueError, OverflowError):
-        raise TransientError("the model's answer is not a merge: no usable `obsolete`") from None
-    title = sound_title(talk, one_line(clean(str(answer.get("title") or ""))))
-    return {"title": title, "obsolete": obsolete}
+    answer = llm.ask(model, _MERGE.format(language=_LANGUAGES[talk.language]), listing, _Merged)
+    obsolete = [(item.claim, item.later, item.how) for item in answer.obsolete]
+    return {"title": sound_title(talk, answer.title), "obsolete": obsolete}
 
 
 def _retire(claims: dict[int, Claim], number: int, later: int, how: str) -> None:

@@ -197,7 +197,7 @@ def _cause(repair: _Repair, events: Sequence[Event]) -> str:
 def _symptom(call: Call, failure: Failure | None) -> str:
     """One sentence of the output at most: what follows an error may be addressed to the agent."""
     line = failure.line if failure else failures.complaint(call.output)
-    first = re.split(r"(?<=[a-z)'\"])[.;!] ", redact(line))[0].rstrip(".")
+    first = next(iter(sentences.sentences(redact(line))), "").partition("; ")[0].rstrip(".!")
     return one_line(first, 140) or f"exit code {call.exit_code}"
 
 

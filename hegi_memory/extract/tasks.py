@@ -6,14 +6,14 @@ from datetime import date
 from functools import lru_cache
 from itertools import islice
 
-from hegi_memory.language import dates, names, words
+from hegi_memory.language import dates, names, terms
 from hegi_memory.model.claims import Claim, Talk
 from hegi_memory.model.minutes import ActionItem, ActionStatus
 from hegi_memory.util.text import digest
 
 _STATUS: dict[str, ActionStatus] = {"action": "open", "done": "done", "cancelled": "cancelled"}
 # They say how far a task has got, not which task it is.
-_PROGRESS = words.content(
+_PROGRESS = terms.content(
     "finish finished complete done ready already need needed longer more anymore cancel cancelled "
     "skip drop forget never mind don worry bother deadline due move push postpone extend back "
     "take over make sure task 마무리 끝내 끝냈 끝났 끝낼 완료 마쳤 취소 필요 없습 없어 "
@@ -46,7 +46,7 @@ def subject(text: str) -> frozenset[str]:
     """What a task is, apart from when it is due and how far it has got."""
     for mention in reversed(dates.find(text, date(2000, 1, 1))):
         text = f"{text[: mention.start]} {text[mention.end :]}"
-    return words.content(text) - _PROGRESS
+    return terms.content(text) - _PROGRESS
 
 
 def settle(

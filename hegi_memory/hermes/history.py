@@ -127,13 +127,12 @@ def events(
     found: list[Event] = []
     asked: dict[str, tuple[str, Any]] = {}
     answered, is_operator = False, dict[str, bool]()
-    new = tuple.__new__  # three times as fast as calling `Utterance`
     for row, role, content, at, calls, call_id, overheard in _rows(db, span, answers):
         if role == "assistant":
             if calls:
                 asked.update(_calls(calls))
             if content and (text := agent_speech(content)):
-                found.append(new(Utterance, (row, at, "agent", text, "")))
+                found.append(Utterance(row, at, "agent", text, ""))
                 answered = True
         elif role == "tool":
             if call_id in asked:
@@ -145,8 +144,8 @@ def events(
             if user not in is_operator:
                 is_operator[user] = _is_operator(session, user, known)
             # What the agent only overheard is meant for it if it answers the agent.
-            by = "operator" if is_operator[user] and (answered or not overheard) else "other"
-            found.append(new(Utterance, (row, at, by, text, name or "operator")))
+            by: Any = "operator" if is_operator[user] and (answered or not overheard) else "other"
+            found.append(Utterance(row, at, by, text, name or "operator"))
             answered = False
         elif skill := _LOADED_SKILL.match(text_of(content)):
             found.append(Call(row, at, "", "skill_view", {"name": skill[1]}, 0, ""))

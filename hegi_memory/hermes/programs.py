@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import psutil
+
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import host
 from hegi_memory.home import Home
-from hegi_memory.jobs import heartbeat
 from hegi_memory.language.secrets import redact
 
 Command = Sequence[str | Path]
@@ -42,7 +43,7 @@ def require(doing: str, command: Command, seconds: float = 900) -> str:
 
 def gateway_runs(home: Home) -> bool:
     pid = host.recorded_pid(home)
-    return pid is not None and pid > 0 and heartbeat.is_alive(pid)
+    return pid is not None and pid > 0 and psutil.pid_exists(pid)
 
 
 def aimed(command: str, home: Home, *, inside_hermes: bool) -> str:

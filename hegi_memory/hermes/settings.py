@@ -17,7 +17,7 @@ from hegi_memory.errors import InputError
 from hegi_memory.util.envfile import read_env
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.textfile import read_bytes
-from hegi_memory.util.yamlfile import set_key
+from hegi_memory.util.yamlfile import parse_yaml, set_key
 
 _SYSTEM_MANAGED = Path("/etc/hermes")
 _LIMITS = {"memory": 2200, "user": 1375}
@@ -163,38 +163,10 @@ def _text(path: Path) -> str:
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
-    """Not `util.yamlfile`: Hermes accepts a key given twice, and takes the last."""
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    try:
-        _check_size(text, loader)
-        data = yaml.load(text, loader) or {}
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem or 'not valid YAML'}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+    data = parse_yaml(text, path, strict=False).data or {}
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected `key: value` lines")
     return data
-
-
-def _check_size(text: str, loader: Any) -> None:
-    """Counts values as aliases would expand them, before anything is built."""
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    count = 0
-    for event in yaml.parse(text, loader):
-        if isinstance(event, yaml.AliasEvent):
-            is_loop = any(anchor == event.anchor for anchor, _ in opened)
-            count += limits.YAML_NODES if is_loop else sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, count))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = count - start
-        count += 1
-        if count > limits.YAML_NODES or len(opened) > limits.YAML_DEPTH:
-            raise ValueError(f"past {limits.YAML_NODES:,} values or {limits.YAML_DEPTH} levels")
 
 
 def _env(path: Path) -> dict[str, str]:

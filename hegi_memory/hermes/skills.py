@@ -14,6 +14,7 @@ import yaml
 from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.util.textfile import read_text
+from hegi_memory.util.yamlfile import parse_yaml
 
 Origin = Literal["local", "bundled", "hub", "external"]
 
@@ -117,8 +118,8 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
     if not parts:
         raise ValueError("it does not start with front matter between two `---` lines")
     try:
-        front = yaml.safe_load(parts[1])
-    except (yaml.YAMLError, ValueError, RecursionError):
+        front = parse_yaml(parts[1], "SKILL.md", strict=False).data
+    except InputError:
         raise ValueError("its front matter is not valid YAML") from None
     if not isinstance(front, dict) or not {"name", "description"} <= front.keys():
         raise ValueError("its front matter needs `name` and `description`")

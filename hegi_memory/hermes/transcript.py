@@ -47,7 +47,6 @@ def said_between(
         if row[1] in places and _was_archived(db, row[0], sessions[row[1]])
     }
     found = []
-    new = tuple.__new__  # three times as fast as calling `Said`
     for row_id, key, by_person, content, at, platform_id, observed in rows:
         if key not in places or not after < row_id <= last or row_id in copies:
             continue
@@ -62,7 +61,7 @@ def said_between(
                 at, source, str(row_id), session.chat_id, role, name, text, user,
                 session.thread_id, platform_id or "", quoted, bool(by_person and not observed),
             )  # fmt: skip
-            found.append(new(Said, values))
+            found.append(Said._make(values))
     return found
 
 

@@ -2,10 +2,11 @@
 
 import json
 import os
-import sys
 import time
 from contextlib import suppress
 from typing import Any
+
+import psutil
 
 from hegi_memory.home import Home
 from hegi_memory.util.files import write_atomic
@@ -26,7 +27,7 @@ def read(home: Home) -> dict[str, Any]:
     """`{running, pid, gateway, detail}`."""
     try:
         record = json.loads(home.heartbeat.read_bytes())
-        if abs(time.time() - record["at"]) < _STALE_SECONDS and is_alive(record["pid"]):
+        if abs(time.time() - record["at"]) < _STALE_SECONDS and psutil.pid_exists(record["pid"]):
             return {name: record[name] for name in ("running", "pid", "gateway", "detail")}
     except (OSError, ValueError, KeyError, TypeError):
         pass
@@ -36,24 +37,3 @@ def read(home: Home) -> dict[str, Any]:
 def is_absent(home: Home) -> bool:
     """Whether no worker lives, not even one that waits."""
     return read(home)["pid"] is None
-
-
-def is_alive(pid: int) -> bool:
-    if sys.platform == "win32":  # where signal 0 would interrupt the process
-        import _winapi
-
-        try:
-            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
-        except OSError as error:
-            return isinstance(error, PermissionError)
-        try:
-            return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
-        finally:
-            _winapi.CloseHandle(handle)
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True

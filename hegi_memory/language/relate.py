@@ -1,45 +1,49 @@
-"""Whether two short entries say the same, or the opposite, and how they join."""
+"""Whether two short texts say the same or the opposite, as far as their words show."""
 
 import re
 from functools import lru_cache
 from itertools import takewhile
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from hegi_memory.language.patterns import vocabulary
 from hegi_memory.language.sentences import sentences
+from hegi_memory.language.terms import STOP, fold, stems
 from hegi_memory.util.text import comparable
 
 T = TypeVar("T")
+Relation = Literal["same", "opposite", "other"]
 
-_WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+(?:[-_./+#][^\W_가-힣]+)*[+#]*")
-_EMPTY = vocabulary("""a an the and or but so to of in on at for with by as is are am be it its
-    this that these those i me my we our us you your user user's s m d re ve ll do does please
-    always ever from now going forward future next time again use uses using used prefer prefers
-    like likes want wants should must need needs have has all any every here actually just only
-    keep make sure remember when whenever there will would can go back switch switched anymore
+_ORDERING = vocabulary("before after then than to from 전 전에 후 후에 перед после")
+# The words of any instruction, beside those of any sentence.
+_EMPTY = STOP - vocabulary("before after no not than both some very") | vocabulary(
+    """user please always ever now going forward future next time again use uses using used prefer
+    prefers like likes want wants must need needs every here actually only keep make sure remember
+    whenever go back switch switched anymore currently
     앞으로 앞으로는 항상 늘 꼭 반드시 절대 절대로 이제 이제부터 이제부터는 다음부터 다음부터는
     나는 난 저는 내 제 우리 좀 해 해줘 줘 주세요 하세요 써 써줘 쓰세요 쓰지 하지 사용 그냥 다시
     은 는 이 가 을 를 로 으로 에 에서 이야 야
-    всегда пожалуйста я мне меня мы нас у ты в на и с по для это теперь впредь используй больше""")
-_KOREAN_ENDING = re.compile(
-    "(?<=.)(?:에서는|으로는|해주세요|하세요|합니다|입니다|에서|에는|으로|이야|해줘|하지|해요|한다"
-    "|[은는이가을를의에로와과도만해야지줘])$"
+    всегда пожалуйста я мне меня мы нас у ты в на и с по для это теперь впредь используй больше"""
 )
-_RUSSIAN_ENDING = re.compile("(?<=...)(?:[аяеи]?йте|[ая]ть|ами|ями|[аяеиоы][йхмюе]|[аяеиоыуюь])$")
-_ENGLISH_ENDING = re.compile("(?<=...)(?:ations?|ing|ed|(?<!s)es?|(?<!s)s|er|ly)$")
+_SYNONYMS = dict.fromkeys(stems("reply respond response"), "answer") | {"답변": "답"}
+_POLITE = re.compile("(?<=.)(?:해주세요|하세요|이야|해줘|(?<!분)야|줘)$")
+_NOT = (
+    r"\b(?:not|never|no longer|no more|no|without|avoids?|stop|quit|hates?|dislikes?|cannot"
+    r"|\w+n['’]t|не|никогда|нельзя|хватит|перестань|без)\b"
+)
+_NOT_IN_KOREAN = r"(?<=지) ?(?:마|말아|말 것|않)\S*|안 ?(?:돼|됩|된)\S*|(?:금지|싫|그만|없)\S*"
+_NOT_BEFORE = r"\b[안못]\b"
+NEGATION = re.compile(f"{_NOT}|{_NOT_IN_KOREAN}|{_NOT_BEFORE}", re.IGNORECASE)
+_VALUE = re.compile(
+    r"(?<![\w./-])v?\d+(?:[.:,-]\d+)*|\b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b"
+    r"|[월화수목금토일]요일|\b(?:enabled|disabled|true|false)\b",
+    re.IGNORECASE,
+)
 _CLAUSE = re.compile(r"[,;:.!]\s|\s[-–—]\s|\s(?:but|а)\s")
 # In "uv instead of pip in this repo", the repo is not ruled out.
 _ALTERNATIVE = re.compile(r"((?:instead of|rather than|, not) .+?)(?= (?:in|for|on|when|with) )")
-# What follows is ruled out; in Korean, what comes before.
-_DENIES = re.compile(
-    r"\b(?:instead of|rather than|over(?! \d)|not|never|no longer|no more|no|without|avoids?|stop"
-    r"|quit|hates?|dislikes?|(?:do|does|ca|wo|is|are|should|must)n't|cannot"
-    r"|вместо|не|никогда|нельзя|хватит|перестань|без)\b"
-)
+_DENIES = re.compile(rf"\b(?:instead of|rather than|over(?! \d)|вместо)\b|{_NOT}")
+_DENIED_WHOLE = re.compile(f"{_NOT_IN_KOREAN}|{_NOT_BEFORE}.*")
 _DENIED_BEFORE = re.compile(r"(\S+?) ?(?:말고|대신에?|아니라|보다는?)(?= )")
-_DENIED_WHOLE = re.compile(
-    r"(?<=지) ?(?:마|말아|말 것|않)\S*|안 ?(?:돼|됩|된)\S*|금지\S*|싫\S*|그만\S*"
-)
 # Values of one setting: to choose one is to give up the others.
 _CHOICES = (
     "tabs spaces 탭 스페이스 공백 табы пробелы",
@@ -60,13 +64,13 @@ _CHOICES = (
 )
 _ONE_VALUE = re.compile(
     r"(call me|address me as|my (?:name|time ?zone|editor|shell) is|i live in|называй меня"
+    r"|^.{0,80}\b(?:default|preferred|main|primary)\b.{0,40} is(?= \S+(?: \S+)?$)"
     r"|меня зовут|[내제] (?:이름|시간대)[은는])|(?:라고 (불러))"
 )
 _ADDS = re.compile(
     r"\b(?:too|as well)\W*$|\w (?:also|тоже|также) |(?<![가-힣])(?:또한|추가로) ", re.IGNORECASE
 )
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
-_SYNONYMS = dict.fromkeys(("reply", "repli", "respond", "respons"), "answ") | {"답변": "답"}
 _PREPOSITIONS = vocabulary("as at by for from in on to with without after before")
 _POINTS_BACK = re.compile(
     r"\b(?:its?|he|she|they|his|her|him|them|their|this|that|these|those|there|then"
@@ -104,18 +108,43 @@ class Neighbours(Generic[T]):
 
 
 def _signs(text: str) -> set[object]:
-    stems = words(text)
-    settings = {_CHOICE_OF[stem][0] for stem in stems if stem in _CHOICE_OF}
-    return {*stems, *settings, _setting(text) or comparable(text)}
+    held = words(text)
+    settings = {_CHOICE_OF[stem][0] for stem in held if stem in _CHOICE_OF}
+    return {*held, *settings, _setting(text) or comparable(text)}
 
 
 @lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     """The stems of the words that carry its meaning."""
-    return frozenset(filter(None, map(_stem, _WORD.findall(text.casefold()))))
+    return frozenset(_in_order(text, _EMPTY))
 
 
-def says_the_same(text: str, other: str) -> bool:
+def relate(one: str, other: str) -> Relation:
+    """`same`: `one` says all that `other` does. `opposite`: following it gives `other` up."""
+    if between := _exchanged(one, other):
+        return "opposite" if between & _ORDERING else "other"
+    if _covers(one, other):
+        return "same"
+    return "opposite" if not _covers(other, one) and _reverses(one, other) else "other"
+
+
+def may_repeat(claim: str, entry: str) -> bool:
+    """Whether nothing in their words speaks against calling `claim` a repeat of `entry`."""
+    is_alike = bool(NEGATION.search(claim)) == bool(NEGATION.search(entry))
+    return is_alike and numbers(claim) <= numbers(entry) and relate(claim, entry) != "opposite"
+
+
+def numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:[.,:]\d+)*", fold(text)))
+
+
+@lru_cache(maxsize=4096)
+def frame(text: str) -> frozenset[str]:
+    """What a statement is about, apart from its values and whether it is denied."""
+    return words(_VALUE.sub(" ", NEGATION.sub(" ", text)))
+
+
+def _covers(text: str, other: str) -> bool:
     """Whether `text` says all that `other` does, and at most a little more."""
     ours, theirs = _stance(text), _stance(other)
     if ours.plain == theirs.plain:
@@ -125,19 +154,19 @@ def says_the_same(text: str, other: str) -> bool:
         theirs.wanted <= ours.wanted
         and theirs.denied <= ours.denied
         and 2 * size >= len(ours.wanted) + len(ours.denied) > 0
-        and _order(text, other) == _order(other, text)
     )
 
 
-def reverses(new: str, old: str) -> bool:
-    """Whether following `new` means no longer following `old`."""
-    if says_the_same(old, new) or says_the_same(new, old):
-        return False
+def _reverses(new: str, old: str) -> bool:
     if _ADDS.search(new):
         return False
     if _setting(new) and _setting(new) == _setting(old):
         return True
     ours, theirs = _stance(new), _stance(old)
+    now, then = ({v.lower().rstrip("s") for v in _VALUE.findall(text)} for text in (new, old))
+    if len(frame(new)) >= 2 and frame(new) == frame(old) and now != then:
+        # Two values that differ are two subjects: "GPU 0 has 24 GB", "GPU 1 has 48 GB".
+        return not (ours.denied or theirs.denied) and len(now - then) == len(then - now) == 1
     if _rules_out(ours, theirs) or _rules_out(theirs, ours):
         return True
     added, gone = ours.wanted - theirs.wanted, theirs.wanted - ours.wanted
@@ -158,11 +187,11 @@ def joined(long: str, short: str) -> str:
     """
     if len(sentences(long)) > 1 or len(sentences(short)) > 1:
         return _continued(long, short) or _continued(short, long)
-    if reverses(long, short):
+    if relate(long, short) == "opposite":
         return ""
     ours, theirs = long.rstrip(".").split(), short.rstrip(".").split()
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
-    if shared == len(theirs) and says_the_same(long, short):
+    if shared == len(theirs) and relate(long, short) == "same":
         return long
     if shared < 3 or not shared < len(theirs) <= 2 * shared or shared == len(ours):
         return ""
@@ -196,18 +225,6 @@ def is_stale(text: str, today: str) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    if word in _EMPTY:
-        return ""
-    if word.isascii():
-        stem = _ENGLISH_ENDING.sub("", word) if word.isalpha() else word
-        stem = _ENGLISH_ENDING.sub("", stem) if stem.endswith("er") else stem
-    else:
-        stem = (_KOREAN_ENDING if word >= "가" else _RUSSIAN_ENDING).sub("", word)
-    return "" if stem in _EMPTY else _SYNONYMS.get(stem, stem)
-
-
-@lru_cache(maxsize=20_000)
 def _stance(text: str) -> _Stance:
     wanted, denied = [], []
     for clause in _CLAUSE.split(_ALTERNATIVE.sub(r"\1,", text.casefold().replace("’", "'"))):
@@ -219,19 +236,35 @@ def _stance(text: str) -> _Stance:
     return _Stance(words(" ".join(wanted)), words(" ".join(denied)), comparable(text))
 
 
-def _order(text: str, other: str) -> list[str]:
-    """Where order is the meaning ("A before B"), the shared words as `text` has them."""
-    if not re.search(r"\b(?:before|after|then|than|to)\b|전에|후에|перед|после", text):
-        return []
-    shared = words(other)
-    return [stem for word in _WORD.findall(text.casefold()) if (stem := _stem(word)) in shared]
-
-
 @lru_cache(maxsize=20_000)
 def _setting(text: str) -> str:
     """The words that give a value to something that has only one, such as the operator's name."""
     found = None if _stance(text).denied else _ONE_VALUE.search(text.casefold())
     return found[found.lastindex or 0] if found else ""
+
+
+def _in_order(text: str, skip: frozenset[str]) -> list[str]:
+    plain = (stem if stem.isascii() else _POLITE.sub("", stem) for stem in stems(text, skip))
+    return [_SYNONYMS.get(stem, stem) for stem in plain if stem not in skip]
+
+
+def _exchanged(one: str, other: str) -> set[str]:
+    """What stands between two words that have changed places: "Kim reports to Lee"."""
+    if words(one) != words(other):
+        return set()
+    ours, theirs = (_in_order(text, _EMPTY - _ORDERING) for text in (one, other))
+    apart = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
+    is_reordered = apart and sorted(ours) == sorted(theirs)
+    if not is_reordered or not (len(apart) == 2 or _ORDERING.intersection(ours)):
+        return set()
+    return set(ours[apart[0] + 1 : apart[-1]])
+
+
+def _are_rivals(one: str, other: str) -> bool:
+    if one[0].isdigit() and other[0].isdigit():
+        return True
+    ours, theirs = _CHOICE_OF.get(one), _CHOICE_OF.get(other)
+    return bool(ours and theirs and ours[0] == theirs[0] and ours[1] != theirs[1])
 
 
 def _rules_out(one: _Stance, other: _Stance) -> bool:
@@ -243,13 +276,6 @@ def _rules_out(one: _Stance, other: _Stance) -> bool:
         return len(rest) <= 1 and not rest & _PRESENT
     # "Never push on Fridays" narrows "push to main"; it does not reverse it.
     return not rest and len(one.denied - clash) <= 1 and bool(one.wanted)
-
-
-def _are_rivals(one: str, other: str) -> bool:
-    if one[0].isdigit() and other[0].isdigit():
-        return True
-    ours, theirs = _CHOICE_OF.get(one), _CHOICE_OF.get(other)
-    return bool(ours and theirs and ours[0] == theirs[0] and ours[1] != theirs[1])
 
 
 # "Never use Docker" leaves it true that Docker is there.

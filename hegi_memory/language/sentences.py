@@ -1,9 +1,12 @@
-"""Cuts a message into the sentences that are its writer's own."""
+"""Cuts a text into sentences, and tells its writer's own from those that it quotes."""
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
+from typing import NamedTuple
 
 from hegi_memory.language.patterns import either
+from hegi_memory.util.text import split as cut
 
 _FENCED = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|<(\w[\w-]*)[^<>\n]{0,200}>.*?</\2>", re.DOTALL)
 _FOREIGN_LINE = re.compile(
@@ -35,10 +38,6 @@ _QUOTED = re.compile(
     r"|(?<!\w)'[^\n]*?'(?![A-Za-z])"
 )
 _QUOTATION_MARK = re.compile("[\"'`“«「‘’]")
-_END = re.compile(
-    r"[.!?。\n](?:(?<=\n)|(?<!\b[a-z]\.[a-z]\.)(?<!\b[DM]r\.)(?<!\bvs\.)(?<!Prof\.)\s)"
-)
-_BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 # A longer message is mostly something pasted: only its two ends are likely to be typed.
 _TYPED_CHARS = 2000
 
@@ -69,20 +68,6 @@ def own_words(text: str) -> str:
     return _FOREIGN_LINE.sub("", text) if "\n" in text or not text[:1].isalpha() else text
 
 
-def sentences(text: str) -> list[str]:
-    """A stop inside quotation marks ends nothing."""
-    if "\n" in text:
-        text = _BULLET.sub("", text)
-    elif ". " not in text and "? " not in text and "! " not in text:
-        return [only] if (only := text.strip()) else []
-    hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text) if _has_quotes(text) else text
-    found, start = [], 0
-    for end in _END.finditer(hidden):
-        found.append(text[start : end.end()])
-        start = end.end()
-    return list(filter(None, map(str.strip, (*found, text[start:]))))
-
-
 def masked(sentence: str) -> str:
     """In lower case, and with a blank for each quotation, so that no rule reads inside one."""
     if _has_quotes(sentence):
@@ -98,3 +83,61 @@ def _has_quotes(text: str) -> bool:
 
 def quotations(text: str) -> list[str]:
     return _QUOTED.findall(text)
+
+
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_BULLET = re.compile(r"\s*(?:[-*•·–]|\(?\d{1,2}[.)]|[①-⑩])\s+(?:\[ \] )?")
+_BREAK = re.compile(r"(?<=[.!?。？！])\s+|(?:(?<=[니시]다)|(?<=세요))\s+(?!라고|하고 )(?=\w)")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|jan|feb|aug|sept?|oct|nov|dec)"
+    r"|\d{4}\. \d\d?|(?<!\S)\d{4}(?=\. \d))\.$",
+    re.IGNORECASE,
+)
+_LONGEST = 1000
+
+
+class Sentence(NamedTuple):
+    text: str
+    """Exactly as it stands in the message."""
+    line: int
+    is_item: bool
+    """It opens an item of a list."""
+
+
+def spoken(text: str) -> list[Sentence]:
+    """Code and quoted lines are somebody else's words, and a table's rows are no sentences."""
+    found = []
+    for number, line in enumerate(_CODE.sub("\n", text).split("\n")):
+        if line.lstrip().startswith((">", "|")):
+            continue
+        bullet = _BULLET.match(line)
+        pieces = (
+            p
+            for whole in _of_line(line[bullet.end() if bullet else 0 :])
+            for p in cut(whole, _LONGEST)
+        )
+        found += [Sentence(p.strip(), number, bool(bullet) and not n) for n, p in enumerate(pieces)]
+    return found
+
+
+def sentences(text: str) -> list[str]:
+    """Without the marks of a list. A stop inside quotation marks ends nothing."""
+    lines = text.split("\n")
+    if lines[1:]:
+        lines = [line[mark.end() :] if (mark := _BULLET.match(line)) else line for line in lines]
+    return [part for line in lines for piece in _of_line(line) if (part := piece.strip())]
+
+
+def _of_line(line: str) -> Iterator[str]:
+    start = 0
+    if ". " in line or "? " in line or "! " in line or not line.isascii():
+        hidden = _QUOTED.sub(_blanked, line) if _has_quotes(line) else line
+        for gap in _BREAK.finditer(hidden):
+            if not _ABBREVIATION.search(line[max(start, gap.start() - 12) : gap.start()]):
+                yield line[start : gap.start()]
+                start = gap.end()
+    yield line[start:]
+
+
+def _blanked(quote: re.Match[str]) -> str:
+    return "_" * len(quote[0])

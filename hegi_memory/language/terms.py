@@ -1,11 +1,11 @@
 """Text as search terms: English stems, pairs of CJK characters, and identifiers kept whole."""
 
 import re
-import sqlite3
-import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+
+import snowballstemmer
 
 
 def _words(text: str) -> list[str]:
@@ -30,7 +30,16 @@ LIGHT = """agree agreed always decide decided decision each every get give go ki
     결정 합의 사용 앞으로 우리 오늘 모든 모두 항상 언제 어디 어떻게 무엇 뭐 누구 누가 것 수 때
     그냥 그런데 그렇게 그리고 너무 다른 바로 요즘 이렇게 이번 정말 지금 혹시 것은 것을 것이"""
 
-# Porter's rules cannot join these to their base form, which is given first.
+_CHATTER = STOP | frozenset(
+    _words("""one ones may might must up out over yes really here now let please go going gonna get
+    got like kind sort thing things something ok okay yeah well instead actually again still
+    그 이 저 것 거 걸 게 건 수 좀 더 잘 다 및 등 제 내 네 안 그것 이것 그거 이거 그걸 이걸 그건 이건
+    그게 그렇 이렇 그럼 그냥 그대 우리 저희 제가 내가 일단 다시 대신 말고 까지 하겠 합니 합시 하기
+    하는 하고 하죠 하자 해요 해주 했습 했어 할게 할까 주세 있습 있어 입니 됩니 갑시 가죠 가자 가겠
+    갑니 가기 가는 것으 걸로 결정 부탁 같습 같아 좋겠 어떨""")
+)
+
+# A stemmer's rules cannot join these to their base form, which is given first.
 IRREGULAR = {
     form: forms.split("/")[0]
     for forms in _words("""become/became begin/began/begun break/broke/broken bring/brought
@@ -43,7 +52,7 @@ IRREGULAR = {
     seek/sought sell/sold send/sent shoot/shot show/shown sing/sang/sung sit/sat sleep/slept
     speak/spoke/spoken spend/spent stand/stood swim/swam take/took/taken teach/taught tell/told
     think/thought throw/threw/thrown understand/understood wear/wore/worn win/won woman/women
-    write/wrote/written""")
+    write/wrote/written rewrite/rewrote/rewritten rerun/reran redo/redid/redone""")
     for form in forms.split("/")
 }
 
@@ -70,7 +79,7 @@ CHANGE = re.compile(
 _CJK = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f"
 # `\w` leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTER = f"(?:[^\\W_{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
-_PIECE = re.compile(f"([{_CJK}]+)|({_LETTER}+(?:[-_./:]{_LETTER}+)*)")
+_PIECE = re.compile(f"([{_CJK}]+)|({_LETTER}+(?:[-_./:]{_LETTER}+)*(?:(?:\\+\\+|#)(?!\\w))?)")
 _JOINT = re.compile("[-_./:]")
 _CLITIC = re.compile(r"(?<=[a-z])['\u2019](?:s|d|m|ll|re|ve)\b|n['\u2019]t\b")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
@@ -129,29 +138,34 @@ def is_cjk(term: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _of_word(word: str) -> tuple[str, ...]:
-    parts = _JOINT.split(word)
-    stems = [_stem(IRREGULAR.get(part, part)) for part in parts if part not in STOP]
-    return (*stems, "_".join(parts)) if len(parts) > 1 else tuple(stems)
-
-
-_stemming = threading.Lock()
+    parts = _JOINT.split(word.replace("++", "plusplus").replace("#", "sharp"))
+    kept = [_stem(part) for part in parts if part not in STOP]
+    return (*kept, "_".join(parts)) if len(parts) > 1 else tuple(kept)
 
 
 def _stem(word: str) -> str:
-    """Porter's stem, from SQLite, which offers it only as a tokenizer."""
-    if not (word.isascii() and word.isalpha()):
+    language = "english" if word.isascii() else "russian" if "а" <= word[0] <= "я" else ""
+    if not (language and word.isalpha()) or len(word) > 40:
         return word
-    with _stemming:
-        db = _stemmer()
-        db.execute("INSERT INTO word VALUES (?)", (word,))
-        stem: str = db.execute("SELECT term FROM stem").fetchone()[0]
-        db.rollback()
-    return stem
+    # A stemmer keeps state, and several threads ask.
+    return str(snowballstemmer.stemmer(language).stemWord(IRREGULAR.get(word, word)))
 
 
-@cache
-def _stemmer() -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute("CREATE VIRTUAL TABLE word USING fts5(text, tokenize='porter ascii', content='')")
-    db.execute("CREATE VIRTUAL TABLE stem USING fts5vocab(word, 'row')")
-    return db
+def stems(text: str, skip: frozenset[str] = STOP) -> list[str]:
+    """One stem for each word, in order, where `terms` gives the pieces that a search needs."""
+    found = _PIECE.findall(_CLITIC.sub("", fold(text)))
+    words = (_whole(run or word) for run, word in found if (run or word) not in skip)
+    return [word for word in words if word not in skip]
+
+
+@lru_cache(maxsize=20_000)
+def _whole(word: str) -> str:
+    return (_ENDING.sub("", word[:30]) or word) if is_cjk(word) else _stem(word)
+
+
+@lru_cache(maxsize=1024)
+def content(text: str) -> frozenset[str]:
+    """What a remark is about. Most Korean stems have two syllables, and the rest is grammar."""
+    return (
+        frozenset(stem[:2] if is_cjk(stem) else stem for stem in stems(text, _CHATTER)) - _CHATTER
+    )

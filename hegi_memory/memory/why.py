@@ -54,7 +54,8 @@ def _from_ledger(rt: Runtime, conn: Connection, row: Standing, viewer: Viewer) -
     store = row.store
     (origin,), changes = ledger.entries(conn, seq=row.seq), _changes(conn, store, row.id)
     state = _state(rt, store, row) if row.live else _end(row.id, changes[-1])
-    successor = row.successor or None
+    # A purged successor has left no entry here, and is not named.
+    successor = row.successor if any(e.memory_id == row.successor for e in changes) else None
     path = str(rt.path(row.path, store.profile)) if store.profile else row.path
     record, memory = origin.record, Memory(row.id, "", row.hash, path)
     if record is None:

@@ -13,7 +13,7 @@ from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
-from hegi_memory.language import detect, words
+from hegi_memory.language import detect, terms
 from hegi_memory.model import audience, orders
 from hegi_memory.model.claims import Claim, Reading, Talk
 from hegi_memory.model.memory import Change, StoreRef
@@ -223,7 +223,7 @@ def _cited(candidate: Candidate) -> set[tuple[str, str]]:
 
 
 def _share(new: Candidate, old: Proposal) -> float:
-    one, other = words.content(new.change.text), words.content(old.text)
+    one, other = terms.content(new.change.text), terms.content(old.text)
     return len(one & other) / (max(len(one), len(other)) or 1)
 
 

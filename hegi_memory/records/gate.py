@@ -6,10 +6,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
+from pydantic import BaseModel, BeforeValidator, OnErrorOmit
+
+from hegi_memory import llm
 from hegi_memory.errors import UnavailableError, describe
 from hegi_memory.language.grounding import quoted
+from hegi_memory.language.relate import may_repeat, numbers
 from hegi_memory.language.terms import CHANGE, fold, is_cjk, substance, terms
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.model.ports import Model, Store
@@ -30,21 +34,16 @@ number, date, name or place for the same thing is a contradiction.
 For `same` and `contradicts`, copy the deciding words exactly: `claim_quote` from the claim and \
 `entry_quote` from the entry."""
 
-_TEXT = {"type": "string"}
-_ITEM = {
-    "entry": {"type": "integer"},
-    "relation": {"enum": ["same", "contradicts", "different", "unsure"]},
-    "claim_quote": _TEXT,
-    "entry_quote": _TEXT,
-}
-_ITEMS = {"type": "object", "properties": _ITEM, "required": ["entry", "relation"]}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"judgements": {"type": "array", "items": _ITEMS}},
-    "required": ["judgements"],
-}
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b|않|없|금지|\b(?:안|못)\b")
+
+class _Judged(BaseModel):
+    entry: int
+    relation: Annotated[Relation, BeforeValidator(lambda given: str(given).strip().lower())]
+    claim_quote: str | None = ""
+    entry_quote: str | None = ""
+
+
+class _Answer(BaseModel):
+    judgements: list[OnErrorOmit[_Judged]] = []
 
 
 @dataclass(frozen=True)
@@ -60,39 +59,32 @@ def judge(model: Model, claim: str, entries: Sequence[str]) -> dict[int, Judgeme
     """
     numbered = [{"entry": at + 1, "text": text} for at, text in enumerate(entries)]
     data = json.dumps({"claim": claim, "entries": numbered}, ensure_ascii=False, indent=1)
-    items = model.ask(INSTRUCTIONS, data, _SCHEMA).get("judgements")
-    places = {str(at + 1): at for at in range(len(entries))}
     found: dict[int, Judgement] = {}
-    for item in items if isinstance(items, list) else ():
-        if isinstance(item, dict) and (at := places.get(str(item.get("entry")))) is not None:
+    for item in llm.ask(model, INSTRUCTIONS, data, _Answer).judgements:
+        if 0 <= (at := item.entry - 1) < len(entries):
             checked = _checked(item, claim, entries[at])
             if found.setdefault(at, checked).relation != checked.relation:
                 found[at] = Judgement("unsure")
     return found
 
 
-def _checked(item: dict[str, Any], claim: str, entry: str) -> Judgement:
-    relation = str(item.get("relation")).strip().lower()
+def _checked(item: _Judged, claim: str, entry: str) -> Judgement:
+    relation = item.relation
     if relation == "different":
         return Judgement("different")
-    new, kept = (str(item.get(name) or "") for name in ("claim_quote", "entry_quote"))
+    new, kept = item.claim_quote or "", item.entry_quote or ""
     if _quotes(new, claim) and _quotes(kept, entry):
         if relation == "contradicts":
             return Judgement("contradicts", f"“{one_line(new, 120)}” ≠ “{one_line(kept, 120)}”")
-        if relation == "same" and _may_repeat(fold(claim), fold(entry)):
+        # A contradiction that was taken for a repeat would be lost, so code may overrule.
+        if relation == "same" and may_repeat(claim, entry):
             return Judgement("same")
     return Judgement("unsure")
 
 
 def _quotes(quote: str, text: str) -> bool:
     """A clash can be a single digit, which is too short to be evidence elsewhere."""
-    return quoted(quote, text) or quote.strip() in _NUMBER.findall(text)
-
-
-def _may_repeat(claim: str, entry: str) -> bool:
-    """A contradiction taken for a repeat would be lost, so a new number or a "not" overrules."""
-    same_numbers = {*_NUMBER.findall(claim)} <= {*_NUMBER.findall(entry)}
-    return same_numbers and bool(_NEGATION.search(claim)) == bool(_NEGATION.search(entry))
+    return quoted(quote, text) or quote.strip() in numbers(text)
 
 
 # How close a kept memory is to a claim. It finds neighbours, and never says how they relate. Each

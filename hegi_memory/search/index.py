@@ -15,7 +15,7 @@ from hegi_memory.util.files import stamp as stamp_of
 from hegi_memory.util.sqlite import read_only
 
 # Raise it when the tables or `terms` change.
-VERSION = 3
+VERSION = 4
 
 _TABLES = f"""
 BEGIN;

@@ -1,6 +1,5 @@
 """How a store gets its index."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hegi_memory.home import Home
+from hegi_memory.language.sentences import sentences
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
@@ -70,7 +70,6 @@ def note_checked(reader: object) -> None:
 
 LONG = 600
 _MOST = 100_000
-_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 
 
 def focus(hit: Hit, query: str) -> Hit:
@@ -97,5 +96,4 @@ def excerpt(hit: Hit, query: str) -> Hit:
 
 
 def _passages(text: str) -> list[str]:
-    sentences = filter(None, _END.split(text))
-    return [part[at : at + LONG] for part in sentences for at in range(0, len(part), LONG)]
+    return [part[at : at + LONG] for part in sentences(text) for at in range(0, len(part), LONG)]

@@ -1,6 +1,8 @@
 """The JSON run log. It leaves the host's logging alone."""
 
 import json
+import logging
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +15,16 @@ from hegi_memory.util.files import private_file
 _ROTATE_AT = 5 * 1024 * 1024
 
 
-class _File:
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+class _File(RotatingFileHandler):
+    def _open(self) -> Any:
+        return private_file(Path(self.baseFilename)).open("a", encoding="utf-8")
 
-    def info(self, line: str) -> None:
-        if self._path is None:
-            return
-        try:
-            with private_file(self._path).open("a", encoding="utf-8") as file:
-                file.write(line + "\n")
-                is_full = file.tell() > _ROTATE_AT
-            if is_full:
-                self._path.replace(self._path.with_name(self._path.name + ".1"))
-        except OSError:
-            pass  # A full disk must not turn logging into a second failure.
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        self.close()  # a purge replaces the file, and commands write to it too
 
-    debug = warning = error = exception = info
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk must not turn logging into a second failure."""
 
 
 def _without_secrets(_logger: Any, _level: str, event: Any) -> dict[str, Any]:
@@ -41,6 +36,12 @@ def _without_secrets(_logger: Any, _level: str, event: Any) -> dict[str, Any]:
 
 def open_log(path: Path | None) -> Any:
     """With no path, a log that keeps nothing."""
+    logger = logging.Logger("hegi")  # outside the tree of loggers, which is the host's
+    logger.addHandler(
+        _File(path, maxBytes=_ROTATE_AT, backupCount=1, delay=True)
+        if path
+        else logging.NullHandler()
+    )
     processors: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
@@ -49,7 +50,7 @@ def open_log(path: Path | None) -> Any:
         structlog.processors.JSONRenderer(json.dumps),
     ]
     return structlog.wrap_logger(
-        _File(path),
+        logger,
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(0),
         context_class=dict,

@@ -5,29 +5,33 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-MOUNTED, DECLARED = Path("/proc/self/mounts"), Path("/etc/fstab")
+import psutil
+
+DECLARED = Path("/etc/fstab")
 
 
-def kinds(table: Path) -> dict[Path, str]:
-    """The file system at each mount point of either table. Empty where there is no such table."""
-    rows = []
+def mounted() -> dict[Path, str]:
+    """The file system at each mount point."""
+    return {Path(part.mountpoint): part.fstype for part in psutil.disk_partitions(all=True)}
+
+
+def _declared() -> list[Path]:
     with suppress(OSError):
-        rows = [line.split() for line in table.read_text("utf-8", "replace").splitlines()]
-    return {
-        Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[1])): row[2]
-        for row in rows
-        if len(row) > 2 and not row[0].startswith("#")
-    }
+        points = re.findall(
+            r"^[ \t]*[^#\s]+[ \t]+(\S+)", DECLARED.read_text("utf-8", "replace"), re.M
+        )
+        return [Path(point.replace("\\040", " ")) for point in points]
+    return []
 
 
 def point_of(path: Path) -> Path:
     """Where the drive that holds this resolved path is mounted. Only the table shows a bind."""
-    listed = kinds(MOUNTED)
+    listed = mounted()
     return next((p for p in (path, *path.parents) if p in listed or os.path.ismount(p)), path)
 
 
 def absent(path: Path, *seen: Path) -> Path | None:
     """The mount point at or above `path`, declared or once `seen`, that has nothing mounted."""
     path = path.resolve()
-    expected = {*kinds(DECLARED), *seen}
+    expected = {*_declared(), *seen}
     return next((p for p in (path, *path.parents) if p in expected and point_of(p) != p), None)

@@ -8,7 +8,7 @@ BUSY_SECONDS = 5
 
 
 def read_only(
-    path: Path, *, traceless: bool = True, dry: bool = False, timeout: float = BUSY_SECONDS
+    path: Path, *, traceless: bool = True, dry: bool = False, timeout: float | None = None
 ) -> sqlite3.Connection:
     """With `traceless`, no `-wal` or `-shm` file is left beside a database that had none.
 
@@ -25,6 +25,7 @@ def read_only(
     elif dry and Path(f"{path}-shm").exists():
         mode = "ro&readonly_shm=1"
     uri = f"{path.absolute().as_uri()}?mode={mode}"
+    timeout = BUSY_SECONDS if timeout is None else timeout
     conn = sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
     conn.execute("PRAGMA query_only = ON")
     return conn

@@ -1,47 +1,22 @@
 """Text files as people's editors save them."""
 
-import codecs
 import stat
 import unicodedata
 from pathlib import Path
 
-from hegi_memory.errors import InputError
+from charset_normalizer import from_bytes
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from hegi_memory.errors import InputError
 
 
 def encoding_of(data: bytes, name: object) -> str:
     """The codec that reads `data`: UTF-8, UTF-16 or CP949. Anything else is refused."""
-    marked = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
-    head = data[:4096]
-    if not marked and head.count(0) > len(head) // 8:
-        marked = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    try:
-        data.decode(marked or "utf-8")
-    except UnicodeDecodeError as error:
-        if not marked and _is_korean(data):
-            return "cp949"
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{name}, line {line}: this is not UTF-8, UTF-16 or CP949 text; save it as UTF-8"
-        ) from None
-    return marked or "utf-8"
-
-
-def _is_korean(data: bytes) -> bool:
-    """Western and Cyrillic bytes often decode as CP949 too, but to rare syllables and hanja."""
-    try:
-        letters = [c for c in data.decode("cp949") if not c.isascii() and c.isalpha()]
-    except UnicodeDecodeError:
-        return False
-    common = sum("가" <= c <= "힣" and len(c.encode("euc-kr")) == 2 for c in letters)
-    return common >= 0.9 * len(letters)
+    # Left to guess, it takes short Korean for Big5, and a line of UTF-8 for unmarked UTF-16.
+    known = ["utf_8", "utf_16", "utf_32", "cp949", *["utf_16_le", "utf_16_be"] * (b"\0" in data)]
+    found = from_bytes(data, cp_isolation=known, preemptive_behaviour=False).best()
+    if found is None:
+        raise InputError(f"{name}: this is not UTF-8, UTF-16 or CP949 text; save it as UTF-8")
+    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
 
 def decode(data: bytes, name: object) -> str:

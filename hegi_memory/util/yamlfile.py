@@ -52,9 +52,12 @@ def read_yaml(path: Path) -> Document:
     return parse_yaml(read_text(path, limits.YAML_BYTES), path)
 
 
-def parse_yaml(text: str, name: object) -> Document:
+def parse_yaml(text: str, name: object, *, strict: bool = True) -> Document:
+    """Without `strict` it is read as Hermes reads it: of a key given twice, the last holds."""
     try:
-        _check_depth(text, name)
+        _check_size(text, name)
+        if not strict:
+            return Document(yaml.load(text, yaml.SafeLoader), {})
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
@@ -83,23 +86,11 @@ def _likely_fix(error: yaml.MarkedYAMLError, near: list[str]) -> str:
     return "check the indentation and the quotes there"
 
 
-def _check_depth(text: str, name: object) -> None:
-    depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > limits.YAML_DEPTH:
-            raise InputError(f"{name}: nested deeper than the limit of {limits.YAML_DEPTH}")
-
-
 def _key_lines(root: yaml.Node, name: object) -> dict[KeyPath, int]:
-    """Walks through aliases, so that a file which expands without end is refused here."""
     lines: dict[KeyPath, int] = {}
     todo: list[tuple[KeyPath, yaml.Node]] = [((), root)]
     while todo:
         path, node = todo.pop()
-        if len(lines) > limits.YAML_NODES or len(path) > limits.YAML_DEPTH:
-            raise InputError(f"{name}: expands past the limit of {limits.YAML_NODES:,} values")
         children: list[tuple[str | int, yaml.Node, yaml.Node]] = []
         if isinstance(node, yaml.MappingNode):
             children = [(str(key.value), key, value) for key, value in node.value]
@@ -219,3 +210,24 @@ def _block(value: object, column: int, newline: str) -> str:
 def _flow(value: object) -> str:
     options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 10**6}
     return str(yaml.safe_dump([value], default_flow_style=True, **options)).strip()[1:-1]
+
+
+def _check_size(text: str, name: object) -> None:
+    """Counts values as aliases would expand them, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    count = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            is_loop = any(anchor == event.anchor for anchor, _ in opened)
+            count += limits.YAML_NODES if is_loop else sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = count - start
+        count += 1
+        if count > limits.YAML_NODES:
+            raise InputError(f"{name}: expands past the limit of {limits.YAML_NODES:,} values")
+        if len(opened) > limits.YAML_DEPTH:
+            raise InputError(f"{name}: nested deeper than the limit of {limits.YAML_DEPTH} levels")

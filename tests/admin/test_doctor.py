@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -24,14 +25,14 @@ ENABLED = ["hegi-memory"]
 
 def context(**changes):
     calls = ("register_hook", "register_cli_command", "register_tool", "dispatch_tool")
-    offered = dict.fromkeys(calls, print) | {"llm": SimpleNamespace(complete_structured=print)}
+    offered = dict.fromkeys(calls, print) | {"llm": SimpleNamespace(complete=print)}
     return SimpleNamespace(**offered | changes)
 
 
 @pytest.fixture
 def well(world, monkeypatch, tmp_path):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 51, 3))
-    monkeypatch.setattr(mounts, "MOUNTED", tmp_path / "mounts")
+    monkeypatch.setattr(mounts, "mounted", dict)
     monkeypatch.delenv("TELEGRAM_BOT_TOKEN", raising=False)
     profile(world.home.root, plugins=ENABLED)
     world.home.config.chmod(0o600)
@@ -88,7 +89,7 @@ def test_an_unsupported_hermes_is_named(well, monkeypatch, version, status):
 
 def test_a_missing_plugin_call_is_named(well):
     found = only(well, "plugin_api", "fail", context(dispatch_tool=None, llm=None))
-    assert found.detail == "Hermes lacks dispatch_tool, llm.complete_structured"
+    assert found.detail == "Hermes lacks dispatch_tool, llm.complete"
 
 
 def test_a_missing_library_is_asked_for_at_the_version_that_hermes_pins(well, monkeypatch):
@@ -243,7 +244,7 @@ def test_a_missing_nas_warns_and_an_archive_that_cannot_be_made_fails(well, tmp_
     ("kind", "where"), [("nfs4", "network"), ("fuse.sshfs", "network"), ("9p", "WSL")]
 )
 def test_a_home_on_a_remote_drive_is_a_warning(well, kind, where):
-    mounts.MOUNTED.write_text(f"/dev/a / ext4 rw 0 0\nx {well.home.root} {kind} rw 0 0\n")
+    mounts.mounted = lambda: {Path("/"): "ext4", well.home.root: kind}
     assert where in only(well, "drive", "warn").detail
 
 

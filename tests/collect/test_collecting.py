@@ -15,7 +15,6 @@ from hegi_memory import limits
 from hegi_memory.collect import sweep
 from hegi_memory.collect.duties import collect
 from hegi_memory.collect.sweep import admit
-from hegi_memory.hermes import conversations
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands, orders
 from hegi_memory.model.sources import Said
@@ -346,7 +345,7 @@ def test_a_bad_database_is_named_in_one_line_and_the_others_go_on(lab, spoil, ca
 
 
 def test_a_locked_database_is_named_and_its_rows_are_read_later(lab, monkeypatch):
-    monkeypatch.setattr(conversations, "BUSY_SECONDS", 0)
+    monkeypatch.setattr("hegi_memory.util.sqlite.BUSY_SECONDS", 0)
     locked = lab.database("third", wal=False)
     lab.use(analyst=lab.a.path, critic=lab.b.path, third=locked.path)
     for database, text in ((lab.a, "A"), (lab.b, "B"), (locked, "C")):

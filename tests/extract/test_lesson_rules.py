@@ -16,7 +16,8 @@ from hegi_memory.extract import topics
 from hegi_memory.extract.rules import lessons
 from hegi_memory.hermes import history, skills
 from hegi_memory.hermes.conversations import open_state
-from hegi_memory.language import failures, relate, sentences
+from hegi_memory.language import failures, sentences
+from hegi_memory.language.relate import Neighbours, relate
 from hegi_memory.propose.lessons import skills as skill_text
 from hegi_memory.stores.profile import bank
 from support.hermes_db import HermesDb
@@ -128,10 +129,10 @@ def test_a_lesson_is_classified_by_topic(text, topic, about):
     ],
 )
 def test_only_a_change_of_mind_is_a_reversal(new, old, is_reversal):
-    near = relate.Neighbours()
+    near = Neighbours()
     near.add(old, old)
 
-    assert any(relate.reverses(new, other) for other in near.of(new)) == is_reversal
+    assert any(relate(new, other) == "opposite" for other in near.of(new)) == is_reversal
 
 
 WORDS = sorted({word for text in LESSONS + TRAPS for word in text.split()})
@@ -167,11 +168,11 @@ def test_decomposed_letters_crlf_and_curly_apostrophes_change_no_verdict():
 
 @given(LESSON, LESSON)
 def test_nothing_both_repeats_and_reverses_and_every_reversal_is_a_neighbour(one, other):
-    near = relate.Neighbours()
+    near = Neighbours()
     near.add(other, other)
-    repeats, reverses = relate.says_the_same(one, other), relate.reverses(one, other)
+    repeats, reverses = relate(one, other) == "same", relate(one, other) == "opposite"
 
-    assert relate.says_the_same(one, one) and not (repeats and reverses)
+    assert relate(one, one) == "same" and not (repeats and reverses)
     assert near.of(one) == [other] or not (repeats or reverses)
 
 

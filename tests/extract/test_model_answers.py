@@ -46,6 +46,6 @@ def test_a_claim_of_any_shape_is_kept_or_counted(odd):
     good = {"kind": "action", "text": "Book it", "messages": [1], "quote": "book the room"}
     answer = {"meeting_type": "other", "claims": [good | odd, odd, None]}
 
-    reading = minutes.check(conversation("S: I will book the room."), answer)
+    reading = minutes.check(conversation("S: I will book the room."), minutes.Answer(**answer))
 
     assert len(reading.claims) + sum(reading.dropped.values()) == 3

@@ -101,7 +101,7 @@ def test_a_claim_stands_only_if_its_messages_bear_it_out(change, fault):
     given = claim("evidence", "F1 is 0.74.", "gets F1 0.74", messages=[1], speaker="Minjun")
 
     reading = minutes.check(
-        conversation(TALK), {"meeting_type": "other", "claims": [given | change]}
+        conversation(TALK), minutes.Answer(meeting_type="other", claims=[given | change])
     )
 
     assert (len(reading.claims), reading.dropped) == ((0, {fault: 1}) if fault else (1, {}))
@@ -169,7 +169,7 @@ def test_a_restart_does_not_ask_again_for_the_pieces_that_were_read(lab, model):
         ("I cannot help with that.", "no JSON object"),
         ("", "was empty"),
         ('{"title": "Cut", "claims": [{"kind": "deci', "cut short"),
-        ({"minutes": "fine"}, "not minutes"),
+        ({"minutes": "fine"}, "no usable `meeting_type`"),
         (b"<html>Bad gateway</html>", "no chat completion"),
         (HttpError(500), "HTTP 500"),
         (HttpError(401), "analysis.api_key_env"),

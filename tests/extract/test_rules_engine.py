@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from hegi_memory.extract import assemble
 from hegi_memory.extract.rules import minutes as reader
-from hegi_memory.extract.rules import utterances
-from hegi_memory.language import detect, names
+from hegi_memory.language import detect, names, sentences
 from support.hermes_db import SAMPLES
 from support.minutes import conversation
 
@@ -304,6 +303,6 @@ def test_any_talk_gives_minutes_whose_quotes_are_in_their_messages(text):
 
 @given(st.text(alphabet='ab 다.?!\n"“”', max_size=60))
 def test_cutting_into_sentences_loses_no_character(text):
-    kept = "".join(sentence.text for sentence in utterances.split(text))
+    kept = "".join(sentence.text for sentence in sentences.spoken(text))
 
     assert "".join(kept.split()) == "".join(text.split())

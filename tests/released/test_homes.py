@@ -8,11 +8,15 @@ import re
 import shutil
 import sqlite3
 import tarfile
+import threading
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from hegi_memory.daemon import Daemon
+from hegi_memory.hermes.host import Host
 from support import fleets
 
 ARCHIVE = Path(__file__).with_name("homes.tar.xz")
@@ -89,3 +93,14 @@ def test_the_homes_name_no_other_path(kept):
     assert {top for content in contents for top in tops.findall(content)} == {
         b"/tmp/hegi-release-1"
     }
+
+
+def test_a_gateways_worker_upgrades_the_state_itself_after_a_backup(kept, open_home, tmp_path):
+    world = open_home(shutil.copytree(kept / "idle", tmp_path / "elsewhere"))
+    daemon = Daemon(world.home, Host(), threading.Event())
+    with mock.patch.object(Daemon, "_work", lambda self, app: self.stop.set()):
+        daemon.run()
+
+    assert world.hegi("recall", "Zotero", "--json").json[0]["date"]
+    assert len(list(world.home.backups.glob("migrate-*/state.db"))) == 1
+    assert rows(world, "SELECT count(*) FROM memories WHERE said_on != ''")[0][0] > 1

@@ -33,8 +33,8 @@ def share(lab, tmp_path):
 @pytest.fixture
 def mount(share, tmp_path, monkeypatch):
     """`mount(volume)` puts a folder at the mount point `share`; `mount(None)` takes it away."""
-    table, held = tmp_path / "mounts", [tmp_path / "mount point"]
-    monkeypatch.setattr(mounts, "MOUNTED", table)
+    table, held = {}, [tmp_path / "mount point"]
+    monkeypatch.setattr(mounts, "mounted", lambda: table)
     monkeypatch.setattr(mounts, "DECLARED", tmp_path / "fstab")
     share.mkdir()
 
@@ -43,7 +43,8 @@ def mount(share, tmp_path, monkeypatch):
         held.append(tmp_path / (volume or "mount point"))
         held[-1].mkdir(exist_ok=True)
         held[-1].rename(share)
-        table.write_text(f"server:/lab {share} nfs rw 0 0\n" if volume else "")
+        table.clear()
+        table.update({share: "nfs"} if volume else {})
 
     return swap
 

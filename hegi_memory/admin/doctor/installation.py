@@ -43,7 +43,7 @@ def plugin_api(patient: Patient) -> Iterator[Check]:
         return
     known_hooks = getattr(sys.modules.get(type(ctx).__module__), "VALID_HOOKS", _HOOKS)
     offered = {name: callable(getattr(ctx, name, None)) for name in _CALLS}
-    offered["llm.complete_structured"] = hasattr(patient.host.llm, "complete_structured")
+    offered["llm.complete"] = hasattr(patient.host.llm, "complete")
     offered |= {name: name in known_hooks for name in _HOOKS}
     if lacking := [name for name, is_there in offered.items() if not is_there]:
         yield Check("plugin_api", "fail", f"Hermes lacks {', '.join(lacking)}", _SUPPORTED)

@@ -50,7 +50,7 @@ def drive(patient: Patient) -> Iterator[Check]:
 def _file_system(path: Path) -> str:
     if path.drive.startswith("\\\\"):
         return "smb"
-    mounted = mounts.kinds(mounts.MOUNTED)
+    mounted = mounts.mounted()
     return next((mounted[folder] for folder in (path, *path.parents) if folder in mounted), "")
 
 

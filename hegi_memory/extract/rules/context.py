@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from hegi_memory.extract.rules.acts import capitalised
 from hegi_memory.extract.rules.utterances import Utterance
-from hegi_memory.language import words
+from hegi_memory.language import terms
 from hegi_memory.language.patterns import pattern
 from hegi_memory.model.claims import Cite
 from hegi_memory.util.text import one_line
 
-CHOOSING = words.content("""
+CHOOSING = terms.content("""
     use stick switch decide decided agree agreed choose chose settle adopt keep make final after
     change move won 사용 씁시다 쓰기로 쓰죠 쓰는 쓰지 씁니다 쓰겠습니다 확정 채택 바꿉시다 바꾸기로
     바꾸죠 바꿉니다 바꾸겠습니다 변경 정합시다 정했습니다 진행 하지
@@ -55,7 +55,7 @@ def subject(text: str) -> str:
 def needs_topic(text: str) -> bool:
     if _POINTS_BACK.search(text):
         return True
-    return len(words.content(text) - CHOOSING) <= 2 and not subject(text)
+    return len(terms.content(text) - CHOOSING) <= 2 and not subject(text)
 
 
 def topic(utterances: Sequence[Utterance], place: int) -> tuple[str, tuple[Cite, ...]]:

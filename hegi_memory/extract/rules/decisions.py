@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hegi_memory.extract.rules import context
 from hegi_memory.extract.rules.acts import sentence
 from hegi_memory.extract.rules.utterances import Utterance, grammar
-from hegi_memory.language import words
+from hegi_memory.language import terms
 from hegi_memory.language.patterns import pattern
 from hegi_memory.model.claims import Cite, Claim, Talk
 from hegi_memory.model.phrases import Phrase
@@ -126,7 +126,7 @@ class Decisions:
         is_adoption = said.act.move == "adoption"
         reach = _REACH if is_adoption else _ASSENT_REACH
         near = [n for n in self._offers[-_REACH:] if said.turn - self._all[n].turn <= reach]
-        named = [n for n in near if words.content(self._all[n].message.speaker) & said.words]
+        named = [n for n in near if terms.content(self._all[n].message.speaker) & said.words]
         if is_adoption:
             if not self._may_decide(said):
                 near = [n for n in near if self._may_decide(self._all[n])]
@@ -162,7 +162,7 @@ class Decisions:
     def _retract(self, place: int) -> bool:
         said = self._all[place]
         self._offers.clear()
-        near = [d for d in self._standing[-_COMPARED:] if said.words & words.content(d.text)]
+        near = [d for d in self._standing[-_COMPARED:] if said.words & terms.content(d.text)]
         near = near or [d for d in self._standing[-1:] if said.turn - d.said.turn <= _REACH]
         if not near or not (
             self._may_decide(said) or near[-1].said.message.speaker == said.message.speaker
@@ -205,9 +205,9 @@ class Decisions:
 
     def _keep(self, new: _Decision) -> None:
         """A decision that is said again, as in a summary, is one decision."""
-        said = words.content(new.text)
+        said = terms.content(new.text)
         for old in self._standing[-_COMPARED:]:
-            known = words.content(old.text)
+            known = terms.content(old.text)
             if _is_negative(old.text) == _is_negative(new.text) and (
                 said <= known or known <= said
             ):
@@ -226,15 +226,15 @@ class Decisions:
         lead = [u for u in self._all[max(0, place - 2) : place + 1] if u.turn == new.said.turn]
         if not any(_REVISING.search(u.raw) for u in lead):
             return None
-        said = words.content(new.text) - context.CHOOSING
+        said = terms.content(new.text) - context.CHOOSING
         earlier = [
             old
             for old in earlier
             if old.said.turn != new.said.turn
-            and not words.content(new.text) <= words.content(old.text)
+            and not terms.content(new.text) <= terms.content(old.text)
         ]
         shared = [
-            (len(said & words.content(f"{old.text} {old.topic}")), old)
+            (len(said & terms.content(f"{old.text} {old.topic}")), old)
             for old in earlier
             if not _is_other_subject(old.text, new.text)
         ]
@@ -247,14 +247,14 @@ class Decisions:
     def _clashes(self, old: _Decision, new: _Decision) -> bool:
         """The same sentence but for a "not", or for the value that it gives to one subject."""
         one, other = (
-            words.content(_NEGATION.sub(" ", d.text)) - context.CHOOSING for d in (old, new)
+            terms.content(_NEGATION.sub(" ", d.text)) - context.CHOOSING for d in (old, new)
         )
         if _is_negative(old.text) != _is_negative(new.text):
             return bool(other) and other <= one and not _is_other_subject(old.text, new.text)
-        subject = words.content(context.subject(new.text))
+        subject = terms.content(context.subject(new.text))
         if (
             not subject
-            or subject != words.content(context.subject(old.text))
+            or subject != terms.content(context.subject(old.text))
             or old.said.turn == new.said.turn
         ):
             return False
@@ -270,12 +270,12 @@ def _is_negative(text: str) -> bool:
 
 
 def _is_other_subject(old: str, new: str) -> bool:
-    one, other = words.content(context.subject(old)), words.content(context.subject(new))
+    one, other = terms.content(context.subject(old)), terms.content(context.subject(new))
     return bool(one and other and not one & other)
 
 
 def _kinds_of_value(text: str, stems: frozenset[str]) -> set[str]:
-    values = {stem for value in _VALUE.findall(text) for stem in words.content(value)}
+    values = {stem for value in _VALUE.findall(text) for stem in terms.content(value)}
     return {
         "number"
         if stem[0].isdigit()

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from hegi_memory.extract.rules.acts import capitalised
 from hegi_memory.extract.rules.utterances import Utterance
-from hegi_memory.language import words
+from hegi_memory.language import terms
 from hegi_memory.language.patterns import any_line, pattern
 from hegi_memory.model.claims import Claim, Kind, Talk
 from hegi_memory.model.minutes import MeetingType
@@ -65,7 +65,7 @@ def best(claims: Sequence[Claim], most: int) -> list[Claim]:
     """Those whose words recur in the talk. A word counts less once told, so topics take turns."""
     if len(claims) <= most:
         return list(claims)
-    left = {n: words.content(claim.text) for n, claim in enumerate(claims)}
+    left = {n: terms.content(claim.text) for n, claim in enumerate(claims)}
     counts = Counter(word for said in left.values() for word in said)
     weights = {word: math.log(count) for word, count in counts.items()}
 

@@ -4,61 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from hegi_memory.extract.rules import english, korean
 from hegi_memory.extract.rules.acts import Act, Known, Reaction, capitalised, sentence
-from hegi_memory.language import names, words
+from hegi_memory.language import detect, names, terms
+from hegi_memory.language.sentences import Sentence, spoken
 from hegi_memory.model.claims import Cite, Talk
 from hegi_memory.model.sources import Message
-from hegi_memory.util.text import split as cut
-
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_BULLET = re.compile(r"\s*(?:[-*•·–]|\(?\d{1,2}[.)]|[①-⑩])\s+(?:\[ \] )?")
-_BREAK = re.compile(r"(?<=[.!?。？！])\s+|(?:(?<=[니시]다)|(?<=세요))\s+(?!라고|하고 )(?=\w)")
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|jan|feb|aug|sept?|oct|nov|dec)"
-    r"|\d{4}\. \d\d?|(?<!\S)\d{4}(?=\. \d))\.$",
-    re.IGNORECASE,
-)
-_LONGEST = 1000
-
-
-class Sentence(NamedTuple):
-    text: str
-    """Exactly as it stands in the message."""
-    line: int
-    is_item: bool
-    """It opens an item of a list."""
-
-
-def split(text: str) -> list[Sentence]:
-    """Code and quoted lines are somebody else's words, and a table's rows are no sentences."""
-    found = []
-    for number, line in enumerate(_CODE.sub("\n", text).split("\n")):
-        if line.lstrip().startswith((">", "|")):
-            continue
-        bullet = _BULLET.match(line)
-        pieces = (
-            p
-            for whole in _of_line(line[bullet.end() if bullet else 0 :])
-            for p in cut(whole, _LONGEST)
-        )
-        found += [Sentence(p.strip(), number, bool(bullet) and not n) for n, p in enumerate(pieces)]
-    return found
-
-
-def _of_line(line: str) -> Iterator[str]:
-    start = 0
-    for gap in _BREAK.finditer(line):
-        before = line[max(start, gap.start() - _LONGEST) : gap.start()]
-        is_in_quotes = before.count('"') % 2 or before.count("“") > before.count("”")
-        is_closed_later = re.search('["”]', line[gap.end() : gap.end() + 200])
-        if not (_ABBREVIATION.search(before[-12:]) or (is_in_quotes and is_closed_later)):
-            yield line[start : gap.start()]
-            start = gap.end()
-    yield line[start:]
-
 
 _TO_A_BOT = re.compile(r"^(?:@\w+bot\b[,:]? *)+", re.IGNORECASE)
 _PART_OF_A_DECISION = ("remark", "rule", "ruling", "decision", "done", "cancelled")
@@ -108,14 +61,14 @@ class Utterance:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return words.content(self.act.text)
+        return terms.content(self.act.text)
 
 
 def grammar(text: str) -> Grammar:
     """Korean sentences are full of English terms. The last word is the verb, and tells."""
     korean_words, all_words = re.findall(r"[가-힣ㄱ-ㅎ]\S*", text), text.split()
     is_korean = korean_words and (
-        words.is_korean(all_words[-1]) or len(korean_words) * 3 > len(all_words)
+        detect.is_korean(all_words[-1]) or len(korean_words) * 3 > len(all_words)
     )
     starts_in_english = re.match(r"(?i)(?:decision|we|let's|i)\b", text)
     return korean if is_korean and not starts_in_english else english
@@ -131,7 +84,7 @@ def of(talk: Talk) -> list[Utterance]:
 
 
 def _of_message(message: Message, turn: int, known: Known) -> Iterator[Utterance]:
-    left = split(message.text)[::-1]
+    left = spoken(message.text)[::-1]
     while left:
         first = left.pop()
         for clause in grammar(first.text).clauses(first.text, known):
@@ -183,7 +136,7 @@ def _goes_on(text: str, known: Known, is_first: bool) -> bool:
     if is_first:
         return move in _PART_OF_A_DECISION or (move == "promise" and "까지" not in text)
     is_aside = re.match(r"(?i)thank|see you|good (?:work|job)|that's all|수고|감사|이상", text)
-    return move in ("remark", "rule") and len(words.content(text)) > 1 and not is_aside
+    return move in ("remark", "rule") and len(terms.content(text)) > 1 and not is_aside
 
 
 def _tasks(raw: str, heading: Act, left: list[Sentence], known: Known) -> list[tuple[str, Act]]:

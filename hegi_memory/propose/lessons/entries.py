@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from hegi_memory.errors import HegiError
 from hegi_memory.hermes import memory_files, settings, threats
-from hegi_memory.language import relate, sentences
+from hegi_memory.language import sentences
+from hegi_memory.language.relate import Neighbours, relate
 from hegi_memory.memory import catalogue
 from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
@@ -60,11 +61,11 @@ class Entries:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._rt = plan, plan.rt
         self._settings = settings.read_or_defaults(plan.home)
-        self._past = relate.Neighbours[Proposal]()
+        self._past = Neighbours[Proposal]()
         for proposal in plan.past:
             if proposal.candidate.kind == "correction":
                 self._past.add(proposal.text, proposal)
-        self._held = relate.Neighbours[_Held]()
+        self._held = Neighbours[_Held]()
         self._files = {
             name: memory_files.read(memory_files.path_of(plan.home, name))
             for name in memory_files.FILE_NAMES
@@ -154,7 +155,7 @@ class Entries:
     def _replacing(self, change: Change, held: Iterable[_Held]) -> Change:
         """Of an entry that says several things, only the reversed sentence is replaced."""
         for ref, entry, sentence in held:
-            if entry.id in self._targeted or not relate.reverses(change.text, sentence):
+            if entry.id in self._targeted or relate(change.text, sentence) != "opposite":
                 continue
             circles = {self._plan.circle(a) for a in (self._audience(ref, entry), change.audience)}
             if len(circles) == 1 and filing.can_be_copied(entry.text):
@@ -244,4 +245,4 @@ def _by_sentence(ref: StoreRef, entries: Iterable[Memory]) -> Iterator[_Held]:
 
 
 def _is_repeated(known: str, lesson: Lesson) -> bool:
-    return relate.says_the_same(known, lesson.text)
+    return relate(known, lesson.text) == "same"

@@ -7,7 +7,8 @@ from itertools import count
 
 from hegi_memory.extract import shell
 from hegi_memory.hermes import settings, skills
-from hegi_memory.language import relate, sentences
+from hegi_memory.language import sentences
+from hegi_memory.language.relate import relate, words
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, StoreRef
@@ -50,7 +51,7 @@ class Skills:
             return ""
         if skill is None or lesson.about != "work" or not _is_changeable(skill):
             return ""
-        shared = relate.words(lesson.text) & relate.words(skill.text.replace("-", " "))
+        shared = words(lesson.text) & words(skill.text.replace("-", " "))
         return skill.name if len(shared) >= _SHARED_WORDS else ""
 
     def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> list[Point]:
@@ -171,10 +172,10 @@ def with_steps(text: str, steps: str, is_its_own: bool) -> str:
 
 def with_correction(text: str, correction: str) -> str:
     """It takes the place of an earlier correction that it reverses."""
-    if any(relate.says_the_same(part, correction) for part in sentences.sentences(text)):
+    if any(relate(part, correction) == "same" for part in sentences.sentences(text)):
         return text
     before, section, after = _around(text, "Corrections")
-    lines = [line for line in section.splitlines() if not relate.reverses(correction, line[2:])]
+    lines = [line for line in section.splitlines() if relate(correction, line[2:]) != "opposite"]
     return _joined(before, "Corrections", "\n".join([*lines, f"- {correction}"]), after)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hegi_memory.language import relate
+from hegi_memory.language.relate import Neighbours, relate
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change
 from hegi_memory.propose.lessons.plan import Plan, grouped
@@ -24,7 +24,7 @@ class Point:
 
 def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
     """The lessons that no later one reverses, the most often seen first. `seen` is newest first."""
-    kept, near = list[Point](), relate.Neighbours[Point]()
+    kept, near = list[Point](), Neighbours[Point]()
     for group in grouped(seen, lambda sighting: _key(plan, sighting.lesson)).values():
         point = Point(group[0].lesson, group)
         lesson = point.lesson
@@ -41,14 +41,16 @@ def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
 def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
     lesson = point.lesson
     for other in later:
-        says_more = relate.says_the_same(lesson.text, other.lesson.text)
-        if relate.says_the_same(other.lesson.text, lesson.text) or says_more:
+        says_more = relate(lesson.text, other.lesson.text) == "same"
+        if relate(other.lesson.text, lesson.text) == "same" or says_more:
             other.seen += point.seen
             if says_more and len(lesson.text) > len(other.lesson.text):
                 other.lesson = replace(lesson, at=other.lesson.at)
             return False
     # Two sentences of one message are meant together.
-    if any(p.lesson.at > lesson.at and relate.reverses(p.lesson.text, lesson.text) for p in later):
+    if any(
+        p.lesson.at > lesson.at and relate(p.lesson.text, lesson.text) == "opposite" for p in later
+    ):
         plan.reversed += plan.waiting(point.seen)
         return False
     return True

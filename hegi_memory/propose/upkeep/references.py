@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from hegi_memory.language.sentences import sentences
+
 Kind = Literal["path", "command", "model", "endpoint"]
 
 
@@ -21,7 +23,6 @@ def _words(english: str, korean: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{korean}", re.IGNORECASE)
 
 
-_SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n")
 _URL = re.compile(r"https?://[!#-&(*-;=?-_a-z~]+", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""([`"'])((?:~|\$HOME)?/(?:(?! -| [/~|>&])[^`"'\n])+?)\1""")
 _PATH = re.compile(r"""(?<![^\s(\[`"'=])(?:~|\$HOME)?/[^\s`"'(),;|\]]+""")
@@ -76,7 +77,7 @@ _SHELL_WORDS = frozenset(
 def find(text: str) -> list[Reference]:
     """Each once. What is only quoted as an example or a warning is left out."""
     found: list[Reference] = []
-    for whole in _SENTENCE.split(text.replace("\xa0", " ")):
+    for whole in (part for one in sentences(text.replace("\xa0", " ")) for part in one.split("; ")):
         sentence = _REPLACED.split(whole)[0]
         plain = _URL.sub(" ", sentence)
         prose = _CODE.sub(" ", _PATH.sub(" ", plain))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from hegi_memory.hermes import memory_files, threats
-from hegi_memory.language import relate
+from hegi_memory.language.relate import is_stale, joined, relate
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
@@ -69,7 +69,7 @@ class Room:
         yield from self._merges(used)
         rest = [entry for entry in self._open if entry.id not in used]
         # Hermes appends, so among the undated the first are the oldest.
-        for entry in sorted(rest, key=lambda entry: not relate.is_stale(entry.text, self._date)):
+        for entry in sorted(rest, key=lambda entry: not is_stale(entry.text, self._date)):
             yield Saving(self.move(entry), _cost(entry.text))
 
     def move(self, entry: Memory) -> tuple[Change, Change]:
@@ -97,8 +97,8 @@ class Room:
                 continue
             short, long = sorted(pair, key=lambda entry: len(entry.text))
             copies: tuple[Change, ...] = ()
-            text = relate.joined(long.text, short.text)
-            if not text and relate.says_the_same(long.text, short.text):
+            text = joined(long.text, short.text)
+            if not text and relate(long.text, short.text) == "same":
                 text, copies = long.text, self.move(short)[:1]
             if text:
                 used.update(entry.id for entry in pair)
