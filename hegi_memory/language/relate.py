@@ -13,7 +13,8 @@ from hegi_memory.util.text import comparable
 T = TypeVar("T")
 Relation = Literal["same", "opposite", "other"]
 
-_ORDERING = vocabulary("before after then than to from 전 전에 후 후에 перед после")
+_ORDERING = vocabulary("before after then than over to from 전 전에 후 후에 перед после")
+_ORDERS = frozenset(stems(" ".join(_ORDERING), frozenset()))
 # The words of any instruction, beside those of any sentence.
 _EMPTY = STOP - vocabulary("before after no not than both some very") | vocabulary(
     """user please always ever now going forward future next time again use uses using used prefer
@@ -122,7 +123,7 @@ def words(text: str) -> frozenset[str]:
 def relate(one: str, other: str) -> Relation:
     """`same`: `one` says all that `other` does. `opposite`: following it gives `other` up."""
     if between := _exchanged(one, other):
-        return "opposite" if between & _ORDERING else "other"
+        return "opposite" if between & _ORDERS else "other"
     if _covers(one, other):
         return "same"
     return "opposite" if not _covers(other, one) and _reverses(one, other) else "other"
@@ -255,7 +256,7 @@ def _exchanged(one: str, other: str) -> set[str]:
     ours, theirs = (_in_order(text, _EMPTY - _ORDERING) for text in (one, other))
     apart = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b]
     is_reordered = apart and sorted(ours) == sorted(theirs)
-    if not is_reordered or not (len(apart) == 2 or _ORDERING.intersection(ours)):
+    if not is_reordered or not (len(apart) == 2 or _ORDERS.intersection(ours)):
         return set()
     return set(ours[apart[0] + 1 : apart[-1]])
 
