@@ -119,7 +119,7 @@ class App:
         )
         proposers = _in_order(extensions().hook.hegi_proposers())
         self._takeover = takeover_of(rt.db)
-        last = [*_AFTER_PROPOSERS, *([self._takeover.jobs] if self._takeover else [])]
+        last = [*_AFTER_PROPOSERS, *filter(None, [self._takeover])]
         # Duties run in this order.
         self.services = [own, collect.SERVICE, *proposers, *(module.SERVICE for module in last)]
         self.worker = Worker(

@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from hegi_memory.db import marks
 from hegi_memory.db.database import Database
+from hegi_memory.jobs.service import Service
 from hegi_memory.runtime import Runtime
-from hegi_memory.takeover import jobs as service
-from hegi_memory.takeover import reports
+from hegi_memory.takeover import jobs, reports
 from hegi_memory.takeover.decisions import Decisions, orders
 from hegi_memory.takeover.tables import OldTables, episodes, report_id, seconds, was_sent
 from hegi_memory.takeover.talk import Talk
@@ -29,9 +29,9 @@ def carry_over(rt: Runtime, conn: Connection) -> tuple[Counter[str], list[str]]:
     Talk(rt, conn, carried, notes).carry(old, known)
     analysed = [episode for episode in known if episode.was_analysed]
     filed = {episode.id: reports.file(rt, conn, episode) for episode in analysed}
-    events, jobs = old.by_meeting("approval_events", "id"), old.by_meeting("approval_jobs", "id")
-    for meeting in sorted({*events, *jobs}):
-        given = orders(events[meeting], jobs[meeting])
+    events, begun = old.by_meeting("approval_events", "id"), old.by_meeting("approval_jobs", "id")
+    for meeting in sorted({*events, *begun}):
+        given = orders(events[meeting], begun[meeting])
         Decisions(rt, conn, carried, notes).carry(meeting, filed.get(meeting), given)
     indexes = [seconds(part["part_index"]) for episode in known for part in episode.parts]
     first = int(bool(indexes) and min(indexes) > 0)
@@ -41,7 +41,7 @@ def carry_over(rt: Runtime, conn: Connection) -> tuple[Counter[str], list[str]]:
         carried["reports to finish sending"] += reports.finish(rt, conn, episode, report, first)
     carried["action items"] += reports.carry_actions(rt, conn, old)
     for row in old.rows("dead_letter"):
-        carried["dead letters"] += service.dead_letter(rt, conn, row)
+        carried["dead letters"] += jobs.dead_letter(rt, conn, row)
     return +carried, notes
 
 
@@ -61,3 +61,6 @@ def unmigrated(db: Database) -> dict[str, str]:
             for part in OldTables(conn).rows("report_delivery")
             if was_sent(part) and part.get("platform_message_id")
         }
+
+
+SERVICE = Service[Runtime](jobs.WORKFLOWS)

@@ -20,7 +20,7 @@ from importlib.metadata import entry_points, version
 version("hermes-agent")
 packaged = bool(entry_points(group="hermes_agent.plugins", name="hegi-memory"))
 sys.path.insert(0, sys.argv[1])
-from hegi_memory.ops import dependencies
+from hegi_memory.hermes import dependencies
 lacking = dependencies.missing()
 print(json.dumps([packaged, dependencies.install_command(lacking) if lacking else []]))
 """

@@ -9,7 +9,7 @@ from hegi_memory.errors import PermanentError
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
-from hegi_memory.jobs.service import Service, Workflow
+from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.orders import Order, Priority
 from hegi_memory.model.proposals import OPEN_STATES
@@ -115,15 +115,13 @@ def _refuse(rt: Runtime, run: Run[_GivenUp]) -> None:
     raise PermanentError(run.job.error)
 
 
-SERVICE = Service[Runtime](
-    workflows=(
-        Workflow(_Maintain, _maintain),
-        Workflow(SendTheRest, _send_the_rest),
-        Workflow(
-            _Doubt,
-            _was_not_committed,
-            on_discard=lambda rt, conn, job: _resolve(conn, job, "committed"),
-        ),
-        Workflow(_GivenUp, _refuse, on_dead=lambda rt, conn, job: True),
-    )
+WORKFLOWS: tuple[Workflow[Runtime], ...] = (
+    Workflow(_Maintain, _maintain),
+    Workflow(SendTheRest, _send_the_rest),
+    Workflow(
+        _Doubt,
+        _was_not_committed,
+        on_discard=lambda rt, conn, job: _resolve(conn, job, "committed"),
+    ),
+    Workflow(_GivenUp, _refuse, on_dead=lambda rt, conn, job: True),
 )

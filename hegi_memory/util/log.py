@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ class _File(RotatingFileHandler):
 
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
-        self.close()  # a purge replaces the file, and commands write to it too
+        with suppress(OSError):
+            self.close()  # a purge replaces the file, and commands write to it too
 
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk must not turn logging into a second failure."""

@@ -1,5 +1,6 @@
 """Text files as people's editors save them."""
 
+import math
 import stat
 import unicodedata
 from pathlib import Path
@@ -11,12 +12,17 @@ from hegi_memory.errors import InputError
 
 def encoding_of(data: bytes, name: object) -> str:
     """The codec that reads `data`: UTF-8, UTF-16 or CP949. Anything else is refused."""
-    # Left to guess, it takes short Korean for Big5, and a line of UTF-8 for unmarked UTF-16.
-    known = ["utf_8", "utf_16", "utf_32", "cp949", *["utf_16_le", "utf_16_be"] * (b"\0" in data)]
-    found = from_bytes(data, cp_isolation=known, preemptive_behaviour=False).best()
+    # Left to guess, it takes short Korean for Big5, and a `§` in UTF-8 for a Korean syllable.
+    is_wide = b"\0" in data
+    known = ["utf_8", "utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if is_wide else ["cp949"])]
+    matches = from_bytes(data, cp_isolation=known, threshold=math.inf, preemptive_behaviour=False)
+    found = min(matches, key=lambda match: is_wide or match.encoding != "utf_8", default=None)
     if found is None:
-        raise InputError(f"{name}: this is not UTF-8, UTF-16 or CP949 text; save it as UTF-8")
-    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+        line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
+        raise InputError(
+            f"{name}, line {line}: this is not UTF-8, UTF-16 or CP949 text; save it as UTF-8"
+        )
+    return found.encoding.replace("_", "-") + "-sig" * (found.bom and found.encoding == "utf_8")
 
 
 def decode(data: bytes, name: object) -> str:

@@ -87,7 +87,7 @@ def test_a_packet_draws_on_the_files_the_error_bank_and_approved_memory(world, o
     write(context / "sessions/s-1/notes.md", "초안은 금요일", "cp949")
     operator.digest()
     world.reply("remember")
-    world.remember("The export in app.py must never push to main, and needs a test.", PROFESSOR)
+    world.remember("The export in app.py must never push to main, and needs a test.", PROFESSOR[1])
 
     parts = by_heading(world.hegi("rebuild", "--session", "s/1").out)
 

@@ -191,7 +191,7 @@ def test_a_second_run_keeps_comments_and_other_keys_and_backs_up_only_a_change(n
     assert (first["backup"], second["backup"]) == (str(backup), None)
     assert (backup.read_bytes(), homes.mode(backup)) == (old, 0o600)
     assert new.home.config.read_text("utf-8").startswith(old.decode("cp949"))
-    assert load_config(new.home).approvers == (PROFESSOR,)
+    assert load_config(new.home).conversations.approvers == (PROFESSOR,)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp949"])
@@ -238,7 +238,7 @@ def test_a_new_approver_replaces_the_old_one(world):
 
     world.hegi("setup", "--apply", "--professor-user-id", STUDENT)
 
-    assert load_config(world.home).approvers == (STUDENT,)
+    assert load_config(world.home).conversations.approvers == (STUDENT,)
 
 
 def test_a_broken_file_is_not_overwritten(world):

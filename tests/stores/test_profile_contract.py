@@ -5,7 +5,7 @@ import pytest
 from hegi_memory.config import Config
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
-from hegi_memory.stores.builtin import _of_profiles
+from hegi_memory.stores.builtin import hegi_stores
 from hegi_memory.testing import StoreContract
 from hegi_memory.util.text import digest
 
@@ -13,7 +13,7 @@ from hegi_memory.util.text import digest
 class ProfileContract(StoreContract):
     @pytest.fixture
     def open_store(self, tmp_path):
-        return lambda: _of_profiles()[self.name](Setup(Home(tmp_path), Config(), str(tmp_path)))
+        return lambda: hegi_stores()[self.name](Setup(Home(tmp_path), Config(), str(tmp_path)))
 
 
 class TestMemoryFile(ProfileContract):
