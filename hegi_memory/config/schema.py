@@ -2,12 +2,11 @@
 
 import difflib
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from hegi_memory.config.values import (
@@ -15,9 +14,12 @@ from hegi_memory.config.values import (
     AlwaysTrue,
     ChatId,
     FilePath,
+    GroupId,
+    GroupUserIds,
     Names,
     Number,
     OptionalPath,
+    Platform,
     Url,
     UserIds,
     Whole,
@@ -25,6 +27,7 @@ from hegi_memory.config.values import (
     as_list,
 )
 from hegi_memory.home import Home
+from hegi_memory.model.audience import TELEGRAM, TERMINAL, Place
 from hegi_memory.model.conversations import Conversation, Conversations
 
 Positive = Annotated[Number, Field(gt=0, allow_inf_nan=False)]
@@ -63,6 +66,27 @@ class Telegram(Section):
     """A Bot API server, up to and including `/bot`. Default: Telegram's own."""
     approval_bot_token_env: str = ""
     """The variable with a second bot's token. That bot sends reports with buttons, and listens."""
+
+
+class Group(Section):
+    platform: Platform = TELEGRAM
+    """As Hermes names it: `telegram`, `discord`, `slack` and so on."""
+    chat_id: GroupId
+    """The group or channel, by its id on that platform."""
+    project: str = ""
+    """Default: `memory.default_project`."""
+    approvers: GroupUserIds = ()
+    """Who decides here. A bare id is of this platform. Default: `memory.professor_user_ids`."""
+    members: GroupUserIds = ()
+    """Others who get this group's memory in their own private chats."""
+    language: Literal["auto", "en", "ko"] | None = None
+    """Default: the top level's."""
+    timezone: Zone = ""
+    """Default: the top level's."""
+
+    @property
+    def id(self) -> str:
+        return Place(self.platform).named(self.chat_id)
 
 
 class Agent(Section):
@@ -170,11 +194,12 @@ class MemorySettings(Section):
     store: str = "embedded"
     """`embedded`, `forest-cli`, `mcp` or an extension's. Unset, HEGI's own keys imply `mcp`."""
     professor_user_ids: UserIds = ()
-    """The Telegram users who may approve. The first one gets the private digests."""
+    """Who may approve, in each group that names no approvers of its own. A bare id is Telegram's;
+    any other is `platform:id`. The first one gets alerts and the private digests."""
     default_project: str = "general"
     """The project that memories are filed under."""
     terminal_approval: Literal["auto"] | bool = "auto"
-    """Whether a terminal may approve. `auto` is off once Telegram is configured."""
+    """Whether a terminal may approve. `auto` is off once a chat can approve."""
     shared_paths: Names = ()
     """Folders or files of the forest that the group may see, though HEGI did not write them.
     `.` is all of it. The rest is for the approvers alone."""
@@ -274,7 +299,14 @@ class Reserved(Section):
     """Accepted for HEGI's files. It does nothing."""
 
 
-def _agent_list(value: Any) -> Any:
+def _each_once(groups: tuple[Group, ...]) -> tuple[Group, ...]:
+    ids = [group.id for group in groups]
+    if twice := [chat for chat in ids if ids.count(chat) > 1]:
+        raise ValueError(f"must list each group once, and has {twice[0]} twice")
+    return groups
+
+
+def _one_or_more(value: Any) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
@@ -292,7 +324,11 @@ class Config(Section):
     timezone: Zone = ""
     """The zone of dates and deadlines. Default: the machine's."""
     telegram: Telegram = Telegram()
-    agents: Annotated[tuple[Agent, ...], BeforeValidator(_agent_list)] = ()
+    groups: Annotated[
+        tuple[Group, ...], BeforeValidator(_one_or_more), AfterValidator(_each_once)
+    ] = ()
+    """Further conversations, each with its own meetings, tasks, reports and memory."""
+    agents: Annotated[tuple[Agent, ...], BeforeValidator(_one_or_more)] = ()
     """The agents in the group. Default: this home's own `state.db`."""
     profiles: Annotated[Literal["all"] | tuple[str, ...], BeforeValidator(_profiles)] = ()
     """`all`, or the names of the profiles that get lessons and upkeep. Default: this one."""
@@ -320,23 +356,42 @@ class Config(Section):
         usual = Conversation(
             (), memory.professor_user_ids, (), memory.default_project, self.language, self.timezone
         )
-        groups = [replace(usual, chats=(chat,))] if chat else []
-        return Conversations(tuple(groups), usual, memory.shared_paths)
+        groups = {chat: replace(usual, chats=(chat,))} if chat else {}
+        for one in self.groups:
+            groups[one.id] = Conversation(
+                (one.id,),
+                one.approvers or usual.approvers,
+                one.members,
+                one.project or usual.project,
+                one.language or usual.language,
+                one.timezone or usual.zone,
+            )
+        return Conversations(tuple(groups.values()), usual, memory.shared_paths)
 
     @property
     def uses_telegram(self) -> bool:
-        return self.telegram.enabled and bool(
-            self.telegram.chat_id or self.memory.professor_user_ids
-        )
+        known = self.conversations
+        named = map(Place.stored, (*known.by_chat, *known.approvers))
+        return self.telegram.enabled and any(place.platform == TELEGRAM for place in named)
+
+    def uses(self, platform: str) -> bool:
+        """Whether HEGI writes there, and replies from there count."""
+        return self.uses_telegram if platform == TELEGRAM else platform != TERMINAL
+
+    @property
+    def uses_chat(self) -> bool:
+        """Whether approvals are given in a chat, on any platform."""
+        platforms = {Place.stored(person).platform for person in self.conversations.approvers}
+        return self.uses_telegram or bool(platforms - {TELEGRAM})
 
     @property
     def terminal_may_approve(self) -> bool:
         setting = self.memory.terminal_approval
-        return not self.uses_telegram if setting == "auto" else setting
+        return not self.uses_chat if setting == "auto" else setting
 
     def local_time(self, at: float) -> datetime:
-        zone: tzinfo | None = ZoneInfo(self.timezone) if self.timezone else None
-        return datetime.fromtimestamp(at, zone) if zone else datetime.fromtimestamp(at).astimezone()
+        """For what belongs to no group. A `Conversation` has its own."""
+        return Conversation(zone=self.timezone).local_time(at)
 
     def local_day(self, at: float) -> str:
         """As YYYY-MM-DD."""

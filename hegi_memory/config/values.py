@@ -14,7 +14,10 @@ from pydantic import (
 )
 
 from hegi_memory.home import Home
+from hegi_memory.model.audience import TELEGRAM, TERMINAL, Place
 from hegi_memory.util import addresses
+
+_PLATFORM = "[a-z][a-z0-9_-]*"
 
 
 def _chat_id(value: Any) -> str:
@@ -32,11 +35,36 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _user_id(value: Any) -> str:
-    text = str(value).strip()
-    if not re.fullmatch(r"[0-9]+", text):
-        raise ValueError("must be a numeric Telegram user id; a name can be taken by anyone")
-    return str(int(text))
+def _user_id(value: Any, info: ValidationInfo) -> str:
+    """As records name a person. In a group's own lists, a bare id is of the group's platform."""
+    usual = (info.data or {}).get("platform", TELEGRAM)
+    named = re.fullmatch(rf"(?:({_PLATFORM}):)?(.*)", str(value).strip(), re.DOTALL | re.IGNORECASE)
+    platform, name = ((named[1] or usual).lower(), named[2].strip()) if named else (usual, "")
+    if platform != TELEGRAM:
+        return Place(_platform(platform)).named(_word(name))
+    if not re.fullmatch(r"[0-9]+", name):
+        raise ValueError(
+            "must be a numeric Telegram user id, or `platform:id`; a name can be taken by anyone"
+        )
+    return str(int(name))
+
+
+def _platform(value: Any) -> str:
+    name = str(value).strip().lower()
+    if not re.fullmatch(_PLATFORM, name) or name == TERMINAL:
+        raise ValueError("must name one of Hermes's chat platforms, such as discord")
+    return name
+
+
+def _word(name: str) -> str:
+    if not re.fullmatch(r"[^\s*]+", name):
+        raise ValueError("must be one id, as its platform writes it")
+    return name
+
+
+def _group_id(value: Any, info: ValidationInfo) -> str:
+    platform = (info.data or {}).get("platform", "")
+    return _chat_id(value) if platform == TELEGRAM else _word(str(value).strip())
 
 
 def as_list(value: Any) -> Any:
@@ -92,7 +120,13 @@ def _fixed(required: bool) -> AfterValidator:
 Whole = Annotated[int, BeforeValidator(_number)]
 Number = Annotated[float, BeforeValidator(_number)]
 ChatId = Annotated[str, BeforeValidator(_chat_id)]
+GroupId = Annotated[str, BeforeValidator(_group_id)]
+Platform = Annotated[str, BeforeValidator(_platform)]
 UserIds = Annotated[tuple[Annotated[str, BeforeValidator(_user_id)], ...], BeforeValidator(as_list)]
+# Published settings are read again, and a bare id would then be taken for the group's platform.
+GroupUserIds = Annotated[
+    UserIds, PlainSerializer(lambda ids: [one if ":" in one else f"telegram:{one}" for one in ids])
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 _STORED = PlainSerializer(_stored, when_used="json")
 FilePath = Annotated[Path, BeforeValidator(_path), _STORED]

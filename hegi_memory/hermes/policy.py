@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from hegi_memory.home import Home
-from hegi_memory.model.audience import Place
+from hegi_memory.model.audience import TELEGRAM, Place
 from hegi_memory.model.conversations import Conversation, Conversations
 from hegi_memory.util import addresses
 from hegi_memory.util.files import private_dir, stamp, write_atomic
@@ -25,10 +25,11 @@ class Policy:
     settings: dict[str, Any] = field(default_factory=dict)
     """The whole configuration, with its defaults."""
     is_listening: bool = False
-    """Whether replies in a chat count."""
+    """Whether replies on Telegram count."""
 
     def accepts(self, person: str, place: Place) -> bool:
-        return self.is_listening and self.conversations.may_approve(person, place)
+        is_heard = self.is_listening or place.platform != TELEGRAM
+        return is_heard and self.conversations.may_approve(person, place)
 
 
 _cache: dict[Home, tuple[object, Policy]] = {}

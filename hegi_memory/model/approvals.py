@@ -53,7 +53,7 @@ class Reply:
 
     text: str
     arrived_at: float
-    via: Literal["telegram", "button", "terminal"] = "telegram"
+    via: Literal["telegram", "gateway", "button", "terminal"] = "telegram"
     user_id: str = ""
     bot_id: str = ""
     chat_id: str = ""
@@ -77,7 +77,7 @@ class Reply:
 
     @property
     def place(self) -> Place:
-        return Place.stored(self.chat_id, self.thread_id)
+        return Place.stored(self.chat_id, self.thread_id, (self.user_id,))
 
     @property
     def identity(self) -> str:

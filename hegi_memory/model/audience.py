@@ -5,8 +5,10 @@ An audience, and a place where text is about to be shown, are both written `grou
 A memory can also be for `everyone`. What is for the `terminal` is also the approvers', in private.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
+TELEGRAM = "telegram"
 TERMINAL = "terminal"
 EVERYONE = "everyone"
 
@@ -41,20 +43,22 @@ class Place:
 
     @classmethod
     def of(cls, platform: str, chat: str, thread: str = "", person: str = "") -> "Place":
-        if platform == "telegram" and (chat := chat or person):
+        if platform == TELEGRAM and (chat := chat or person):
             # Telegram gives a private chat the id of its user, and a group a negative one.
             person = chat if chat.isdigit() else ""
         return cls(platform, chat, thread, person)
 
     @classmethod
-    def stored(cls, chat_id: str, thread: str = "") -> "Place":
-        """From an id in a row or in the configuration."""
-        platform, _, chat = chat_id.partition(":") if ":" in chat_id else ("telegram", "", chat_id)
-        return cls.of(platform, chat, thread) if chat_id else cls()
+    def stored(cls, chat_id: str, thread: str = "", people: Container[str] = ()) -> "Place":
+        """From an id in a row or in the configuration. A private chat goes by its person's id,
+        which only on Telegram differs in form from a group's: elsewhere `people` tells."""
+        platform, _, chat = chat_id.partition(":") if ":" in chat_id else (TELEGRAM, "", chat_id)
+        person = chat if chat_id in people else ""
+        return cls.of(platform, chat, thread, person) if chat_id else cls()
 
     @property
     def id(self) -> str:
-        return self.named(self.chat)
+        return self.named(self.person or self.chat)
 
     @property
     def is_group(self) -> bool:
@@ -68,7 +72,7 @@ class Place:
 
     def named(self, name: str) -> str:
         """How records name a chat or a person of this platform. Stored ids are hashed, for good."""
-        return name if self.platform in ("telegram", TERMINAL) else f"{self.platform}:{name}"
+        return name if self.platform in (TELEGRAM, TERMINAL) else f"{self.platform}:{name}"
 
 
 def of_chat(chat_id: str) -> str:

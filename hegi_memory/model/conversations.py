@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
+from zoneinfo import ZoneInfo
 
 from hegi_memory.model import audience
 from hegi_memory.model.audience import EVERYONE, TERMINAL, Place
@@ -31,6 +33,11 @@ class Conversation:
     def audience(self) -> str:
         return audience.of_chat(self.id)
 
+    def local_time(self, at: float) -> datetime:
+        return datetime.fromtimestamp(at, UTC).astimezone(
+            ZoneInfo(self.zone) if self.zone else None
+        )
+
 
 @dataclass(frozen=True)
 class Conversations:
@@ -55,6 +62,10 @@ class Conversations:
         return tuple(dict.fromkeys(person for one in listed for person in one.approvers))
 
     @cached_property
+    def people(self) -> frozenset[str]:
+        return frozenset(self.approvers).union(*(one.members for one in self.groups))
+
+    @cached_property
     def by_chat(self) -> dict[str, Conversation]:
         """The configured groups, by each of their ids."""
         return {chat: one for one in self.groups for chat in one.chats}
@@ -64,6 +75,14 @@ class Conversations:
         if known := self.by_chat.get(chat_id):
             return known
         return replace(self.terminal, chats=(chat_id,) if chat_id else ())
+
+    def of(self, seen_by: str) -> Conversation:
+        """The conversation in which something for this audience was said."""
+        return self.at(seen_by.partition(":")[2])
+
+    def place(self, chat_id: str) -> Place:
+        """Unlike `audience.of_chat`, it knows a listed person's private chat on any platform."""
+        return Place.stored(chat_id, people=self.people)
 
     def may_approve(self, person: str, place: Place) -> bool:
         if place.person:
@@ -85,7 +104,7 @@ class Conversations:
             return True
         if audience.person_of(seen_by):
             return False  # not even to another approver
-        origin = self.at(seen_by.partition(":")[2])
+        origin = self.of(seen_by)
         return who in (origin.chats if kind == "group" else (*origin.approvers, *origin.members))
 
     def audience_of_external(self, memory: Memory) -> str:
@@ -97,7 +116,7 @@ class Conversations:
         return Viewer(places, self, profile)
 
     def viewer_in(self, chat_id: str) -> "Viewer":
-        return self.viewer(audience.of_chat(chat_id))
+        return self.viewer(self.place(chat_id).audience)
 
     def following(self, moves: Mapping[str, str]) -> "Conversations":
         """With both ids of each group that has become a supergroup, whichever is configured."""

@@ -11,16 +11,16 @@ from hegi_memory.runtime import Runtime, in_a_gateway_every
 
 _MOVED = Phrase(
     "The group has become a supergroup, and its id has changed from {old} to {new}. HEGI follows "
-    "it. Put the new id in `telegram.chat_id`, and wherever Hermes's own settings name the group.",
+    "it. Put the new id in HEGI's settings, and wherever Hermes's own settings name the group.",
     "그룹이 슈퍼그룹으로 바뀌어 id가 {old}에서 {new}(으)로 달라졌습니다. "
-    "HEGI는 새 id를 따라갑니다. `telegram.chat_id`와 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
+    "HEGI는 새 id를 따라갑니다. HEGI 설정과 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
 )
 _SUPERGROUPS_BELOW = -(10**12)
 
 
 def _follow(rt: Runtime) -> None:
-    configured = [group.id for group in rt.config.conversations.groups if rt.config.uses_telegram]
-    for old in (chat for chat in configured if _SUPERGROUPS_BELOW < int(chat) < 0):
+    configured = rt.config.conversations.by_chat if rt.config.uses_telegram else ()
+    for old in (chat for chat in configured if chat[0] == "-" and int(chat) > _SUPERGROUPS_BELOW):
         new = rt.conversations.at(old).id
         if new == old and rt.host.in_gateway:
             from hegi_memory.telegram.client import current_id

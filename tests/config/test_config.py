@@ -3,6 +3,7 @@
 import os
 import threading
 import unicodedata
+from dataclasses import astuple
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from hegi_memory import limits
 from hegi_memory.config import Config, load_config
+from hegi_memory.config.loader import parse_config
 from hegi_memory.errors import ConfigError
 from hegi_memory.home import Home
 from hegi_memory.util.envfile import read_env
@@ -172,3 +174,45 @@ def test_an_env_file_may_be_a_secret_managers_pipe(tmp_path):
     threading.Thread(target=path.write_text, args=["KEY=a:b\n"], daemon=True).start()
 
     assert read_env(path) == {"KEY": "a:b"}
+
+
+def test_each_group_has_its_own_settings_or_the_usual_ones(tmp_path):
+    groups = [
+        {"chat_id": -2, "project": "dementia", "approvers": 21, "members": "22, Slack:U2"},
+        {"platform": "Discord", "chat_id": 118, "language": "ko", "timezone": "Asia/Seoul"},
+        {"platform": "matrix", "chat_id": "!r:x.org", "approvers": ["@a:x.org", "telegram:11"]},
+        {"chat_id": -1, "members": [12]},
+    ]
+    memory = {"professor_user_ids": [11, "discord:44"], "default_project": "lab"}
+    values = {"telegram": {"chat_id": -1}, "groups": groups, "memory": memory, "language": "en"}
+    config = parse_config(values, Home(tmp_path))
+
+    assert [astuple(one) for one in config.conversations.groups] == [
+        (("-1",), ("11", "discord:44"), ("12",), "lab", "en", ""),
+        (("-2",), ("21",), ("22", "slack:U2"), "dementia", "en", ""),
+        (("discord:118",), ("11", "discord:44"), (), "lab", "ko", "Asia/Seoul"),
+        (("matrix:!r:x.org",), ("matrix:@a:x.org", "11"), (), "lab", "en", ""),
+    ]
+    again = parse_config(config.model_dump(mode="json", by_alias=True), Home(tmp_path))
+    assert again.conversations == config.conversations
+
+
+def test_an_approver_on_any_platform_turns_terminal_approval_off(tmp_path):
+    config = parse_config({"memory": {"professor_user_ids": "discord:44"}}, Home(tmp_path))
+
+    assert (config.terminal_may_approve, config.uses_telegram) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("groups", "said"),
+    [
+        ([{"chat_id": -2}, {"chat_id": "-2"}], "`groups` must list each group once"),
+        ([{"project": "x"}], "`groups.0.chat_id` is missing"),
+        ([{"chat_id": "C024"}], "`groups.0.chat_id` must be Telegram's numeric id"),
+        ([{"chat_id": -2, "approvers": "@kim"}], "`groups.0.approvers.0` must be a numeric"),
+        ([{"chat_id": -2, "members": "slack:"}], "`groups.0.members.0` must be one id"),
+    ],
+)
+def test_a_wrong_group_is_named(tmp_path, groups, said):
+    with pytest.raises(ConfigError, match=said):
+        parse_config({"groups": groups}, Home(tmp_path))
