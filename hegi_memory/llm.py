@@ -2,15 +2,25 @@
 
 import json
 import re
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
 from hegi_memory.config import Config
 from hegi_memory.config.schema import Analysis
-from hegi_memory.errors import HegiError, PermanentError, TransientError, UnavailableError, cause_of
+from hegi_memory.errors import (
+    HegiError,
+    PermanentError,
+    RetryLaterError,
+    TransientError,
+    UnavailableError,
+    cause_of,
+)
 from hegi_memory.hermes import host
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
@@ -26,9 +36,30 @@ _RULES = (
     "Answer with one JSON object and nothing else. Its JSON Schema:\n"
 )
 _FENCE = re.compile(r"[<＜](?=\s*/?\s*data\b)", re.IGNORECASE)
-_THINKING = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
-_OPENING = re.compile(r'\{\s*["}]')
+_TAG = "(?:think|thinking|thought|reasoning)"
+_THOUGHT_END = re.compile(rf"[<\[◁]/{_TAG}[>\]▷]|<\|channel\|>final|<channel\|>", re.IGNORECASE)
+_LANDMARK = re.compile(
+    rf"(?P<end>{_THOUGHT_END.pattern})"
+    rf"|(?P<thought>[<\[◁]{_TAG}[>\]▷]|<\|channel\|?>(?:analysis|thought))"
+    r'|\{\s*["}]',
+    re.IGNORECASE,
+)
 _LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])')
+_TOKEN = re.compile(r"[\u2e80-\ud7af]{1,2}|\d{1,3}|[^\W\d]+|[^\w\s]+")
+_OVERFLOW = re.compile(
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|max_new_tokens` must be"
+    r"|maximum (?:number of tokens|prompt length|model length)|too many (?:input )?tokens",
+    re.IGNORECASE,
+)
+_CUT_SHORT = "the model's answer was cut short (see `analysis.max_output_tokens`)"
+_NO_ROOM = "give the model a larger context window (in Ollama, OLLAMA_CONTEXT_LENGTH)"
+
+
+class TooLongError(TransientError):
+    """The text or its answer did not fit the model. Less text may."""
+
+    chars = 0
+    """How much text that was."""
 
 
 def compose(instructions: str, data: str, schema: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -41,33 +72,63 @@ def compose(instructions: str, data: str, schema: Mapping[str, Any]) -> list[dic
     ]
 
 
-def extract(answer: str) -> dict[str, Any]:
+def extract(answer: str, keys: Collection[str] = ()) -> dict[str, Any]:
     """The JSON object in an answer, past any reasoning, prose, code fence or trailing comma.
 
-    An object that was cut short is an error: a piece of it would pass for a whole answer.
+    A piece of an object that was cut short would pass for a whole answer, and so would an example
+    in the reasoning. Both are errors, as are two different objects that have the `keys`.
     """
-    text = answer if answer.lstrip().startswith("{") else _THINKING.sub("", answer)
-    decoder = json.JSONDecoder(strict=False)
-    found: list[tuple[int, dict[str, Any]]] = []
-    while opening := _OPENING.search(text):
-        text = _LAST_COMMA.sub(lambda match: match[1] or "", text[opening.start() :])
+    found: list[dict[str, Any]] = []
+    text, is_thinking = answer, False
+    while mark := _LANDMARK.search(text):
+        if mark.lastgroup:
+            found, text, is_thinking = [], text[mark.end() :], mark.lastgroup == "thought"
+            continue
+        text = _LAST_COMMA.sub(lambda match: match[1] or "", text[mark.start() :])
         try:
-            value, end = decoder.raw_decode(text)
+            value, end = json.JSONDecoder(strict=False).raw_decode(text)
+            found.append(value)
         except (ValueError, RecursionError):
-            raise TransientError(
-                "the model's JSON is broken or cut short (see `analysis.max_output_tokens`)"
-            ) from None
-        found.append((end, value))
+            if not (closing := _THOUGHT_END.search(text)):
+                if text.rstrip("` \n").endswith("}") and text.count("{") <= text.count("}"):
+                    raise TransientError("the model's JSON is broken") from None
+                raise TooLongError(_CUT_SHORT) from None
+            end = closing.start()
         text = text[end:]
+    if is_thinking:
+        raise TooLongError(_CUT_SHORT)
     if not found:
         raise TransientError(
             "the model answered with no JSON object: it may have refused, or be too small"
             if answer.strip()
             else "the model's answer was empty"
         )
-    return max(found, key=lambda item: item[0])[1]
+    fitting = [value for value in found if value and value.keys() >= set(keys)] or found[-1:]
+    if any(value != fitting[0] for value in fitting):
+        raise TransientError("the model gave several different answers")
+    return fitting[0]
 
 
+def _was_truncated(prompt: str, counted: int) -> bool:
+    """Ollama and others drop what does not fit, and only their count of tokens shows it.
+
+    Some servers estimate that count, or give none. So it must be far too low, or else be low and
+    sit at a round number, as the size of a window does.
+    """
+    fewest = len(_TOKEN.findall(prompt))
+    is_round = (counted + 4) % 1024 <= 8 or counted % 1000 == 0
+    return 200 <= counted < (fewest * 1.1 if is_round else min(fewest * 0.7, len(prompt) / 6))
+
+
+class _Completion(NamedTuple):
+    text: str
+    tokens_in: int
+    tokens_out: int
+    finish: str = ""
+
+
+Meter = Callable[[int, int], None]
+"""Is told the tokens that went into each answered call, and those that came out."""
 Chat = list[dict[str, str]]
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -77,7 +138,6 @@ _HINTS = {
     402: "check the account's credit",
     403: "check the API key",
     404: "check the model's name and address",
-    413: "lower `analysis.chunk_chars`",
     429: "a rate limit or a quota was reached",
 }
 _ENDPOINT_HINTS = {
@@ -89,26 +149,42 @@ _ENDPOINT_HINTS = {
 
 
 class _ChatModel(ABC):
-    def __init__(self, settings: Analysis, home: Home, engine: str) -> None:
+    def __init__(self, settings: Analysis, home: Home, engine: str, meter: Meter | None) -> None:
         self.name = settings.model or engine
         self._settings = settings
         self._home = home
+        self._meter = meter
         self._deadline = Deadline("the model", settings.timeout_seconds)
 
     def ask(self, instructions: str, data: str, schema: Mapping[str, Any]) -> dict[str, Any]:
         chat = compose(instructions, data, schema)
-        return extract(self._deadline.call(lambda: self._complete(chat)))
+        try:
+            done = self._deadline.call(lambda: self._complete(chat))
+            if self._meter:
+                self._meter(done.tokens_in, done.tokens_out)
+            if _was_truncated("".join(part["content"] for part in chat), done.tokens_in):
+                raise TooLongError(f"the model read only {done.tokens_in:,} tokens: {_NO_ROOM}")
+            if done.finish == "length":
+                raise TooLongError(_CUT_SHORT)
+            if done.finish == "content_filter":
+                raise PermanentError("the model or its provider refused to read this text")
+            return extract(done.text, schema.get("required", ()))
+        except TooLongError as error:
+            error.chars = len(data)
+            raise
 
     @abstractmethod
-    def _complete(self, chat: Chat) -> str: ...
+    def _complete(self, chat: Chat) -> _Completion: ...
 
 
 class HermesModel(_ChatModel):
-    def __init__(self, settings: Analysis, home: Home, llm: Any) -> None:
-        super().__init__(settings, home, "hermes")
+    def __init__(
+        self, settings: Analysis, home: Home, llm: Any, meter: Meter | None = None
+    ) -> None:
+        super().__init__(settings, home, "hermes", meter)
         self._llm = llm
 
-    def _complete(self, chat: Chat) -> str:
+    def _complete(self, chat: Chat) -> _Completion:
         settings = self._settings
         try:
             result = host.with_credentials(self._home).run(
@@ -123,7 +199,9 @@ class HermesModel(_ChatModel):
         except Exception as error:
             raise _from_hermes(error) from None
         self.name = str(result.model or self.name)
-        return str(result.text or "")
+        used = result.usage
+        read = used.input_tokens + used.cache_read_tokens + used.cache_write_tokens
+        return _Completion(str(result.text or ""), read, used.output_tokens)
 
 
 def _from_hermes(error: Exception) -> HegiError:
@@ -139,18 +217,21 @@ def _from_hermes(error: Exception) -> HegiError:
             "Hermes refused `analysis.model` or `analysis.provider`; see `hegi doctor`"
         )
     if isinstance(status, int):
-        return TransientError(f"Hermes's model failed: {kind}, {_http(status, _HINTS)}")
+        message = f"Hermes's model failed: {kind}, {_http(status, _HINTS)}"
+        return _with_remedy(error, message) or TransientError(message)
     return TransientError(f"Hermes's model failed: {cause_of(error)}; check `hermes model`")
 
 
 class EndpointModel(_ChatModel):
-    def __init__(self, settings: Analysis, home: Home) -> None:
-        super().__init__(settings, home, "endpoint")
+    def __init__(self, settings: Analysis, home: Home, meter: Meter | None = None) -> None:
+        super().__init__(settings, home, "endpoint", meter)
+        # Ollama ignores the newer name, and OpenAI's reasoning models refuse this one.
+        self._cap = "max_tokens"
 
-    def _complete(self, chat: Chat) -> str:
+    def _complete(self, chat: Chat) -> _Completion:
         import openai  # slow to load
 
-        settings, key = self._settings, self._key()
+        settings, key, cap = self._settings, self._key(), self._settings.max_output_tokens
         # The client would add the account of the process's environment, which is not this one's.
         left_out = ["OpenAI-Organization", "OpenAI-Project", *["Authorization"] * (not key)]
         client = openai.OpenAI(
@@ -164,11 +245,10 @@ class EndpointModel(_ChatModel):
                 answer = client.chat.completions.create(
                     messages=cast(Any, chat),
                     model=settings.model or cast(Any, openai.omit),
-                    max_tokens=settings.max_output_tokens or openai.omit,
+                    extra_body={self._cap: cap} if cap else None,
                     extra_headers=dict.fromkeys(left_out, openai.omit),
                 )
-            content: Any = answer.choices[0].message.content or ""
-            return content if isinstance(content, str) else _joined(content)
+            return _completion(answer)
         except openai.APITimeoutError:
             seconds = settings.timeout_seconds
             raise TransientError(f"the model did not answer within {seconds:g} s") from None
@@ -176,7 +256,10 @@ class EndpointModel(_ChatModel):
             cause = cause_of(error.__cause__ or error)
             raise TransientError(f"`analysis.base_url` cannot be reached: {cause}") from None
         except openai.APIStatusError as error:
-            raise _from_status(error.status_code) from None
+            if cap and self._cap == "max_tokens" and "max_completion_tokens" in error.message:
+                self._cap = "max_completion_tokens"
+                return self._complete(chat)
+            raise _from_status(error, error.status_code) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise TransientError(
                 "the endpoint sent no chat completion; check `analysis.base_url`"
@@ -195,8 +278,15 @@ class EndpointModel(_ChatModel):
         return key
 
 
-def _joined(parts: list[dict[str, Any]]) -> str:
-    return "".join(part.get("text", "") for part in parts)
+def _completion(answer: Any) -> _Completion:
+    choice = answer.choices[0]
+    text = choice.message.content or ""
+    if not isinstance(text, str):
+        text = "".join(part["text"] for part in text if part.get("type", "text") == "text")
+    used = (getattr(answer.usage, f"{kind}_tokens", 0) for kind in ("prompt", "completion"))
+    read, written = (int(count or 0) for count in used)
+    finish = "content_filter" if choice.message.refusal else choice.finish_reason
+    return _Completion(text, read, written, finish)
 
 
 def _http(status: int, hints: Mapping[int, str]) -> str:
@@ -204,10 +294,24 @@ def _http(status: int, hints: Mapping[int, str]) -> str:
     return f"HTTP {status}" + (f" ({hints[status]})" if status in hints else "")
 
 
-def _from_status(status: int) -> HegiError:
+def _from_status(error: Exception, status: int) -> HegiError:
     passing = status >= 500 or status in (408, 409, 425, 429)
     message = f"the endpoint answered {_http(status, _ENDPOINT_HINTS)}"
-    return TransientError(message) if passing else PermanentError(message)
+    return _with_remedy(error, message) or (TransientError if passing else PermanentError)(message)
+
+
+def _with_remedy(error: Any, message: str) -> HegiError | None:
+    """The failure, if the server says what would help: less text, or a wait."""
+    status = error.status_code
+    if status == 413 or (status in (400, 422, 500) and _OVERFLOW.search(str(error))):
+        return TooLongError(f"the text is too long for the model (HTTP {status}): {_NO_ROOM}")
+    if status == 429 or status >= 500:
+        with suppress(AttributeError, KeyError, ValueError):
+            wait = error.response.headers["retry-after"]
+            is_date = ":" in wait
+            left = parsedate_to_datetime(wait).timestamp() - time.time() if is_date else float(wait)
+            return RetryLaterError(message, max(1, left))
+    return None
 
 
 def choose(config: Config, host: Host) -> str:
@@ -218,7 +322,9 @@ def choose(config: Config, host: Host) -> str:
     return "rules" if host.llm is None else "hermes"
 
 
-def build(engine: str, config: Config, home: Home, host: Host) -> Model | None:
+def build(
+    engine: str, config: Config, home: Home, host: Host, meter: Meter | None = None
+) -> Model | None:
     """None for `rules`, which never stands in for a model that is out of reach."""
     if engine == "rules":
         return None
@@ -227,11 +333,11 @@ def build(engine: str, config: Config, home: Home, host: Host) -> Model | None:
             raise UnavailableError(
                 "the `hermes` engine needs Hermes: start the gateway, or use `hermes hegi`"
             )
-        return HermesModel(config.analysis, home, host.llm)
+        return HermesModel(config.analysis, home, host.llm, meter)
     if engine == "endpoint":
         if not config.analysis.base_url:
             raise UnavailableError("the `endpoint` engine needs `analysis.base_url`")
-        return EndpointModel(config.analysis, home)
+        return EndpointModel(config.analysis, home, meter)
     raise UnavailableError(f"no engine is named `{engine}`")
 
 

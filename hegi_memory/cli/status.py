@@ -19,12 +19,13 @@ _COUNTED = ("meetings", "proposals", "jobs", "notifications")
 def gather(inv: Invocation) -> dict[str, Any]:
     worker = heartbeat.read(inv.home)
     status: dict[str, Any] = {"messages": 0, **{name: {} for name in _COUNTED}, "dead_letters": 0}
-    status |= {"problems": [], "delayed": [], "skipped": [], "worker": worker}
+    status |= {"problems": [], "delayed": [], "skipped": [], "model": {}, "worker": worker}
     found = []
     try:
         from hegi_memory.admin.status import summarise
         from hegi_memory.app import open_runtime
         from hegi_memory.config import Config, load_config
+        from hegi_memory.db import usage
         from hegi_memory.memory.backup import missing_from_ledger
 
         # The defaults will do: a wrong configuration must not hide the state.
@@ -32,7 +33,7 @@ def gather(inv: Invocation) -> dict[str, Any]:
             closing(open_runtime(inv.home, config=Config(), readonly=True)) as rt,
             rt.db.read() as conn,
         ):
-            status |= summarise(conn)
+            status |= summarise(conn) | {"model": usage.totals(conn, rt.clock())}
             found.append(missing_from_ledger(rt))
         with closing(Inbox(inv.home.inbox)) as inbox:
             inbox.letters()
@@ -58,6 +59,11 @@ def status(inv: Invocation) -> int:
         inv.say(f"{name.capitalize():<15}{counts or 'none'}")
     hint = " (see `hegi dead-letters`)" if status["dead_letters"] else ""
     inv.say(f"{'Dead letters':<15}{status['dead_letters']}{hint}")
+    for span, used in status["model"].items():
+        if status["model"]["week"]["calls"]:
+            tokens = f"{used['input_tokens']:,} tokens in, {used['output_tokens']:,} out"
+            calls = f"{used['calls']:,} call{'s' * (used['calls'] != 1)}"
+            inv.say(f"{f'Model, 1 {span}':<15}{calls}, {tokens}")
     for problem in status["problems"]:
         inv.say(f"Problem: {problem}")
     for job in status["delayed"]:

@@ -51,7 +51,9 @@ def test_hermess_model_is_the_default_inside_hermes(lab):
     def complete(chat, **options):
         calls.append(options)
         text = json.dumps(MINUTES(SimpleNamespace(last=chat[-1]["content"])))
-        return SimpleNamespace(text=f"<think>{{}}</think>Here:\n```json\n{text}\n```", model="big")
+        text = f"<think>{{}}</think>Here:\n```json\n{text}\n```"
+        tokens = {f"{kind}_tokens": 0 for kind in ("input", "output", "cache_read", "cache_write")}
+        return SimpleNamespace(text=text, model="big", usage=SimpleNamespace(**tokens))
 
     lab.world.host = Host(SimpleNamespace(llm=SimpleNamespace(complete=complete)))
     lab.world.configure(analysis={"engine": "auto"})

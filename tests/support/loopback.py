@@ -40,11 +40,13 @@ class Exchange(BaseHTTPRequestHandler):
 
     do_GET = do_POST
 
-    def answer(self, body, status=200, content_type="application/json"):
+    def answer(self, body, status=200, content_type="application/json", headers=()):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data)))
+        for header in headers:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(data)
 

@@ -17,6 +17,7 @@ class ToolCall:
 class HttpError:
     status: int
     message: str = "scripted failure"
+    headers: tuple = ()
 
 
 @dataclass
@@ -108,7 +109,8 @@ class ModelServer(LoopbackServer):
         if callable(answer):
             answer = answer(request)
         if isinstance(answer, HttpError):
-            return exchange.answer({"error": {"message": answer.message}}, answer.status)
+            body = {"error": {"message": answer.message}}
+            return exchange.answer(body, answer.status, headers=answer.headers)
         if isinstance(answer, bytes):
             return exchange.answer(answer)
         return _complete(exchange, request, answer, len(self.requests))
