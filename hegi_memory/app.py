@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -128,7 +128,9 @@ class App:
             on_dead=problems.tell,
             on_trouble=problems.report,
             is_called_away=lambda: self.intake.has_news(),
+            take_inbox=lambda: self.intake.has_news() and self.intake.take_all(),
         )
+        rt.outages.tell = partial(problems.follow_outage, rt)
         self.intake = Intake(rt, self.worker.workflows)
         self._inbox_error: str | None = "not read yet"
         self._published: Conversations | None = None

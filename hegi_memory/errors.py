@@ -54,7 +54,14 @@ class InDoubtError(HegiError):
     """Nobody can say whether an effect happened. The message says what a person should check."""
 
 
-class UncertainSendError(TransientError):
+class OutageError(TransientError):
+    """The model or the chat is down, so no job is to blame, and all that need it wait."""
+
+    seconds: float = 0
+    """The least time before the next try, where the other side named one."""
+
+
+class UncertainSendError(OutageError):
     """A message may or may not have arrived."""
 
 

@@ -17,6 +17,7 @@ from hegi_memory.errors import UnavailableError
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
+from hegi_memory.jobs.outages import Outages
 from hegi_memory.model.conversations import Conversations
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.ports import Channel, Model, Store
@@ -44,6 +45,10 @@ class Runtime:
     _stores: dict[StoreRef, Store] = field(default_factory=dict)
     _channels: dict[str, Channel] = field(default_factory=dict)
     _models: dict[str, Model | None] = field(default_factory=dict)
+
+    @cached_property
+    def outages(self) -> Outages:
+        return Outages(lambda: self.clock())
 
     @cached_property
     def conversations(self) -> Conversations:

@@ -88,6 +88,7 @@ class Intake:
         try:
             with conn.begin_nested():
                 if heard:
+                    self._rt.outages.heard_from(heard.reply.place.platform)
                     return replies.handle(self._rt, conn, heard)
                 return {} if letter.kind == follow_ups.KIND else self._start_job(conn, letter)
         except (NotYetError, OperationalError):

@@ -75,6 +75,10 @@ _WAITING = Phrase(
     "Proposal {number} has your reply, but must wait.",
     "{number}번에 대한 답장은 받았지만 기다려야 합니다.",
 )
+_SLOW = Phrase(
+    "Got it. The check against what is kept is slow, and takes half a minute at most.",
+    "받았습니다. 기존 기억과 비교하는 데 시간이 걸리고 있습니다. 길어야 30초입니다.",
+)
 _CAUSE = Phrase("{step} failed ({error}).", "{step} 단계 오류({error}).")
 _ADVICE = {
     _FAILED: Phrase(
@@ -157,6 +161,10 @@ class Teller:
         phrase = _IN_DOUBT if job.in_doubt else _UNFINISHED if is_written else _FAILED
         cause = _CAUSE(self._language, step=job.step, error=job.error)
         self._alert(phrase, f"{cause} {_ADVICE[phrase](self._language, job=job.id)}")
+
+    def slow(self) -> None:
+        page = Page(_SLOW(self._language))
+        self._send("alert", page, f"slow:{self._approval.request}", self._approval.destination)
 
     def waiting(self, error: str) -> None:
         self._alert(_WAITING, error, key=f"waiting:{self._job.id}")

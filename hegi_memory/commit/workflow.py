@@ -10,8 +10,15 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hegi_memory.commit.outcomes import Teller
-from hegi_memory.errors import PermanentError, RefusedError, UnavailableError, describe
+from hegi_memory.errors import (
+    PermanentError,
+    RefusedError,
+    TransientError,
+    UnavailableError,
+    describe,
+)
 from hegi_memory.jobs import queue
+from hegi_memory.jobs.outages import WaitingError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
@@ -26,6 +33,7 @@ from hegi_memory.stores import journaled
 from hegi_memory.util import codec
 
 _OVERTAKEN = "one of these files repeats or contradicts a newer memory; a new report follows"
+_SLOW_SECONDS, _JUDGE_SECONDS = 4, 30
 
 
 class _Commit:
@@ -112,8 +120,31 @@ class _Commit:
             return codec.dump(Finding("novel"))
         leaving = [target for change in approval.changes[:-1] for target in change.targets]
         dealt_with = (*approval.acknowledged, *leaving)
-        found = findings.examine(self.rt, approval.changes[-1], engine, approval.report, dealt_with)
-        return codec.dump(found)
+        self.run.while_waiting = self._while_judged
+        while True:
+            head = self._head()
+            try:
+                found = findings.examine(
+                    self.rt, approval.changes[-1], engine, approval.report, dealt_with
+                )
+            except (WaitingError, TransientError):
+                if engine == "rules":
+                    raise
+                engine = "rules"  # the judge is down, so a close memory is the person's to judge
+                continue
+            if self._head() == head:  # or another approval was committed while the judge thought
+                return codec.dump(found)
+
+    def _while_judged(self, seconds: float) -> None:
+        if seconds > _JUDGE_SECONDS:
+            raise TransientError("the judge did not answer in time")
+        if seconds > _SLOW_SECONDS:
+            with self.rt.db.write() as conn:
+                self._teller(conn).slow()
+
+    def _head(self) -> int:
+        with self.rt.db.read() as conn:
+            return ledger.head(conn)[0]
 
     def _prepare(self, draft: Draft) -> str:
         store = self._store(draft)

@@ -1,6 +1,6 @@
 """Jobs, and the requests that they serve. Every change of state is one guarded update."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -43,7 +43,6 @@ _NEXT = (
     .where((jobs.c.state == "queued") | (jobs.c.state == "waiting"))
     .where(jobs.c.run_after <= bindparam("now"))
     .order_by(jobs.c.priority, jobs.c.id)
-    .limit(1)
 )
 
 
@@ -67,8 +66,11 @@ def unfinished(conn: Connection, kind: type[AnOrder]) -> list[AnOrder]:
     return [job.order(kind) for job in find(conn, UNFINISHED, kind=kind.kind)]
 
 
-def next_due(conn: Connection, now: float) -> Job | None:
-    return _job(conn.execute(_NEXT, {"now": now}).first())
+def next_due(
+    conn: Connection, now: float, fits: Callable[[Job], bool] = lambda job: True
+) -> Job | None:
+    with conn.execute(_NEXT, {"now": now}) as rows:
+        return next(filter(fits, (Job(**row._asdict()) for row in rows)), None)
 
 
 def get(conn: Connection, job_id: int) -> Job | None:

@@ -41,6 +41,8 @@ class Run(Generic[AnOrder]):
         self._kind = kind
         self.current = ""
         """The step in hand, which a failure is blamed on."""
+        self.while_waiting: Callable[[float], None] = lambda seconds: None
+        """Called again and again while a model is asked. What it raises gives the call up."""
         self._has_failures = bool(job.attempts or job.crashes)
         self._forgotten: set[str] = set()
         self._db = db

@@ -1,7 +1,9 @@
 """Runs jobs and duties, one at a time, and survives whatever they raise."""
 
+import contextvars
 import random
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from sqlalchemy import Connection, select, update
@@ -19,15 +21,18 @@ from hegi_memory.errors import (
     describe,
 )
 from hegi_memory.jobs import queue
+from hegi_memory.jobs.outages import WaitingError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Preempted, Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
 from hegi_memory.model.orders import Order, Priority
+from hegi_memory.util.deadline import MEANWHILE
 
 CRASHES = 5
 """Deaths of the process in a row, with no step finished between them, that make a dead letter."""
 UNAVAILABLE_SECONDS = 30
 LONGEST_WAIT = 3600
+_MOST_IN_HAND = 4
 
 
 def backoff(attempts: int) -> float:
@@ -55,6 +60,7 @@ class Worker(Generic[C]):
         on_dead: Callable[[C, Connection, Job], None],
         on_trouble: Callable[[C, str, str | None], None],
         is_called_away: Callable[[], bool] = lambda: False,
+        take_inbox: Callable[[], object] = lambda: None,
     ) -> None:
         """`on_trouble` gets the name of what ran and its error, or None once it works again."""
         self.context = context
@@ -63,7 +69,9 @@ class Worker(Generic[C]):
         self._on_dead = on_dead
         self._on_trouble = on_trouble
         self._is_called_away = is_called_away
-        self._in_hand: int | None = None
+        self._take_inbox = take_inbox
+        self._unsettled: list[int] = []
+        self._in_hand: list[Job] = []
         for service in services:
             self.duties += service.duties
             for workflow in service.workflows:
@@ -77,7 +85,7 @@ class Worker(Generic[C]):
         now = self.context.clock()
         with self.context.db.write() as conn:
             # This process may have the means that the last one lacked, or a mended cause.
-            retryable = (jobs.c.state == "waiting") | (jobs.c.attempts > 0)
+            retryable = (jobs.c.state == "waiting") | (jobs.c.error != "")
             conn.execute(update(jobs).where(retryable, jobs.c.run_after > 0).values(run_after=0))
             orphans = queue.find(conn, ["running"])
         for job in orphans:
@@ -110,23 +118,43 @@ class Worker(Generic[C]):
                 self._on_trouble(self.context, duty.name, None)
         return more
 
-    def run_next(self) -> bool:
+    def run_next(self, fits: Callable[[Job], bool] = lambda job: True) -> bool:
         """Run the most urgent job that is due, until it ends or yields. False if there is none."""
-        with self.context.db.read() as conn:
-            job = queue.next_due(conn, self.context.clock())
-        if self._in_hand is not None:
+        if self._unsettled:
             # Its outcome could not be written, as on a full disk. That was no crash.
-            self._move(self._in_hand, "queued")
-            self._in_hand = None
+            self._move(self._unsettled[-1], "queued")
+            self._unsettled.pop()
             return True
+        with self.context.db.read() as conn:
+            job = queue.next_due(conn, self.context.clock(), fits)
         if job is None:
             return False
         with self.context.db.write() as conn:
             queue.move(conn, job.id, job.state, "running", self.context.clock())
-        self._in_hand = job.id
-        self._attempt(job)
-        self._in_hand = None
+        self._in_hand.append(job)
+        try:
+            self._attempt(job)
+        except BaseException:
+            self._unsettled.append(job.id)
+            raise
+        finally:
+            self._in_hand.pop()
         return True
+
+    def _meanwhile(self, run: Run[Any], outside: contextvars.Context, waited: float) -> None:
+        """Approvals and notices go on while a job waits for a model."""
+
+        def fits(job: Job) -> bool:
+            # The approvals of one reply keep their order.
+            is_sibling = any(
+                job.request == held.request and job.kind == held.kind for held in self._in_hand
+            )
+            return job.priority <= Priority.NOTICE and not is_sibling
+
+        run.while_waiting(waited)
+        outside.copy().run(self._take_inbox)
+        while len(self._in_hand) < _MOST_IN_HAND and outside.copy().run(self.run_next, fits):
+            pass
 
     def _is_due(self, duty: Duty[C]) -> bool:
         every = duty.every(self.context) if callable(duty.every) else duty.every
@@ -141,7 +169,9 @@ class Worker(Generic[C]):
         try:
             if job.kind not in self.workflows:
                 raise UnavailableError(f"nothing installed runs `{job.kind}` jobs")
-            result = self.workflows[job.kind].run(self.context, run)
+            inside = contextvars.copy_context()
+            inside.run(MEANWHILE.set, partial(self._meanwhile, run, contextvars.copy_context()))
+            result = inside.run(self.workflows[job.kind].run, self.context, run)
             self._move(job.id, "done", result=result, error="", step="")
         except Preempted:
             self._move(job.id, "queued")
@@ -162,6 +192,13 @@ class Worker(Generic[C]):
             if text != job.error:
                 self._log(job).warning("job waits", **blame)
             return
+        if isinstance(error, WaitingError) and not (error.is_suspect and self._is_last(job)):
+            state, attempts = (
+                "queued" if error.is_blip else "waiting",
+                job.attempts + error.is_suspect,
+            )
+            self._move(job.id, state, run_after=error.until, attempts=attempts, **blame)
+            return
         if isinstance(error, RetryLaterError):
             wait = min(error.seconds, LONGEST_WAIT)
             self._move(job.id, "queued", run_after=now + wait, attempts=0, step=step, error="")
@@ -176,6 +213,9 @@ class Worker(Generic[C]):
         else:
             wait = backoff(attempts)
             self._move(job.id, "queued", run_after=now + wait, attempts=attempts, **blame)
+
+    def _is_last(self, job: Job) -> bool:
+        return job.attempts + 1 >= self.workflows[job.kind].attempts
 
     def _bury(self, job: Job, step: str, error: str, *, in_doubt: bool = False) -> None:
         """Make a dead letter, and in the same transaction the message that tells of it."""
@@ -201,7 +241,7 @@ class Worker(Generic[C]):
             return False
 
     def _should_yield(self, job: Job) -> bool:
-        if job.priority == Priority.APPROVAL:
+        if job.priority == Priority.APPROVAL or len(self._in_hand) > 1:
             return False
         if self._is_called_away():
             return True

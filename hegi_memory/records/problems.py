@@ -9,6 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import deliveries, jobs, problems, proposals
+from hegi_memory.jobs.outages import MODEL, Outage
 from hegi_memory.jobs.queue import Job
 from hegi_memory.model import orders
 from hegi_memory.model.phrases import Phrase
@@ -23,6 +24,17 @@ _PASSED = Phrase(
     "HEGI had stopped, and is working again. The cause was: {detail}",
     "HEGI가 멈췄다가 다시 동작합니다. 원인: {detail}",
 )
+_MODEL_DOWN = Phrase(
+    "HEGI cannot use its model ({error}). Minutes and lessons wait, and go on by "
+    "themselves when it is back.",
+    "HEGI가 모델을 쓸 수 없습니다({error}). 회의록과 교훈은 기다렸다가 "
+    "모델이 돌아오면 저절로 이어집니다.",
+)
+_CHAT_BACK = Phrase(
+    "HEGI could not send anything since {since}. What waited is coming now.",
+    "HEGI가 {since}부터 메시지를 보내지 못했습니다. 밀린 메시지를 지금 보냅니다.",
+)
+_WORTH_TELLING = 120
 
 
 def note(rt: Runtime, conn: Connection, name: str, detail: str) -> None:
@@ -48,6 +60,33 @@ def report(rt: Runtime, name: str, detail: str | None) -> None:
             clear(conn, name)
         else:
             note(rt, conn, name, detail)
+
+
+def follow_outage(rt: Runtime, service: str, outage: Outage | None) -> None:
+    """`status` shows it while it lasts. The approver hears once: of a chat's, when it is over."""
+    if outage and outage.is_blip:
+        return
+    name, now = f"outage:{service}", rt.clock()
+    with rt.db.write() as conn:
+        since = conn.scalar(select(problems.c.since).filter_by(name=name))
+        if outage:
+            detail = f"{service} is down, and what needs it waits: {outage.error}"
+            row = insert(problems).values(name=name, detail=detail, since=now)
+            conn.execute(
+                row.on_conflict_do_update(index_elements=["name"], set_={"detail": detail})
+            )
+        else:
+            clear(conn, name)
+        if (
+            since is not None
+            and now - since >= _WORTH_TELLING
+            and bool(outage) == (service == MODEL)
+        ):
+            began = f"{rt.config.local_time(since):%m-%d %H:%M}"
+            said = _MODEL_DOWN if outage else _CHAT_BACK
+            notices.alert(
+                rt, conn, f"{name}:{since:.0f}", said, since=began, error=outage and outage.error
+            )
 
 
 def tell_once(rt: Runtime, name: str, detail: str) -> None:
@@ -76,7 +115,7 @@ _GAVE_UP = Phrase(
 
 def tell(rt: Runtime, conn: Connection, job: Job) -> None:
     values = {"kind": job.kind, "step": job.step, "error": job.error, "job": job.id}
-    notices.alert(rt, conn, f"dead:{job.id}", _GAVE_UP, **values)
+    notices.alert(rt, conn, f"dead:{job.id}:{job.request}", _GAVE_UP, **values)
 
 
 def advice(job: Job) -> str:

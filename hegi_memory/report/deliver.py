@@ -26,8 +26,6 @@ _NO_PRIVATE_CHAT = Phrase(
     "HEGI가 승인자에게 전할 내용이 있지만 개인 메시지를 보낼 수 없습니다. "
     "이 봇과 개인 대화를 열어 시작을 누른 뒤 `hegi status`를 확인해 주세요.",
 )
-# About five hours of retries: a lost report is worse than a late one.
-_ATTEMPTS = 40
 
 
 def _deliver(rt: Runtime, run: Run[orders.Deliver]) -> None:
@@ -40,7 +38,13 @@ def _deliver(rt: Runtime, run: Run[orders.Deliver]) -> None:
 def _send(rt: Runtime, delivery_id: int) -> object:
     with rt.db.read() as conn:
         row = _row(conn, delivery_id)
-        destination = Destination(row.channel, rt.conversations.at(row.chat_id).id, row.thread_id)
+    with rt.outages.calling(row.channel):
+        return _hand_over(rt, row)
+
+
+def _hand_over(rt: Runtime, row: Row[Any]) -> object:
+    delivery_id = row.id
+    destination = Destination(row.channel, rt.conversations.at(row.chat_id).id, row.thread_id)
     channel = rt.channel(row.channel)
     is_repeat = row.attempted_at is not None
     text = notices.REPEAT(row.language) + row.text if is_repeat else row.text
@@ -91,4 +95,4 @@ def _set(conn: Connection, delivery_id: int, **values: object) -> None:
     conn.execute(update(deliveries).where(deliveries.c.id == delivery_id).values(**values))
 
 
-WORKFLOW = Workflow(orders.Deliver, _deliver, attempts=_ATTEMPTS, on_dead=_given_up)
+WORKFLOW = Workflow(orders.Deliver, _deliver, on_dead=_given_up)

@@ -25,9 +25,9 @@ from tenacity import (
 from hegi_memory.config import Config
 from hegi_memory.errors import (
     HegiError,
+    OutageError,
     PermanentError,
     RetryLaterError,
-    TransientError,
     UnavailableError,
     UncertainSendError,
     cause_of,
@@ -93,7 +93,7 @@ _REPEATED = re.compile(
 )
 
 
-class UnreachableError(TransientError):
+class UnreachableError(OutageError):
     """No connection was made, so the call is safe to repeat at once."""
 
 
@@ -111,6 +111,10 @@ class ShutOutError(PermanentError):
     """This bot cannot write there, though another might."""
 
 
+class TokenRefusedError(ShutOutError, OutageError):
+    """All waits for the token to be mended."""
+
+
 class PolledElsewhereError(PermanentError):
     """Another program, or a webhook, takes this bot's updates."""
 
@@ -125,7 +129,7 @@ def translate(error: Exception, account: Account) -> HegiError:
     if isinstance(error, api.ChatMigrated):
         return ChatMovedError(str(error.new_chat_id))
     if isinstance(error, api.InvalidToken):
-        return ShutOutError(
+        return TokenRefusedError(
             f"Telegram does not accept the token in {account.variable} ({said}); "
             "check it, and `telegram.api_base_url` if that is set"
         )

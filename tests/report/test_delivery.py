@@ -126,7 +126,7 @@ def test_a_removed_bot_is_told_of_once_in_private_and_a_retry_resumes_at_the_fai
 
 
 def test_a_bot_that_can_write_nowhere_gives_up_and_shows_it_in_status(wired):
-    wired.api.fail(bot_api.UNAUTHORIZED, times=None)
+    wired.api.fail(bot_api.KICKED, times=None)
     wired.propose(SHORT)
     wired.retry_all()
 
@@ -231,10 +231,12 @@ def test_the_token_is_in_no_log_row_status_or_message_whatever_fails(wired, capl
     caplog.set_level(logging.DEBUG)
     wired.timeout = 1.5
     wired.propose("A good send.")
+    shown = ""
     for fault in (bot_api.UNAUTHORIZED, bot_api.NEVER_ANSWERED):
         wired.api.fail(fault)
         wired.propose(f"A send that fails with {fault.status}.")
-    shown = wired.hegi("status").out + wired.hegi("dead-letters", "--json").out
+        shown += wired.hegi("status").out
+        wired.clock.now += 60
     with closing(sqlite3.connect(wired.home.state)) as conn:
         rows = "\n".join(conn.iterdump())
     places = [caplog.text, wired.home.log.read_text(), rows, shown, wired.api.describe()]

@@ -153,9 +153,13 @@ class World:
         """Move the clock past each wait, until no job is left to try again."""
         for _ in range(rounds):
             self.drain()
-            if not self.jobs("queued"):
+            if not self.jobs("queued") and not any("is down" in one for one in self._problems()):
                 return
             self.clock.now += 601
+
+    def _problems(self):
+        with self.rt.db.read() as conn:
+            return problems.current(conn).values()
 
     def decision(self, text, **fields):
         fields = {"audience": audience.group(GROUP), "date": "2026-03-06", **fields}
