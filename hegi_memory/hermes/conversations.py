@@ -26,6 +26,16 @@ _OPTIONAL = (
     *("chat_id", "chat_type", "display_name", "thread_id", "user_id"),
     *("session_key", "origin_json", "parent_session_id"),
 )
+# A copy keeps its original's time, and a joined row that of its first part.
+_HOLDS_ITS_TEXT = (
+    "later.timestamp = messages.timestamp AND instr(later.content, messages.content) "
+    "OR later.timestamp < messages.timestamp "
+    "AND instr(later.content || char(10, 10), char(10, 10) || messages.content || char(10, 10))"
+)
+_HOLDS_ITS_UID = (
+    "later.message_uid = messages.message_uid "
+    "OR instr(later.absorbed_message_uids, messages.message_uid)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +83,41 @@ class StateDb:
 
     @property
     def not_undone(self) -> str:
-        """SQL that holds for a row of `messages` unless `/undo` took it back."""
-        active = self.column("messages", "active", "1")
-        return f"({active} IS NOT 0 OR {self.column('messages', 'compacted', '0')} IS 1)"
+        """SQL that holds for a row of `messages` unless `/undo` took it back.
+
+        After 0.19.0, compaction gives the same flags to the rows that it carries on as copies.
+        """
+        if not {"active", "compacted"} <= self.columns["messages"]:
+            return f"({self.column('messages', 'active', '1')} IS NOT 0)"
+        is_copy = _HOLDS_ITS_TEXT + (f" OR {_HOLDS_ITS_UID}" if self._has_uids else "")
+        return (
+            "(messages.active IS NOT 0 OR messages.compacted IS 1 OR EXISTS ("
+            "SELECT 1 FROM messages AS later WHERE later.session_id = messages.session_id "
+            "AND later.id > messages.id AND later.role = messages.role "
+            f"AND (later.active OR later.compacted) AND ({is_copy})))"
+        )
+
+    @property
+    def content(self) -> str:
+        """SQL for a row's content. It is empty if nobody said it, or if it joins earlier rows."""
+        unsaid = [self.column("messages", "_compressed_summary", "0")]
+        if "display_kind" in self.columns["messages"]:
+            # A steer is typed during a turn. A skill's own opening says that nobody typed it.
+            unsaid.append(
+                "display_kind NOT IN ('', 'steer') AND role != 'tool' AND NOT "
+                "(display_kind = 'skill_invocation' AND content LIKE '[IMPORTANT: %')"
+            )
+        if self._has_uids:
+            unsaid.append(
+                "absorbed_message_uids != '' AND EXISTS (SELECT 1 FROM messages AS part "
+                "WHERE part.session_id = messages.session_id AND part.id < messages.id "
+                "AND instr(messages.absorbed_message_uids, part.message_uid))"
+            )
+        return "content" if unsaid == ["0"] else f"iif({' OR '.join(unsaid)}, '', content)"
+
+    @property
+    def _has_uids(self) -> bool:
+        return {"message_uid", "absorbed_message_uids"} <= self.columns["messages"]
 
     def rows(self, query: str, values: Sequence[object]) -> list[Any]:
         """Many rows. SQLite decodes them itself, which is faster, unless one is badly encoded."""

@@ -169,7 +169,7 @@ def _rows(db: StateDb, span: Span, answers: bool) -> list[Any]:
     )
     spoke = "1" if answers else f"{db.column('messages', 'tool_calls')} IS NOT NULL"
     query = (
-        f"SELECT id, role, content, timestamp, {optional} FROM messages "
+        f"SELECT id, role, {db.content}, timestamp, {optional} FROM messages "
         "WHERE session_id = ? AND id BETWEEN ? AND ? AND timestamp BETWEEN ? AND ? "
         f"AND (role IN ('user', 'tool') OR (role = 'assistant' AND {spoke})) "
         f"AND {db.not_undone} ORDER BY id"

@@ -22,12 +22,18 @@ _SUMMARY = re.compile(
 )
 _MACHINE = re.compile(
     r"\[(?:System: |SYSTEM: |IMPORTANT: |ASYNC DELEGATION|Continuing toward|Cron delivery: "
-    r"|Delivered from |Session was just handed off)"
+    r"|Delivered from |Session was just handed off|Runtime note:|SYSTEM\]|Planning state preserved)"
+    r"|Cronjob Response:|This turn did not complete\. |Your request was not processed\. "
+    r"|An automated delivery was interrupted and was not run again\."
     r"|You've reached the maximum number of tool-calling|You just executed tool calls but"
 )
 _UNSENT = re.compile(r"\W{0,2}(?:NO[_ ]REPLY|SILENT|\(empty\))\W{0,2}\Z|Operation interrupted[:. ]")
-_REPLY = re.compile(r'\[Replying to(?: your previous message)?: "(.{0,600}?)"\]\n\n', re.DOTALL)
-_LABELLED_REPLY = re.compile(_REPLY.pattern + r"(?=\[[^\n]{1,130}\|\w+\]\n)", re.DOTALL)
+_QUOTE = re.compile(r'\[Replying to(?: your previous message)?: "')
+_QUOTE_CHARS = 500
+# A quote may itself hold what ends one. The last end is taken, so that none of it becomes speech.
+_REPLY = re.compile(_QUOTE.pattern + r'(.*)"\]\n\n', re.DOTALL)
+_LABELLED_REPLY = re.compile(_QUOTE.pattern + r'(.*?)"\]\n\n(?=\[[^\n]{1,130}\|\w+\]\n)', re.DOTALL)
+_STEER = re.compile(r"\[OUT-OF-BAND USER[^\n]*\n(.*)\n\[/OUT-OF-BAND USER MESSAGE\]\s*", re.DOTALL)
 _LABEL = re.compile(r"\[([^\n]{1,130}?)\|(-?\d+|unknown)\](?:\n|\Z)")
 _JOINED = re.compile(r"\n\n\[(?:Replying to[: ]|[^\n\]]{1,130}\](?: |\n)|[^\n]{1,130}\|\w+\]\n)")
 _NAME = re.compile(r"\[([^\n\]]{1,130})\] ")
@@ -74,14 +80,16 @@ def is_summary(text: str) -> bool:
 def agent_speech(content: object) -> str:
     """What an `assistant` row said to the chat; empty if nothing."""
     text = _without_injections(text_of(content)).strip()
-    if text[:1] == "[" and (_SUMMARY.match(text) or _MACHINE.match(text)):
+    if text[:1] == "[" and _SUMMARY.match(text):
         return ""
-    return "" if _UNSENT.match(text) else text
+    return "" if _UNSENT.match(text) or _MACHINE.match(text) else text
 
 
 def person_speech(content: object, session: Session) -> Speech | None:
     """What the person in a `user` row said, and who they are; None if nobody said anything."""
     text = _without_injections(text_of(content)).lstrip()
+    if steer := _STEER.fullmatch(text):
+        text = "" if session.shared else steer[1]  # it has no label to say who typed it
     if _SUMMARY.match(text) or _MACHINE.match(text):
         return None
     quoted = ""
@@ -89,8 +97,10 @@ def person_speech(content: object, session: Session) -> Speech | None:
     name, user_id = session.user_name, "" if session.shared else session.user_id
     if text[:1] == "[":
         text = _without_leading_notices(text)
-        if reply := _LABELLED_REPLY.match(text) or _REPLY.match(text):
-            quoted, text = reply[1], _without_leading_notices(text[reply.end() :])
+        if reply := (session.shared and _LABELLED_REPLY.match(text)) or _REPLY.match(text):
+            quoted, text = reply[1][:_QUOTE_CHARS], _without_leading_notices(text[reply.end() :])
+        elif _QUOTE.match(text):
+            return None
         # In one person's own session, a label with another id is only something they typed.
         if (label := _LABEL.match(text)) and (session.shared or label[2] == user_id):
             name, user_id, text = label[1], label[2].replace("unknown", ""), text[label.end() :]

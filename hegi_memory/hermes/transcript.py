@@ -79,7 +79,7 @@ def _person(content: Any, session: Session, labels: dict[str, Speech]) -> tuple[
 
 def _rows(db: StateDb, after: int, last: int, undone: bool) -> list[Any]:
     query = (
-        "SELECT id, session_id, role = 'user', content, timestamp, "
+        f"SELECT id, session_id, role = 'user', {db.content}, timestamp, "
         f"CAST({db.column('messages', 'platform_message_id')} AS TEXT), "
         f"{db.column('messages', 'observed', '0')} FROM messages "
         f"WHERE id > ? AND id <= ? AND {'NOT' if undone else ''} {db.not_undone} "
@@ -103,7 +103,8 @@ def _was_archived(db: StateDb, row_id: int, session: Session) -> bool:
     query = (
         "SELECT 1 FROM messages AS copy JOIN messages USING (role, content) "
         "WHERE copy.id = ?1 AND messages.id < ?1 AND messages.session_id IN (?2, ?3) "
-        f"AND (messages.session_id = ?3 OR {db.column('messages', 'compacted', '0')})"
+        f"AND (messages.session_id = ?3 OR NOT {db.column('messages', 'active', '1')}) "
+        f"AND {db.not_undone}"
     )
     return bool(db.conn.execute(query, (row_id, session.id, session.parent)).fetchone())
 

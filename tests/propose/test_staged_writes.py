@@ -209,3 +209,62 @@ def test_a_write_says_so_if_other_people_will_read_it(world, home, serves_a_grou
 
     (report,) = world.chat.posted
     assert report.text.count("Every chat of this profile will read it") == 2 * serves_a_group
+
+
+def test_a_batch_of_skill_steps_is_one_proposal(world, home):
+    path = fleets.skill(home, "release", "Cuts a release.", STEPS)
+    rewritten = fleets.skill_text("release", "Cuts a release.", "1. Build.\n2. Ship.")
+    steps = [
+        {"action": "patch", "name": "release", "content": rewritten},
+        {"action": "patch", "name": "release", "old_string": "Ship.", "new_string": "Sign."},
+        {"action": "create", "name": "triage", "content": fleets.skill_text("triage")},
+        {"action": "write_file", "name": "triage", "file_path": "references/a.md"},
+    ]
+    steps[-1]["file_content"] = "Oldest first."
+    fleets.stage(home, "skills", action="batch", operations=steps)
+    world.run_once()
+    assert all(words in world.chat.last.text for words in ("2. Sign.", "triage", "Oldest first."))
+
+    world.reply("remember")
+
+    assert path.read_text() == rewritten.replace("Ship.", "Sign.")
+    assert (home / "skills/triage/references/a.md").read_text() == "Oldest first.\n"
+    assert (world.states(), list((home / "pending").rglob("*.json"))) == (["committed"], [])
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_a_patch_that_was_staged_twice_lands_once(world, home, is_later):
+    path = fleets.skill(home, "release", "Cuts a release.", STEPS)
+    patch = {"name": "release", "old_string": "2. Test.", "new_string": "2. Test.\n2b. Lint."}
+    for _ in range(1 if is_later else 2):
+        fleets.stage(home, "skills", action="patch", **patch)
+    world.run_once()
+    world.reply("remember")
+    if is_later:
+        fleets.stage(home, "skills", action="patch", **patch)
+    world.run_once()
+
+    assert (path.read_text().count("Lint."), world.states()) == (1, ["committed"])
+
+
+def test_a_skill_written_from_pruned_text_is_not_offered(world, home):
+    fleets.skill(home, "release", "Cuts a release.", STEPS)
+    cut = fleets.skill_text("release", "Cuts a release.", "[SKILL_PRUNED: load it again]")
+    fleets.stage(home, "skills", action="patch", name="release", content=cut)
+    world.run_once()
+
+    assert world.states() == [] and "cut short" in world.chat.last.text
+
+
+def test_a_memory_step_changes_only_the_entry_that_it_pins(world, home):
+    fleets.remember(home, "Staging runs on port 8080.", "Backups run at night.", "Uses vim.")
+    gone = {"old_text": "Staging", "matched_entry": "Staging is rebuilt on Mondays."}
+    fleets.stage(home, action="remove", target="memory", **gone)
+    pinned = {"old_text": "run", "matched_entry": "Backups run at night."}
+    fleets.stage(home, action="replace", target="memory", new_text="Backups run at noon.", **pinned)
+    world.run_once()
+
+    world.reply("remember", next(m for m in world.chat.posted if "noon" in m.text))
+
+    kept = ["Staging runs on port 8080.", "Backups run at noon.", "Uses vim."]
+    assert (fleets.remembered(home), world.states()) == (kept, ["committed"])

@@ -12,7 +12,13 @@ STUDENT = ("Minjun", "700000002")
 
 
 def schema(version="0.19.0"):
-    """The two tables and their indexes, from a database that a real gateway wrote."""
+    """The two tables and their indexes, from a database that a real gateway wrote.
+
+    `newer` adds the columns that Hermes has gained since its last release on PyPI.
+    """
+    if version == "newer":
+        added = ("display_kind", "message_uid", "absorbed_message_uids", "_compressed_summary")
+        return ";".join([schema(), *(f"ALTER TABLE messages ADD {name}" for name in added)])
     uri = (SAMPLES / f"hermes-{version}" / "analyst.db").as_uri() + "?immutable=1"
     with closing(sqlite3.connect(uri, uri=True)) as sample:
         rows = sample.execute(

@@ -74,7 +74,8 @@ def review(rt: Runtime, home: Path) -> Backlog:
     for write in staged.waiting(home):
         proposal = standing.pop(write.path, None)
         if proposal and (proposal.state == "approved" or proposal.id in busy):
-            replay.expect(proposal.change)
+            for change in proposal.candidate.changes:
+                replay.expect(change)
         elif proposal and proposal.state not in OPEN_STATES:
             backlog.done.append(write.path)
         elif candidate := _planned(replay, write, proposal, backlog, language):

@@ -1,5 +1,6 @@
 """A staged write as the exact changes that Hermes's own tool would have made of it."""
 
+import operator
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from hegi_memory.util.text import clean, digest
 
 FILE = "requires_file"
 """The field that ties a change to its pending file. A store refuses it once that file is gone."""
+_PRUNED = "[SKILL_PRUNED"
 
 
 class NotYetError(Exception):
@@ -38,12 +40,13 @@ class Replay:
         """None if all is as it asks already. `RefusedError` says why it no longer applies."""
         if write.problem:
             raise RefusedError(write.problem)
-        planned = (self._of_memory if write.subsystem == "memory" else self._of_skill)(
-            write.payload
-        )
+        plan = self._of_memory if write.subsystem == "memory" else self._of_skills
+        planned = plan(write.payload)
         for change in planned:
             if harm := threats.attack_in(change.text):
                 raise RefusedError(f"its text {harm}")
+            if _PRUNED in change.text and not any(_PRUNED in t.text for t in change.targets):
+                raise RefusedError("it was written from a skill that compression had cut short")
         day, file = self._rt.config.local_day(write.at), self._rt.address(write.path)
         return [
             replace(c, date=day, audience=EVERYONE, fields={**c.fields, FILE: file})
@@ -79,11 +82,8 @@ class Replay:
         if not self._settings.is_on(name):
             raise RefusedError(f"{memory_files.FILE_NAMES[name]} is switched off")
         ref = StoreRef(name, self._rt.address(self._home))
-        steps = payload.get("operations") if payload.get("action") == "batch" else [payload]
-        if not (isinstance(steps, list) and steps and all(isinstance(s, dict) for s in steps)):
-            raise RefusedError("its list of operations is empty or malformed")
         rows: list[tuple[Memory | None, str]] = [(e, e.text) for e in self._rt.store(ref).entries()]
-        for step in steps:
+        for step in _steps(payload):
             self._apply(step, rows, self._promised[name])
         changes = [
             Change(ref, "add" if not was else "replace" if text else "remove", text)
@@ -103,21 +103,43 @@ class Replay:
         action = step.get("action")
         if action not in ("add", "replace", "remove"):
             raise RefusedError("it names no action of the memory tool")
-        content = "" if action == "remove" else filing.safe(_text(step, "content"))
+        key = "new_text" if step.get("new_text") and not step.get("content") else "content"
+        content = "" if action == "remove" else filing.safe(_text(step, key))
         if action != "remove" and not memory_files.is_one_entry(content):
             raise RefusedError("its text is empty, or has a line that holds only `§`")
         if action == "add":
             if all(text != content for _, text in rows):
                 rows.append((None, content))
             return
-        old = clean(_text(step, "old_text"))
-        if any(old in text for text in promised):
+        # Newer Hermes pins the whole entry that was meant, and then no other will do.
+        is_pinned = bool(step.get("matched_entry"))
+        old = clean(_text(step, "matched_entry" if is_pinned else "old_text"))
+        matches = operator.eq if is_pinned else operator.contains
+        if any(matches(text, old) for text in promised):
             raise NotYetError
-        places = [place for place, (_, text) in enumerate(rows) if old and old in text]
+        places = [place for place, (_, text) in enumerate(rows) if old and matches(text, old)]
         if len(places) != 1:
             how = "several entries match" if places else "no entry matches"
             raise RefusedError(f"{how} the text that it changes")
         rows[places[0]] = (rows[places[0]][0], content)
+
+    def _of_skills(self, payload: dict[str, Any]) -> list[Change]:
+        """One change for each file, however many steps touch it. All steps apply, or none."""
+        before, net = dict(self._files), dict[str, Change]()
+        try:
+            for step in _steps(payload):
+                for change in self._of_skill(
+                    {**step, "name": step.get("name") or payload.get("name")}
+                ):
+                    self.expect(change)
+                    if first := net.get(change.title):
+                        if "remove" in (first.op, change.op):
+                            raise RefusedError("it both writes and removes one file")
+                        change = replace(first, text=change.text)
+                    net[change.title] = change
+        finally:
+            self._files = before
+        return list(net.values())
 
     def _of_skill(self, payload: dict[str, Any]) -> list[Change]:
         action, name = payload.get("action"), _text(payload, "name")
@@ -128,6 +150,8 @@ class Replay:
             fields = {"name": name, "category": str(payload.get("category") or "")}
             return [Change(ref, "add", _skill_text(payload, "content"), name, fields=fields)]
         self._require_changeable(ref, name)
+        if action == "patch" and payload.get("content") and not payload.get("old_string"):
+            action, payload = "edit", {**payload, "action": "edit"}
         file = "" if action in ("edit", "delete") else str(payload.get("file_path") or "")
         title = name if file in ("", "SKILL.md") else f"{name}/{file}"
         target = self._file(ref, title)
@@ -153,6 +177,13 @@ class Replay:
         return self._files[name] if name in self._files else self._rt.store(ref).get(name)
 
 
+def _steps(payload: dict[str, Any]) -> list[dict[str, Any]]:
+    steps = payload.get("operations") if payload.get("action") == "batch" else [payload]
+    if not (isinstance(steps, list) and steps and all(isinstance(s, dict) for s in steps)):
+        raise RefusedError("its list of operations is empty or malformed")
+    return steps
+
+
 def _rewritten(payload: dict[str, Any], text: str) -> str:
     action = payload.get("action")
     if action == "edit":
@@ -165,6 +196,10 @@ def _rewritten(payload: dict[str, Any], text: str) -> str:
     pattern = re.escape(old)
     if old not in text:  # Hermes forgives spacing too
         pattern, new = r"\s+".join(map(re.escape, old.split())), new.strip()
+    # A patch that keeps its anchor would match again, and land once for each time it was staged.
+    made = clean(new)
+    if made in text and re.search(pattern, new) and not re.search(pattern, text.replace(made, "")):
+        return text
     patched, count = re.subn(pattern, lambda _: new, text)
     if count == 0 or (count > 1 and not payload.get("replace_all")):
         how = "several places match" if count else "nothing matches"
