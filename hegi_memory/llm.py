@@ -15,8 +15,8 @@ from hegi_memory.config import Config
 from hegi_memory.config.schema import Analysis
 from hegi_memory.errors import (
     HegiError,
+    OutageError,
     PermanentError,
-    RetryLaterError,
     TransientError,
     UnavailableError,
     cause_of,
@@ -24,6 +24,7 @@ from hegi_memory.errors import (
 from hegi_memory.hermes import host
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
+from hegi_memory.jobs.outages import MODEL, Outages
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.ports import Model
 from hegi_memory.util.deadline import Deadline
@@ -154,12 +155,15 @@ class _ChatModel(ABC):
         self._settings = settings
         self._home = home
         self._meter = meter
-        self._deadline = Deadline("the model", settings.timeout_seconds)
+        self._deadline = Deadline(MODEL, settings.timeout_seconds, attended=True)
+        self.outages = Outages(time.time)
+        """A worker puts its own here."""
 
     def ask(self, instructions: str, data: str, schema: Mapping[str, Any]) -> dict[str, Any]:
         chat = compose(instructions, data, schema)
         try:
-            done = self._deadline.call(lambda: self._complete(chat))
+            with self.outages.calling(MODEL):
+                done = self._deadline.call(lambda: self._complete(chat))
             if self._meter:
                 self._meter(done.tokens_in, done.tokens_out)
             if _was_truncated("".join(part["content"] for part in chat), done.tokens_in):
@@ -218,8 +222,8 @@ def _from_hermes(error: Exception) -> HegiError:
         )
     if isinstance(status, int):
         message = f"Hermes's model failed: {kind}, {_http(status, _HINTS)}"
-        return _with_remedy(error, message) or TransientError(message)
-    return TransientError(f"Hermes's model failed: {cause_of(error)}; check `hermes model`")
+        return _from_status(error, status, message)
+    return OutageError(f"Hermes's model failed: {cause_of(error)}; check `hermes model`")
 
 
 class EndpointModel(_ChatModel):
@@ -251,15 +255,16 @@ class EndpointModel(_ChatModel):
             return _completion(answer)
         except openai.APITimeoutError:
             seconds = settings.timeout_seconds
-            raise TransientError(f"the model did not answer within {seconds:g} s") from None
+            raise OutageError(f"the model did not answer within {seconds:g} s") from None
         except openai.APIConnectionError as error:
             cause = cause_of(error.__cause__ or error)
-            raise TransientError(f"`analysis.base_url` cannot be reached: {cause}") from None
+            raise OutageError(f"`analysis.base_url` cannot be reached: {cause}") from None
         except openai.APIStatusError as error:
             if cap and self._cap == "max_tokens" and "max_completion_tokens" in error.message:
                 self._cap = "max_completion_tokens"
                 return self._complete(chat)
-            raise _from_status(error, error.status_code) from None
+            message = f"the endpoint answered {_http(error.status_code, _ENDPOINT_HINTS)}"
+            raise _from_status(error, error.status_code, message) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise TransientError(
                 "the endpoint sent no chat completion; check `analysis.base_url`"
@@ -294,24 +299,20 @@ def _http(status: int, hints: Mapping[int, str]) -> str:
     return f"HTTP {status}" + (f" ({hints[status]})" if status in hints else "")
 
 
-def _from_status(error: Exception, status: int) -> HegiError:
-    passing = status >= 500 or status in (408, 409, 425, 429)
-    message = f"the endpoint answered {_http(status, _ENDPOINT_HINTS)}"
-    return _with_remedy(error, message) or (TransientError if passing else PermanentError)(message)
-
-
-def _with_remedy(error: Any, message: str) -> HegiError | None:
-    """The failure, if the server says what would help: less text, or a wait."""
-    status = error.status_code
+def _from_status(error: Any, status: int, message: str) -> HegiError:
     if status == 413 or (status in (400, 422, 500) and _OVERFLOW.search(str(error))):
         return TooLongError(f"the text is too long for the model (HTTP {status}): {_NO_ROOM}")
-    if status == 429 or status >= 500:
-        with suppress(AttributeError, KeyError, ValueError):
-            wait = error.response.headers["retry-after"]
-            is_date = ":" in wait
-            left = parsedate_to_datetime(wait).timestamp() - time.time() if is_date else float(wait)
-            return RetryLaterError(message, max(1, left))
-    return None
+    # A refused key or an empty account stops every job alike, until it is put right.
+    if status < 500 and status not in (401, 402, 403, 408, 409, 425, 429):
+        return PermanentError(message)
+    outage = OutageError(message)
+    with suppress(AttributeError, KeyError, ValueError):
+        wait = error.response.headers["retry-after"]
+        is_date = ":" in wait
+        outage.seconds = (
+            parsedate_to_datetime(wait).timestamp() - time.time() if is_date else float(wait)
+        )
+    return outage
 
 
 def choose(config: Config, host: Host) -> str:
@@ -324,7 +325,7 @@ def choose(config: Config, host: Host) -> str:
 
 def build(
     engine: str, config: Config, home: Home, host: Host, meter: Meter | None = None
-) -> Model | None:
+) -> _ChatModel | None:
     """None for `rules`, which never stands in for a model that is out of reach."""
     if engine == "rules":
         return None

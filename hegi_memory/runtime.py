@@ -75,7 +75,9 @@ class Runtime:
     def model(self, engine: str) -> Model | None:
         """None for `rules`. Raises `UnavailableError` if this process cannot reach the engine."""
         if engine not in self._models:
-            self._models[engine] = llm.build(engine, self.config, self.home, self.host)
+            self._models[engine] = built = llm.build(engine, self.config, self.home, self.host)
+            if built:
+                built.outages = self.outages
         return self._models[engine]
 
     def address(self, path: Path) -> str:

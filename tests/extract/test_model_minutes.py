@@ -173,8 +173,7 @@ def test_a_restart_does_not_ask_again_for_the_pieces_that_were_read(lab, model):
         ('{"title": "Cut", "claims": [{"kind": "deci', "cut short"),
         ({"minutes": "fine"}, "no usable `meeting_type`"),
         (b"<html>Bad gateway</html>", "no chat completion"),
-        (HttpError(500), "HTTP 500"),
-        (HttpError(401), "analysis.api_key_env"),
+        (HttpError(404), "analysis.base_url"),
     ],
 )
 def test_rubbish_ends_as_a_dead_letter_that_a_retry_mends(lab, model, rubbish, cause):
@@ -193,7 +192,7 @@ def test_rubbish_ends_as_a_dead_letter_that_a_retry_mends(lab, model, rubbish, c
 
 
 def test_a_failed_meeting_keeps_its_messages_until_it_is_discarded(lab, model):
-    model.always(HttpError(401))
+    model.always(HttpError(404))
     lab.meet(TALK)
     lab.wait(91 * 1440)
     assert len(lab.rows()) == 4

@@ -8,9 +8,10 @@ import pytest
 
 from hegi_memory import llm
 from hegi_memory.config.schema import Analysis
-from hegi_memory.errors import PermanentError, RetryLaterError, TransientError
+from hegi_memory.errors import PermanentError, TransientError
 from hegi_memory.extract.pieces import fitted
 from hegi_memory.home import Home
+from hegi_memory.jobs.outages import WaitingError
 from hegi_memory.model.ports import unrecorded
 from hegi_memory.util.text import split
 from support.model_server import HttpError
@@ -80,10 +81,10 @@ def test_an_estimated_or_missing_count_is_not_taken_for_truncation(model, ask, t
 def test_the_wait_that_a_server_names_is_kept(model, ask, header):
     model.always(HttpError(429, headers=(("Retry-After", header(3000)),)))
 
-    with pytest.raises(RetryLaterError) as raised:
+    with pytest.raises(WaitingError) as raised:
         ask()
 
-    assert raised.value.seconds == pytest.approx(3000, abs=300)
+    assert raised.value.until - time.time() == pytest.approx(3000, abs=300)
 
 
 @pytest.mark.parametrize("refusal", [{"finish": "content_filter"}, {"refusal": "I will not."}])

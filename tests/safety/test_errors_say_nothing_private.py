@@ -94,11 +94,9 @@ def test_a_librarys_error_is_named_and_never_quoted(world, monkeypatch, cause):
 )
 def test_a_models_refusal_and_a_providers_body_are_never_quoted(world, answer, cause):
     world.remember(KEPT)
-    world.propose(NEW)
-    report = world.chat.last
     with ModelServer(answer) as server:
         world.configure(analysis={"engine": "endpoint", "base_url": server.url, "model": "m"})
-        world.reply("remember", report)
+        world.propose(NEW)
         world.retry_all()
 
     assert cause in to(world, PROFESSOR) and cause not in to(world, GROUP)

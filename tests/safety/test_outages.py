@@ -1,10 +1,16 @@
 """An outage is a wait: nothing dies of it, one probe backs off, and the approver hears once."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from support import bot_api
+from support.hermes_db import PROFESSOR
+from support.loopback import eventually
+from support.model_server import HttpError, ModelServer
 
 HOUR = 3600
+TUESDAYS = "Releases go out on Tuesdays."
 
 
 def pass_hours(world, hours):
@@ -41,3 +47,65 @@ def test_a_message_that_always_fails_holds_up_the_rest_only_for_minutes(wired):
     pass_hours(wired, 1)
 
     assert any("Plain words." in text for text in wired.api.texts())
+
+
+def meet(lab, matter):
+    lab.a.hear(PROFESSOR, f"Let us talk about the {matter}.")
+    lab.world.clock.now = lab.a.at = lab.a.at + 2 * HOUR
+    lab.world.run_once()
+
+
+@pytest.mark.parametrize("status", [503, 429, 401])
+def test_eight_hours_without_the_model_cost_few_calls_and_one_alert(lab, model, status):
+    world, state = lab.world, {"down": True}
+    model.always({"title": "Talk", "meeting_type": "other", "claims": [], "lessons": []})
+    model.always(HttpError(status), when=lambda request: state["down"])
+    for matter in ("camera", "budget", "survey", "poster"):
+        meet(lab, matter)
+    pass_hours(world, 8)
+
+    assert len(model.requests) < 55 and world.jobs("dead") == []
+    assert sum("cannot use its model" in text for text in world.chat.texts()) == 1
+
+    state["down"] = False
+    pass_hours(world, 1)
+
+    assert [job.state for job in world.jobs(kind="meeting")] == ["done"] * 4
+    assert world.hegi("status", "--json").json["problems"] == []
+
+
+def test_an_approval_is_committed_while_another_jobs_call_hangs(lab, model):
+    world = lab.world
+    world.propose(TUESDAYS)
+    reply = world.message("remember", world.chat.last)
+    held = model.hold()
+
+    def approve():
+        held.wait_until_reached()
+        try:
+            world.hear(reply)
+            return eventually(lambda: len(world.chat.posted) > 1 and world.ledger())
+        finally:
+            held.release()
+
+    with ThreadPoolExecutor() as pool:
+        approved = pool.submit(approve)
+        meet(lab, "camera")
+
+    assert approved.result() and world.kept() == [TUESDAYS]
+
+
+def test_a_slow_judge_is_told_of_and_then_the_person_judges(world, monkeypatch):
+    world.remember(TUESDAYS)
+    world.propose("Releases go out on Fridays.")
+    card = world.chat.last
+    monkeypatch.setattr("hegi_memory.commit.workflow._SLOW_SECONDS", 0)
+    monkeypatch.setattr("hegi_memory.commit.workflow._JUDGE_SECONDS", 1)
+    with ModelServer() as model:
+        world.configure(analysis={"engine": "endpoint", "base_url": model.url, "model": "mock"})
+        held = model.hold()
+        slow, stop = world.reply("remember", card)
+        held.release()
+
+    assert "slow" in slow.text and "replace" in stop.text
+    assert (world.kept(), world.jobs("dead")) == ([TUESDAYS], [])
