@@ -353,3 +353,13 @@ memories = Table(
     Index("memories_by_id", "id"),
     Index("memories_by_seq", "seq"),
 )
+
+# A model's other words for a text, kept so that the index can be rebuilt without one.
+cues = Table(
+    "cues",
+    metadata,
+    Column("wording", Integer, primary_key=True, autoincrement=False),  # `search.rows.wording`
+    required("owner", Text),  # the proposal or the memory that they were written for
+    required("words", Text),
+    required("pin", Boolean),  # the model suggests it
+)

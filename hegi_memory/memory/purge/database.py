@@ -9,6 +9,7 @@ from hegi_memory.errors import TransientError
 from hegi_memory.memory.purge.eraser import Eraser
 from hegi_memory.memory.purge.trace import Trace
 from hegi_memory.model.memory import StoreRef
+from hegi_memory.search.rows import wording
 
 # Hashed into the chain, mere ids and hashes, or seen to by themselves.
 _APART = ("ledger", "ledger_texts", "memories", "messages", "actions", "lessons", "meetings")
@@ -41,6 +42,11 @@ def erase_rows(db: sqlite3.Connection, trace: Trace) -> int:
     before = db.total_changes
     plain = "type = 'table' AND sql NOT LIKE '%WITHOUT ROWID%' AND name NOT LIKE 'sqlite%'"
     tables = [name for (name,) in db.execute(f"SELECT name FROM sqlite_master WHERE {plain}")]
+    if "cues" in tables:
+        owners = [*trace.own, *(name for _, name in trace.places)]
+        for column, listed in (("owner", owners), ("wording", [*map(wording, trace.texts)])):
+            query = f"DELETE FROM cues WHERE {column} IN {_LISTED}"
+            db.execute(query, {"listed": json.dumps(listed)})
     for table in (name for name in tables if name not in _APART):
         _table(db, table, trace)
     if "ledger_texts" in tables:

@@ -282,10 +282,8 @@ def _link(trace: Trace, proposal: Proposal) -> None:
     widened = proposal.candidate.widened
     changes = filter(None, (*proposal.candidate.changes, widened))
     named = [(c.store, target) for c in changes for target in c.targets]
-    named += [
-        (proposal.change.store, m)
-        for m in (proposal.finding.neighbours if proposal.finding else ())
-    ]
+    if found := proposal.finding:
+        named += [(proposal.change.store, m) for m in (*found.neighbours, *found.nearest)]
     shown = {memory.text for store, memory in named if trace.covers(store, memory.id)}
     trace.texts |= shown
     # A note quotes the entry that stays beside a contradicted one, and gives no id.
