@@ -56,6 +56,19 @@ _NAMED = re.compile(
     r"(?:(?P<quote>[\"'`“‘])(?P<quoted>[^\n\"'`”’]{1,200}+)[\"'`”’]|(?P<bare>[!#-&(-_a-~]{1,4000}+))",
     re.IGNORECASE,
 )
+# A shell variable or a flag, whose name has the telling word anywhere: BW_SESSION, --session.
+_IN_SHELL = re.compile(
+    r"((?:(?:SESS|COOKIE|AUTH(?!OR)|SECRET|TOKEN|KEY|PASS)\w{0,40}+(?<!_ID)(?<!_SHA)(?<!_HASH)"
+    r"(?:=| (?=[\"']))|--(?:session|cookie|auth)(?:-key)?[ =]|(?i:session[ _-]?key[=:] ?))"
+    r"\\?[\"']?)((?![/.])[\w+/=.%:-]{16,}+)",
+    re.ASCII,
+)
+# Words and numbers, as columns and files are named. No generator makes these.
+_WORD = re.compile(r"[a-z]{0,15}+(?:[A-Z][a-z]{1,15}+){0,5}+\d{0,4}|[A-Z]{1,12}\d?|\d{1,8}")
+_OF_DATA = re.compile(
+    r"(?:primary|foreign|unique|composite|sort|partition|shard|join|cache|cite|citation)[_-]\Z",
+    re.IGNORECASE,
+)
 _NOT_A_VALUE = re.compile(
     r"\[redacted|\$[{(]|\$[A-Z_]+$|[<{%(\[].*[>}%)\]]$|[*x.•_-]+$|~?/|\./|https?://|=|your[_-]"
     r"|[a-z_.]+[(\[]|(?:self|os|args|config|settings|process)\.|[A-Z]+(?:_[A-Z]+)+$"
@@ -72,7 +85,7 @@ _PROSE = re.compile(
 _PATH = re.compile(r"[a-z_-]++(?:/[a-z0-9_.+#-]++)++")
 _SENTENCE_END = re.compile(r"[ \t]*+(?:$|[\n,;(가-힣]|and\b|but\b|if\b|for\b|so\b|[-—] )")
 
-_HINTS = b"pass pw key token secret credential bearer authoriz ://".split()
+_HINTS = b"pass pw key token secret credential bearer auth sess cookie ://".split()
 _KOREAN_HINTS = ("비밀", "비번", "패스워드", "암호", "토큰", "릿", "키")
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_-.").encode()
 _RUNS = bytes(byte in _TOKEN_BYTES for byte in range(256))
@@ -121,7 +134,7 @@ def _redact(text: str) -> str:
         before = text
         text = _SHAPES.sub(REDACTED, _PEM.sub(_without_key, text))
         text = _IN_PLACE.sub(lambda match: match[match.lastindex or 0] + REDACTED, text)
-        text = _without_named(text)
+        text = _without_named(_IN_SHELL.sub(_without_value, text))
         if text == before:
             break
     return text
@@ -129,6 +142,14 @@ def _redact(text: str) -> str:
 
 def _without_key(match: re.Match[str]) -> str:
     return REDACTED + match[0][len(match[0].rstrip()) :]
+
+
+def _without_value(match: re.Match[str]) -> str:
+    return match[0] if _is_a_name(match[2]) or "://" in match[2] else match[1] + REDACTED
+
+
+def _is_a_name(value: str) -> bool:
+    return all(map(_WORD.fullmatch, re.split("[_.:/+-]", value)))
 
 
 def _without_named(text: str) -> str:
@@ -154,6 +175,10 @@ def _is_secret(match: re.Match[str], value: str) -> bool:
     has_digit = any(map(str.isdigit, value))
     if not match["password"]:
         if " " in value or not value.isascii() or not any(map(str.isalpha, value)):
+            return False
+        start = match.start()
+        is_of_data = not match["token"] or _OF_DATA.search(match.string, max(start - 10, 0), start)
+        if is_of_data and _is_a_name(value):
             return False
         if match["token"]:
             assigned = match["sign"] and len(value) >= 16

@@ -102,3 +102,35 @@ TEXTS = st.lists(st.sampled_from([*PIECES, *' \n:="@&.', "://", "a"]), max_size=
 def test_redacting_twice_or_together_gives_the_same(texts):
     once = [redact(text) for text in texts]
     assert redact_all(texts) == once == redact_all(once)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'export BW_SESSION="{}"',
+        "export OP_SESSION_lab={} && op item list",
+        "SECRET_KEY_BASE={} rails s",
+        "set -x AUTH_COOKIE '{}'",
+        "bw list items --session {}",
+        "the primary key is {}",
+    ],
+)
+def test_a_session_key_in_a_command_is_a_secret(frame):
+    assert redact(frame.format(RANDOM + "+a/b==")) == frame.format(REDACTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the primary key is order_id_2024",
+        "The partition key is customer_order_id_2024_v2.",
+        "primary_key: order_id_2024",
+        "SORT_KEY=createdAtUtc2024_desc",
+        "기본 키는 customer_order_id_2024 입니다",
+        "export TMUX_SESSION=training-run-2024-03",
+        "export SSH_AUTH_SOCK=/tmp/ssh-q7ZpX2mK9v/agent.1",
+        "HERMES_SESSION_ID=20260304_101500_ab12cd34",
+    ],
+)
+def test_the_name_of_a_column_or_a_session_is_no_secret(text):
+    assert redact(text) == text
