@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from hegi_memory import llm
 from hegi_memory.config import Config
-from hegi_memory.db import marks
+from hegi_memory.db import marks, usage
 from hegi_memory.db.database import Database
 from hegi_memory.errors import UnavailableError
 from hegi_memory.hermes.host import Host
@@ -75,10 +75,16 @@ class Runtime:
     def model(self, engine: str) -> Model | None:
         """None for `rules`. Raises `UnavailableError` if this process cannot reach the engine."""
         if engine not in self._models:
-            self._models[engine] = built = llm.build(engine, self.config, self.home, self.host)
+            built = llm.build(engine, self.config, self.home, self.host, self._meter)
+            self._models[engine] = built
             if built:
                 built.outages = self.outages
         return self._models[engine]
+
+    def _meter(self, tokens_in: int, tokens_out: int) -> None:
+        if not self.db.readonly:
+            with self.db.write() as conn:
+                usage.add(conn, self.clock(), tokens_in, tokens_out)
 
     def address(self, path: Path) -> str:
         """How records name a profile's home, or a file in it."""

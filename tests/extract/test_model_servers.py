@@ -8,6 +8,7 @@ import pytest
 
 from hegi_memory import llm
 from hegi_memory.config.schema import Analysis
+from hegi_memory.db import usage
 from hegi_memory.errors import PermanentError, TransientError
 from hegi_memory.extract.pieces import fitted
 from hegi_memory.home import Home
@@ -130,3 +131,17 @@ def test_an_example_in_the_reasoning_is_not_the_answer(reasoning):
 def test_reasoning_alone_is_no_answer(answer):
     with pytest.raises(TransientError):
         llm.extract(answer, ["a"])
+
+
+def test_status_counts_the_calls_and_tokens_of_the_last_day_and_week(lab, model):
+    model.always(completion('{"meeting_type": "other", "claims": []}', tokens=123))
+    for days in (8, 2, 0):
+        lab.meet(f"S: Shall we wait {days} days?\nanalyst: I would.\ncritic: So would I.\nP: Fine.")
+        lab.wait(days * 1440)
+
+    with lab.world.rt.db.read() as conn:
+        assert usage.totals(conn, lab.world.rt.clock()) == {
+            "day": {"calls": 1, "input_tokens": 123, "output_tokens": 7},
+            "week": {"calls": 2, "input_tokens": 246, "output_tokens": 14},
+        }
+    assert set(lab.world.hegi("status", "--json").json["model"]) == {"day", "week"}
