@@ -20,7 +20,10 @@ from hegi_memory.model.sources import Said
 _LAG_SECONDS = 300
 # Longer than what two speakers would say at once by chance.
 _TELLING_CHARS = 20
-_MENTION = re.compile(r"@\w{3,32}\b[,:\-]*\s*", re.ASCII)
+# How far back a poll looks for the message that an overheard edit belongs to.
+_EDIT_SECONDS = 7200
+_POLL_MESSAGES = 200
+_MARKS = re.compile(r"@\w{3,32}\b[,:\-]*\s*|`+|^> ", re.ASCII | re.MULTILINE)
 _AT = attrgetter("said.at")
 _FIELD, _RECORD = "\x1f", "\x1e"
 
@@ -29,6 +32,13 @@ _VALUES = f"({', '.join('?' * len(Said._fields))})"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES {_VALUES}"
 _UPDATE = f"UPDATE messages SET ({_COLUMNS}) = {_VALUES} WHERE id = ?"
 _BETWEEN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ? ORDER BY at"
+_ITS_MEETING = "id = (SELECT meeting_id FROM messages WHERE id = ?)"
+_IN_HAND = f"SELECT 1 FROM meetings WHERE {_ITS_MEETING} AND state IN ('analyzing', 'failed')"
+# The meeting takes it again as it does a late message, and so is revised.
+_GIVE_BACK = (
+    f"UPDATE meetings SET messages = messages - 1 WHERE {_ITS_MEETING}",
+    "UPDATE messages SET meeting_id = NULL WHERE id = ?",
+)
 
 
 class _Held:
@@ -70,6 +80,18 @@ class _Held:
                 role="agent" if copy.role == "agent" else first.role,
             )
 
+    def reword(self, edit: Said) -> bool:
+        """Take the wording of an edit, unless it is known, or an earlier row being read again."""
+        first = self.said
+        if _words(edit.text) == _words(first.text):
+            return False
+        if edit.source == first.source:
+            if (len(edit.source_id), edit.source_id) < (len(first.source_id), first.source_id):
+                return False
+            first = first._replace(source_id=edit.source_id)
+        self.said = first._replace(text=edit.text)
+        return True
+
     def row(self) -> tuple[Any, ...]:
         return (*self.said[:-1], self.copies)
 
@@ -78,31 +100,54 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
     db = driver_of(conn)
     known: dict[str, list[_Held]] = {}
-    stored: dict[str, _Held] = {}
+    sent: dict[tuple[str, str, object], _Held] = {}
     for held in _near(db, batch, bucket):
         known.setdefault(_words(held.said.text), []).append(held)
-        stored[held.said.source_id] = held
-    new, changed = [], {}
+        for copy in held.holders():
+            sent[copy.source, copy.chat_id, copy.platform_id or copy.at] = held
+            sent[copy.source, copy.chat_id, copy.at] = held
+    new, changed, reworded = [], {}, dict[_Held, str]()
     for said in batch:
         text = said.text
-        words = _words(text) if "@" in text else text
+        words = _words(text)
         alike = known.get(words)
-        if alike and (twin := _twin(said, alike, bucket)):
-            if twin.id:
-                changed[twin.id] = twin
-        elif (old := stored.get(said.source_id)) and said[:6] == old.said[:6]:
-            # An export that was saved again after an edit.
-            if not old.is_consumed:
-                old.said, changed[old.id] = said, old
-        elif not ("\n\n" in text and _is_joined_copy(said, known)):
+        # An edit has the first wording's id or, if it started a turn, only its time.
+        key = (said.source, said.chat_id, said.platform_id or (said.addressed and said.at))
+        if "\n\n" in text and not alike and _is_joined_copy(said, known):
+            continue
+        if key[2] and (old := sent.get(key)) and _is_edit(db, said, old):
+            held, before = old, old.said.text
+            if not held.reword(said):
+                continue
+            reworded.setdefault(held, before)
+            insort(known.setdefault(words, []), held, key=_AT)
+        elif alike and (twin := _twin(said, alike, bucket)):
+            held = twin
+        else:
             held = _Held(said)
             if alike:
                 insort(alike, held, key=_AT)
             else:
                 known[words] = [held]
             new.append(held)
+        if held.id:
+            changed[held.id] = held
+        if key[2]:
+            sent[key] = held
     db.executemany(_INSERT, [held.row() for held in new])
     db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values()])
+    for held, before in reworded.items():
+        if held.is_consumed and held.said.text != before:
+            for statement in _GIVE_BACK:
+                db.execute(statement, (held.id,))
+
+
+def _is_edit(db: sqlite3.Connection, said: Said, old: _Held) -> bool:
+    """A meeting's messages stand still while it is read. An edit then counts as a later message."""
+    if not _is_same_voice(said, old.said):
+        return False
+    is_new = _words(said.text) != _words(old.said.text)
+    return not (is_new and old.is_consumed and db.execute(_IN_HAND, (old.id,)).fetchone())
 
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
@@ -125,6 +170,8 @@ def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
 def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Iterator[_Held]:
     (newest,) = db.execute("SELECT max(at) FROM messages").fetchone()
     margin, spans = bucket + _LAG_SECONDS, list[list[float]]()
+    if 0 < len(batch) <= _POLL_MESSAGES:
+        spans.append([batch[0].at - max(margin, _EDIT_SECONDS), batch[0].at + margin])
     for said in batch:
         if newest is None or said.at - margin > newest:
             break
@@ -138,8 +185,8 @@ def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Itera
 
 
 def _words(text: str) -> str:
-    """Each bot strips its own mention."""
-    return _MENTION.sub("", text).strip() if "@" in text else text
+    """Each bot strips its own mention, and only an export marks code and quotations."""
+    return _MARKS.sub("", text).strip() if "@" in text or "`" in text or "> " in text else text
 
 
 def _twin(said: Said, alike: list[_Held], bucket: float) -> _Held | None:

@@ -47,6 +47,8 @@ _NOTICE = re.compile(
     r"(?:[^\n\]]*+\]|(?s:.*?)(?:\]$|\Z))\s*",
     re.MULTILINE,
 )
+# Hermes puts a voice message's transcript in quotation marks, ahead of the sender's label.
+_VOICE = re.compile(r'"((?:[^"\n]|(?<=\s)"[^"\n]*+")++)"(?:\n\n|\s*\Z)')
 _FILE = re.compile(r"\[Content of [^\n]{1,300}\]:\n")
 _INJECTED = re.compile(
     r"<(memory-context|think|REASONING_SCRATCHPAD)>.*?(?:</\1>|\Z)"
@@ -95,12 +97,13 @@ def person_speech(content: object, session: Session) -> Speech | None:
     quoted = ""
     # Where several may speak, only the row's own label says who did.
     name, user_id = session.user_name, "" if session.shared else session.user_id
-    if text[:1] == "[":
+    if text[:1] in '["':
         text = _without_leading_notices(text)
         if reply := (session.shared and _LABELLED_REPLY.match(text)) or _REPLY.match(text):
             quoted, text = reply[1][:_QUOTE_CHARS], _without_leading_notices(text[reply.end() :])
         elif _QUOTE.match(text):
             return None
+        text = _as_if_typed(text)
         # In one person's own session, a label with another id is only something they typed.
         if (label := _LABEL.match(text)) and (session.shared or label[2] == user_id):
             name, user_id, text = label[1], label[2].replace("unknown", ""), text[label.end() :]
@@ -125,7 +128,18 @@ def first_message(text: str) -> str:
 
 
 def _ends_a_quote(text: str) -> bool:
-    return '"]\n\n[' in text.partition("[Replying to")[0]
+    return bool(re.search(r'"\]\n\n["\[]', text.partition("[Replying to")[0]))
+
+
+def _as_if_typed(text: str) -> str:
+    """A quotation that leads a typed message is left as it is."""
+    spoken, end = "", 0
+    while voice := _VOICE.match(text, end):
+        spoken, end = f"{spoken}{voice[1]}\n", voice.end()
+    rest = text[end:]
+    if spoken and (label := _LABEL.match(f"{rest}\n") or _NAME.match(f"{rest} ")):
+        return label[0] + spoken + rest[label.end() :]
+    return text if rest else spoken
 
 
 def _without_injections(text: str) -> str:

@@ -1,0 +1,56 @@
+"""An edited message counts once, in its last wording, and a voice message is its speaker's."""
+
+import pytest
+
+from support.hermes_db import PROFESSOR
+
+TUESDAY, THURSDAY = (f"Decision: the seminar is on {day}." for day in ("Tuesday", "Thursday"))
+LABEL = "[{}|{}]".format(*PROFESSOR)
+
+
+@pytest.mark.parametrize("polls_between", [False, True])
+@pytest.mark.parametrize("wordings", [(TUESDAY, THURSDAY), (THURSDAY, TUESDAY, THURSDAY)])
+def test_an_edit_replaces_the_message_however_the_agents_heard_it(lab, wordings, polls_between):
+    for n, text in enumerate(wordings):
+        lab.a.ask(PROFESSOR, text, lab.start)
+        lab.b.hear(PROFESSOR, text, lab.start + 0.4 + 600 * n, message_id="7")
+        if polls_between:
+            lab.collect()
+
+    assert lab.collect() == [THURSDAY]
+
+
+def test_two_messages_of_one_second_are_both_kept(lab):
+    lab.a.hear(PROFESSOR, TUESDAY, lab.start, message_id="7")
+    lab.a.hear(PROFESSOR, THURSDAY, lab.start, message_id="8")
+    lab.a.ask(("Minjun", "700000002"), "Which one?", lab.start)
+
+    assert len(lab.collect()) == 3
+
+
+def test_an_edit_after_the_report_revises_it(lab):
+    lab.world.configure(episode={"minimum_agents": 0, "minimum_messages": 1})
+    lab.a.ask(PROFESSOR, TUESDAY, lab.start)
+    lab.wait(60)
+    lab.a.ask(PROFESSOR, THURSDAY, lab.start)
+    lab.wait(60)
+
+    (pending,) = [p for p in lab.world.proposals() if p.state == "pending"]
+    assert "Thursday" in pending.text
+    assert [meeting.messages for meeting in lab.meetings()] == [1]
+
+
+@pytest.mark.parametrize(
+    ("stored", "text"),
+    [
+        (f'"{TUESDAY}"\n\n{LABEL}\n', TUESDAY),
+        (f'[Replying to: "When?"]\n\n"{TUESDAY}"\n\n{LABEL}', TUESDAY),
+        (f'"Call it "final" now."\n\n{LABEL}\nA caption', 'Call it "final" now.\nA caption'),
+        (f'{LABEL}\n"{TUESDAY}"', f'"{TUESDAY}"'),
+    ],
+)
+def test_a_voice_message_is_unquoted_and_a_typed_quotation_is_not(lab, stored, text):
+    lab.a.row(lab.a.group(), "user", stored, lab.start)
+
+    assert lab.collect() == [text]
+    assert lab.rows()[0].speaker_id == PROFESSOR[1]
