@@ -12,6 +12,8 @@ PREFIX = "TELEGRAM_"
 TOKEN = "TELEGRAM_BOT_TOKEN"
 # Where Hermes looks for an option, the strongest first. The environment comes after these.
 _SECTIONS = ("telegram", "telegram.extra", "platforms.telegram", "platforms.telegram.extra")
+_GATEWAY_WIDE = ("GATEWAY_ALLOWED_USERS", "GATEWAY_ALLOW_ALL_USERS")
+_NO = ("", "false", "0", "no", "off")
 _YES = ("true", "1", "yes", "on")
 _VARIABLES = {"allow_from": "ALLOWED_USERS", "group_allow_from": "GROUP_ALLOWED_USERS"}
 
@@ -32,6 +34,20 @@ class Bot:
     @property
     def api_base_url(self) -> str:
         return str(self._option("base_url") or "")
+
+    @property
+    def sole_users(self) -> list[str]:
+        """For each other platform on which it listens to one person only, that person."""
+        found = []
+        for name, value in self.env.items():
+            prefix, users = name.removesuffix("_ALLOWED_USERS"), _items(value)
+            wider = ("ALLOWED_ROLES", "ALLOW_ALL_USERS", "GROUP_ALLOWED_USERS")
+            names = (*(f"{prefix}_{one}" for one in wider), *_GATEWAY_WIDE)
+            is_open = any(self.env.get(one, "").lower() not in _NO for one in names)
+            is_other = prefix != name and prefix != "TELEGRAM" and not prefix.endswith("_GROUP")
+            if is_other and len(users) == 1 and users != ["*"] and not is_open:
+                found.append(f"{prefix.lower()}:{users[0]}")
+        return found
 
     @property
     def users(self) -> list[str]:

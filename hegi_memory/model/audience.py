@@ -46,6 +46,8 @@ class Place:
         if platform == TELEGRAM and (chat := chat or person):
             # Telegram gives a private chat the id of its user, and a group a negative one.
             person = chat if chat.isdigit() else ""
+        elif platform == "slack" and chat.startswith(("C", "G")):
+            person = ""  # Hermes calls a conversation of several people private too
         return cls(platform, chat, thread, person)
 
     @classmethod

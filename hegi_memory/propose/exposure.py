@@ -106,7 +106,7 @@ def _move(rt: Runtime, one: Exposed) -> Candidate:
         memory.text,
         one_line(memory.text, 60),
         one.lesson.date,
-        rt.config.memory.default_project,
+        rt.conversations.of(origin).project,
         origin,
         fields=fields,
     )

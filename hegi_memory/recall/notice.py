@@ -75,9 +75,7 @@ def for_terminal(library: Library, recall_failure: str) -> str:
 
 def _is_told(config: Config) -> bool:
     """Whether the approver hears of failures in some other way."""
-    by_telegram = (
-        config.conversations.approvers and config.uses_telegram and config.reports.telegram
-    )
+    by_telegram = config.conversations.approvers and config.uses_chat and config.reports.telegram
     return bool(by_telegram or config.reports.channel not in ("", "terminal"))
 
 

@@ -36,7 +36,7 @@ def may_read(viewer: Viewer, conn: Connection, proposal: Proposal) -> bool:
     """A proposal quotes its evidence, and is for no more eyes than its report."""
     report = proposals.get_report(conn, proposal.report)
     seen_by = [proposal.change.audience, of_evidence(proposal.change)]
-    seen_by += [audience.of_chat(chat_of(conn, report))] if report else []
+    seen_by += [viewer.conversations.place(chat_of(conn, report)).audience] if report else []
     return all(map(viewer.may_see, seen_by))
 
 

@@ -8,8 +8,9 @@ from hegi_memory.model.proposals import Destination
 def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
     if config.reports.channel:
         return Destination(config.reports.channel, chat_id, thread_id)
-    if chat_id and config.uses_telegram and config.reports.telegram:
-        return Destination("telegram", chat_id, thread_id)
+    platform = audience.Place.stored(chat_id).platform
+    if config.uses(platform) and config.reports.telegram:
+        return Destination(platform, chat_id, thread_id)
     return Destination()
 
 
@@ -24,4 +25,4 @@ def for_audience(config: Config, seen_by: str) -> Destination:
         return (
             for_chat(config, person) if person in config.conversations.approvers else Destination()
         )
-    return for_approver(config)
+    return for_approver(config, seen_by.partition(":")[2])

@@ -1,14 +1,21 @@
 """Which bots there are. Tokens are read on each use, so a new one needs no restart."""
 
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from urllib import request
+from urllib.parse import urlsplit
 
 from hegi_memory.config import Config
-from hegi_memory.errors import UnavailableError
+from hegi_memory.errors import InputError, UnavailableError
+from hegi_memory.hermes import settings
 from hegi_memory.home import Home
 from hegi_memory.util.envfile import read_env, variable
 
 GATEWAY_TOKEN = "TELEGRAM_BOT_TOKEN"
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 _TOKEN = re.compile(r"[0-9]+:[A-Za-z0-9_-]+")
 
 
@@ -57,7 +64,21 @@ def _account(name: str, home: Home, config: Config) -> Account:
         raise UnavailableError(f"{name} is not set in {path}")
     if not _TOKEN.fullmatch(token):
         raise UnavailableError(f"{name} in {path} is not a bot token; copy it from @BotFather")
-    return Account(token, name, config.telegram.api_base_url, variable("TELEGRAM_PROXY", path))
+    url = config.telegram.api_base_url
+    return Account(token, name, url, _proxy(path, urlsplit(url).netloc or "api.telegram.org"))
+
+
+def _proxy(env_file: Path, host: str) -> str:
+    """The one that the gateway takes, which reads both of its files into its environment."""
+    env = {**os.environ, **read_env(env_file)}
+    direct = {"no": env.get("NO_PROXY") or env.get("no_proxy", "")}
+    if request.proxy_bypass_environment(host, direct):  # type: ignore[attr-defined]
+        return ""
+    named = [env.get("TELEGRAM_PROXY")]
+    with suppress(InputError):
+        named.append(settings.read_or_defaults(env_file.parent).get("telegram.proxy_url"))
+    named += map(env.get, (*_PROXIES, *map(str.lower, _PROXIES)))
+    return str(next(filter(None, named), "")).strip().replace("socks://", "socks5://")
 
 
 def _agents_bots(home: Home, config: Config) -> set[str]:

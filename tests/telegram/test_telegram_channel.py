@@ -246,7 +246,10 @@ def test_the_token_is_in_no_log_line_or_error_at_debug_level(api, connect, caplo
         ("", "TELEGRAM_BOT_TOKEN is not set"),
         ("TELEGRAM_BOT_TOKEN=\n", "TELEGRAM_BOT_TOKEN is not set"),
         ("TELEGRAM_BOT_TOKEN=1:a/../b?c\n", "not a bot token"),
-        ("TELEGRAM_BOT_TOKEN=1:a\nTELEGRAM_PROXY=ftp://u:pw@127.0.0.1\n", "TELEGRAM_PROXY"),
+        (
+            "TELEGRAM_BOT_TOKEN=1:a\nNO_PROXY=x\nTELEGRAM_PROXY=ftp://u:pw@127.0.0.1\n",
+            "TELEGRAM_PROXY",
+        ),
     ],
 )
 def test_a_missing_or_malformed_setting_is_named_and_nothing_is_sent(api, connect, env, words):
@@ -279,9 +282,12 @@ def test_a_new_token_is_used_without_a_restart(api, channel, tmp_path):
     assert [call.bot for call in api.calls] == [api.bot, other]
 
 
-def test_the_gateways_proxy_is_used(api, connect):
+@pytest.mark.parametrize("name", ["TELEGRAM_PROXY", "HTTPS_PROXY", "all_proxy", "proxy_url"])
+def test_the_gateways_proxy_is_used(api, connect, tmp_path, name):
     with BotApi() as proxy:
-        env = f"TELEGRAM_BOT_TOKEN={api.bot.token}\nTELEGRAM_PROXY=http://127.0.0.1:{proxy.port}"
+        url = f"http://127.0.0.1:{proxy.port}"
+        env = f"TELEGRAM_BOT_TOKEN={api.bot.token}\nNO_PROXY=intranet\n{name}={url}"
+        (tmp_path / "config.yaml").write_text(f"telegram: {{{name}: '{url}'}}")
         with pytest.raises(PermanentError):
             connect(env).send(message())
 

@@ -59,7 +59,7 @@ def _candidate(plan: Plan, entry_id: str, seen: Sequence[Sighting]) -> Candidate
         "replace" if held else "add",
         text,
         title=entry_id,
-        date=plan.day(newest.at),
+        date=plan.day(newest.at, newest.audience),
         audience=plan.audience_for(newest),
         targets=(held,) if held else (),
         fields={"id": entry_id, "origin": newest.audience},

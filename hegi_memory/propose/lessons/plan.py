@@ -127,8 +127,8 @@ class Plan:
             self.refused.append(harm)
         return bool(harm)
 
-    def day(self, at: float) -> str:
-        return self.rt.config.local_day(at)
+    def day(self, at: float, said_in: str = "") -> str:
+        return self.rt.conversations.of(said_in).local_time(at).date().isoformat()
 
 
 def is_stuck(proposal: Proposal) -> bool:

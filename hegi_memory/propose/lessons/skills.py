@@ -124,7 +124,7 @@ class Skills:
             "replace" if held else "add",
             text,
             title=f"{name}/SKILL.md",
-            date=plan.day(newest.at),
+            date=plan.day(newest.at, newest.audience),
             audience=EVERYONE,
             targets=(held,) if held else (),
             fields={"name": name, "origin": newest.audience},
