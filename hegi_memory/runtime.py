@@ -14,6 +14,7 @@ from hegi_memory.config import Config
 from hegi_memory.db import marks, usage
 from hegi_memory.db.database import Database
 from hegi_memory.errors import UnavailableError
+from hegi_memory.hermes.adapters import GatewayChannel
 from hegi_memory.hermes.host import Host
 from hegi_memory.home import Home
 from hegi_memory.hookspecs import Setup
@@ -109,9 +110,12 @@ class Runtime:
 
     def channel(self, name: str) -> Channel:
         if name not in self._channels:
-            if name not in self.channel_factories:
+            if name in self.channel_factories:
+                self._channels[name] = self.channel_factories[name](self.setup())
+            elif name == self.config.reports.channel:
                 raise UnavailableError(f"no channel named `{name}` is installed")
-            self._channels[name] = self.channel_factories[name](self.setup())
+            else:  # any other is a platform
+                self._channels[name] = GatewayChannel(self.home, self.conversations, name)
         return self._channels[name]
 
     def setup(self, address: str = "") -> Setup:

@@ -54,6 +54,13 @@ class Session:
     profile: str = ""
     """Set when one gateway serves several profiles, except for its own."""
     parent: str = ""
+    address: str = ""
+    """The chat's id as its platform has it. `chat_id` and `user_id` are as records name them."""
+
+    @property
+    def place(self) -> Place:
+        place = Place.stored(self.chat_id, self.thread_id, (self.user_id,))
+        return place if self.chat_id else Place(self.source)
 
     @property
     def is_group(self) -> bool:
