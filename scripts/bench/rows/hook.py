@@ -2,6 +2,7 @@
 
 The worker is a thread of the same process, as in a gateway, and it empties the inbox meanwhile.
 The bare insert puts the same row in a file of its own, with the same journal and sync settings.
+The home has 50 conversations.
 """
 
 import sqlite3
@@ -17,6 +18,7 @@ from hegi_memory.approve.hook import ApprovalHook
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.orders import Order
+from rows import stock
 from support.world import World
 
 _TALK = "I reran the model on the second corpus, and the figures in table 3 hardly moved."
@@ -24,6 +26,7 @@ _TALK = "I reran the model on the second corpus, and the figures in table 3 hard
 
 def measure(scale: float = 1.0) -> dict:
     with tempfile.TemporaryDirectory() as folder, closing(World(Path(folder, "home"))) as world:
+        world.configure(groups=stock.groups()[1:])
         world.propose("Releases go out on Tuesdays.")
         report, hook = world.chat.last, ApprovalHook(world.home, lambda: None)
         ordinary = {

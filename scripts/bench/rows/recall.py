@@ -4,42 +4,56 @@ Ours is the whole `pre_llm_call` hook: the search, the ledger, the files and the
 follow Zipf's law, and a question takes two to five of them from a memory and up to five from
 elsewhere. Both sides leave out stop words and join the rest by OR. The figure is the mean.
 `short_ratio` is for questions of two or three words, where the hook's fixed cost shows most.
+The memories are dealt out among 50 conversations, and a question is asked in that of its memory.
+The bare query knows no conversations.
 """
 
+import json
 import random
 import sqlite3
 import statistics
 import tempfile
 import time
 from contextlib import closing
+from contextvars import ContextVar
 from pathlib import Path
 
 from hegi_memory.app import open_worker
 from hegi_memory.home import Home
 from hegi_memory.recall.turns import Turns
+from hegi_memory.util.files import private_file
 from rows import stock
 
 _QUESTIONS = 300
+_PLATFORM, _CHAT = (ContextVar(f"HERMES_SESSION_{name}") for name in ("PLATFORM", "CHAT_ID"))
 _BARE = "SELECT rowid, text FROM bare WHERE bare MATCH ? ORDER BY rank LIMIT 5"
 
 
 def measure(scale: float = 1.0) -> dict:
     chance = random.Random(5)
     claims = stock.claims(chance, max(100, round(50_000 * scale)))
-    asked = [_question(chance, claims) for _ in range(_QUESTIONS)]
+    about = [chance.randrange(len(claims)) for _ in range(_QUESTIONS)]
+    asked = [_question(chance, claims[at], chance.choice(claims)) for at in about]
     texts = list(map(stock.sentence, claims))
     ours, baseline, answered = [], [], 0
     with tempfile.TemporaryDirectory() as folder, closing(_bare(Path(folder), texts)) as bare:
         home = Home.resolve(Path(folder, "home"))
+        private_file(home.config).write_text(json.dumps({"groups": stock.groups()}))
         with open_worker(home) as app:
             stock.fill(home, texts)
+            places = [app.rt.conversations.place(chat) for chat in app.rt.conversations.by_chat]
+            with closing(sqlite3.connect(home.state)) as db, db:
+                dealt = [(places[at % 50].audience, at + 1) for at in range(len(texts))]
+                db.executemany("UPDATE memories SET audience = ? WHERE seq = ?", dealt)
             app.rt.store(app.rt.forest).index(None)
             turns = Turns(home)
             turns.before("warm", "What is the first question?", platform="cli")
             for number, words in enumerate(asked):
                 question, match = f"What about the {' '.join(words)}?", " OR ".join(words)
+                place = places[about[number] % 50]
+                _PLATFORM.set(place.platform), _CHAT.set(place.chat)
                 start = time.perf_counter()
-                answered += bool(turns.before(str(number), question, platform="cli"))
+                answered += bool(turns.before(str(number), question, platform=place.platform))
                 middle = time.perf_counter()
                 bare.execute(_BARE, (match,)).fetchall()
                 ours.append((middle - start) * 1000)
@@ -59,8 +73,7 @@ def measure(scale: float = 1.0) -> dict:
     }
 
 
-def _question(chance: random.Random, claims: list[list[str]]) -> list[str]:
-    own, other = chance.sample(claims, 2)
+def _question(chance: random.Random, own: list[str], other: list[str]) -> list[str]:
     return chance.sample(own, chance.randint(2, 5)) + chance.sample(other, chance.randint(0, 5))
 
 

@@ -27,6 +27,19 @@ def claims(chance: random.Random, count: int) -> list[list[str]]:
     ]
 
 
+def groups() -> list[dict]:
+    """50 conversations on two platforms, each with its own people."""
+    return [
+        {"platform": "discord" if n % 2 else "telegram", "chat_id": str(n if n % 2 else -n)}
+        | {
+            "project": f"p{n}",
+            "approvers": [n * 100],
+            "members": [n * 100 + m for m in range(1, 9)],
+        }
+        for n in range(1, 51)
+    ]
+
+
 def sentence(claim: list[str]) -> str:
     return f"The {' '.join(claim[:3])} is {' '.join(claim[3:])}."
 
@@ -52,5 +65,6 @@ def fill(home: Home, texts: list[str]) -> None:
         )
         db.executemany(f"INSERT INTO ledger VALUES ({entry})", rows)
         db.execute("REPLACE INTO marks VALUES ('increments_saved', ?)", (str(len(rows)),))
+        named = "store, profile, id, path, hash, live, audience, seq"
         standing = "'embedded', '', :id, :path, :hash, 1, 'terminal', :seq"
-        db.executemany(f"INSERT INTO memories VALUES ({standing})", rows)
+        db.executemany(f"INSERT INTO memories ({named}) VALUES ({standing})", rows)
