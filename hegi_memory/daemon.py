@@ -38,8 +38,10 @@ _DAMAGED = Phrase(
 
 
 class Daemon:
-    def __init__(self, home: Home, host: Host, wake: threading.Event) -> None:
-        self.stop = threading.Event()
+    def __init__(
+        self, home: Home, host: Host, wake: threading.Event, stop: threading.Event | None = None
+    ) -> None:
+        self.stop = stop or threading.Event()
         self._home, self._host, self._wake = home, host, wake
         self._log = open_log(home.log)
         self._config: Config | None = None
@@ -150,10 +152,11 @@ class Daemon:
 
     def _reload(self) -> None:
         """A wrong or vanished file leaves the last good configuration in force."""
-        found = stamp(self._home.config)
-        if found == self._config_stamp:
+        # Hermes's own file may name the time zone.
+        found, beside = stamp(self._home.config), stamp(self._home.root / "config.yaml")
+        if (found, beside) == self._config_stamp:
             return
-        self._config_stamp = found
+        self._config_stamp = found, beside
         try:
             if found is None:
                 raise ConfigError(f"{self._home.config} is gone")

@@ -1,9 +1,16 @@
 """Where the plugin keeps its files."""
 
 import os
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+
+def _default() -> str | Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA", "").strip() or "~/AppData/Local", "hermes")
+    return "~/.hermes"
 
 
 @dataclass(frozen=True)
@@ -14,7 +21,7 @@ class Home:
 
     @classmethod
     def resolve(cls, given: str | os.PathLike[str] | None = None) -> "Home":
-        chosen = given or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
+        chosen = given or os.environ.get("HERMES_HOME", "").strip() or _default()
         return cls(Path(chosen).expanduser().resolve())
 
     @cached_property

@@ -211,11 +211,8 @@ class HermesModel(_ChatModel):
 def _from_hermes(error: Exception) -> HegiError:
     """Hermes's error classes are known by name, since its modules are never imported."""
     kind, status = type(error).__name__, getattr(error, "status_code", None)
-    if kind == "UnscopedSecretError":
-        return UnavailableError(
-            "this gateway serves several profiles, and lends its model only after this "
-            "profile's agent has had a turn: send it a message"
-        )
+    if kind == "UnscopedSecretError" or isinstance(error, UnavailableError):
+        return UnavailableError(host.NO_TURN_YET)
     if kind == "PluginLlmTrustError":
         return PermanentError(
             "Hermes refused `analysis.model` or `analysis.provider`; see `hegi doctor`"

@@ -14,8 +14,8 @@ from hegi_memory.db import marks
 from hegi_memory.db.schema import approvals, delivered, deliveries
 from hegi_memory.db.schema import proposals as proposal_rows
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import transcript
-from hegi_memory.hermes.conversations import open_state
+from hegi_memory.hermes import host, transcript
+from hegi_memory.hermes.conversations import Session, open_state
 from hegi_memory.jobs.service import Duty, Service
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Action, Command, Shown
@@ -57,27 +57,33 @@ def _watch(rt: Runtime) -> bool:
     if not (rt.config.uses_telegram and rt.config.memory.enabled):
         return False
     more = False
-    for path in {rt.home.hermes_state, *(agent.db_path for agent in rt.config.agents)}:
+    paths = dict.fromkeys((rt.home.hermes_state, *(a.db_path for a in rt.config.agents)), "")
+    if shared := host.shared_gateway(rt.home):
+        paths.setdefault(shared.hermes_state, rt.home.root.name)
+    for path, profile in paths.items():
         # It is for the collector to name a source that cannot be read.
         with suppress(InputError):
-            more |= _read(rt, path)
+            more |= _read(rt, path, profile)
     return more
 
 
-def _read(rt: Runtime, path: Path) -> bool:
+def _read(rt: Runtime, path: Path, profile: str) -> bool:
     mark = f"missed:{rt.address(path)}"
     with rt.db.read() as conn:
         cursor = marks.get(conn, mark)
     places = {*rt.conversations.by_chat, *rt.conversations.approvers}
+
+    def is_wanted(session: Session) -> bool:
+        is_ours = profile in ("", session.profile)
+        return is_ours and session.source == "telegram" and session.chat_id in places
+
     with open_state(path) as db:
         newest = transcript.newest_row(db)
         if newest == cursor:
             return False
         after = cursor if cursor is not None and cursor < newest else max(0, newest - _ROWS)
         last = min(newest, after + _ROWS)
-        speech = transcript.said_between(
-            db, after, last, "", lambda s: s.source == "telegram" and s.chat_id in places
-        )
+        speech = transcript.said_between(db, after, last, "", is_wanted)
     with rt.db.write() as conn:
         for said, command in _commands(speech, rt.conversations.approvers):
             if abs(rt.clock() - said.at) < _SETTLE_SECONDS:

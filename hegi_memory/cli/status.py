@@ -1,6 +1,7 @@
 """`status`, `run-once` and the diagnostics. Each loads only the parts that it needs."""
 
 import json
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
@@ -21,6 +22,7 @@ def gather(inv: Invocation) -> dict[str, Any]:
     status: dict[str, Any] = {"messages": 0, **{name: {} for name in _COUNTED}, "dead_letters": 0}
     status |= {"problems": [], "delayed": [], "skipped": [], "model": {}, "worker": worker}
     found = []
+    local_time: Callable[[float], datetime] = datetime.fromtimestamp
     try:
         from hegi_memory.admin.status import summarise
         from hegi_memory.app import open_runtime
@@ -37,9 +39,11 @@ def gather(inv: Invocation) -> dict[str, Any]:
             found.append(missing_from_ledger(rt))
         with closing(Inbox(inv.home.inbox)) as inbox:
             inbox.letters()
-        load_config(inv.home)
+        local_time = load_config(inv.home).local_time
     except Exception as error:
         found.append(describe(error))
+    for episode in status["skipped"]:
+        episode["ended"] = local_time(episode["ended_at"]).strftime("%Y-%m-%d %H:%M")
     for problem in filter(None, (worker["detail"], *found)):
         if not any(problem in known for known in status["problems"]):
             status["problems"].append(problem)
@@ -69,8 +73,7 @@ def status(inv: Invocation) -> int:
     for job in status["delayed"]:
         inv.say(f"Delayed: job {job['id']} ({job['job']}), at {job['step']}: {job['error']}")
     for episode in status["skipped"]:
-        ended = datetime.fromtimestamp(episode["ended_at"]).strftime("%Y-%m-%d %H:%M")
-        inv.say(f"Skipped: the talk that ended {ended}: {episode['reason']}")
+        inv.say(f"Skipped: the talk that ended {episode['ended']}: {episode['reason']}")
     return 0
 
 

@@ -10,7 +10,7 @@ from hegi_memory.collect.prune import prune
 from hegi_memory.collect.sweep import Sweep
 from hegi_memory.config import Config
 from hegi_memory.db.database import Database
-from hegi_memory.hermes import profiles
+from hegi_memory.hermes import host, profiles
 from hegi_memory.hermes.transcript import HermesSource
 from hegi_memory.hookspecs import Setup, hookimpl
 from hegi_memory.jobs.service import Duty, Service
@@ -44,7 +44,11 @@ def hegi_sources(setup: Setup) -> Iterable[Source]:
     if not config.agents:
         name = profiles.at(home.root).name
         name = "Hermes" if name == profiles.DEFAULT else name
-        return [HermesSource(name, home.hermes_state, optional=True)]
+        own = [HermesSource(name, home.hermes_state, optional=True)]
+        if shared := host.shared_gateway(home):
+            # 0.19 stores every profile's sessions there.
+            own.append(HermesSource("Hermes", shared.hermes_state, optional=True))
+        return own
     # Profiles that one gateway serves share its database, which names them itself.
     names: dict[Path, str] = {}
     for agent in config.agents:

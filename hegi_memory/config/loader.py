@@ -1,31 +1,49 @@
 """Reads `config.yaml`, and says where and how it is wrong."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from hegi_memory import limits
 from hegi_memory.config.schema import Config, Section
 from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.home import Home
-from hegi_memory.util.yamlfile import Document, KeyPath, read_yaml
+from hegi_memory.util.envfile import variable
+from hegi_memory.util.textfile import read_text
+from hegi_memory.util.yamlfile import Document, KeyPath, parse_yaml, read_yaml
 
 
 def load_config(home: Home) -> Config:
     """The home's configuration, or the defaults if it has none."""
     if not home.config.exists():
-        return Config()
+        return _zoned(Config(), home)
     try:
         document = read_yaml(home.config)
     except InputError as error:
         raise ConfigError(str(error)) from None
-    return _validate(document, home)
+    return _zoned(_validate(document, home), home)
 
 
 def parse_config(data: dict[str, Any], home: Home) -> Config:
     """Check values that are about to become the home's configuration."""
     return _validate(Document(data, {}), home)
+
+
+def _zoned(config: Config, home: Home) -> Config:
+    """Without a zone of its own it takes Hermes's, and like Hermes passes over a wrong one."""
+    if config.timezone:
+        return config
+    name, path = None, home.root / "config.yaml"
+    with suppress(InputError, OSError, AttributeError):
+        if "timezone" in (text := read_text(path, limits.YAML_BYTES)):
+            name = parse_yaml(text, path, strict=False).data.get("timezone")
+    with suppress(InputError, OSError, ValidationError):
+        name = str(name or variable("HERMES_TIMEZONE", home.root / ".env")).strip()
+        return config.model_copy(update={"timezone": Config(timezone=name).timezone})
+    return config
 
 
 def _validate(document: Document, home: Home) -> Config:

@@ -5,10 +5,15 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from hegi_memory.hermes import profiles
 from hegi_memory.home import Home
+
+NO_TURN_YET = (
+    "this gateway serves several profiles, and lends its model only after this "
+    "profile's agent has had a turn: send it a message"
+)
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,37 @@ class Host:
         return getattr(self.ctx, "dispatch_tool", None) if self.in_gateway else None
 
 
-def is_this_process(home: Home) -> bool:
-    """False at first even in a gateway: Hermes loads plugins before it writes the file."""
-    return recorded_pid(home) == os.getpid()
+def registered_home(ctx: Any) -> Home:
+    """Whom `register` is called for. `HERMES_HOME` stays the gateway's while it serves others."""
+    usual, name = Home.resolve(), getattr(ctx, "profile_name", "custom")
+    is_other = name != profiles.at(usual.root).name and named(usual, name).root.is_dir()
+    return named(usual, name) if is_other else usual
+
+
+def follower(ctx: Any, home: Home) -> Callable[[], Home]:
+    """A way to ask whose turn the calling thread is in. In 0.19 one `ctx` serves all profiles."""
+    own = getattr(ctx, "profile_name", "")
+    return lambda: home if (name := getattr(ctx, "profile_name", "")) == own else named(home, name)
+
+
+def named(beside: Home, profile: str) -> Home:
+    root = profiles.root_of(beside.root)
+    return Home.resolve(root if profile == profiles.DEFAULT else root / "profiles" / profile)
+
+
+def served(gateway: Home) -> list[str]:
+    """The profiles that this home's gateway served when it last served several."""
+    try:
+        state = json.loads((gateway.root / "gateway_state.json").read_bytes())
+        return [str(name) for name in state["served_profiles"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def shared_gateway(home: Home) -> Home | None:
+    """The root, if its gateway serves this named profile. In 0.19 it stores its sessions too."""
+    root = Home(profiles.root_of(home.root))
+    return root if root != home and home.root.name in served(root) else None
 
 
 def recorded_pid(home: Home) -> int | None:
@@ -61,24 +94,25 @@ def agents_mark() -> str:
     return next((name for name in _MARKS if os.environ.get(name)), "")
 
 
-# Lends the worker its profile's credentials in a gateway that serves several profiles. Such a
-# gateway keeps them in context variables that are set only inside an agent's turn, and refuses a
-# model call from any other thread.
-_SECRETS = "_SECRET_SCOPE"
-_HOME = "_HERMES_HOME_OVERRIDE"
-_kept: dict[Path, list[tuple[contextvars.ContextVar[Any], Any]]] = {}
+# A gateway that serves several profiles keeps each one's settings and keys in the context of its
+# turns. The worker borrows a whole one. None means that it has none yet, and cannot do without.
+_contexts: dict[Home, contextvars.Context | None] = {}
 
 
 def keep_credentials(home: Home) -> None:
-    """Call it inside a turn. A turn of another profile is ignored: its keys are not ours."""
-    found = {var.name: (var, value) for var, value in contextvars.copy_context().items()}
-    if _SECRETS in found and _HOME in found and Path(str(found[_HOME][1])).resolve() == home.root:
-        _kept[home.root] = [found[_SECRETS], found[_HOME]]
+    """Call it only while Hermes is acting for this home."""
+    _contexts[home] = contextvars.copy_context()
+
+
+def require_credentials(home: Home) -> None:
+    """For a worker whose own context is another profile's, and would reach that one's model."""
+    _contexts.setdefault(home, None)
 
 
 def with_credentials(home: Home) -> contextvars.Context:
-    """The caller's context, with the credentials of this home's last turn."""
-    lent = contextvars.copy_context()
-    for var, value in _kept.get(home.root, ()):
-        lent.run(var.set, value)
-    return lent
+    from hegi_memory.errors import UnavailableError  # too slow to load for `register`
+
+    kept = _contexts.get(home, contextvars.copy_context())
+    if kept is None:
+        raise UnavailableError(NO_TURN_YET)
+    return kept.copy()

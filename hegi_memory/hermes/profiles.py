@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hegi_memory.errors import ConfigError
-
 DEFAULT = "default"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
@@ -45,6 +43,8 @@ def under(root: Path) -> list[Profile]:
 
 def selected(home: Path, names: str | Sequence[str]) -> list[Profile]:
     """What the `profiles` key means in `home`: `all`, these names, or with none this profile."""
+    from hegi_memory.errors import ConfigError  # `register` loads this module, and must be quick
+
     if not names:
         return [at(home)]
     root = root_of(home)

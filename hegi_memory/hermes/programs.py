@@ -42,8 +42,8 @@ def require(doing: str, command: Command, seconds: float = 900) -> str:
 
 
 def gateway_runs(home: Home) -> bool:
-    pid = host.recorded_pid(home)
-    return pid is not None and pid > 0 and psutil.pid_exists(pid)
+    pids = map(host.recorded_pid, (home, host.shared_gateway(home) or home))
+    return any(pid is not None and pid > 0 and psutil.pid_exists(pid) for pid in pids)
 
 
 def aimed(command: str, home: Home, *, inside_hermes: bool) -> str:

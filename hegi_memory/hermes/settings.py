@@ -58,6 +58,18 @@ class Settings:
         words = ("on", "true", "yes", "1", "approve", "enabled")
         return value is True or (isinstance(value, str) and value.strip().lower() in words)
 
+    @property
+    def serves_all_profiles(self) -> bool:
+        """In 0.19. Later versions do so by default."""
+        keys = ("multiplex_profiles", "gateway.multiplex_profiles")
+        values = (os.environ.get("GATEWAY_MULTIPLEX_PROFILES") or None, *map(self.get, keys))
+        return str(next((v for v in values if v is not None), "")).lower() in (
+            "true",
+            "1",
+            "yes",
+            "on",
+        )
+
     @cached_property
     def skill_dirs(self) -> list[Path]:
         """Every folder that it loads skills from, its own first, with links resolved."""

@@ -39,13 +39,11 @@ class Turn:
         return self.places == (audience.TERMINAL,) and not self.cron_job
 
 
-def current(home: Path, platform: str, session_id: str, message: object) -> Turn | None:
+def current(profile: Path, platform: str, session_id: str, message: object) -> Turn | None:
     """The turn that this thread is in. None for Hermes's own background work."""
     told = {var.name: v for var, v in contextvars.copy_context().items() if isinstance(v, str)}
     if platform == "curator" or told.get("skill_write_origin") == "background_review":
         return None
-    profile = Path(told["_HERMES_HOME_OVERRIDE"]) if told.get("_HERMES_HOME_OVERRIDE") else home
-    profile = home if profile == home else profile.resolve()
     if platform == "cron":
         name = history.cron_job(Session(session_id, platform))
         jobs = _jobs(profile)

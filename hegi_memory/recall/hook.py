@@ -3,6 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from hegi_memory.hermes import host
 from hegi_memory.home import Home
 
 if TYPE_CHECKING:
@@ -31,8 +32,10 @@ def _turns(home: Home) -> "Turns":
 
 
 def register(ctx: Any, home: Home) -> None:
+    whose_turn = host.follower(ctx, home)
+
     def before_turn(**call: Any) -> dict[str, str] | None:
-        return _turns(home).before(**call)
+        return _turns(home).before(whose_turn(), **call)
 
     def after_tool(tool_name: str = "", **call: Any) -> str | None:
         return _turns(home).after_command(**call) if tool_name == "terminal" else None

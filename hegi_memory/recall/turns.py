@@ -43,13 +43,15 @@ class Turns:
 
     def before(
         self,
+        profile: Home,
+        /,
         session_id: str = "",
         user_message: object = "",
         conversation_history: Sequence[Mapping[str, Any]] | None = None,
         platform: str = "",
         **_: Any,
     ) -> dict[str, str] | None:
-        turn = turns.current(self._home.root, platform, session_id or "", user_message)
+        turn = turns.current(profile.root, platform, session_id or "", user_message)
         if turn is None:
             return None
         history = conversation_history or ()

@@ -329,9 +329,11 @@ def test_a_joined_profile_recalls_from_the_curator_and_writes_nothing_there(worl
     assert _files(world.home.root) == before
 
 
-def test_a_profile_that_shares_the_gateway_but_has_not_joined_gets_nothing(stocked, tmp_path):
-    assert Agent(stocked.home, _HERMES_HOME_OVERRIDE=str(tmp_path / "other")).ask(WHEN) == ""
-    assert Agent(stocked.home, _HERMES_HOME_OVERRIDE=str(stocked.home.root)).ask(WHEN)
+def test_a_profile_that_shares_the_gateway_but_has_not_joined_gets_nothing(stocked):
+    other = Agent(stocked.home)
+    other.profile_name = "other"
+    assert other.ask(WHEN) == ""
+    assert Agent(stocked.home).ask(WHEN)
 
 
 def test_a_home_that_was_never_set_up_is_left_alone(tmp_path):

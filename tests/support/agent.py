@@ -20,6 +20,7 @@ class Agent:
         self.session, self.platform = session or f"session-{next(_sessions)}", platform
         bound = {"HERMES_SESSION_PLATFORM": platform, "HERMES_SESSION_CHAT_ID": chat}
         self.variables = {**(bound if chat else {}), **variables}
+        self.profile_name = "default"
         hook.register(self, home)
 
     def register_hook(self, name, callback):
