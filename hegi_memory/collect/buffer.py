@@ -99,13 +99,7 @@ class _Held:
 def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
     db = driver_of(conn)
-    known: dict[str, list[_Held]] = {}
-    sent: dict[tuple[str, str, object], _Held] = {}
-    for held in _near(db, batch, bucket):
-        known.setdefault(_words(held.said.text), []).append(held)
-        for copy in held.holders():
-            sent[copy.source, copy.chat_id, copy.platform_id or copy.at] = held
-            sent[copy.source, copy.chat_id, copy.at] = held
+    known, sent = _indexed(_near(db, batch, bucket))
     new, changed, reworded = [], {}, dict[_Held, str]()
     for said in batch:
         text = said.text
@@ -125,10 +119,7 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
             held = twin
         else:
             held = _Held(said)
-            if alike:
-                insort(alike, held, key=_AT)
-            else:
-                known[words] = [held]
+            insort(known.setdefault(words, []), held, key=_AT)
             new.append(held)
         if held.id:
             changed[held.id] = held
@@ -140,6 +131,17 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
         if held.is_consumed and held.said.text != before:
             for statement in _GIVE_BACK:
                 db.execute(statement, (held.id,))
+
+
+def _indexed(near: Iterator[_Held]) -> tuple[dict[str, list[_Held]], dict[object, _Held]]:
+    """By their words, and by what each source knows them by."""
+    known, sent = dict[str, list[_Held]](), dict[object, _Held]()
+    for held in near:
+        known.setdefault(_words(held.said.text), []).append(held)
+        for copy in held.holders():
+            sent[copy.source, copy.chat_id, copy.platform_id] = held
+            sent[copy.source, copy.chat_id, copy.at] = held
+    return known, sent
 
 
 def _is_edit(db: sqlite3.Connection, said: Said, old: _Held) -> bool:
