@@ -1,14 +1,15 @@
 """The worker's life in a gateway: it waits for a configuration and the lock, then works."""
 
+import sqlite3
 import threading
 import time
 from collections import ChainMap
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 from hegi_memory.app import App, extensions, open_worker, takeover_of
 from hegi_memory.config import Config, load_config
-from hegi_memory.db import migrate
+from hegi_memory.db import inbox, migrate
 from hegi_memory.db.database import Database
 from hegi_memory.errors import ConfigError, describe
 from hegi_memory.hermes import policy
@@ -36,6 +37,17 @@ _DAMAGED = Phrase(
     "`hegi restore`를 실행해 주세요.",
 )
 
+_UNWRITABLE = Phrase(
+    "HEGI has stopped, because it cannot use its files: {cause}. Is the disk full? It goes on by "
+    "itself once that is mended.",
+    "파일을 쓸 수 없어 HEGI가 멈췄습니다: {cause}. 디스크가 가득 찼는지 확인해 주세요. "
+    "고치면 저절로 이어집니다.",
+)
+_UNSAVED = Phrase(
+    "A reply could not be saved, so it changed nothing: {cause}. Mend that, and send it again.",
+    "답장을 저장하지 못해 아무것도 바꾸지 않았습니다: {cause}. 고친 뒤 다시 보내 주세요.",
+)
+
 
 class Daemon:
     def __init__(
@@ -48,7 +60,7 @@ class Daemon:
         self._config_stamp: object = None
         self._config_error: str | None = None
         self._failure = ""
-        self._next_look = float("-inf")
+        self._next_look = self._next_lost = float("-inf")
         self._last_beat: tuple[float, object] = (0, None)
 
     def run(self) -> None:
@@ -62,25 +74,42 @@ class Daemon:
                     self._log.error("the worker stopped, and will try again", exc_info=error)
                 self._failure = describe(error)
                 self._beat(running=False, detail=self._failure)
-                self._tell_of_damage()
+                self._tell_of_failure(error)
                 self.stop.wait(_RESTART_SECONDS)
 
-    def _tell_of_damage(self) -> None:
-        """Straight to the channel: every other message passes through the damaged file."""
-        home, config = self._home, self._config
-        if config is None or time.monotonic() < self._next_look:
+    def _tell_of_failure(self, error: BaseException) -> None:
+        self._tell_of_lost_reply()
+        state, cause = self._home.state, getattr(error, "orig", error)
+        if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + _LOOK_SECONDS
+        with suppress(Exception):
+            if state.exists() and backup.damage(state):
+                self._next_look += _TELL_SECONDS * self._tell(_DAMAGED, path=state)
+                return
+        if isinstance(cause, OSError | sqlite3.Error) and "locked" not in str(cause):
+            self._next_look += _TELL_SECONDS * self._tell(_UNWRITABLE, cause=describe(error))
+
+    def _tell_of_lost_reply(self) -> None:
+        cause = inbox.refused.pop(self._home.inbox, "")
+        if cause and time.monotonic() >= self._next_lost:
+            self._next_lost = time.monotonic() + _LOOK_SECONDS * self._tell(_UNSAVED, cause=cause)
+
+    def _tell(self, said: Phrase, **values: object) -> bool:
+        """Straight to the channel: every other message passes through the disk."""
+        if (config := self._config) is None:
+            return False
         try:
-            if home.state.exists() and backup.damage(home.state):
-                to = destinations.for_approver(config)
-                text = _DAMAGED("ko" if config.language == "ko" else "en", path=home.state)
-                channels = ChainMap(*extensions().hook.hegi_channels())
-                with closing(channels[to.channel](Setup(home, config))) as channel:
-                    channel.send(Outgoing(to, text))
-                self._next_look += _TELL_SECONDS
+            to, channels = (
+                destinations.for_approver(config),
+                ChainMap(*extensions().hook.hegi_channels()),
+            )
+            with closing(channels[to.channel](Setup(self._home, config))) as channel:
+                channel.send(Outgoing(to, said(config.language, **values)))
         except Exception as error:
-            self._log.error("damage could not be told of", error=describe(error))
+            self._log.error("a failure could not be told of", error=describe(error))
+            return False
+        return True
 
     def _try_to_work(self) -> None:
         self._reload()
@@ -145,6 +174,7 @@ class Daemon:
                 next_poll = 0 if more else time.monotonic() + app.rt.config.daemon.poll_seconds
             elif not busy:
                 self._wake.wait(min(_TICK_SECONDS, max(0, next_poll - time.monotonic())))
+            self._tell_of_lost_reply()
             self._reload()
             if self._config_error != told:
                 told = self._config_error

@@ -222,6 +222,7 @@ def _for_safety(commands: Commands) -> None:
     parser = command(commands, "dead-letters", summary, "cli.worker:dead_letters")
     parser.add_argument("action", nargs="?", choices=("retry", "discard"))
     parser.add_argument("id", metavar="ID", nargs="?", type=int)
+    parser.add_argument("--all", action="store_true", help="retry every one that is not in doubt")
 
     command(commands, "backup", "back up the state and the embedded forest", "cli.worker:backup")
 

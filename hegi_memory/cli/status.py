@@ -1,15 +1,11 @@
 """`status`, `run-once` and the diagnostics. Each loads only the parts that it needs."""
 
 import json
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.db.inbox import Inbox
 from hegi_memory.errors import InputError, describe
 from hegi_memory.jobs import heartbeat
 from hegi_memory.util.files import private_dir, write_atomic
@@ -18,36 +14,13 @@ _COUNTED = ("meetings", "proposals", "jobs", "notifications")
 
 
 def gather(inv: Invocation) -> dict[str, Any]:
-    worker = heartbeat.read(inv.home)
-    status: dict[str, Any] = {"messages": 0, **{name: {} for name in _COUNTED}, "dead_letters": 0}
-    status |= {"problems": [], "delayed": [], "skipped": [], "model": {}, "worker": worker}
-    found = []
-    local_time: Callable[[float], datetime] = datetime.fromtimestamp
     try:
-        from hegi_memory.admin.status import summarise
-        from hegi_memory.app import open_runtime
-        from hegi_memory.config import Config, load_config
-        from hegi_memory.db import usage
-        from hegi_memory.memory.backup import missing_from_ledger
-
-        # The defaults will do: a wrong configuration must not hide the state.
-        with (
-            closing(open_runtime(inv.home, config=Config(), readonly=True)) as rt,
-            rt.db.read() as conn,
-        ):
-            status |= summarise(conn) | {"model": usage.totals(conn, rt.clock())}
-            found.append(missing_from_ledger(rt))
-        with closing(Inbox(inv.home.inbox)) as inbox:
-            inbox.letters()
-        local_time = load_config(inv.home).local_time
-    except Exception as error:
-        found.append(describe(error))
-    for episode in status["skipped"]:
-        episode["ended"] = local_time(episode["ended_at"]).strftime("%Y-%m-%d %H:%M")
-    for problem in filter(None, (worker["detail"], *found)):
-        if not any(problem in known for known in status["problems"]):
-            status["problems"].append(problem)
-    return status
+        from hegi_memory.admin.status import gather
+    except ImportError as error:  # a folder install that lacks its libraries
+        nothing = {"messages": 0, "dead_letters": 0, "delayed": [], "skipped": [], "model": {}}
+        found = {"problems": [describe(error)], "worker": heartbeat.read(inv.home)}
+        return {**nothing, **{name: {} for name in _COUNTED}, **found}
+    return gather(inv.home)
 
 
 def status(inv: Invocation) -> int:
@@ -73,7 +46,7 @@ def status(inv: Invocation) -> int:
     for job in status["delayed"]:
         inv.say(f"Delayed: job {job['id']} ({job['job']}), at {job['step']}: {job['error']}")
     for episode in status["skipped"]:
-        inv.say(f"Skipped: the talk that ended {episode['ended']}: {episode['reason']}")
+        inv.say(f"Skipped: the talk that ended {episode.get('ended', '')}: {episode['reason']}")
     return 0
 
 

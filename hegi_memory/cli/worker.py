@@ -1,16 +1,19 @@
 """Commands that run the worker by hand, and look after its state."""
 
+import sys
 from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import func, select
 
 from hegi_memory.api.queries import as_json
+from hegi_memory.api.requests import may_approve
 from hegi_memory.cli import session, status
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
 from hegi_memory.db.schema import deliveries, jobs
 from hegi_memory.errors import HegiError, InputError
+from hegi_memory.hermes.host import agents_mark
 from hegi_memory.memory.audit import examine
 from hegi_memory.memory.restore import rebuild
 from hegi_memory.model import orders
@@ -83,15 +86,19 @@ def dead_letters(inv: Invocation) -> int:
     action, failures = inv.args.action, []
     letters = _letters(inv)
     if action:
-        if inv.args.id not in [letter["id"] for letter in letters]:
+        chosen = [letter["id"] for letter in letters if letter["id"] == inv.args.id]
+        if inv.args.all and action == "retry":
+            chosen = [letter["id"] for letter in letters if not letter["in_doubt"]]
+        elif not chosen:
             raise InputError(
                 f"{action} needs the ID of a dead letter; `hegi dead-letters` lists them"
             )
         with inv.progress("Working"):
-            outcome = session.client(inv).run(orders.SettleDeadLetter(action, inv.args.id))
-        failures, letters = outcome.failures, _letters(inv)
+            outcomes = [session.client(inv).run(orders.SettleDeadLetter(action, n)) for n in chosen]
+        failures, letters = [line for one in outcomes for line in one.failures], _letters(inv)
         done = "Discarded." if action == "discard" else "It ran to its end."
-        for line in (*outcome.messages, *(failures or [done])):
+        done = f"Retried, and finished: {len(chosen)}." if inv.args.all else done
+        for line in (*(said for one in outcomes for said in one.messages), *(failures or [done])):
             inv.say(line)
     elif not inv.json:
         for letter in letters:
@@ -150,12 +157,8 @@ def backup(inv: Invocation) -> int:
 def restore(inv: Invocation) -> int:
     session.require_terminal("a restore")
     config, apply, lock = load_config(inv.home), inv.args.apply, FileLock(inv.home.lock)
-    if apply and not config.terminal_may_approve:
-        raise HegiError(
-            "a restore changes memory, and the terminal may not do that here. "
-            "Set `memory.terminal_approval: true` for as long as it takes; meanwhile any "
-            "program that runs as you can approve"
-        )
+    if apply and not may_approve(config):
+        _confirm(inv)
     if apply and not lock.acquire():
         raise HegiError("a worker is running on this home; stop the gateway first")
     try:
@@ -180,3 +183,15 @@ def restore(inv: Invocation) -> int:
     unchanged = "Nothing was changed; --apply does it."
     inv.say(f"The state before it is in {result.saved}" if apply else unchanged)
     return 0
+
+
+def _confirm(inv: Invocation) -> None:
+    if agents_mark() or not (inv.interactive and sys.stdout.isatty()):
+        raise HegiError(
+            "a restore changes memory, so it must be confirmed by a person, at a terminal"
+        )
+    if (
+        inv.ask("This puts memory back as the backups have it. Type `restore` to go on: ")
+        != "restore"
+    ):
+        raise HegiError("not confirmed, so nothing was changed")

@@ -20,6 +20,8 @@ _TABLE = """CREATE TABLE IF NOT EXISTS inbox (
 
 # The hook and the worker take turns here, since SQLite would wait by sleeping.
 _locks: dict[Path, threading.Lock] = {}
+refused: dict[Path, str] = {}
+"""Why the last row could not be saved, until the worker has told of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +45,12 @@ class Inbox:
 
     def put(self, key: str, kind: str, body: dict[str, Any]) -> None:
         """Durable once it returns. The same key again adds nothing."""
-        self._execute(
-            "INSERT OR IGNORE INTO inbox (key, kind, body) VALUES (?, ?, ?)",
-            (key, kind, json.dumps(body)),
-        )
+        insert = "INSERT OR IGNORE INTO inbox (key, kind, body) VALUES (?, ?, ?)"
+        try:
+            self._execute(insert, (key, kind, json.dumps(body)))
+        except (InboxError, OSError) as error:
+            refused[self.path] = cause_of(error)
+            raise
 
     def letters(self) -> list[Letter]:
         """In the order of arrival."""

@@ -1,9 +1,19 @@
 """An outage is a wait: nothing dies of it, one probe backs off, and the approver hears once."""
 
+import errno
+import os
+import pty
+import shutil
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from hegi_memory.daemon import Daemon
+from hegi_memory.db import inbox
 from support import bot_api
 from support.hermes_db import PROFESSOR
 from support.loopback import eventually
@@ -109,3 +119,75 @@ def test_a_slow_judge_is_told_of_and_then_the_person_judges(world, monkeypatch):
 
     assert "slow" in slow.text and "replace" in stop.text
     assert (world.kept(), world.jobs("dead")) == ([TUESDAYS], [])
+
+
+def test_retry_all_takes_every_dead_letter_and_one_that_dies_again_is_told_again(lab, model):
+    model.always(HttpError(404))
+    meet(lab, "camera")
+    meet(lab, "budget")
+    world = lab.world
+    failed = {
+        check["name"]
+        for check in world.hegi("doctor", "--json").json["checks"]
+        if check["status"] == "fail"
+    }
+    assert "health" in failed and len(world.chat.texts("gave up")) == 2
+
+    assert world.hegi("dead-letters", "retry", "--all").status == 1
+    assert len(world.chat.texts("gave up")) == 4
+
+    model.always({"title": "Talk", "meeting_type": "other", "claims": []})
+    assert world.hegi("dead-letters", "retry", "--all").status == 0
+    assert world.jobs("dead") == []
+
+
+@pytest.mark.parametrize("harm", ["inbox", "disk"])
+def test_doctor_fails_on_what_status_calls_a_problem(world, monkeypatch, harm):
+    world.remember(TUESDAYS)
+    world.stop()
+    if harm == "inbox":
+        world.home.inbox.write_bytes(b"junk" * 1000)
+    else:
+        monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=0))
+
+    (problem,) = world.hegi("status", "--json").json["problems"]
+    checks = world.hegi("doctor", "--json").json["checks"]
+
+    assert harm in problem
+    assert [c["status"] for c in checks if c["detail"] == problem] == ["fail"]
+
+
+def test_a_restore_is_confirmed_at_a_real_terminal(world):
+    world.remember(TUESDAYS)
+    world.stop()
+    shutil.rmtree(world.home.forest)
+    command = [
+        sys.executable,
+        "-m",
+        "hegi_memory",
+        "--runtime-home",
+        world.home.root,
+        "restore",
+        "--apply",
+    ]
+    for typed, status in ((b"yes\n", 1), (b"restore\n", 0)):
+        ours, theirs = pty.openpty()
+        os.write(ours, typed)
+        assert subprocess.call(command, stdin=theirs, stdout=theirs) == status
+        assert world.home.forest.exists() == (status == 0)
+
+
+def test_with_a_full_disk_the_approver_is_told_straight_through_the_chat(wired, monkeypatch):
+    wired.stop()
+    daemon = Daemon(wired.home, wired.host, threading.Event())
+
+    def full(self, app):
+        inbox.refused[wired.home.inbox] = "No space left on device"
+        self.stop.set()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Daemon, "_work", full)
+    daemon.run()
+
+    lost, stopped = wired.api.texts()
+    assert "could not be saved" in lost and "Is the disk full?" in stopped

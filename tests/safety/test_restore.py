@@ -162,7 +162,7 @@ def test_restore_refuses_without_terminal_approval_or_the_lock(world):
 
     result = world.hegi("restore", "--apply")
 
-    assert result.status == 1 and "terminal_approval" in result.err
+    assert result.status == 1 and "at a terminal" in result.err
     assert backup.folders(world.home) == []
 
 

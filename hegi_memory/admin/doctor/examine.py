@@ -18,7 +18,7 @@ _ALWAYS: tuple[Probe, ...] = (
     *(features.configuration, installation.plugin, installation.competitors),
     *(storage.sqlite, storage.drive, storage.modes),
 )
-_STATE: tuple[Probe, ...] = (storage.schema, storage.backups, installation.worker)
+_STATE: tuple[Probe, ...] = (storage.schema, storage.backups, storage.health, installation.worker)
 _CURATOR: tuple[Probe, ...] = (
     *(chat.token, chat.approvers, chat.group, chat.private_chat, storage.sources, storage.paths),
     *(features.engine, features.store, features.joined, features.postures, features.privacy),

@@ -104,6 +104,24 @@ def schema(patient: Patient) -> Iterator[Check]:
         yield Check("schema", "ok", "current" if state == "current" else "no state yet")
 
 
+def health(patient: Patient) -> Iterator[Check]:
+    """Whatever `status` calls a problem."""
+    from hegi_memory.admin import status
+
+    found = status.gather(patient.home)
+    # The checks of the worker, the schema and the configuration say those better.
+    theirs = (str(patient.home.state), str(patient.home.config))
+    listed = [
+        p for p in found["problems"] if p != found["worker"]["detail"] and not p.startswith(theirs)
+    ]
+    checks = [
+        Check("health", "fail", line, "Mend that; `hegi status` follows it.") for line in listed
+    ]
+    if count := found["dead_letters"]:
+        checks.append(Check("health", "fail", f"jobs that gave up: {count}", "hegi dead-letters"))
+    yield from checks or [Check("health", "ok", "no problem and no dead letter")]
+
+
 def backups(patient: Patient) -> Iterator[Check]:
     from hegi_memory.memory import backup
 
