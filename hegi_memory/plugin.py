@@ -25,6 +25,7 @@ class _Plugin:
         self._gateway = gateway
         self._wake, self._stop = threading.Event(), threading.Event()
         self._hook: Any = None
+        self._lent: Any = None
         self._has_context = False
         self._thread: threading.Thread | None = None
         self._guests: dict[str, _Plugin] = {}
@@ -60,7 +61,10 @@ class _Plugin:
         host.keep_credentials(self.home)
         self._has_context = True
 
-    def _take(self, event: Any, **_: Any) -> dict[str, str] | None:
+    def _take(self, event: Any, gateway: Any = None, **_: Any) -> dict[str, str] | None:
+        if gateway is not self._lent:
+            importlib.import_module("hegi_memory.hermes.adapters").link(self.home).keep(gateway)
+            self._lent = gateway
         outcome: dict[str, str] | None = self._approval_hook()(event)
         return outcome
 
@@ -140,6 +144,9 @@ def register(ctx: Any) -> None:
     whose_turn = host.follower(ctx, home)
     if hasattr(ctx, "on_unload"):
         ctx.on_unload(plugin.unload)
+
+    if hasattr(ctx, "register_platform_handler"):
+        importlib.import_module("hegi_memory.hermes.adapters").ask_for(ctx, home)
 
     def on_turn(**_: Any) -> None:
         if owner := _plugins.get(whose_turn()):

@@ -14,7 +14,7 @@ from hegi_memory.db import marks
 from hegi_memory.db.schema import approvals, delivered, deliveries
 from hegi_memory.db.schema import proposals as proposal_rows
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import host, transcript
+from hegi_memory.hermes import adapters, host, transcript
 from hegi_memory.hermes.conversations import Session, open_state
 from hegi_memory.jobs.service import Duty, Service
 from hegi_memory.model import commands
@@ -54,7 +54,7 @@ _SETTLE_SECONDS = 3
 
 
 def _watch(rt: Runtime) -> bool:
-    if not (rt.config.uses_telegram and rt.config.memory.enabled):
+    if not (rt.config.uses_chat and rt.config.memory.enabled):
         return False
     more = False
     paths = dict.fromkeys((rt.home.hermes_state, *(a.db_path for a in rt.config.agents)), "")
@@ -75,7 +75,7 @@ def _read(rt: Runtime, path: Path, profile: str) -> bool:
 
     def is_wanted(session: Session) -> bool:
         is_ours = profile in ("", session.profile)
-        return is_ours and session.source == "telegram" and session.chat_id in places
+        return is_ours and session.chat_id in places
 
     with open_state(path) as db:
         newest = transcript.newest_row(db)
@@ -160,7 +160,7 @@ def _addressee(
     parts = sent.where(deliveries.c.kind == "part")
     if command.report:
         return conn.execute(parts.where(deliveries.c.report_id == command.report)).first()
-    if start := notices.without_repeat_mark(said.quoted):
+    if start := notices.without_repeat_mark(adapters.unfenced(said.quoted)):
         newest = conn.scalar(select(func.max(deliveries.c.id))) or 0
         quoted = sent.where(
             here,

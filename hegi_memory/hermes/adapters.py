@@ -88,8 +88,7 @@ class Link:
         if answered := str(event.reply_to_message_id or ""):
             report = self.reports.get((chat, answered))
             shown = event.reply_to_text or (commands.footer(report) if report else "")
-            shown = shown.removeprefix(f"{_FENCE}\n").replace(f"\n{_FENCE}", "")
-            replied = Bag(message_id=answered, text=shown, forum_topic_created=None)
+            replied = Bag(message_id=answered, text=unfenced(shown), forum_topic_created=None)
         message = Bag(
             text=text,
             # Signal numbers no message, and tells them apart by their times.
@@ -196,6 +195,10 @@ class GatewayChannel:
                 "and that the bot may post there"
             )
         return errors.UncertainSendError(f"{self.platform} gave no clear answer")
+
+
+def unfenced(text: str) -> str:
+    return text.removeprefix(f"{_FENCE}\n").replace(f"\n{_FENCE}", "")
 
 
 def inert(text: str) -> str:

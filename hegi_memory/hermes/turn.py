@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.hermes import history, speech
+from hegi_memory.hermes import adapters, history, speech
 from hegi_memory.hermes.conversations import Session
 from hegi_memory.model import audience
 from hegi_memory.model.audience import Place
@@ -81,7 +81,10 @@ def of_this_command() -> tuple[str, ...]:
 
 
 def _place(platform: str, chat: str, person: str = "") -> str:
-    return Place.of(platform.lower(), chat, person=person).audience if chat else _ELSEWHERE
+    place = Place.of(platform.lower(), chat, person=person)
+    if channel := adapters.channels.get(place.id):
+        return audience.group(channel)
+    return place.audience if chat else _ELSEWHERE
 
 
 def _session_place(told: Mapping[str, str]) -> str:

@@ -19,11 +19,15 @@ def find(rt: Runtime, query: str, viewer: Viewer, limit: int = 5) -> list[Recall
     with rt.db.read() as conn:
         for ref in listing.in_use(rt):
             store = rt.store(ref)
-            searched = _search(store, query, max(limit, relevance.DEPTH))
-            hits = [_located(rt, ref, hit) for hit in searched if relevance.for_search(hit)]
-            found += catalogue.of(conn).admit(
-                viewer, hits, ref, shared=store.shared and not ref.profile
-            )
+            # The best may all be for other audiences.
+            for depth in (max(limit, relevance.DEPTH) * more for more in (1, 16, 256)):
+                searched = _search(store, query, depth)
+                hits = [_located(rt, ref, hit) for hit in searched if relevance.for_search(hit)]
+                shared = store.shared and not ref.profile
+                admitted = [*catalogue.of(conn).admit(viewer, hits, ref, shared=shared)]
+                if len(admitted) >= limit or len(hits) < depth:
+                    break
+            found += admitted
     return sorted(found, key=lambda item: -item.score)[:limit]
 
 
