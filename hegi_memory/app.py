@@ -13,7 +13,7 @@ from typing import Any
 import pluggy
 from sqlalchemy import Connection, select
 
-from hegi_memory import hookspecs
+from hegi_memory import chat, hookspecs
 from hegi_memory.admin import fleet
 from hegi_memory.approve import missed, second_bot
 from hegi_memory.approve.intake import Intake
@@ -41,7 +41,7 @@ from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.propose.upkeep import jobs as upkeep
 from hegi_memory.recall import indexing
 from hegi_memory.records import problems
-from hegi_memory.report import channels, deliver, nas, reminders, supergroup
+from hegi_memory.report import channels, deliver, nas, reminders, supergroup, tasks
 from hegi_memory.report import workflow as report
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import builtin
@@ -51,6 +51,8 @@ from hegi_memory.util.log import open_log
 _BUILT_IN = (collect, minutes, exposure, lessons, upkeep, adopt, builtin, channels)
 """Modules of hooks, registered as another package's would be."""
 _AFTER_PROPOSERS = (
+    chat,
+    tasks,
     nas,
     reminders,
     supergroup,

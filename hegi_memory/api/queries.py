@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection
@@ -17,10 +18,10 @@ from hegi_memory.model import orders
 from hegi_memory.model.audience import TERMINAL, of_chat
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change
-from hegi_memory.model.minutes import ActionItem
-from hegi_memory.model.proposals import Proposal, Report, State
+from hegi_memory.model.proposals import Destination, Proposal, Report, State
 from hegi_memory.recall import lookup
 from hegi_memory.records import actions, approvals, audiences, meetings, problems, proposals
+from hegi_memory.records.actions import Task
 from hegi_memory.records.meetings import Meeting
 from hegi_memory.report import archive
 from hegi_memory.runtime import Runtime
@@ -96,9 +97,19 @@ class Queries:
             listed = self.readable(proposals.of_report(conn, report.id))
         return Held(summary, report, listed, list(map(str, archive.files(self.rt, report))))
 
-    def actions(self) -> list[ActionItem]:
+    def last_minutes(self, here: Destination) -> Report | None:
+        """Those that were sent there lately, or else the last of all."""
         with self.rt.db.read() as conn:
-            return actions.current(conn, self.viewer)
+            found = list(islice(meetings.minutes_for(conn, self.viewer), 50))
+        return next((one for one in found if one.destination == here), next(iter(found), None))
+
+    def said(self, query: str, since: str = "", until: str = "") -> list[Json]:
+        with self.rt.db.read() as conn:
+            return meetings.search(conn, self.viewer, query, since, until)
+
+    def tasks(self, *, only_open: bool = False) -> list[Task]:
+        with self.rt.db.read() as conn:
+            return actions.listed(conn, self.viewer, self.rt.clock(), only_open=only_open)
 
     def last_change(self, name: str) -> tuple[Proposal, list[Change]]:
         """That proposal, or the newest one on that memory that stands, and what would undo it."""

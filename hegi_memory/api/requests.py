@@ -108,9 +108,11 @@ class Client:
         reply = Reply(words, time.time(), "terminal", report=report, proposal=proposal)
         return self._submit("reply", asdict(reply))
 
-    def offer(self, title: str, candidates: Sequence[Candidate]) -> tuple[list[Proposal], Outcome]:
+    def offer(
+        self, title: str, candidates: Sequence[Candidate], *, by_agent: bool = False
+    ) -> tuple[list[Proposal], Outcome]:
         """File proposals, which then wait for an approver."""
-        outcome = self.run(orders.Offer(title, tuple(candidates), bool(agents_mark())))
+        outcome = self.run(orders.Offer(title, tuple(candidates), by_agent or bool(agents_mark())))
         with self.reading() as rt, rt.db.read() as conn:
             if filed := proposals.of_report(conn, outcome.value):
                 return filed, outcome

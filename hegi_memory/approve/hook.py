@@ -7,6 +7,7 @@ from typing import Any
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import policy as policies
 from hegi_memory.home import Home
+from hegi_memory.model.questions import Question
 from hegi_memory.telegram import follow_ups, screen
 from hegi_memory.util import addresses
 
@@ -24,11 +25,14 @@ class ApprovalHook:
         """If the insert raises, Hermes passes the message on, and it is noticed as missed."""
         message = getattr(event, "raw_message", None)
         self._follow_ups.notice(message)
-        if not screen.may_be_command(message) or not _is_from_telegram(event):
+        question = screen.question_in(message)
+        if not (question or screen.may_be_command(message)) or not _is_from_telegram(event):
             return None
         policy = policies.current(self._home)
         if not (policy.enabled if policy else self._home.config.exists()):
             return None
+        if question:
+            return self._ask(event, question, policy)
         if policy and policy.curator:
             joined = Home(addresses.path(self._home, policy.curator))
             curator = policies.current(joined) or policies.Policy()
@@ -47,6 +51,22 @@ class ApprovalHook:
             return None
         # A stranger's command is dropped too: the agent might act on it with its own memory tool.
         return dict(_SKIP)
+
+    def _ask(
+        self, event: Any, question: Question, policy: policies.Policy | None
+    ) -> dict[str, str] | None:
+        """Only the curator answers. With no policy yet, the worker decides who may ask."""
+        if policy and policy.curator:
+            return None if question.is_hermes_too else dict(_SKIP)
+        place = screen.place_of(event.raw_message)
+        if policy and not policy.conversations.is_known(place):
+            return None
+        if question.verb == "reply" and follow_ups.joined(event)[0]:
+            question = question._replace(words="")  # "done", and behind it "well, nearly"
+        if letter := screen.asked(event.raw_message, question):
+            self._inbox.put(*letter)
+            self._wake()
+        return None if question.is_hermes_too else dict(_SKIP)
 
 
 def _is_from_telegram(event: Any) -> bool:

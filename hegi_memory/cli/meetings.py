@@ -2,17 +2,18 @@
 
 from rich.table import Table
 
-from hegi_memory.api.queries import Held
+from hegi_memory.api.queries import Held, Queries
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
+from hegi_memory.language import dates
 from hegi_memory.model import orders
-from hegi_memory.model.minutes import ActionItem
 from hegi_memory.model.proposals import Report
+from hegi_memory.records import filing
+from hegi_memory.records.actions import Task, id_of
 from hegi_memory.report import archive
 from hegi_memory.report.minutes import sections
-from hegi_memory.util import codec
-from hegi_memory.util.text import printable
+from hegi_memory.util.text import one_line, printable
 
 
 def meetings(inv: Invocation) -> int:
@@ -71,44 +72,71 @@ def _minutes(inv: Invocation, report: Report, held: Held) -> None:
 
 def actions(inv: Invocation) -> int:
     with session.queries(inv, own=True) as ask:
-        items, today = ask.actions(), ask.rt.config.local_day(ask.rt.clock())
-    if inv.args.verb:
-        return _finish(inv, items, today)
-    listed = [item for item in items if inv.args.all or item.status == "open"]
-    inv.emit([_described(item, today) for item in listed])
+        tasks = ask.tasks()
+        order = _order(inv, ask, tasks) if inv.args.verb else None
+    if order:
+        return _change(inv, order, tasks)
+    listed = [task for task in tasks if inv.args.all or task.item.status == "open"]
+    inv.emit([task.as_json() for task in listed])
     if not listed:
-        inv.say("No action item is open." if items else "No meeting has set an action item yet.")
+        inv.say("No action item is open." if tasks else "No meeting has set an action item yet.")
     elif not inv.json:
-        inv.console.print(_table(listed, today))
+        inv.console.print(_table(listed))
     return 0
 
 
-def _finish(inv: Invocation, items: list[ActionItem], today: str) -> int:
-    if not inv.args.id:
-        raise InputError("say which item is done: hegi actions done ID")
-    wanted = "a-" + inv.args.id.strip().lower().removeprefix("a-")
-    item = next((item for item in items if item.action_id in (inv.args.id, wanted)), None)
-    if item is None:
-        raise InputError(f"no action item has the id {inv.args.id}; see `hegi actions`")
-    if item.status == "open":
-        item = codec.load(ActionItem, session.request(inv, orders.FinishAction(item.action_id)))
-        inv.say(f"Done: {item.title}")
-    else:
-        inv.say(f"Already {item.status}: {item.title}")
-    inv.emit(_described(item, today))
+def _order(inv: Invocation, ask: Queries, tasks: list[Task]) -> orders.SetTask:
+    args, known = inv.args, ask.rt.conversations
+    vars(args).update(words=[args.id or ""], owner=None, due=None, chats=[])
+
+    def day(words: str, chat_id: str) -> str:
+        found = dates.find(words, known.at(chat_id).local_time(ask.rt.clock()).date())
+        if len(found) != 1:
+            raise InputError(f"“{words}” is not one day; write it as 2026-03-20, or as Friday")
+        return found[0].day.isoformat()
+
+    if args.verb == "add":
+        chat, owner = session.origin(inv).partition(":")[2], _line(args.owner or "")
+        if not (title := _line(" ".join(args.words))):
+            raise InputError("say what the task is: hegi actions add TITLE")
+        due = day(args.due, chat) if args.due else None
+        return orders.SetTask("", "open", owner, due, title, chat)
+    name, rest = "".join(args.words[:1]), _line(" ".join(args.words[1:]))
+    if not name or bool(rest) == (args.verb == "done") or args.owner or args.due or args.chats:
+        value = {"due": " DATE", "assign": " NAME"}.get(args.verb, "")
+        raise InputError(f"say which item, and only this: hegi actions {args.verb} ID{value}")
+    task = next((task for task in tasks if task.item.action_id in (name, id_of(name))), None)
+    if task is None:
+        raise InputError(f"no action item has the id {name}; see `hegi actions`")
+    if args.verb == "due":
+        return orders.SetTask(task.item.action_id, "open", deadline=day(rest, task.chat_id))
+    return orders.SetTask(task.item.action_id, None if rest else "done", owner=rest or None)
+
+
+def _line(words: str) -> str:
+    return one_line(filing.safe(words), 300)
+
+
+def _change(inv: Invocation, order: orders.SetTask, before: list[Task]) -> int:
+    was = next((task.item.status for task in before if task.item.action_id == order.id), "open")
+    is_closed = order.status == "done" and was != "open"
+    name = order.id if is_closed else session.request(inv, order)
+    with session.queries(inv, own=True) as ask:
+        (task,) = [task for task in ask.tasks() if task.item.action_id == name]
+    inv.emit(task.as_json())
+    if order.status == "done":
+        inv.say(f"{f'Already {was}' if is_closed else 'Done'}: {task.item.title}")
+    elif not inv.json:
+        inv.console.print(_table([task]))
     return 0
 
 
-def _described(item: ActionItem, today: str) -> dict[str, object]:
-    return {"id": item.action_id, **codec.dump(item), "overdue": item.is_overdue(today)}
-
-
-def _table(items: list[ActionItem], today: str) -> Table:
+def _table(tasks: list[Task]) -> Table:
     table = Table(box=None, pad_edge=False)
     for heading in ("ID", "Due", "Status", "Owner", "Task"):
         table.add_column(heading, no_wrap=heading not in ("Owner", "Task"), overflow="fold")
-    for item in items:
-        status = "overdue" if item.is_overdue(today) else item.status
+    for task in tasks:
+        item, status = task.item, "overdue" if task.is_overdue else task.item.status
         cells = (item.action_id, item.deadline or "-", status, item.owner or "-", item.title)
-        table.add_row(*map(printable, cells), style="red" if status == "overdue" else None)
+        table.add_row(*map(printable, cells), style="red" if task.is_overdue else None)
     return table

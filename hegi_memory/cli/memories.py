@@ -1,6 +1,5 @@
 """Commands that show what is kept: `recall`, `why`, `journey` and `view`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
@@ -17,7 +16,7 @@ from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.memory.graph import Graph
 from hegi_memory.memory.timeline import Item
 from hegi_memory.memory.why import Json
-from hegi_memory.model import audience, orders
+from hegi_memory.model import orders
 from hegi_memory.model.memory import Hit
 from hegi_memory.search.opening import excerpt
 from hegi_memory.util.files import private_dir
@@ -184,7 +183,7 @@ def _label(item: Item) -> str:
 
 
 def view(inv: Invocation) -> int:
-    places = map(_place, inv.args.chats)
+    places = session.places(inv)
     with session.queries(inv, *places, curator=True) as ask, inv.progress("Reading"):
         found = content.gather(rt := ask.rt, ask.viewer)
         html = page.render(rt, found)
@@ -199,9 +198,3 @@ def view(inv: Invocation) -> int:
     inv.emit({"path": path, **found.counts})
     inv.say(f"Wrote {path}\nOpen it in a browser: {path.as_uri()}")
     return 0
-
-
-def _place(chat: str) -> str:
-    if not re.fullmatch(r"-?[0-9]+", chat.strip()):
-        raise InputError(f"--for takes a group's id, or a person's for their private chat: {chat}")
-    return audience.of_chat(chat.strip())

@@ -1,6 +1,7 @@
 """Commands that change what is kept: `edit`, `forget` and `undo`."""
 
 import os
+import secrets
 import shlex
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from hegi_memory.memory import ledger, revise
 from hegi_memory.memory.listing import Found
 from hegi_memory.model import orders
 from hegi_memory.model.proposals import Candidate, Proposal
+from hegi_memory.model.sources import Evidence
 from hegi_memory.records import cards
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.textfile import decode, read_text
@@ -48,6 +50,26 @@ def edit(inv: Invocation) -> int:
         candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
     return _finish(inv, found, proposal, {})
+
+
+def remember(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        said = Evidence("terminal", secrets.token_hex(4), "")
+        candidate = revise.remembering(ask.rt, " ".join(inv.args.words), session.origin(inv), said)
+    return _offer(inv, "Remember", candidate)
+
+
+def pin(inv: Invocation) -> int:
+    with session.queries(inv, own=True) as ask:
+        found = _live(revise.find(ask.rt, inv.args.id, ask.viewer), inv.args.id)
+        candidate = revise.pinning(ask.rt, found, inv.args.hegi_command == "pin")
+    return _offer(inv, f"{inv.args.hegi_command.capitalize()} {found.memory.id}", candidate)
+
+
+def _offer(inv: Invocation, title: str, candidate: Candidate) -> int:
+    (proposal,) = session.offer(inv, title, [candidate])
+    inv.emit([as_json(inv.home, proposal)])
+    return 0 if proposal.state in ("committed", "pending") else 1
 
 
 def forget(inv: Invocation) -> int:

@@ -1,5 +1,6 @@
 """The API as a command uses it: as the viewer that its output reaches, and aloud."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,7 +9,7 @@ from hegi_memory.api.queries import Queries
 from hegi_memory.api.requests import Client, Outcome, may_approve
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
-from hegi_memory.errors import HegiError
+from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import turn
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.orders import Order
@@ -28,6 +29,24 @@ def queries(
     places = tuple(dict.fromkeys((*turn.of_this_command(), *also)))
     with (client(inv).curator() if curator else client(inv)).reading(own=own) as rt:
         yield Queries(rt, audiences.viewer_at(rt, places, inv.home.root))
+
+
+def places(inv: Invocation) -> list[str]:
+    """The audiences that `--for` names."""
+    chats = [chat.strip() for chat in inv.args.chats]
+    if wrong := [chat for chat in chats if not re.fullmatch(r"-?[0-9]+|[a-z][\w-]*:\S+", chat)]:
+        raise InputError(
+            f"--for takes a group's id, or a person's for their private chat: {wrong[0]}"
+        )
+    return [load_config(client(inv).curator().home).conversations.place(c).audience for c in chats]
+
+
+def origin(inv: Invocation) -> str:
+    """Whom new text is for: where it is typed, unless a person at a terminal names a chat."""
+    here, named = turn.of_this_command(), places(inv)
+    if named[1:] or (named and is_in_a_chat() and here != (named[0],)):
+        raise InputError("--for takes one chat here, and in an agent's shell only its own")
+    return named[0] if named else here[0] if len(here) == 1 else TERMINAL
 
 
 def is_in_a_chat() -> bool:

@@ -23,7 +23,7 @@ from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import clean
 
 _SLASH_COMMAND = re.compile(
-    r"/[a-z][a-z0-9_]{0,31}(?:@\w+bot\b|\Z)|/(?:memory|approve|deny)\b", re.IGNORECASE
+    r"/[a-z][a-z0-9_]{0,31}(?:@\w+bot\b|\Z)|/(?:memory|hegi|헤기|approve|deny)\b", re.IGNORECASE
 )
 # Parsing every message would take longer than storing it. Each command starts in one of these ways.
 _MAYBE_COMMAND = re.compile(
@@ -133,7 +133,8 @@ class Sweep:
                 if feed.withdrawn:
                     buffer.withdraw(conn, feed.withdrawn, bucket)
                     feed.withdrawn = []
-            buffer.store(conn, batch, bucket)
+            is_paused = meetings.off_the_record(conn, rt.conversations)
+            buffer.store(conn, [s for s in batch if not is_paused(s.chat_id, s.at)], bucket)
             crashpoint("collect.store.after")
             for feed in self._feeds:
                 if not feed.waiting and feed.mark != feed.saved:

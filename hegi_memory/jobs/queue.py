@@ -66,6 +66,18 @@ def unfinished(conn: Connection, kind: type[AnOrder]) -> list[AnOrder]:
     return [job.order(kind) for job in find(conn, UNFINISHED, kind=kind.kind)]
 
 
+def just_before(conn: Connection, job: Job, kind: type[AnOrder], seconds: float) -> list[AnOrder]:
+    """The orders of this kind that were given in the time before `job`."""
+    at = conn.execute(select(jobs.c.created_at).filter_by(id=job.id)).scalar_one()
+    query = select(jobs.c.payload).filter_by(kind=kind.kind).where(jobs.c.id < job.id)
+    payloads = conn.scalars(query.where(jobs.c.created_at.between(at - seconds, at)))
+    return [codec.load(kind, payload) for payload in payloads]
+
+
+def reword(conn: Connection, job: Job, order: Order) -> None:
+    conn.execute(update(jobs).filter_by(id=job.id).values(payload=codec.dump(order)))
+
+
 def next_due(
     conn: Connection, now: float, fits: Callable[[Job], bool] = lambda job: True
 ) -> Job | None:

@@ -104,6 +104,8 @@ def project(conn: Connection, seq: int, record: Record) -> None:
                 state["audience"] = change.audience  # moved out of sight, so its history is too
             if not was_approved:
                 state["hash"] = _UNAPPROVED
+            if "pin" in change.fields and edit.id == record.commit.memory_id:
+                state["pinned"] = (change.fields["pin"] == "pin") != (change.op == "revert")
         conn.execute(update(memories).filter_by(**place).values(state))
 
 

@@ -47,6 +47,12 @@ _IF_CHOSEN = Phrase(
     "{kind}. Purged for good, but only if you give its number.",
     "{kind}. 번호를 적으실 때만 완전히 지웁니다.",
 )
+_PINS = {
+    "pin": Phrase("Pin it: give it in every session.", "고정: 모든 세션에 전달합니다."),
+    "unpin": Phrase(
+        "Unpin it: give it only when it fits.", "고정 해제: 관련 있을 때만 전달합니다."
+    ),
+}
 _ALL_OF = Phrase("{kind}, {count} in all", "{kind} 모두 {count}건")
 _KINDS = {
     "memory": Phrase("Memory", "기억"),
@@ -71,15 +77,10 @@ def find(rt: Runtime, name: str, viewer: Viewer) -> Found:
 
 def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     _require(rt, found, "replace", "edit it there")
-    text, old = clean(wording), found.memory
-    is_document = found.store.name in listing.DOCUMENTS
-    most = limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS
-    if not text:
+    old, is_document = found.memory, found.store.name in listing.DOCUMENTS
+    if not clean(wording):
         raise InputError(f"the new text is empty; to remove it, run `hegi forget {old.id}`")
-    if len(text) > most:
-        raise InputError(f"the new text has {len(text):,} characters; the limit is {most:,}")
-    if filing.safe(text) != text:
-        raise InputError("the new text holds what looks like a secret; leave that out")
+    text = _checked(wording, limits.MESSAGE_CHARS if is_document else limits.WORDING_CHARS)
     if text == old.text:
         raise InputError("the text is unchanged")
     title = old.title if found.store.profile else one_line(text, 60)
@@ -87,6 +88,40 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     change = replace(change, fields=_readers(rt, found))
     said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
     return Candidate("edit", change, (said,), gated=not is_document)
+
+
+def remembering(rt: Runtime, wording: str, seen_by: str, said: Evidence) -> Candidate:
+    """Someone's own words, for the audience in which they said them."""
+    text, talk = _checked(wording, limits.WORDING_CHARS), rt.conversations.of(seen_by)
+    day = talk.local_time(rt.clock()).date().isoformat()
+    change = Change(rt.forest, "add", text, one_line(text, 60), day, talk.project, seen_by)
+    return Candidate("decision", change, (replace(said, quote=text, at=said.at or rt.clock()),))
+
+
+def pinning(rt: Runtime, found: Found, is_on: bool) -> Candidate:
+    """A merge, so that the memory keeps its id and its text."""
+    name, word = found.memory.id, "pin" if is_on else "unpin"
+    with rt.db.read() as conn:
+        known, language = catalogue.of(conn), notices.usual_language(rt, conn)
+        if found.store != rt.forest or not known.is_approved(found.store, found.memory):
+            raise InputError(f"{name} is not an approved memory of the forest, so it has no pin")
+    if ("pinned" in _readers(rt, found)) == is_on:
+        raise InputError(f"{name} is {'already' if is_on else 'not'} pinned")
+    _require(rt, found, "merge", "only `remember always` can pin there")
+    change = replace(_change(rt, found), op="merge", text=found.memory.text, fields={"pin": word})
+    said = Evidence("terminal", secrets.token_hex(4), f"hegi {word}", at=rt.clock())
+    notes = (_PINS[word](language),)
+    return Candidate("edit", change, (said,), notes=notes, identity=said.message_id, gated=False)
+
+
+def _checked(wording: str, most: int) -> str:
+    if not (text := clean(wording)):
+        raise InputError("the text is empty")
+    if len(text) > most:
+        raise InputError(f"the new text has {len(text):,} characters; the limit is {most:,}")
+    if filing.safe(text) != text:
+        raise InputError("the new text holds what looks like a secret; leave that out")
+    return text
 
 
 def forgetting(rt: Runtime, found: Found) -> Candidate:

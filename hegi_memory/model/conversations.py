@@ -84,6 +84,10 @@ class Conversations:
         """Unlike `audience.of_chat`, it knows a listed person's private chat on any platform."""
         return Place.stored(chat_id, people=self.people)
 
+    def is_known(self, place: Place) -> bool:
+        """Whether it is a configured group, or the private chat of an approver or a member."""
+        return place.id in (self.people if place.person else self.by_chat)
+
     def may_approve(self, person: str, place: Place) -> bool:
         if place.person:
             return place.audience == audience.private(person) and person in self.approvers

@@ -88,7 +88,7 @@ class Minutes:
     action_items: tuple[ActionItem, ...] = ()
     """Those that this meeting set, changed or closed."""
     open_action_items: tuple[ActionItem, ...] = ()
-    """Those of earlier meetings that it left as they were."""
+    """Those of earlier meetings that it left as they were: only the first few."""
     memory_evaluation: MemoryEvaluation = MemoryEvaluation()
     confidence: float | None = None
     """The share of a model's claims that passed the checks; None with no model."""
@@ -99,3 +99,4 @@ class Minutes:
     model: str = ""
     prompt_version: str = ""
     cited_messages: tuple[Citation, ...] = ()
+    more_open_action_items: int = 0

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, Literal, dataclass_transform
 
+from hegi_memory.model.approvals import Reply
+from hegi_memory.model.minutes import ActionStatus
 from hegi_memory.model.proposals import Candidate
 
 
@@ -69,8 +71,31 @@ class Offer(Order, kind="offer", priority=Priority.REPORT, on_request=True):
     by_agent: bool = False
 
 
-class FinishAction(Order, kind="action-done", priority=Priority.NOTICE, on_request=True):
+class SetTask(Order, kind="action-done", priority=Priority.NOTICE, on_request=True):
+    """Close or change a task, or with no id add one. What is None stays as it is."""
+
     id: str
+    status: ActionStatus | None = "done"
+    owner: str | None = None
+    deadline: str | None = None
+    title: str = ""
+    chat_id: str = ""
+
+
+class Ask(Order, kind="ask", priority=Priority.NOTICE, on_request=True):
+    """`/hegi VERB` in a chat. The reply's text is the words after the verb."""
+
+    verb: str
+    reply: Reply
+    in_korean: bool = False
+    name: str = ""
+    """What the sender calls themselves. It proves nothing."""
+    bot: str = ""
+    """The name by which a command must address the bot in a group."""
+    under: str = ""
+    """The digest of the message that it replies to."""
+    meeting: str = ""
+    """The one that `minutes` has ended."""
 
 
 class SendReport(Order, kind="report", priority=Priority.REPORT):

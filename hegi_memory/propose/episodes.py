@@ -209,6 +209,19 @@ def end_meetings(rt: Runtime) -> bool:
     return bool(ended)
 
 
+def end_now(rt: Runtime, conn: Connection, chat_id: str, thread_id: str) -> str:
+    """Someone asked for minutes, so the talk there is a meeting, however short. Returns its id."""
+    ended, quiet = "", rt.config.episode.quiet_minutes * 60
+    for episode in due(rt, conn, rt.clock() + quiet + 60):
+        meeting = episode.meeting
+        if (meeting.chat_id, meeting.thread_id) == (chat_id, thread_id):
+            if meeting.state == "skipped" and meeting.reason != BEFORE_RESTORE:
+                meeting = replace(meeting, state="analyzing", reason="", revision=1)
+            consume(rt, conn, Episode(meeting, episode.added))
+            ended = meeting.id
+    return ended
+
+
 def _drop_future_restore(rt: Runtime) -> None:
     """A restore's mark from a clock that was ahead proves nothing. What it held back is due."""
     with rt.db.read() as conn:

@@ -10,6 +10,7 @@ from hegi_memory.errors import PermanentError
 from hegi_memory.extract import assemble, minutes
 from hegi_memory.extract.rules import minutes as reader
 from hegi_memory.hookspecs import hookimpl
+from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
@@ -17,7 +18,7 @@ from hegi_memory.language import detect, terms
 from hegi_memory.model import audience, orders
 from hegi_memory.model.claims import Claim, Reading, Talk
 from hegi_memory.model.memory import Change, StoreRef
-from hegi_memory.model.minutes import Minutes
+from hegi_memory.model.minutes import ActionItem, Minutes
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Model, Step, unrecorded
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal, Report
@@ -27,12 +28,14 @@ from hegi_memory.propose.episodes import end_meetings
 from hegi_memory.records import actions, destinations, filing, meetings, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
-from hegi_memory.util.text import comparable, one_line
+from hegi_memory.util.text import comparable, digest, one_line
 
 _INCIDENT = Phrase(
     "This was an operational incident, and an incident never becomes a memory (no_memory).",
     "운영 장애 대응이었습니다. 장애는 기억으로 남기지 않습니다 (no_memory).",
 )
+# Every report keeps a copy of these, and so do the archive and each backup.
+_OPEN_KEPT = 10
 _SAID = Phrase("{speaker} said: “{quote}”", "{speaker}의 말: “{quote}”")
 
 
@@ -43,6 +46,8 @@ class _Analysis:
     reading: Reading
     engine: str
     store: StoreRef
+    not_compared: int
+    """How many more tasks are open than the talk was compared with."""
 
     @property
     def last(self) -> Message:
@@ -80,20 +85,27 @@ def _analyse(
 ) -> _Analysis:
     config, held = rt.config, rt.conversations.at(messages[-1].chat_id)
     with rt.db.read() as conn:
-        left = actions.open_before(conn, meeting_id, held.chats)
+        left, count = actions.open_before(conn, meeting_id, held, messages[-1].at)
     # Agents answer at length, and not always in the language that they were asked in.
     people = [message.text for message in messages if message.role == "person"]
     spoken = detect.detect(people or [message.text for message in messages], held.language)
     talk = Talk(messages, spoken, config.local_time, held.approvers, left)
     reading = read(talk, rt.model(engine_name), config.analysis, step)
-    return _Analysis(meeting_id, talk, reading, engine_name, store)
+    return _Analysis(meeting_id, talk, reading, engine_name, store, count - len(left))
 
 
 def _minutes(rt: Runtime, conn: Connection, analysis: _Analysis) -> Minutes:
     earlier = actions.set_in(conn, analysis.meeting_id)
     minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.meeting_id, earlier)
     version = rt.config.analysis.prompt_version
-    return replace(minutes, engine=analysis.engine, prompt_version=version)
+    left = minutes.open_action_items
+    return replace(
+        minutes,
+        engine=analysis.engine,
+        prompt_version=version,
+        open_action_items=left[:_OPEN_KEPT],
+        more_open_action_items=len(left[_OPEN_KEPT:]) + analysis.not_compared,
+    )
 
 
 def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
@@ -179,14 +191,20 @@ def _discarded(rt: Runtime, conn: Connection, job: Job) -> None:
     meetings.mark_given_up(conn, job.order(orders.ReadMeeting).meeting)
 
 
-def _finish_action(rt: Runtime, run: Run[orders.FinishAction]) -> object:
-    return run.transaction(
-        "finish", lambda conn: codec.dump(actions.finish(conn, run.order.id, rt.clock()))
-    )
+def _set_task(rt: Runtime, run: Run[orders.SetTask]) -> object:
+    order, name = run.order, run.order.id or f"a-{digest(str(run.job.request))[:8]}"
+
+    def write(conn: Connection) -> str:
+        if not order.id:
+            actions.add(conn, ActionItem(name, order.title), order.chat_id, rt.clock() - 1)
+        values = {"status": order.status, "owner": order.owner, "deadline": order.deadline}
+        queue.reword(conn, run.job, replace(order, id=name))  # so that a purge finds its title
+        return actions.change(conn, name, rt.clock(), "terminal", **values).action_id
+
+    return run.transaction("finish", write)
 
 
 WORKFLOW = Workflow(orders.ReadMeeting, _meeting, on_dead=_failed, on_discard=_discarded)
-FINISH_ACTION = Workflow(orders.FinishAction, _finish_action)
 
 
 _SHARED = 0.5
@@ -252,5 +270,5 @@ def read(talk: Talk, model: Model | None, settings: Analysis, step: Step) -> Rea
 
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
-    workflows = [WORKFLOW, FINISH_ACTION]
+    workflows = [WORKFLOW, Workflow(orders.SetTask, _set_task)]
     return [Service(workflows=workflows, duties=[Duty("meetings", end_meetings)])]

@@ -1,5 +1,6 @@
 """Approvals, and the commit job that each one gets."""
 
+from dataclasses import replace
 from typing import Literal
 
 from sqlalchemy import Connection, Text, cast, insert, select, update
@@ -102,9 +103,7 @@ def reverts(conn: Connection, proposal_id: str) -> list[Change]:
         was = made.draft.change
         if was.op != "revert":
             text = was.text or "\n".join(target.text for target in was.targets)
-            changes.append(
-                Change(
-                    was.store, "revert", text, was.title, audience=was.audience, reverts=made.commit
-                )
-            )
+            change = Change(was.store, "revert", text, was.title, audience=was.audience)
+            pin = {name: value for name, value in was.fields.items() if name == "pin"}
+            changes.append(replace(change, reverts=made.commit, fields=pin))
     return changes

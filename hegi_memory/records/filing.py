@@ -36,6 +36,7 @@ def file_report(
     date: str = "",
     minutes: dict[str, Any] | None = None,
     request: str | None = None,
+    engine: str = "",
 ) -> Report:
     """File a report, which the report stage then gates, archives and sends.
 
@@ -61,7 +62,7 @@ def file_report(
     columns = {name: getattr(report, name) for name in ("id", "kind", "subject", "revision")}
     conn.execute(insert(reports).values(**columns, body=codec.dump(report), created_at=now))
     _file_candidates(conn, report, candidates if rt.config.memory.enabled else ())
-    queue.enqueue(conn, orders.SendReport(report.id, rt.engine), now, request)
+    queue.enqueue(conn, orders.SendReport(report.id, engine or rt.engine), now, request)
     return report
 
 

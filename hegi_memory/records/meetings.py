@@ -1,18 +1,27 @@
 """Reading meetings and their messages, and recording how an analysis ended."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from hegi_memory.db import marks
-from hegi_memory.db.schema import meetings, messages
+from hegi_memory.db.schema import deliveries, meetings, messages
+from hegi_memory.errors import InputError
+from hegi_memory.language import terms
+from hegi_memory.model.conversations import Conversation, Conversations, Viewer
+from hegi_memory.model.phrases import Language
+from hegi_memory.model.proposals import Report
 from hegi_memory.model.sources import Message
+from hegi_memory.records import proposals
 from hegi_memory.util.text import digest
 
 State = Literal["skipped", "analyzing", "reported", "failed"]
-_COLLECTING = "collecting"
+_COLLECTING, _PAUSED = "collecting", "paused"
+_GIST = ("agreements", "action_items", "unresolved_questions", "discussion_flow")
+_GIST_LINES = 12
 MESSAGE_COLUMNS = [messages.c[name] for name in Message.__dataclass_fields__]
 
 
@@ -73,6 +82,74 @@ def is_collecting(conn: Connection) -> bool:
 def set_collecting(conn: Connection, collecting: bool) -> None:
     if collecting != is_collecting(conn):
         marks.put(conn, _COLLECTING, collecting)
+
+
+def language_of(conn: Connection, talk: Conversation) -> Language:
+    """The one that is set for a chat, or else that of its last report."""
+    last = select(deliveries.c.language).where(deliveries.c.chat_id.in_(talk.chats))
+    last = last.filter_by(kind="part").order_by(deliveries.c.id.desc()).limit(1)
+    return (
+        "ko" if (conn.scalar(last) if talk.language == "auto" else talk.language) == "ko" else "en"
+    )
+
+
+def was_told(conn: Connection, meeting: Meeting) -> bool:
+    parts = select(deliveries.c.id).filter_by(report_id=meeting.report_id, kind="part")
+    return meeting.state == "reported" and bool(conn.scalar(parts))
+
+
+def name_of(conn: Connection, chats: Collection[str], person: str) -> str:
+    """What someone was last called in these chats, or else their id."""
+    theirs = select(messages.c.speaker).where(messages.c.chat_id.in_(chats))
+    last = theirs.filter_by(speaker_id=person).order_by(messages.c.at.desc()).limit(1)
+    return (person and conn.scalar(last)) or person
+
+
+def minutes_for(conn: Connection, viewer: Viewer) -> Iterator[Report]:
+    """The last revision of each meeting that `viewer` may see, the latest first."""
+    for meeting in reversed(find(conn)):
+        is_seen = viewer.may_see(viewer.conversations.place(meeting.chat_id).audience)
+        report = is_seen and proposals.get_report(conn, meeting.report_id or "")
+        if report and report.minutes:
+            yield report
+
+
+def search(
+    conn: Connection, viewer: Viewer, query: str, since: str = "", until: str = ""
+) -> list[dict[str, Any]]:
+    """The gist of the few meetings between these days that fit best, and then are the latest."""
+    if not all(re.fullmatch(r"(\d{4}-\d\d-\d\d)?", day) for day in (since, until)):
+        raise InputError("`since` and `until` must be days, as YYYY-MM-DD")
+    asked, found = terms.content(query), list[tuple[int, dict[str, Any]]]()
+    for report in minutes_for(conn, viewer):
+        if since <= report.date <= (until or "9"):
+            gist = {
+                name: [line.get("text") or line.get("title", "") for line in lines[:_GIST_LINES]]
+                for name in _GIST
+                if (lines := (report.minutes or {}).get(name))
+            }
+            said = " ".join([report.title, *(text for lines in gist.values() for text in lines)])
+            held = {"meeting": report.subject, "date": report.date, "title": report.title}
+            found.append((len(asked & terms.content(said)), {**held, **gist}))
+    return [held for _, held in sorted(found, key=lambda pair: -pair[0])[:5]]
+
+
+def off_the_record(conn: Connection, known: Conversations) -> Callable[[str, float], bool]:
+    """Tells whether a chat, under any of its ids, was paused at a time."""
+    paused = marks.get(conn, _PAUSED, {})
+    spans = {chat: paused[name] for name in paused for chat in known.at(name).chats}
+    return lambda chat, at: chat in spans and any(a <= at <= (b or at) for a, b in spans[chat])
+
+
+def set_paused(conn: Connection, talk: Conversation, at: float, is_paused: bool) -> None:
+    paused = marks.get(conn, _PAUSED, {})
+    spans = [span for chat in talk.chats for span in paused.get(chat, ())]
+    if is_paused:
+        spans.append([at, None])
+        taken = (messages.c.chat_id.in_(talk.chats), messages.c.meeting_id.is_(None))
+        conn.execute(delete(messages).where(*taken, messages.c.at >= at))
+    spans = [*dict.fromkeys((start, end or (None if is_paused else at)) for start, end in spans)]
+    marks.put(conn, _PAUSED, paused | dict.fromkeys(talk.chats, spans))
 
 
 def mark_reported(conn: Connection, meeting_id: str, report_id: str) -> None:

@@ -136,6 +136,11 @@ class Receiver:
 
     def _hear(self, bot_id: str, message: Message, policy: Policy | None) -> None:
         self._follow_ups.notice(message)
+        if question := screen.question_in(message):
+            if letter := screen.asked(message, question):
+                self._inbox.put(*letter)
+                self._wake()
+            return
         if not screen.may_be_command(message):
             return
         if not screen.is_about_a_report(message, policy or Policy()):

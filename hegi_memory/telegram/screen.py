@@ -4,9 +4,10 @@ import time
 from typing import Any, Literal
 
 from hegi_memory.hermes.policy import Policy
-from hegi_memory.model import commands
+from hegi_memory.model import commands, questions
 from hegi_memory.model.approvals import Reply
 from hegi_memory.model.audience import Place
+from hegi_memory.model.questions import Question
 
 _QUOTING = ("blockquote", "expandable_blockquote", "strikethrough", "pre", "code")
 
@@ -61,6 +62,23 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
         merged=merged,
         report=_unmarked_report(message, policy) if policy else "",
     )
+
+
+def question_in(message: Any) -> Question | None:
+    """As cheap as `may_be_command`."""
+    text, replied = getattr(message, "text", None), _replied_to(message)
+    return (
+        questions.parse(text, (replied and replied.text) or "") if isinstance(text, str) else None
+    )
+
+
+def asked(message: Any, question: Question) -> tuple[str, str, Any] | None:
+    """The inbox row for a question that someone wrote in person. The worker checks who."""
+    reply = screen(message, None)
+    if reply is None or reply.flaw == "edited":
+        return None
+    bot = getattr(message.get_bot(), "username", "") if reply.bot_id else ""
+    return questions.letter(question, reply, message.from_user.full_name, bot)
 
 
 def place_of(message: Any) -> Place:

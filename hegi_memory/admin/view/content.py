@@ -99,7 +99,7 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
             if audiences.may_read(viewer, conn, p)
         ]
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
-        to_do = [item for item in actions.current(conn, viewer) if item.status == "open"]
+        to_do = [task.item for task in actions.listed(conn, viewer, rt.clock(), only_open=True)]
         held = list(_meetings(conn, viewer, language))
         snapshots = snapshots_in(conn)
     learned = timeline.gather(rt, viewer, profiles.selected(rt.home.root, "all"))
