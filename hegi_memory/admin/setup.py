@@ -1,6 +1,7 @@
 """What `hegi setup` finds and writes. A flag wins, then the present file, then what is found."""
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.hermes.settings import Rewrite
 from hegi_memory.home import Home
+from hegi_memory.model.audience import Place
+from hegi_memory.model.sources import Group
 from hegi_memory.stores import detect
 from hegi_memory.util import addresses
 from hegi_memory.util.envfile import mistyped, read_env
@@ -28,6 +31,8 @@ from hegi_memory.util.textfile import read_text
 from hegi_memory.util.yamlfile import parse_yaml, set_key
 
 _NEW = "# HEGI Memory. Every key has a default; docs/configuration.md lists them.\nenabled: true\n"
+# Elsewhere an allowlist holds a name or a phone number, and a message comes under another id.
+_EXACT_ID = re.compile(r"discord:[0-9]+\Z|(?:slack|matrix|mattermost|signal):")
 _PATHS = ("telegram.curator_env", "recall.home", "memory.approval.forest_root")
 
 
@@ -159,6 +164,7 @@ class Flags:
     project: str = ""
     no_telegram: bool = False
     forest: Path | None = None
+    groups: tuple[str, ...] = ()
 
 
 @dataclass
@@ -175,7 +181,8 @@ class _Agent:
     profile: Profile
     bot: Bot
     groups: dict[str, str]
-    """Each group that it knows, with how."""
+    """Each group that it knows, on any platform, with how."""
+    names: dict[str, str]
 
 
 def discover(home: Home, root: Path, flags: Flags) -> Discovery:
@@ -184,13 +191,16 @@ def discover(home: Home, root: Path, flags: Flags) -> Discovery:
     if flags.no_telegram and names_telegram:
         raise InputError("--no-telegram does not go with a chat, an approver or an env file")
     if config.recall.home:
-        if names_telegram or flags.project or flags.forest:
+        if names_telegram or flags.project or flags.forest or flags.groups:
             raise InputError(f"this profile is joined to {config.recall.home}; set up that one")
         return found
     if flags.no_telegram or names_telegram:
         found.values["telegram.enabled"] = names_telegram
+    agents = [] if flags.no_telegram and not flags.groups else _agents(home, root, found)
     if names_telegram or (config.telegram.enabled and not flags.no_telegram):
-        _telegram(home, _agents(home, root, found), config, flags, found)
+        _telegram(home, agents, config, flags, found)
+    if agents:
+        _further(home, agents, config, flags, found)
     if flags.forest:
         store = detect.adopt(home, flags.forest, config.memory)
         found.values |= {f"memory.{key}": value for key, value in store.items()}
@@ -217,24 +227,23 @@ def _agents(home: Home, root: Path, found: Discovery) -> list[_Agent]:
             found.notes.append(f"Left out profile {profile.name}: {error}")
             continue
         groups = dict.fromkeys(bot.groups, f"in the settings of {profile.name}")
-        agents.append(_Agent(profile, bot, groups | _groups_heard(profile, found)))
+        heard = _groups_heard(profile, found)
+        for one in heard:
+            groups[one.chat_id] = f"{one.name} ({one.messages:,} messages with {profile.name})"
+        agents.append(_Agent(profile, bot, groups, {one.chat_id: one.name for one in heard}))
     return agents
 
 
-def _groups_heard(profile: Profile, found: Discovery) -> dict[str, str]:
+def _groups_heard(profile: Profile, found: Discovery) -> list[Group]:
     path = Home(profile.home).hermes_state
     if not path.exists():
-        return {}
+        return []
     try:
         with conversations.open_state(path, dry=True) as state:
-            groups = state.groups()
+            return state.groups()
     except InputError as error:
         found.notes.append(str(error))
-        return {}
-    return {
-        group.chat_id: f"{group.name} ({group.messages:,} messages with {profile.name})".strip()
-        for group in groups
-    }
+        return []
 
 
 def _telegram(
@@ -260,12 +269,36 @@ def _telegram(
     bot = Bot(agents[0].bot.config, read_env(env)) if env.name != ".env" else Bot.of(env.parent)
     if bot.api_base_url and not config.telegram.api_base_url:
         found.values["telegram.api_base_url"] = bot.api_base_url
-    chat = _chat(agents, flags.chat_id or config.telegram.chat_id, found)
-    if chat != config.telegram.chat_id:
+    chat = flags.chat_id or config.telegram.chat_id
+    if chat or not (flags.groups or config.groups):
+        chat = _chat(agents, chat, found)
+    if chat != config.telegram.chat_id and ":" not in chat:
         found.values["telegram.chat_id"] = chat
     if flags.approvers or not config.conversations.approvers:
         found.values["memory.professor_user_ids"] = _approvers(bot, env, flags, found)
-    members = [agent.profile for agent in agents if chat in agent.groups]
+
+
+def _further(
+    home: Home, agents: list[_Agent], config: Config, flags: Flags, found: Discovery
+) -> None:
+    """The groups beside the first, on any platform, and the agents that are in any of them."""
+    known = {chat: None for agent in agents for chat in agent.groups}
+    first = found.values.get("telegram.chat_id", config.telegram.chat_id)
+    served = [first, *(group.id for group in config.groups)]
+    asked = [one for one in (flags.chat_id, *flags.groups) if one and not found.questions]
+    chosen = known if "all" in asked else dict.fromkeys(_chat(agents, one, found) for one in asked)
+    if added := [chat for chat in chosen if chat and chat not in served]:
+        listed = [group.model_dump(mode="json", exclude_defaults=True) for group in config.groups]
+        new = ({"platform": p.platform, "chat_id": p.chat} for p in map(Place.stored, added))
+        found.values["groups"] = [*listed, *new]
+    if left := [chat for chat in known if chat not in (*served, *added)]:
+        offer = "These groups get no minutes yet. Add one with --group NAME, or --group all:"
+        found.notes.append(_listing(offer, [_described(agents, chat) for chat in left]))
+    if not (flags.approvers or flags.no_telegram or config.conversations.approvers):
+        sole = filter(_EXACT_ID.match, agents[0].bot.sole_users)
+        if everyone := [*found.values.get("memory.professor_user_ids", ()), *sole]:
+            found.values["memory.professor_user_ids"] = everyone
+    members = [agent.profile for agent in agents if {*served, *added} & {*agent.groups}]
     if not config.agents and any(profile.home != home.root for profile in members):
         found.values["agents"] = [
             {"name": profile.name, "db_path": str(Home(profile.home).hermes_state)}
@@ -284,25 +317,35 @@ def _env_file(agents: list[_Agent], found: Discovery) -> Path | None:
 
 
 def _chat(agents: list[_Agent], given: str, found: Discovery) -> str:
-    candidates: dict[str, list[str]] = {}
-    for agent in agents:
-        for chat, how in agent.groups.items():
-            candidates.setdefault(chat, []).append(how)
-    # A group's id is negative, so anything else is the end of one that was listed.
-    if given.startswith("-"):
-        return given
-    fitting = [chat for chat in candidates if chat.endswith(given.lstrip("*"))]
+    """The group with this id, name or end of an id. With none given, the only one on Telegram."""
+    names = {chat: agent.names.get(chat, "") for agent in agents for chat in agent.groups}
+    fitting = [chat for chat in names if given and names[chat].casefold() == given.casefold()]
+    if not fitting and re.fullmatch(r"-\S+|[a-z_]+:\S+", given):
+        return given.removeprefix("telegram:")
+    ends = (chat for chat in names if chat.endswith(given.lstrip("*")))
+    fitting = fitting or [chat for chat in ends if given or ":" not in chat]
     if len(fitting) == 1:
         return fitting[0]
     if given and not fitting:
-        raise InputError("no known group ends so; give --chat-id the whole id, with its minus sign")
+        raise InputError(
+            "no known group has that name, or ends so; "
+            "give the whole id, with its minus sign or as platform:id"
+        )
     if fitting:
-        lines = [f"{masked(chat)}  {'; '.join(candidates[chat])}" for chat in fitting]
-        question = "There are several groups. Give --chat-id the id of one, or its last digits:"
+        lines = [_described(agents, chat) for chat in (fitting if given else names)]
+        question = (
+            "There are several groups. Give --chat-id the name or the last digits of one, and "
+            "--group those of each other one, or give --group all:"
+        )
         found.questions.append(_listing(question, lines))
     else:
         found.notes.append("No group was found, so no meetings are collected. Add it: --chat-id.")
     return ""
+
+
+def _described(agents: list[_Agent], chat: str) -> str:
+    how = "; ".join(agent.groups[chat].strip() for agent in agents if chat in agent.groups)
+    return f"{Place.stored(chat).platform} {masked(chat)}  {how}"
 
 
 def _approvers(bot: Bot, env: Path, flags: Flags, found: Discovery) -> list[str]:

@@ -31,6 +31,7 @@ def setup(inv: Invocation) -> int:
         approvers=tuple(args.professor_user_id),
         curator_env=Path(args.curator_env).expanduser().absolute() if args.curator_env else None,
         project=args.project or "",
+        groups=tuple(one.strip() for one in args.group),
         no_telegram=args.no_telegram,
         forest=Path(args.forest).expanduser().absolute() if args.forest else None,
     )
@@ -84,10 +85,10 @@ def _summary(planned: Draft) -> dict[str, str]:
     if config.recall.home:
         return {"runtime_home": str(home.root), "recalls_from": str(config.recall.home)}
     telegram = {"telegram": "not used: reports and approvals are in the terminal"}
-    if config.uses_telegram:
+    if config.uses_chat or config.groups:
         telegram = {
             "env_file": str(config.env_file(home)),
-            "group": masked(config.telegram.chat_id) if config.telegram.chat_id else "none",
+            "group": ", ".join(map(masked, config.conversations.by_chat)) or "none",
             "approvers": ", ".join(map(masked, config.conversations.approvers)),
         }
     agents = [f"{agent.name} ({agent.db_path})" for agent in config.agents]

@@ -262,8 +262,10 @@ def _setup(commands: Commands) -> None:
     dry_run_or(setup, "--apply", "write hegi/config.yaml, after backing up the old one")
     add = setup.add_argument
     add("--hermes-root", metavar="DIR", help="the folder that holds the profiles")
-    add("--chat-id", metavar="ID", help="the group, or the last digits of one that setup listed")
-    summary = "a Telegram user who may approve; repeat it for several"
+    add("--chat-id", metavar="ID", help="the group: its id, or the name or last digits listed")
+    summary = "a further group, by its name, its last digits or platform:id; repeat it, or say all"
+    add("--group", metavar="NAME", action="append", default=[], help=summary)
+    summary = "who may approve: a Telegram id, or platform:id; repeat it for several"
     add("--professor-user-id", metavar="ID", action="append", default=[], help=summary)
     add("--curator-env", metavar="FILE", help="the file that holds the bot's token")
     add("--project", metavar="NAME", help="the project that memories are filed under")

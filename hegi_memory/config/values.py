@@ -17,7 +17,7 @@ from hegi_memory.home import Home
 from hegi_memory.model.audience import TELEGRAM, TERMINAL, Place
 from hegi_memory.util import addresses
 
-UNPROVEN = ("email", "irc", "sms", "ntfy", "webhook", "api_server", "homeassistant")
+_UNPROVEN = ("email", "irc", "sms", "ntfy", "webhook", "api_server", "homeassistant")
 _PLATFORM = "[a-z][a-z0-9_-]*"
 
 
@@ -41,7 +41,7 @@ def _user_id(value: Any, info: ValidationInfo) -> str:
     usual = (info.data or {}).get("platform", TELEGRAM)
     named = re.fullmatch(rf"(?:({_PLATFORM}):)?(.*)", str(value).strip(), re.DOTALL | re.IGNORECASE)
     platform, name = ((named[1] or usual).lower(), named[2].strip()) if named else (usual, "")
-    if platform in UNPROVEN:
+    if platform in _UNPROVEN:
         raise ValueError(f"cannot be on {platform}, where anyone can write under another's id")
     if platform != TELEGRAM:
         return Place(_platform(platform)).named(_word(name))
