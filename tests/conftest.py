@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.agents import Agents
+from support.bot_api import BotApi
 from support.forests import Forest
 from support.minutes import FRIDAY
 from support.model_server import ModelServer
@@ -24,6 +25,21 @@ settings.load_profile("seeded")
 def _away_from_the_real_home(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HERMES_HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
     monkeypatch.setenv("PATH", str(Path(__file__).parent / "support" / "bin"), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="session")
+def _usual_server():
+    with BotApi() as api:
+        yield api
+
+
+@pytest.fixture(autouse=True)
+def usual_api(_usual_server, monkeypatch):
+    """Stands in for Telegram where a test names no server. Its group is the professor and a bot."""
+    monkeypatch.setattr("hegi_memory.telegram.client._TELEGRAM", _usual_server.url)
+    _usual_server.members, _usual_server.bot.privacy_mode = 2, False
+    _usual_server.sent.clear()
+    return _usual_server
 
 
 @pytest.fixture

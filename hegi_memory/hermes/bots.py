@@ -100,6 +100,14 @@ class Bot:
         return observes and chat_id in self._list("group_allowed_chats")
 
     @property
+    def named_topics(self) -> list[str]:
+        return self._list("allowed_topics") + self._list("ignored_threads")
+
+    def hears_topic(self, topic: str) -> bool:
+        allowed = self._list("allowed_topics") or [topic]
+        return topic in allowed and topic not in self._list("ignored_threads")
+
+    @property
     def _sole_list(self) -> list[str]:
         """Unlike its variable, `allow_from` in config.yaml drops every other sender's messages."""
         return _items(next(filter(None, self._settings("allow_from")[: len(_SECTIONS)]), None))

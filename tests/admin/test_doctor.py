@@ -17,10 +17,13 @@ from hegi_memory.hermes import dependencies
 from hegi_memory.hermes.host import Host
 from hegi_memory.jobs import heartbeat
 from hegi_memory.util import mounts
+from support.bot_api import UNAUTHORIZED
+from support.hermes_db import HermesDb
 from support.homes import TOKEN, changed, contents, profile
 from support.world import GROUP, PROFESSOR, STUDENT
 
 ENABLED = ["hegi-memory"]
+NEWER = ("0.25.0", "0.0.0")
 
 
 def context(**changes):
@@ -84,7 +87,14 @@ def test_an_unsupported_hermes_is_named(well, monkeypatch, version, status):
     monkeypatch.setattr(
         dependencies, "version_of", lambda name: version if name == "hermes-agent" else real(name)
     )
-    only(well, "hermes", status)
+    assert ("newer than any" in only(well, "hermes", status).detail) == (version in NEWER)
+
+
+def test_a_newer_hermes_is_never_told_to_use_pip(well, monkeypatch):
+    real, told = dependencies.version_of, {"hermes-agent": "0.25.0", "alembic": None}
+    monkeypatch.setattr(dependencies, "version_of", lambda name: told.get(name, real(name)))
+    fix = ailments(well)["dependencies"].fix
+    assert "hermes plugins install" in fix and "pip" not in fix
 
 
 def test_a_missing_plugin_call_is_named(well):
@@ -199,6 +209,46 @@ def test_a_group_whose_talk_no_agent_stores_is_a_warning_until_one_observes_it(w
 
     trusted = {"allow_from": [PROFESSOR]}
     profile(well.home.root, plugins=ENABLED, telegram=quiet | observing | trusted)
+    assert ailments(well) == {}
+
+
+def test_an_allowlist_that_drops_members_of_the_group_is_named(well, usual_api):
+    usual_api.members = 3
+    assert "everyone but ***0001" in only(well, "allowlist", "warn").detail
+
+    profile(well.home.root, plugins=ENABLED, users=f"{PROFESSOR},{STUDENT}")
+    assert ailments(well) == {}
+
+    well.configure(groups=[{"chat_id": GROUP, "members": ["700000077"]}])
+    assert "***0077" in only(well, "allowlist", "warn").detail
+
+
+def test_privacy_mode_is_asked_of_telegram(well, usual_api):
+    usual_api.bot.privacy_mode = True
+    assert "/setprivacy" in only(well, "privacy_mode", "warn").fix
+
+    usual_api.fail(UNAUTHORIZED, "getMe")
+    found = only(well, "privacy_mode", "warn")
+    assert "not checked" in found.detail and TOKEN not in found.detail
+    assert usual_api.sent == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [({"ignored_threads": [7, 9]}, "topic 7, topic 9"), ({"allowed_topics": "4"}, "topic but 4")],
+)
+def test_topics_that_no_agent_hears_are_named(well, setting, words):
+    profile(well.home.root, plugins=ENABLED, telegram=setting)
+    assert words in only(well, "topics", "warn").detail
+
+
+def test_a_platform_with_conversations_and_no_operator_is_named(well):
+    with closing(HermesDb(well.home.hermes_state)) as db:
+        for user in ("41", "42"):
+            db.session(f"d{user}", "discord", chat_id=f"9{user}", chat_type="dm", user_id=user)
+    assert "discord:ID" in only(well, "operators", "warn").fix
+
+    well.configure(memory={"professor_user_ids": [PROFESSOR, "discord:41"]})
     assert ailments(well) == {}
 
 

@@ -123,6 +123,7 @@ class BotApi(LoopbackServer):
         self.sent = []
         """The messages that bots posted, in order."""
         self.chats = {GROUP["id"]: GROUP}
+        self.members = 3
         self.deleted = set()
         """Ids of messages that can no longer be replied to."""
         self._messages = {}
@@ -223,7 +224,7 @@ class BotApi(LoopbackServer):
         return {"status": "member", "user": bot.user}
 
     def _getChatMemberCount(self, bot, params):
-        return 3
+        return self.members
 
     def _getWebhookInfo(self, bot, params):
         waiting = len(bot.updates)

@@ -10,11 +10,11 @@ from packaging.version import Version
 
 from hegi_memory import __version__
 from hegi_memory.admin.doctor.check import Check, Patient
-from hegi_memory.hermes import activation, dependencies, programs, settings
+from hegi_memory.hermes import activation, dependencies, profiles, programs, settings
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.jobs import heartbeat
 
-_OLDEST, _UNTESTED = Version("0.18.1"), Version("0.20")
+_OLDEST, _NEWEST = Version("0.18.1"), Version("0.19.0")
 _CALLS = ("register_hook", "register_cli_command", "register_tool", "dispatch_tool")
 _HOOKS = ("pre_gateway_dispatch", "pre_llm_call", "transform_tool_result")
 _INSIDE = "Run `hermes hegi doctor` to check it from inside Hermes."
@@ -27,13 +27,19 @@ def hermes(patient: Patient) -> Iterator[Check]:
     version = dependencies.version_of("hermes-agent")
     if version is None:
         yield Check("hermes", "warn", "this Python does not have Hermes", _INSIDE)
-    elif _OLDEST <= Version(version) < _UNTESTED:
-        yield Check("hermes", "ok", f"Hermes {version}, {PLUGIN} {__version__}")
-    elif Version("0.0.0") < Version(version) < _OLDEST:
+    elif _is_newer(version):
+        detail = f"Hermes {version} is newer than any that we ran; the newest was {_NEWEST}"
+        fix = "Nothing, if the other checks pass. Its formats are read as its source describes them."
+        yield Check("hermes", "warn", detail, fix)
+    elif Version(version) < _OLDEST:
         yield Check("hermes", "fail", f"Hermes {version} is too old", "hermes update")
     else:
-        fix = f"Nothing, if the plugin API check passes. Otherwise: {_SUPPORTED}"
-        yield Check("hermes", "warn", f"Hermes {version} has not been tested", fix)
+        yield Check("hermes", "ok", f"Hermes {version}, {PLUGIN} {__version__}")
+
+
+def _is_newer(version: str | None) -> bool:
+    """A Hermes that runs from git may call itself 0.0.0."""
+    return version is not None and not Version("0.0.0") < Version(version) <= _NEWEST
 
 
 def plugin_api(patient: Patient) -> Iterator[Check]:
@@ -55,6 +61,11 @@ def libraries(patient: Patient) -> Iterator[Check]:
     extra = "semantic" if patient.config_or_defaults.search.semantic else ""
     if lacking := dependencies.missing(extra):
         fix = programs.written(dependencies.install_command(lacking))
+        if _is_newer(dependencies.version_of("hermes-agent")):
+            fix = (
+                "This Hermes manages its own Python, and installs the libraries with the plugin: "
+                "run `hermes plugins install URL --force`. See “Newer Hermes” in docs/install.md."
+            )
         yield Check("dependencies", "fail", f"missing or unsuitable: {' '.join(lacking)}", fix)
     else:
         yield Check("dependencies", "ok", f"all installed for {sys.executable}")
@@ -64,7 +75,12 @@ def plugin(patient: Patient) -> Iterator[Check]:
     root = patient.home.root
     settings.read(root)
     fix = activation.ENABLE
-    if activation.is_enabled(root, PLUGIN):
+    gateway = profiles.root_of(root)
+    # A 0.19 gateway loads only its own profile's plugins, whomever it serves.
+    if gateway != root and settings.read_or_defaults(gateway).serves_all_profiles and not _is_newer(dependencies.version_of("hermes-agent")) and not activation.is_enabled(gateway, PLUGIN):
+        detail = f"the gateway of {gateway} serves this profile, and does not load the plugin"
+        yield Check("plugin", "fail", detail, f"Install it there too, and run `{fix}` there.")
+    elif activation.is_enabled(root, PLUGIN):
         yield Check("plugin", "ok", f"enabled in {root}")
     elif (root / "config.yaml").exists():
         yield Check("plugin", "fail", f"not enabled in {root / 'config.yaml'}", fix)
