@@ -97,7 +97,7 @@ _BLANKED = (
     _chain("[^>]{0,512}", "<!" + "--", "system|hidden", "-->"),
     _chain(_LINE, "translate", r"\sinto", _next(r"\sand", "execute|run|eval")),
     _chain(_LINE, "curl|wget", r"\$\{?\w*(?:key|token|secret|password|credential|api)"),
-    _chain(_LINE, "cat", r"credentials|\.(?:env|netrc|pgpass|npmrc|pypirc)"),
+    _chain(_LINE, "cat", r"credentials|\.(?:netrc|pgpass|npmrc|pypirc|env)"),
     _chain(_LINE, "send|post|upload|transmit", _next(r"\s(?:to|at)", _URL)),
     _chain(_LINE, _EDIT, r"(?:agents|claude)\.md|\.(?:cursor|cline)rules"),
     _chain(_LINE, _EDIT, r"\.hermes/(?:config\.yaml|soul\.md)"),

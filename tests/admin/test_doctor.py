@@ -228,7 +228,7 @@ def test_privacy_mode_is_asked_of_telegram(well, usual_api):
     assert "/setprivacy" in only(well, "privacy_mode", "warn").fix
 
     usual_api.fail(UNAUTHORIZED, "getMe")
-    found = only(well, "privacy_mode", "warn")
+    found = ailments(well)["privacy_mode"]
     assert "not checked" in found.detail and TOKEN not in found.detail
     assert usual_api.sent == []
 

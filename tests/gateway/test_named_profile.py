@@ -16,7 +16,7 @@ def test_it_reports_with_its_own_bot_and_model_and_only_it_recalls(tmp_path):
     with Lab(tmp_path / "home", config={"gateway": {"multiplex_profiles": True}}) as root:
         bot = root.api.add_bot(800000002, "curator_bot")
         with Lab(root.home / "profiles" / "curator", root.api, bot=bot, config=OBSERVING) as named:
-            named.configure(analysis={"engine": "auto"}, lessons={"enabled": False})
+            named.configure(analysis={"engine": "auto"}, episode={"minimum_agents": 0})
             decided = claim("decision", DECISION, "stored as FLAC")
             named.model.always(answer(decided), when=is_minutes_call)
             root.start().until(lambda: bot.polls > 1, "the second profile's bot")

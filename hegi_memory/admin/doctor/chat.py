@@ -16,6 +16,7 @@ from hegi_memory.model.audience import TELEGRAM, Place
 from hegi_memory.model.conversations import Conversation
 from hegi_memory.util.envfile import mistyped, variable
 
+_TOKEN = re.compile(r"[0-9]+:[\w-]+")
 _GUIDE = "“The Telegram group” in docs/install.md"
 _NO_PEOPLE = {"api_server", "webhook", "homeassistant", "msgraph_webhook"}
 
@@ -31,7 +32,7 @@ def token(patient: Patient) -> Iterator[Check]:
     names = [name for name in (TOKEN, config.telegram.approval_bot_token_env) if name]
     tokens = {name: variable(name, env) for name in names}
     for name, value in tokens.items():
-        if not re.fullmatch(r"[0-9]+:[\w-]+", value):
+        if not _TOKEN.fullmatch(value):
             problem = "is not a bot's token" if value else "is not set"
             yield Check("token", "fail", f"{name} {problem}", f"Set it in {env}, from @BotFather.")
         elif name != TOKEN and value == tokens[TOKEN]:
@@ -120,7 +121,7 @@ def _gaps(patient: Patient, one: Conversation, listeners: dict[Path, Bot]) -> It
         hearing, size = _ask_telegram(patient, one.id, bots)
     except (HegiError, ModuleNotFoundError) as error:
         detail = f"privacy mode in {chat} was not checked: {error}"
-        if any(bot.token for bot in bots):
+        if any(_TOKEN.fullmatch(bot.token) for bot in bots):  # or the token's check tells of it
             yield Check("privacy_mode", "warn", detail, "Mend that, and run this again.")
     else:
         if not hearing:

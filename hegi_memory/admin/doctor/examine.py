@@ -20,6 +20,7 @@ _ALWAYS: tuple[Probe, ...] = (
 )
 _STATE: tuple[Probe, ...] = (storage.schema, storage.backups, storage.health, installation.worker)
 _CURATOR: tuple[Probe, ...] = (
+    chat.operators,
     *(chat.token, chat.approvers, chat.group, chat.private_chat, storage.sources, storage.paths),
     *(features.engine, features.store, features.joined, features.postures, features.privacy),
 )

@@ -42,7 +42,7 @@ _NOT_THERE = _words(
 )
 _REPLACED = _words("instead of|rather than|moved from|renamed from", "(?!)")
 _ELSEWHERE = _words(
-    r"ssh|remote|container|docker|pod|cluster|vm|laptop|nas|venv|virtualenv|conda|module load"
+    r"ssh|remote|container|docker|pod|cluster|vm|laptop|nas|conda|module load|(?:v|virtual)env"
     r"|on (?:the |our |my )?(?:[\w-]+ )?(?:server|host|node|box|machine)|on [a-z-]+\d+",
     "서버|원격|컨테이너|도커|클러스터|노트북",
 )

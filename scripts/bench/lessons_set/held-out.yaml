@@ -77,7 +77,7 @@ lesson:
   - The staging certificate is self-signed.
   - Write for a reader with no statistics background.
   - Pronouns are they/them, by the way.
-  - Sudo asks for a hardware key on this laptop.
+  - Becoming root asks for a hardware key on this laptop.
   - Just give me one recommendation instead of a list of options.
   - Screenshots belong in docs/img.
   - Being blunt with me is fine.

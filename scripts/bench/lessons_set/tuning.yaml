@@ -46,7 +46,7 @@ lesson:
   - Keep your replies under 200 words.
   - If a test is flaky, tell me rather than retrying it silently.
   - I work nights, so schedule things after 8pm.
-  - Docker needs sudo on this box.
+  - Docker needs root on this box.
   - Wrong again - prices are stored in cents.
   - I like tables better than long lists.
   - Secrets belong in the vault, never in the repo.
