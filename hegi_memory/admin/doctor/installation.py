@@ -29,7 +29,9 @@ def hermes(patient: Patient) -> Iterator[Check]:
         yield Check("hermes", "warn", "this Python does not have Hermes", _INSIDE)
     elif _is_newer(version):
         detail = f"Hermes {version} is newer than any that we ran; the newest was {_NEWEST}"
-        fix = "Nothing, if the other checks pass. Its formats are read as its source describes them."
+        fix = (
+            "Nothing, if the other checks pass. Its formats are read as its source describes them."
+        )
         yield Check("hermes", "warn", detail, fix)
     elif Version(version) < _OLDEST:
         yield Check("hermes", "fail", f"Hermes {version} is too old", "hermes update")
@@ -77,7 +79,12 @@ def plugin(patient: Patient) -> Iterator[Check]:
     fix = activation.ENABLE
     gateway = profiles.root_of(root)
     # A 0.19 gateway loads only its own profile's plugins, whomever it serves.
-    if gateway != root and settings.read_or_defaults(gateway).serves_all_profiles and not _is_newer(dependencies.version_of("hermes-agent")) and not activation.is_enabled(gateway, PLUGIN):
+    if (
+        gateway != root
+        and settings.read_or_defaults(gateway).serves_all_profiles
+        and not _is_newer(dependencies.version_of("hermes-agent"))
+        and not activation.is_enabled(gateway, PLUGIN)
+    ):
         detail = f"the gateway of {gateway} serves this profile, and does not load the plugin"
         yield Check("plugin", "fail", detail, f"Install it there too, and run `{fix}` there.")
     elif activation.is_enabled(root, PLUGIN):
