@@ -68,9 +68,9 @@ class Soak:
             fate = self.fates.get(word)
             if "✓ Remembered" in text and fate == "undo":
                 self.reply("undo", message)
-            elif "HEGI 4/4" in text and fate == "a student's remember":
+            elif "/remember_" in text and fate == "a student's remember":
                 self.reply("remember", message, user=STUDENT)
-            elif "HEGI 4/4" in text and fate != "silence":
+            elif "/remember_" in text and fate != "silence":
                 self.reply("reject" if fate == "reject" else "remember", message)
 
     def reply(self, words, to, **fields):
@@ -127,7 +127,7 @@ class Soak:
             lost += not proposed[word] or bool(due and (kept < due[0] or recorded < due[1]))
             doubled += len(proposed[word]) > 1 or bool(due and (kept > due[0] or recorded > due[1]))
             unapproved += not due and bool(kept or recorded)
-        texts = [text for text in self.api.texts() if "✓" in text or "/4 · " in text]
+        texts = [text for text in self.api.texts() if "✓" in text or "/remember_" in text]
         first = Counter(text for text in texts if without_repeat_mark(text) == text)
         arrived = set(map(without_repeat_mark, texts))
         assert not self.world.chat.posted, "a message bypassed the stand-in for Telegram"

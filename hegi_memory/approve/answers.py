@@ -24,9 +24,19 @@ ONLY_THESE = Phrase(
     "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: {yes} · {no}",
 )
 UNFIT = Phrase(
-    "“{word}” does not fit proposal {number}, so it still waits. Reply: {yes} ({does}) · {no}",
-    "{number}번에는 “{word}”를 쓸 수 없어 그대로 두었습니다. 답장: {yes} ({does}) · {no}",
+    "“{word}” does not fit proposal {number}, so it still waits. To {does}, reply: {yes} · or {no}",
+    "{number}번은 “{word}”로는 처리할 수 없어 그대로 두었습니다. "
+    "{does} 답장하세요: {yes} · 아니면 {no}",
 )
+TWICE = Phrase(
+    "That gives two answers for proposal {number}, so nothing was changed.",
+    "{number}번에 대한 답이 둘이어서 아무것도 바꾸지 않았습니다.",
+)
+NONE_LEFT = Phrase(
+    "That leaves no proposal, so nothing was changed.",
+    "남는 제안이 없어 아무것도 바꾸지 않았습니다.",
+)
+SETTLED = Phrase("All of these are already answered.", "모두 이미 처리했습니다.")
 DONE = Phrase("Proposal {number} is already carried out.", "{number}번은 이미 처리했습니다.")
 FLAWS = {
     "edited": Phrase(
@@ -108,8 +118,8 @@ NO_SUCH_ANSWER = Phrase(
     "{number}번에는 “{word}”를 쓸 수 없습니다. 가능한 답: {answers}.",
 )
 CANNOT = Phrase(
-    "The {store} store cannot do “{word}”, so proposal {number} is unchanged.",
-    "{store} 저장소는 “{word}”를 지원하지 않아 {number}번을 그대로 두었습니다.",
+    "“{word}” cannot be done where proposal {number} is kept, so it is unchanged.",
+    "{number}번이 저장될 곳에서는 “{word}”를 쓸 수 없어 그대로 두었습니다.",
 )
 NOT_PER_PROFILE = Phrase(
     "Proposal {number} is not a new lesson for one profile, so “everywhere” does not apply.",
@@ -136,6 +146,4 @@ STATES = {
         "{number}번은 지난 제안입니다. 새 보고서에 답장해 주세요.",
     ),
 }
-REJECTED = Phrase(
-    "Proposal {number} will not be proposed again.", "{number}번은 다시 제안하지 않겠습니다."
-)
+REJECTED = Phrase("{numbers} will not be proposed again.", "{numbers}은 다시 제안하지 않겠습니다.")

@@ -46,7 +46,7 @@ class Subject:
     def showings(self, proposal: Proposal) -> list[tuple[Row[Any], Shown]]:
         found = [(row, row.shows[proposal.id]) for row in self.seen if proposal.id in row.shows]
         loaded = [(row, codec.load(Shown, shown)) for row, shown in found]
-        return [(row, shown) for row, shown in loaded if shown.hash == proposal.hash]
+        return [(row, s) for row, s in loaded if s.hash == proposal.hash and not s.told]
 
 
 @dataclass
@@ -64,6 +64,7 @@ class Decision:
     declined: int = 0
     """How many of the lines say that something asked for was not done."""
     left_open: int = 0
+    rejected: list[int] = field(default_factory=list)
 
     @property
     def _action(self) -> Action:
@@ -74,36 +75,51 @@ class Decision:
         return bool(self.reply.place.person)
 
     def apply(self) -> None:
+        plan: dict[str, tuple[Command, Proposal]] = {}
+        for command in self.command.each:
+            self.command = command
+            for proposal in self._chosen():
+                job = approvals.latest_job(self.conn, proposal.id)
+                if job and job.state in ("queued", "running"):
+                    raise NotYetError
+                if proposal.id in plan:
+                    raise DeclinedError(answers.TWICE, number=proposal.number)
+                plan[proposal.id] = command, proposal
         language = self.subject.report.language
-        chosen = self._chosen()
-        for proposal in chosen:
-            job = approvals.latest_job(self.conn, proposal.id)
-            if job and job.state in ("queued", "running"):
-                raise NotYetError
-        declined = []
-        for proposal in chosen:
+        told, settled = list[DeclinedError](), list[DeclinedError]()
+        for self.command, proposal in plan.values():
             try:
+                if proposal.state in OPEN_STATES:
+                    self._require_fit(proposal, is_alone=len(plan) == 1)
                 self._apply_to(proposal)
                 self.accepted.append(proposal.id)
             except DeclinedError as error:
-                is_settled = proposal.state in ("committed", "rejected") and self._action != "undo"
-                declined.append((error.line(language), is_settled))
-        # "All" means all that is left, so what was settled earlier needs no mention.
-        quiet = bool(self.accepted) and not self.command.numbers
-        told = [line for line, is_settled in declined if not (quiet and is_settled)]
-        self.lines, self.declined = self.lines + told, len(told)
+                # "All" means all that is left, so what was settled earlier needs no mention.
+                is_past = proposal.state in ("committed", "rejected") and self._action != "undo"
+                (settled if is_past and not self.command.numbers else told).append(error)
+        if settled and not self.accepted:
+            told += [DeclinedError(answers.SETTLED)] if settled[1:] and not told else settled
+        if self.rejected:
+            self.lines.append(
+                answers.REJECTED(language, numbers=cards.listed(self.rejected, language))
+            )
+        self.lines += [error.line(language) for error in told]
+        self.declined = len(told)
 
     def _chosen(self) -> list[Proposal]:
         command, answered = self.command, self.subject.answered
         listed = proposals.of_report(self.conn, self.subject.report.id)
-        by_number = {proposal.number: proposal for proposal in listed}
+        by_id, by_number = {p.id: p for p in listed}, {p.number: p for p in listed}
         one = self.reply.proposal or (answered and answered.proposal_id)
-        if one:
-            listed = [p for p in listed if p.id == one] or [proposals.require(self.conn, one)]
-            by_number[listed[0].number] = listed[0]
-        if missing := [number for number in command.numbers if number not in by_number]:
+        is_receipt = answered is not None and answered.kind not in ("part", "legacy")
+        if about := [one] if one else list(answered.shows) if answered and is_receipt else []:
+            listed = [by_id.get(name) or proposals.require(self.conn, name) for name in about]
+            by_number |= {proposal.number: proposal for proposal in reversed(listed)}
+        if missing := [n for n in (*command.numbers, *command.excepted) if n not in by_number]:
             raise DeclinedError(answers.NO_NUMBER, number=missing[0])
-        takes_optional = bool(one) or command.action == "reject"
+        if about and command.action == "undo":
+            listed = [proposal for proposal in listed if proposal.state == "committed"] or listed
+        takes_optional = bool(about) or command.action == "reject"
         chosen = [by_number[number] for number in command.numbers] or [
             proposal
             for proposal in listed
@@ -112,15 +128,18 @@ class Decision:
         ]
         if not chosen:
             return [self._from_own_wording()]
+        if not (chosen := [p for p in chosen if p.number not in command.excepted]):
+            raise DeclinedError(answers.NONE_LEFT)
         if command.wording and len(chosen) > 1:
             raise DeclinedError(answers.WHICH_ONE, number=chosen[0].number)
         is_plain = len(chosen) == 1 and self.reply.via == "terminal"
-        if command.action == "undo" and not (one or command.numbers or is_plain):
+        if command.action == "undo" and not (about or command.numbers or is_plain):
             raise DeclinedError(answers.WHICH_UNDO, number=chosen[0].number)
         if command.wording and self._is_another_matter(chosen[0]):
             self.left_open = chosen[0].number
             return [self._from_own_wording()]
-        return chosen
+        # The last change to a file is the first to be taken back.
+        return chosen[::-1] if command.action == "undo" else chosen
 
     def _is_another_matter(self, proposal: Proposal) -> bool:
         """Such wording must neither take the proposal's evidence nor use the proposal up."""
@@ -130,17 +149,25 @@ class Decision:
         texts = (change.text, *(target.text for target in change.targets))
         return not any(is_rewording(self._wording(), text) for text in texts)
 
-    def _require_fit(self, proposal: Proposal) -> None:
+    def _require_fit(self, proposal: Proposal, is_alone: bool) -> None:
         said, effect = self.command.action, cards.effect(proposal.candidate.changes)
         # Scripts approve anything with `hegi reply REPORT remember`.
         is_general = said == "remember" and (self.reply.via == "terminal" or not effect.takes_away)
-        if said not in COMMITTING or said in ("apply", effect.verb) or is_general:
+        # "Keep it", of a move or of old → new, may well mean: keep it as it is.
+        is_change = effect != cards.KEEP or any(
+            s.replaces for _, s in self.subject.showings(proposal)
+        )
+        is_doubtful = self.command.form == "keep" and (
+            effect.verb == "move" or (is_change and is_alone and not effect.takes_away)
+        )
+        is_fit = said not in COMMITTING or said in ("apply", effect.verb) or is_general
+        if is_fit and not is_doubtful:
             return
         language, number = self.subject.report.language, proposal.number
         raise DeclinedError(
             answers.UNFIT,
             number=number,
-            word=cards.command(said, language),
+            word="keep" if is_doubtful else cards.command(said, language),
             yes=cards.command(effect.verb, language, number),
             does=effect.does(language, it="it" if language == "en" else ""),
             no=cards.command("reject", language, number, under=effect.verb),
@@ -148,8 +175,6 @@ class Decision:
 
     def _apply_to(self, proposal: Proposal) -> None:
         action, number = self._action, proposal.number
-        if proposal.state in OPEN_STATES:
-            self._require_fit(proposal)
         if approvals.is_open(self.conn, proposal.id):
             self._resume(proposal)
         elif action == "undo":
@@ -163,7 +188,7 @@ class Decision:
             proposals.move(self.conn, proposal.id, "reject")
             approvals.record(self.conn, self._approval(proposal, ()), "rejected")
             approvals.release_staged(self.rt, self.conn, proposal, self.key)
-            self.lines.append(answers.REJECTED(self.subject.report.language, number=number))
+            self.rejected.append(number)
         else:
             shown = self._shown(proposal)
             *first, change = shown.changes or proposal.candidate.changes
@@ -183,11 +208,12 @@ class Decision:
         for row, shown in showings:
             if row is answered and row.kind in ("stop", "draft"):
                 return shown
-        if answered is not None and answered.kind == "part":
+        if (answered is not None and answered.kind == "part") or self.command.form == "tap":
             # A reply to the report is about the report's words, whatever was stopped since.
             showings = [(row, s) for row, s in showings if not s.rewords(proposal.change)]
         for _, latest in showings[-1:]:
-            if latest.rewords(proposal.change) or self.command.action in ANSWERS["ambiguous"]:
+            is_answer = latest.replaces or self.command.action in ANSWERS["ambiguous"]
+            if latest.rewords(proposal.change) or is_answer:
                 return latest
         is_own = self._is_own(proposal)
         if any(row.kind != "stop" for row, _ in showings) or self.reply.via == "terminal" or is_own:
@@ -199,6 +225,8 @@ class Decision:
     ) -> tuple[Change, tuple[Memory, ...]]:
         """The change once `merge`, `replace` or `keep both` has been applied to it."""
         action, language = self._action, self.subject.report.language
+        if action == "remember" and shown.replaces and not self.command.wording:
+            action = "replace"
         if action in ("remember", "draft"):
             return change, () if self.command.wording else shown.acknowledged
         found = Finding(shown.verdict or "novel", shown.neighbours)
@@ -206,7 +234,7 @@ class Decision:
         if action not in offered:
             values = {"number": proposal.number, "word": cards.command(action, language)}
             if shown.neighbours and action in ANSWERS.get(shown.verdict, ()):
-                raise DeclinedError(answers.CANNOT, store=change.store.name, **values)
+                raise DeclinedError(answers.CANNOT, **values)
             verb = cards.verb([proposal])
             fitting = [
                 cards.command(a, language, under=verb) for a in (*(offered or [verb]), "reject")
@@ -267,7 +295,7 @@ class Decision:
         listed = proposals.of_report(self.conn, report.id)
         if sent_before := next(filter(self._is_own, listed), None):
             return sent_before
-        number = len(listed) + 1
+        number = max((proposal.number for proposal in listed), default=0) + 1
         chat = report.destination.chat_id or audiences.chat_of(self.conn, report)
         change = Change(
             self.rt.forest,

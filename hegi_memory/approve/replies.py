@@ -33,9 +33,9 @@ class Heard:
 
     @classmethod
     def of(cls, key: str, reply: Reply) -> "Heard":
-        command, named = commands.parse(reply.text), commands.REPORT_ID.search(reply.text)
+        command = commands.parse(reply.text)
         replied_to = commands.report_in(reply.replied_text) or reply.report
-        by_name = command.report if command else named[0].lower() if named else ""
+        by_name = command.report if command else commands.named_in(reply.text)
         return cls(key, reply, command, replied_to, replied_to or by_name)
 
 
@@ -58,7 +58,7 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
         lines = [] if _is_mere_thanks(conn, reply, report) else [hint or error.line(language)]
     if reply.merged:
         lines.append(answers.MERGED(language))
-    if answer := " ".join(lines):
+    if answer := "\n".join(dict.fromkeys(lines)):
         notices.notify(
             rt,
             conn,
@@ -145,7 +145,7 @@ def _answered(rt: Runtime, conn: Connection, reply: Reply, sent: list[Row[Any]])
             delivered.c.message_id == reply.replied_id,
         )
     ).all()
-    text = notices.without_repeat_mark(reply.replied_text.strip())
+    text = notices.as_recorded(reply.replied_text.strip())
     by_id = (row for row in sent if row.id in recorded)
     by_text = (row for row in reversed(sent) if row.chat_id in here and row.text == text)
     return next(by_id, None) or next(by_text, None)

@@ -41,7 +41,7 @@ def list_proposals(inv: Invocation) -> int:
     return 0
 
 
-_REWORD = "remember: your wording · draft · "
+_REWORD = "remember: your wording · "
 
 
 def reply(inv: Invocation) -> int:
@@ -55,10 +55,9 @@ def reply(inv: Invocation) -> int:
         raise InputError(NEAR_MISS("en"))
     outcome = session.answer(inv, report, words)
     acted_on = session.client(inv).now(outcome.result["accepted"])
-    wanted = {"draft": "drafted", "reject": "rejected", "undo": "undone"}.get(
-        command.action, "committed"
-    )
-    ok = bool(acted_on) and all(p.state == wanted for p in acted_on)
+    ends = {"draft": "drafted", "reject": "rejected", "undo": "undone"}
+    wanted = {ends.get(one.action, "committed") for one in command.each}
+    ok = bool(acted_on) and all(p.state in wanted for p in acted_on)
     ok = ok and not (outcome.failures or outcome.result["declined"])
     inv.emit(
         {
@@ -113,7 +112,7 @@ def _ask(inv: Invocation, proposal: Proposal) -> bool:
         if words.lower() in ("", "s", "skip"):
             return True
         command = commands.parse(words)
-        if command is None or command.numbers not in ((), (proposal.number,)):
+        if command is None or command.then or command.numbers not in ((), (proposal.number,)):
             inv.say("That is not an answer to this proposal, and nothing was changed.")
             continue
         session.answer(inv, proposal.report, words, proposal.id)

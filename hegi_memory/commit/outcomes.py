@@ -1,37 +1,63 @@
-"""Tells the approver how their approval ended: a receipt, or a stop and its reason."""
+"""Tells the approver how their reply ended, in one message: what was done, and what was not."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row, select, update
 
+from hegi_memory.db.schema import approvals, deliveries
 from hegi_memory.jobs.queue import Job
 from hegi_memory.memory import catalogue
-from hegi_memory.model import audience
+from hegi_memory.model import audience, commands
 from hegi_memory.model.approvals import Approval, Shown
-from hegi_memory.model.memory import Change, Commit, Memory
+from hegi_memory.model.memory import NO_STORE, Change, Memory
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Destination, Finding, Proposal
 from hegi_memory.records import cards, destinations, findings, notices, proposals
+from hegi_memory.records.filing import safe
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
-from hegi_memory.util.text import one_line
+from hegi_memory.util import codec
+from hegi_memory.util.text import one_line, utf16_length
 
 _RECEIPTS = {
-    "add": Phrase("Remembered {number} as {memory}", "{number}번을 {memory}(으)로 기억했습니다"),
+    "add": Phrase("Remembered {numbers}", "{numbers}을 기억했습니다"),
     "replace": Phrase(
-        "Remembered {number} as {memory}, in place of {targets}",
-        "{number}번을 {memory}(으)로 기억했습니다. {targets}을(를) 대신합니다",
+        "Remembered {numbers} in place of the old text", "{numbers}을 기존 내용 대신 기억했습니다"
     ),
     "merge": Phrase(
-        "Added the evidence for {number} to {memory}", "{number}번의 근거를 {memory}에 더했습니다"
+        "Added the evidence for {numbers} to what is kept",
+        "{numbers}의 근거를 기존 기억에 더했습니다",
     ),
-    "remove": Phrase("Removed {targets}", "{targets}을(를) 지웠습니다"),
-    "revert": Phrase("Undone: {memory}", "되돌렸습니다: {memory}"),
-    "adopt": Phrase("Accepted as it is now", "현재 상태로 인정했습니다"),
+    "remove": Phrase("Removed {numbers}", "{numbers}을 지웠습니다"),
+    "revert": Phrase("Undone {numbers}", "{numbers}을 되돌렸습니다"),
+    "adopt": Phrase("Accepted {numbers} as found", "{numbers}을 현재 상태로 인정했습니다"),
 }
-_MOVED = Phrase("Moved {targets} to the forest", "{targets}을(를) 포레스트로 옮겼습니다")
-_CHECKED = Phrase("Checked, indexed and backed up.", "검증, 색인, 백업을 마쳤습니다.")
+_MOVED = Phrase("Moved {numbers} to long-term memory", "{numbers}을 장기 기억으로 옮겼습니다")
+_DELAYED = Phrase(
+    "Delayed: {numbers}. Your reply stands, and you will be told when it is done.",
+    "{numbers}은 늦어지고 있습니다. 답장은 받았으니 끝나면 알려 드리겠습니다.",
+)
 _UNDO = Phrase("To take it back, reply: undo", "취소하려면 답장하세요: 되돌려")
+_UNDO_SOME = Phrase(
+    "To take them back, reply: undo · undo {number}",
+    "취소하려면 답장하세요: 되돌려 · {number}번 되돌려",
+)
+_AS_SHOWN = {
+    "duplicate": Phrase(
+        "Already kept, so {number} added nothing.", "{number}번은 이미 기억하고 있습니다."
+    ),
+    "ambiguous": Phrase(
+        "{number} is close to what is kept, and still needs your answer.",
+        "{number}번은 기존 기억과 비슷해서 따로 답해 주셔야 합니다.",
+    ),
+    "conflict": Phrase(
+        "{number} contradicts what is kept, and still needs your answer.",
+        "{number}번은 기존 기억과 어긋나서 따로 답해 주셔야 합니다.",
+    ),
+}
 _PRIVATE = Phrase(
     "Private: recalled only in the private chat that it came from, never in the group.",
     "비공개: 그 말을 한 개인 대화에서만 떠올리고, 그룹에서는 떠올리지 않습니다.",
@@ -57,7 +83,7 @@ _DRAFTED = Phrase(
     "Drafted and checked; nothing has changed yet. To go on, reply: {word}",
     "초안을 만들어 검증했고, 아직 아무것도 바꾸지 않았습니다. 진행하려면 답장하세요: {word}",
 )
-_STOPPED = Phrase("Stopped: nothing was changed.", "멈췄습니다. 아무것도 바꾸지 않았습니다.")
+_STOPPED = Phrase("Stopped, so this changed nothing:", "다음 제안은 반영하지 않고 멈췄습니다:")
 _STOPPED_PARTWAY = Phrase(
     "Stopped after {count} of its changes; those stand.",
     "변경 {count}건을 마친 뒤 멈췄습니다. 그 변경은 유지됩니다.",
@@ -71,15 +97,12 @@ _UNFINISHED = Phrase(
     "Proposal {number} is in the store, but a later step failed.",
     "{number}번은 저장했지만 그 뒤 단계가 실패했습니다.",
 )
-_WAITING = Phrase(
-    "Proposal {number} has your reply, but must wait.",
-    "{number}번에 대한 답장은 받았지만 기다려야 합니다.",
-)
+_WAITING = Phrase("Your reply was received, but must wait.", "답장은 받았지만 기다려야 합니다.")
 _SLOW = Phrase(
     "Got it. The check against what is kept is slow, and takes half a minute at most.",
     "받았습니다. 기존 기억과 비교하는 데 시간이 걸리고 있습니다. 길어야 30초입니다.",
 )
-_CAUSE = Phrase("{step} failed ({error}).", "{step} 단계 오류({error}).")
+_CAUSE = Phrase("The cause: {error}.", "원인: {error}.")
 _ADVICE = {
     _FAILED: Phrase(
         "Once that is mended, send the same reply again, or run: hegi dead-letters retry {job}",
@@ -99,6 +122,10 @@ _IN_PRIVATE = Phrase(
 )
 
 
+# A message that tells of several outcomes is of the first of their kinds.
+_KINDS = ("stop", "draft", "receipt", "alert", "answer")
+
+
 def _who_sees(change: Change) -> list[Phrase]:
     if change.op not in ("add", "replace", "adopt") or cards.effect([change]).takes_away:
         return []
@@ -116,21 +143,8 @@ class Teller:
         self._rt, self._conn, self._approval, self._job = rt, conn, approval, job
         self._language = proposals.require_report(conn, approval.report).language
 
-    def receipt(self, proposal: Proposal, commit: Commit, *, can_undo: bool) -> None:
-        change, language = self._approval.changes[-1], self._language
-        targets = ", ".join(target.id for target in change.targets)
-        values = {"number": self._approval.number, "memory": commit.memory_id, "targets": targets}
-        text = change.targets[0].text if change.op in ("merge", "remove") else change.text
-        done = _MOVED if cards.is_move(self._approval.changes) else _RECEIPTS[change.op]
-        lines = [f"✓ {done(language, **values)}", one_line(text, 600)]
-        lines.append(f"[{cards.store_name(self._rt.home, change.store)}] {_CHECKED(language)}")
-        kept = self._approval.changes[0] if done is _MOVED else change
-        lines += [phrase(language) for phrase in _who_sees(kept)] + self._left_open()
-        if not can_undo:
-            self._send("receipt", Page("\n".join(lines)))
-        else:
-            undo = [[cards.button("undo", language)]]
-            self._send("receipt", Page("\n".join([*lines, _UNDO(language)]), buttons=undo))
+    def receipt(self) -> None:
+        self._send("receipt", "".join(self._left_open()), Shown("", told="done"))
 
     def drafted(self, proposal: Proposal) -> None:
         word = cards.command(cards.verb([proposal]), self._language)
@@ -147,9 +161,32 @@ class Teller:
         found = findings.as_seen_by(self._conn, found, change.store, reader)
         offered = cards.answers(self._rt, change, found)
         why = cards.finding(found, offered, self._language, approval.number, approval.report)
-        buttons = [[cards.button(action, self._language) for action in (*offered, "reject")]]
-        heading = f"{_STOPPED(self._language)}\n{told}".strip()
-        self._show("stop", heading, proposal, found, why, buttons)
+        language, number = self._language, approval.number
+        buttons = [[cards.button(action, language, number) for action in (*offered, "reject")]]
+        if self._was_shown(proposal, found):
+            text = _AS_SHOWN[found.verdict](language, number=number)
+            text += f"\n{cards.replies(found, offered, language, number)}"
+            self._send("stop", text, self._shown(proposal, found), buttons)
+        else:
+            self._show(
+                "stop", f"{_STOPPED(language)}\n{told}".strip(), proposal, found, why, buttons
+            )
+
+    def _was_shown(self, proposal: Proposal, found: Finding) -> bool:
+        """Whether the report, in this very chat, has both texts already."""
+        approval = self._approval
+        parts = select(deliveries.c.shows).filter_by(
+            report_id=approval.report, kind="part", state="sent", chat_id=self._where().chat_id
+        )
+        earlier = (
+            codec.load(Shown, s[proposal.id])
+            for s in self._conn.scalars(parts).all()
+            if proposal.id in s
+        )
+        is_same = bool(found.neighbours) and approval.changes == proposal.candidate.changes
+        return is_same and any(
+            (s.verdict, s.neighbours) == (found.verdict, found.neighbours) for s in earlier
+        )
 
     def refused(self, proposal: Proposal, reason: str, made: int) -> None:
         heading = (_STOPPED_PARTWAY if made else _STOPPED)(self._language, count=made)
@@ -159,15 +196,19 @@ class Teller:
     def failed(self, *, is_written: bool) -> None:
         job = self._job
         phrase = _IN_DOUBT if job.in_doubt else _UNFINISHED if is_written else _FAILED
-        cause = _CAUSE(self._language, step=job.step, error=job.error)
+        cause = _CAUSE(self._language, error=job.error)
         self._alert(phrase, f"{cause} {_ADVICE[phrase](self._language, job=job.id)}")
 
     def slow(self) -> None:
-        page = Page(_SLOW(self._language))
-        self._send("alert", page, f"slow:{self._approval.request}", self._approval.destination)
+        key, where = f"slow:{self._approval.request}", self._approval.destination
+        self._send("alert", _SLOW(self._language), key=key, where=where)
 
-    def waiting(self, error: str) -> None:
-        self._alert(_WAITING, error, key=f"waiting:{self._job.id}")
+    def delayed(self, cause: str = "") -> None:
+        """Said at the first failure. A `cause` is one that somebody must mend."""
+        where, key = self._approval.destination, f"waiting:{self._approval.request}"
+        told = self._confide(where, _WAITING, cause, key) if cause else ""
+        if not self._job.step:
+            self._send("alert", told, Shown("", told="delayed"), where=where)
 
     def _left_open(self) -> list[str]:
         number, language = self._approval.left_open, self._language
@@ -177,11 +218,12 @@ class Teller:
         )
         return [_LEFT_OPEN(language, number=number, yes=yes, no=no)] if number else []
 
-    def _alert(self, what: Phrase, details: str, key: str | None = None) -> None:
+    def _alert(self, what: Phrase, details: str) -> None:
         where = self._approval.destination
-        told = self._confide(where, what, details, key and f"{key}:details")
-        text = f"{what(self._language, number=self._approval.number)} {told}"
-        self._send("alert", Page(text), key, where)
+        told = self._confide(where, what, details)
+        self._send(
+            "alert", f"{what(self._language, number=self._approval.number)} {told}", where=where
+        )
 
     def _confide(
         self, where: Destination, what: Phrase, details: str, key: str | None = None
@@ -194,7 +236,7 @@ class Teller:
         if approval.approved_by in self._rt.conversations.approvers:
             private = destinations.for_chat(config, approval.approved_by)
         text = f"{what(self._language, number=approval.number)} {details}"
-        self._send("alert", Page(text), key, private)
+        self._send("alert", text, key=key, where=private)
         return _IN_PRIVATE(self._language)
 
     def _show(
@@ -210,21 +252,32 @@ class Teller:
         card = cards.proposal(
             self._rt.home, approval.number, approval.changes, self._language, below
         )
-        shown = Shown(proposal.hash, found.verdict, found.neighbours)
-        shown = replace(shown, changes=approval.changes, acknowledged=approval.acknowledged)
-        shows = {} if approval.action == "undo" else {proposal.id: shown}
-        self._send(
-            kind, Page("\n\n".join([heading, card, *self._left_open()]), shows, buttons or ())
-        )
+        shown = None if approval.action == "undo" else self._shown(proposal, found)
+        self._send(kind, "\n".join([heading, card, *self._left_open()]), shown, buttons)
+
+    def _shown(self, proposal: Proposal, found: Finding) -> Shown:
+        shown, approval = Shown(proposal.hash, found.verdict, found.neighbours), self._approval
+        return replace(shown, changes=approval.changes, acknowledged=approval.acknowledged)
 
     def _send(
-        self, kind: str, page: Page, key: str | None = None, where: Destination | None = None
+        self,
+        kind: str,
+        text: str,
+        shown: Shown | None = None,
+        buttons: list[list[tuple[str, str]]] | None = None,
+        *,
+        key: str | None = None,
+        where: Destination | None = None,
     ) -> None:
+        """Approvals run before anything is sent, so each adds to its reply's unsent message."""
         approval, where = self._approval, where or self._where()
+        own = {approval.proposal: shown or Shown("")}  # a reply to it is about these alone
+        if not key and self._added(kind, Page(text, own, buttons or ()), where):
+            return
         notices.notify(
             self._rt,
             self._conn,
-            page,
+            self._summed_up(Page(text, own, buttons or ())),
             kind=kind,
             destination=where,
             language=self._language,
@@ -234,6 +287,100 @@ class Teller:
             request=self._job.request,
             reply_to=approval.reply_to if where == approval.destination else "",
         )
+
+    def _added(self, kind: str, page: Page, where: Destination) -> bool:
+        approval, row = self._approval, self._unsent(where)
+        if row is None:
+            return False
+        shows = {name: codec.load(Shown, shown) for name, shown in row.shows.items()}
+        blocks = row.text.split("\n\n")[
+            any(s.told for s in shows.values()) : -1 if row.report_id else None
+        ]
+        said, text = "\n\n".join(blocks), safe(page.text)
+        buttons = [line for line in row.buttons if line[0][1] != "undo"] + [*page.buttons]
+        whole = self._summed_up(
+            Page(
+                said if text in said else f"{said}\n\n{text}".strip(),
+                {**shows, **page.shows},
+                buttons,
+            )
+        )
+        if utf16_length(whole.text) > notices.room(self._rt, where):
+            return False
+        is_own = row.proposal_id == approval.proposal or not row.report_id
+        self._conn.execute(
+            update(deliveries)
+            .filter_by(id=row.id)
+            .values(
+                kind=min(kind, row.kind, key=_KINDS.index),
+                report_id=approval.report,
+                proposal_id=approval.proposal if is_own else None,
+                text=f"{whole.text}\n\n{commands.footer(approval.report)}",
+                buttons=whole.buttons,
+                shows={name: codec.dump(shown) for name, shown in whole.shows.items()},
+            )
+        )
+        return True
+
+    def _unsent(self, where: Destination) -> Row[Any] | None:
+        place = {"channel": where.channel, "chat_id": where.chat_id, "thread_id": where.thread_id}
+        query = select(deliveries).filter_by(request=self._job.request or "", key=None, **place)
+        query = query if where.channel == "terminal" else query.filter_by(state="pending")
+        row = self._conn.execute(query.order_by(deliveries.c.id.desc())).first()
+        is_ours = row and row.kind in _KINDS and row.report_id in (None, self._approval.report)
+        return row if is_ours else None
+
+    def _summed_up(self, page: Page) -> Page:
+        """Puts first, as one paragraph, all that is done and all that is delayed."""
+        language, done = self._language, self._approvals(page.shows, "done")
+        kinds, seen_by = defaultdict[Phrase, list[int]](list), defaultdict[Phrase, list[int]](list)
+        for one in done:
+            is_move, change = cards.is_move(one.changes), one.changes[-1]
+            kinds[_MOVED if is_move else _RECEIPTS[change.op]].append(one.number)
+            for phrase in _who_sees(one.changes[0] if is_move else change):
+                seen_by[phrase].append(one.number)
+        lines = [
+            f"✓ {what(language, numbers=cards.listed(which, language))}."
+            for what, which in kinds.items()
+        ]
+        numbers = sorted({one.number for one in done})
+        if len(numbers) == 1:
+            change = done[0].changes[-1]
+            lines.append(
+                one_line(
+                    change.targets[0].text if change.op in ("merge", "remove") else change.text, 600
+                )
+            )
+        for phrase, which in seen_by.items():
+            some = "" if {*which} == {*numbers} else f"({cards.listed(which, language)}) "
+            lines.append(some + phrase(language))
+        if late := [one.number for one in self._approvals(page.shows, "delayed")]:
+            lines.append(_DELAYED(language, numbers=cards.listed(late, language)))
+        buttons = page.buttons
+        if undoable := [one.number for one in done if self._can_undo(one)]:
+            lines.append((_UNDO_SOME if numbers[1:] else _UNDO)(language, number=undoable[-1]))
+            buttons = [*buttons, [cards.button("undo", language)]]
+        text = "\n".join(filter(None, lines)) + f"\n\n{page.text}"
+        return Page(text.strip(), page.shows, buttons)
+
+    def _approvals(self, shows: Mapping[str, Shown], told: str) -> list[Approval]:
+        names = [name for name, shown in shows.items() if shown.told == told]
+        query = select(approvals.c.body).where(approvals.c.proposal_id.in_(names))
+        found = (
+            codec.load(Approval, body)
+            for body in self._conn.scalars(query.order_by(approvals.c.id))
+        )
+        return list({one.proposal: one for one in found}.values())
+
+    def _can_undo(self, approval: Approval) -> bool:
+        change = approval.changes[-1]
+        if (
+            change.op in ("revert", "adopt")
+            or "purge" in change.fields
+            or change.store.name == NO_STORE
+        ):
+            return False
+        return all("revert" in self._rt.store(c.store).operations for c in approval.changes)
 
     def _where(self) -> Destination:
         """Where the reply came from, unless the message would quote what may not be seen there."""

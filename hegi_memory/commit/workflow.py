@@ -11,6 +11,8 @@ from sqlalchemy import Connection
 
 from hegi_memory.commit.outcomes import Teller
 from hegi_memory.errors import (
+    InDoubtError,
+    InputError,
     PermanentError,
     RefusedError,
     TransientError,
@@ -22,6 +24,7 @@ from hegi_memory.jobs.outages import WaitingError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
+from hegi_memory.jobs.worker import SLOW_SECONDS
 from hegi_memory.memory import increments, ledger
 from hegi_memory.model import orders
 from hegi_memory.model.memory import NO_STORE, Commit, Draft, Provenance
@@ -33,7 +36,7 @@ from hegi_memory.stores import journaled
 from hegi_memory.util import codec
 
 _OVERTAKEN = "one of these files repeats or contradicts a newer memory; a new report follows"
-_SLOW_SECONDS, _JUDGE_SECONDS = 4, 30
+_JUDGE_SECONDS = 30
 
 
 class _Commit:
@@ -66,14 +69,21 @@ class _Commit:
 
     def carry_out(self) -> None:
         try:
+            self._carry_out()
+        except (PermanentError, InDoubtError, InputError):
+            raise  # `_on_dead` tells of it at once
+        except Exception as error:
+            with self.rt.db.write() as conn:
+                cause = describe(error) if isinstance(error, UnavailableError) else ""
+                self._teller(conn).delayed(cause)
+            raise
+
+    def _carry_out(self) -> None:
+        try:
             if self._outcome() is None:
                 (self._record if self._is_storeless else self._write)()
         except RefusedError as error:
             self.run.transaction("stop", partial(self._refused, describe(error)))
-        except UnavailableError as error:
-            with self.rt.db.write() as conn:
-                self._teller(conn).waiting(describe(error))
-            raise
         if self._outcome() == "committed":
             self._follow_up()
 
@@ -138,7 +148,7 @@ class _Commit:
     def _while_judged(self, seconds: float) -> None:
         if seconds > _JUDGE_SECONDS:
             raise TransientError("the judge did not answer in time")
-        if seconds > _SLOW_SECONDS:
+        if seconds > SLOW_SECONDS:
             with self.rt.db.write() as conn:
                 self._teller(conn).slow()
 
@@ -197,7 +207,7 @@ class _Commit:
                 partial(self._backup, store, commit),
                 increments.note_saved,
             )
-        self.run.transaction("receipt", partial(self._receipt, made[-1][1]))
+        self.run.transaction("receipt", self._receipt)
 
     def _backup(self, store: Store, commit: Commit) -> int:
         last = increments.save(self.rt)
@@ -249,12 +259,10 @@ class _Commit:
         proposals.move(conn, self.proposal.id, "draft")
         self._teller(conn).drafted(self.proposal)
 
-    def _receipt(self, commit: Commit, conn: Connection) -> None:
+    def _receipt(self, conn: Connection) -> None:
         change = self.approval.changes[-1]
         is_purge = change.op == "remove" and change.fields.get("purge") == "true"
-        can_undo = change.op not in ("revert", "adopt") and not is_purge
-        can_undo = can_undo and all("revert" in self._store(d).operations for d in self.drafts)
-        self._teller(conn).receipt(self.proposal, commit, can_undo=can_undo)
+        self._teller(conn).receipt()
         approvals.release_staged(self.rt, conn, self.proposal, self.run.job.request)
         if is_purge:
             store, name = change.store, change.targets[0].id

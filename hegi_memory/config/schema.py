@@ -292,6 +292,8 @@ class Reports(Section):
     """An extension's channel, to use instead of Telegram or the terminal."""
     remind_hours: Positive = 72
     """The wait before the one reminder of what is still pending."""
+    style: Literal["brief", "full"] = "brief"
+    """One message, or HEGI's four parts. A home that HEGI ran in gets `full` unless this is set."""
 
 
 class Reserved(Section):

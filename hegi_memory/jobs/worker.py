@@ -32,6 +32,8 @@ CRASHES = 5
 """Deaths of the process in a row, with no step finished between them, that make a dead letter."""
 UNAVAILABLE_SECONDS = 30
 LONGEST_WAIT = 3600
+SLOW_SECONDS = 4
+"""So long, a reply's receipt waits for the rest of its approvals."""
 _MOST_IN_HAND = 4
 
 
@@ -147,7 +149,12 @@ class Worker(Generic[C]):
         def fits(job: Job) -> bool:
             # The approvals of one reply keep their order.
             is_sibling = any(
-                job.request == held.request and job.kind == held.kind for held in self._in_hand
+                job.request == held.request
+                and (
+                    job.kind == held.kind
+                    or (held.priority == Priority.APPROVAL and waited <= SLOW_SECONDS)
+                )
+                for held in self._in_hand
             )
             return job.priority <= Priority.NOTICE and not is_sibling
 

@@ -45,6 +45,20 @@ class Command:
     """Every chat of the profile may see it."""
     pinned: bool = False
     """It is given in every session of its audience."""
+    excepted: tuple[int, ...] = ()
+    then: tuple["Command", ...] = ()
+    """The commands on the later lines of the same message."""
+    form: Literal["", "tap", "keep", "casual"] = field(default="", compare=False)
+    """How `remember` was said, if not by that word."""
+
+    @property
+    def each(self) -> tuple["Command", ...]:
+        return (self, *self.then)
+
+    @property
+    def is_casual(self) -> bool:
+        """Away from a report, "save it" or "1-3" is ordinary talk."""
+        return self.form in ("keep", "casual") and not self.report
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +111,10 @@ class Shown:
     """In a stop: what was stopped, which own wording or an earlier answer may have altered."""
     acknowledged: tuple[Memory, ...] = ()
     """In a stop: the neighbours that earlier answers have dealt with."""
+    replaces: bool = False
+    """It was shown as old → new, so approving it replaces the first neighbour."""
+    told: Literal["", "done", "delayed"] = ""
+    """In a receipt, which names it and does not show it."""
 
     def rewords(self, proposed: Change) -> bool:
         return bool(self.changes) and self.changes[-1].text != proposed.text

@@ -3,10 +3,13 @@
 import difflib
 import re
 import unicodedata
+from dataclasses import replace
 
 from hegi_memory.model.approvals import Action, Command
 
 REPORT_ID = re.compile(r"(?<![0-9a-z_-])r-[0-9a-f]{8}(?![0-9a-z_-])", re.IGNORECASE)
+TAP = re.compile(r"/(remember|forget|move|apply)_([0-9a-f]{8})(?:@\w*)?(?!\w)")
+"""A verb and a report in one word, which Telegram sends when it is tapped."""
 _FOOTER = re.compile(r"(?:^|\n)HEGI(?: [0-9/.]+)? · (r-[0-9a-f]{8})\s*\Z")
 
 _POLITELY = r"(?: ?(?:줘요?|주세요|주십시오|주라)|요)?"
@@ -21,12 +24,18 @@ _VERBS: dict[Action, str] = {
     "keep_both": rf"keep both|둘 ?다 ?기억 ?해{_POLITELY}",
     "reject": (
         rf"reject|그대로 ?(?:둬{_POLITELY}|두세요)"
-        rf"|기억 ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})"
+        rf"|(?:기억|저장) ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})"
     ),
     "undo": rf"undo|되돌려{_POLITELY}",
 }
+# These mean `remember` only in a reply to a report: anywhere else they are said to the agent.
+_CASUAL = rf"(?P<keep>keep)|save|저장(?: ?해{_POLITELY})?"
 _NUMBER = r"#?[0-9]{1,4}(?![0-9])(?: ?번[만을은도]?)?"
-_NUMBERS = rf"{_NUMBER}(?:(?:,? and |, ?| ?& ?|(?:과|와|이랑|하고) ?| |(?<=번)){_NUMBER})*"
+_THROUGH = r" ?[-–~] ?| to | through |(?:부터|에서) ?"
+_SPAN = rf"{_NUMBER}(?:(?:{_THROUGH}){_NUMBER}(?:까지만?)?)?"
+_NUMBERS = rf"{_SPAN}(?:(?:,? and |, ?| ?& ?|(?:과|와|이랑|하고) ?| |(?<=번)){_SPAN})*"
+_ALL = r"(?:them |these )?all(?: of them| of these)?|everything"
+_PICKED = re.compile(rf"([0-9]+)(?: ?번)?(?:(?:{_THROUGH})#?([0-9]+))?")
 _SCOPES = {
     "everywhere": "everywhere|모든 ?곳에|모든 ?프로필에",
     "shared": "shared|공유 ?해서",
@@ -34,10 +43,25 @@ _SCOPES = {
 }
 _SCOPE = f"(?:{'|'.join(_SCOPES.values())})"
 _HEAD = re.compile(
-    rf"(?:please,? )?(?:(?P<before>{_NUMBERS}) ?)?(?:{_SCOPE} ){{0,3}}"
-    rf"(?:{'|'.join(f'(?P<{action}>{words})' for action, words in _VERBS.items())})"
-    rf"(?: (?P<after>{_NUMBERS}))?(?:(?:,? and|,)? {_SCOPE}){{0,3}}(?:,? please)?"
+    rf"(?:please,? )?(?:(?P<without>{_NUMBERS})[은는만]? ?(?:빼고|제외하고|말고)는?,? ?)?"
+    rf"(?:(?P<before>{_NUMBERS}) ?)?(?:나머지[는만]? ?)?(?:(?:전부|모두) ?)?(?:다 ?)?"
+    rf"(?:{_SCOPE} ){{0,3}}"
+    rf"(?:{'|'.join(f'(?P<{action}>{words})' for action, words in _VERBS.items())}|{_CASUAL})"
+    rf"(?: (?:only |just )?(?P<after>{_NUMBERS})(?: only)?| (?P<all>{_ALL})| it| them| these)?"
+    rf"(?:,? (?:but not|except(?: for)?|apart from|(?(all)but|(?!))) (?P<but>{_NUMBERS}))?"
+    rf"(?:(?:,? and|,)? {_SCOPE}){{0,3}}(?:,? please)?"
 )
+# A choice with no verb. One number alone may answer something else, and so is none.
+_CHOICE = re.compile(
+    rf"(?:(?:{_ALL})(?:,? [a-z ]+ {_NUMBERS})?|(?:only|just) {_NUMBERS}|{_NUMBER}(?: only|(?<=만))"
+    rf"|(?=\D*[0-9]+\D+[0-9]){_NUMBERS}(?: except {_NUMBERS})?)(?:,? please)?"
+    rf"|(?P<korean>(?:{_NUMBERS}[은는만]? ?빼고 ?)?(?:전부|모두))"
+)
+_NEXT = re.compile(
+    r"(?i)(?<=[0-9])(?:[,;.]|,? and) (?=[a-z])(?=rem|rej|rep|keep|save|forget|merge|move|undo)"
+    r"|(?<=[해마워])[,;.] (?=[0-9])"
+)
+_MOST_PICKED = 200
 _KEEPING = ("remember", "keep_both", "replace")
 _LONGEST_HEAD = 400
 # No question mark: "기억해?" asks whether you remember.
@@ -68,10 +92,14 @@ _LOOKALIKES = (*(action.partition("_")[0] for action in _VERBS), "approve", "sav
 _KOREAN_STEMS = re.compile(
     "기[억엌얶역]|승인|저장|합[쳐치]|교체|되돌|초안.?만|지워|잊어|삭제.?해|옮겨|적용.?해"
 )
+_ALMOST = re.compile(
+    r"(?i)(?:save|keep|all but|all except)\b.{0,30}\Z|[0-9][-0-9번 ,~]*(?:빼고)?\Z"
+)
 # Six words. A command has its verb among them, and a near miss this long starts with it.
 _PLAIN_OPENING = re.compile(r"(?:[A-Za-z가-힣]+(?:, |\. |['’ ])){6}")
 _COMMAND_OPENING = re.compile(
     r"(?i)^\S*(?:rem|mem|mb|ber)|기억|승인|초안|교체|되돌|remember|draft|merge|replace|keep|reject|undo"
+    r"|save|\ball\b|everything|저장|나머지"
     rf"|forget|move|apply|지워|잊어|삭제|옮겨|적용|그대로|{_SCOPE} {_SCOPE}"
 )
 
@@ -87,25 +115,83 @@ def report_in(text: str) -> str:
     return found[1] if found else ""
 
 
+def named_in(text: str) -> str:
+    """The report that a message names, by its id or by a tap."""
+    tapped, found = TAP.match(text), REPORT_ID.search(text)
+    return f"r-{tapped[2]}" if tapped else found[0].lower() if found else ""
+
+
+def tap(action: Action, report_id: str) -> str:
+    return f"/{action}_{report_id.removeprefix('r-')}"
+
+
 def parse(text: str) -> Command | None:
-    """The command that `text` is as a whole, if it is one."""
-    head, *rest = _COLON.split(_without_address(text), maxsplit=1)
-    wording = rest[0].strip() if rest else ""
+    """The command that `text` is as a whole, if it is one. Each line may be one of its own."""
+    body = _without_address(text)
+    head, *rest = _COLON.split(body, maxsplit=1)
     reports = {name.lower() for name in REPORT_ID.findall(head)}
-    if len(head) > _LONGEST_HEAD or len(reports) > 1 or (rest and not wording):
+    if len(head) > _LONGEST_HEAD or len(reports) > 1:
         return None
-    words = " ".join(REPORT_ID.sub(" ", head).lower().split())
-    match = _HEAD.fullmatch(words.rstrip(_CLOSING))
+    lines = [
+        line
+        for whole in body.split("\n", _MOST_PICKED)
+        for line in ([whole] if _COLON.search(whole) else _NEXT.split(whole))
+        if REPORT_ID.sub("", line).strip()
+    ]
+    each = [_one(_without_address(line)) for line in lines] if lines[1:] else []
+    if not any(each[1:]):  # own wording may run over several lines
+        command = _one(body, is_alone=True) if rest or not each else None
+    else:
+        first, *others = filter(None, each)
+        command = replace(first, then=tuple(others)) if all(each) else None
+        reports |= {other.report for other in others} - {""}
+    if command is None or len(reports) > 1:
+        return None
+    form = "tap" if TAP.match(text) and command.action == "remember" else command.form
+    return replace(command, report="".join(reports), form=form)
+
+
+def _one(text: str, *, is_alone: bool = False) -> Command | None:
+    head, *rest = _COLON.split(text, maxsplit=1)
+    wording = rest[0].strip() if rest else ""
+    if len(head) > _LONGEST_HEAD or (rest and not wording):
+        return None
+    words = " ".join(REPORT_ID.sub(" ", head).lower().split()).rstrip(_CLOSING)
+    if is_alone and not rest and (choice := _CHOICE.fullmatch(words)):
+        words = f"{words} 저장" if choice["korean"] else f"save {words}"
+    match = _HEAD.fullmatch(words)
     if not match:
         return None
-    action = next(action for action in _VERBS if match[action])
+    verb = next((action for action in _VERBS if match[action]), None)
+    action = verb or "remember"
     scopes = {scope: bool(re.search(said, words)) for scope, said in _SCOPES.items()}
-    if action != "remember" and (wording or scopes["everywhere"]):
+    if (wording and not verb) or (action != "remember" and (wording or scopes["everywhere"])):
         return None
     if (any(scopes.values()) and action not in _KEEPING) or (match["before"] and match["after"]):
         return None
-    numbers = map(int, re.findall("[0-9]+", match["before"] or match["after"] or ""))
-    return Command(action, tuple(dict.fromkeys(numbers)), wording, "".join(reports), **scopes)
+    numbers = _numbers(match["before"] or match["after"] or "")
+    excepted = _numbers(f"{match['without'] or ''} {match['but'] or ''}")
+    if numbers is None or excepted is None:
+        return None
+    return Command(
+        action,
+        numbers,
+        wording,
+        named_in(head),
+        everywhere=scopes["everywhere"],
+        shared=scopes["shared"],
+        pinned=scopes["pinned"],
+        excepted=excepted,
+        form="" if verb else "keep" if match["keep"] else "casual",
+    )
+
+
+def _numbers(said: str) -> tuple[int, ...] | None:
+    """None for a range that runs backwards, or is too long to be meant."""
+    spans = [range(int(first), int(last or first) + 1) for first, last in _PICKED.findall(said)]
+    if not all(0 < len(span) <= _MOST_PICKED for span in spans):
+        return None
+    return tuple(dict.fromkeys(number for span in spans for number in span))
 
 
 def is_plain_talk(text: str) -> bool:
@@ -122,6 +208,8 @@ def is_assent(text: str) -> bool:
 def is_near_miss(text: str) -> bool:
     """Whether a message about a report was probably meant as a command, and not for the agent."""
     if is_assent(text) or text.lstrip().lower().startswith(("/memory", "/approve")):
+        return True
+    if TAP.match(text) or _ALMOST.match(_without_address(text)):
         return True
     body = REPORT_ID.sub(" ", _without_address(text)[:_LONGEST_HEAD]).lower()
     words = [word for word in re.findall(r"[^\W\d]+", body.partition(":")[0]) if word != "번"]
@@ -141,5 +229,6 @@ def _resembles(word: str, verbs: tuple[str, ...]) -> bool:
 
 def _without_address(text: str) -> str:
     body = _OPENING.sub("", unicodedata.normalize("NFC", text).strip(), count=1)
+    body = TAP.sub(r"\1 r-\2", body, count=1) if TAP.match(body) else body
     # After a colon, a mention is part of the person's own wording.
     return (body if _COLON.search(body) else _LAST_MENTION.sub("", body)).strip()

@@ -10,7 +10,6 @@ from hegi_memory.errors import HegiError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.memory_files import FILE_NAMES
 from hegi_memory.home import Home
-from hegi_memory.memory import listing
 from hegi_memory.model.approvals import ANSWERS, Action
 from hegi_memory.model.memory import Change, Memory, Operation, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
@@ -43,7 +42,6 @@ _OPERATIONS: dict[Operation, Phrase] = {
     "adopt": Phrase("Accept as it is now", "현재 상태로 인정"),
 }
 _VERDICTS = {
-    "novel": Phrase("New: nothing kept says this.", "새 내용: 같은 기억이 없습니다."),
     "duplicate": Phrase("Already kept:", "이미 기억하고 있습니다:"),
     "conflict": Phrase("Contradicts what is kept:", "기존 기억과 어긋납니다:"),
     "ambiguous": Phrase("Close to what is kept:", "기존 기억과 비슷합니다:"),
@@ -58,9 +56,15 @@ _HIDDEN = Phrase(
     "이 대화방에는 보여 드릴 수 없는 기억입니다. 보시려면 봇에게 개인 메시지로 보내세요: {command}",
 )
 _ANSWER = Phrase("Reply: {answers}", "답장: {answers}")
-_FIRST_ONLY = Phrase("(acts on {memory})", "({memory}에 적용)")
+_FIRST_ONLY = Phrase("(acts on the first)", "(첫 번째 기억에 적용)")
 _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
-_MOVE = Phrase("Move to the forest: {memory}", "포레스트로 옮기기: {memory}")
+_MOVE = Phrase("Move to long-term memory: {memory}", "장기 기억으로 옮기기: {memory}")
+_FOR = Phrase("For {profile}", "대상: {profile}")
+_DOCUMENTS = {
+    "skills": Phrase("Skill: {name}", "스킬: {name}"),
+    "error-bank": Phrase("Known error: {name}", "알려진 오류: {name}"),
+}
+_BESIDE = Phrase("To keep the old one too, reply: {both}", "예전 것도 남기려면 답장하세요: {both}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
 _LISTED = 10
 
@@ -74,18 +78,18 @@ class Effect(NamedTuple):
     """`remember` would say the opposite."""
 
 
-KEEP = Effect("remember", Phrase("keep {it}", "{it}저장"))
+KEEP = Effect("remember", Phrase("keep {it}", "{it}저장하려면"))
 _REPLACE = Effect(
-    "remember", Phrase("keep {it} in place of the old text", "기존 내용 대신 {it}저장")
+    "remember", Phrase("keep {it} in place of the old text", "기존 내용 대신 {it}저장하려면")
 )
-_ADOPT = Effect("remember", Phrase("accept {it} as found, for recall", "현재 상태로 {it}인정"))
-_MERGE = Effect("apply", Phrase("add the evidence to what is kept", "기존 기억에 근거 추가"))
-_MOVING = Effect("move", Phrase("move {it} to the forest", "포레스트로 {it}옮김"))
-_NARROW = Effect("move", Phrase("keep {it} from other chats", "다른 대화가 못 보게 {it}옮김"))
-_REMOVE = Effect("forget", Phrase("remove {it} from memory", "기억에서 {it}삭제"), True)
-_PURGE = Effect("forget", Phrase("erase {it} for good", "되돌릴 수 없게 {it}완전 삭제"), True)
-_GONE = Effect("forget", Phrase("accept the deletion", "삭제를 {it}인정"), True)
-_REVERT = Effect("apply", Phrase("undo {it}", "{it}되돌림"), True)
+_ADOPT = Effect("remember", Phrase("accept {it} as found", "현재 상태로 {it}인정하려면"))
+_MERGE = Effect("apply", Phrase("add the evidence to what is kept", "기존 기억에 근거를 더하려면"))
+_MOVING = Effect("move", Phrase("move {it}", "{it}옮기려면"))
+_NARROW = Effect("move", Phrase("keep {it} from other chats", "다른 대화가 못 보게 {it}옮기려면"))
+_REMOVE = Effect("forget", Phrase("remove {it} from memory", "기억에서 {it}지우려면"), True)
+_PURGE = Effect("forget", Phrase("erase {it} for good", "되돌릴 수 없게 {it}지우려면"), True)
+_GONE = Effect("forget", Phrase("accept the deletion", "삭제를 {it}인정하려면"), True)
+_REVERT = Effect("apply", Phrase("undo {it}", "{it}되돌리려면"), True)
 
 
 def effect(changes: Sequence[Change]) -> Effect:
@@ -100,9 +104,9 @@ def effect(changes: Sequence[Change]) -> Effect:
     return {"add": KEEP, "merge": _MERGE, "revert": _REVERT}[change.op]
 
 
-def verb(listed: Sequence[Proposal]) -> Action:
+def verb(shown: Sequence[Proposal]) -> Action:
     """The one reply that approves all of these."""
-    first, *others = {effect(one.candidate.changes).verb for one in listed} or {KEEP.verb}
+    first, *others = {effect(one.candidate.changes).verb for one in shown} or {KEEP.verb}
     return "apply" if others else first
 
 
@@ -163,20 +167,42 @@ def finding(
     report: str,
 ) -> list[str]:
     """What the search found, and the answers that will work."""
+    if found.verdict == "novel":
+        return []
     lines = [_VERDICTS[found.verdict](language)]
     if found.verdict in ANSWERS and not found.neighbours:
         privately = f"{command('remember', language, number)} {report}"
         return [f"{lines[0]} {_HIDDEN(language, command=privately)}"]
     lines += [f"• {_indented([_memory(memory)], 2)}" for memory in found.neighbours]
-    if found.reason and found.verdict not in ("novel", "low_recall"):  # that one is an error
+    if found.reason and found.verdict != "low_recall":  # that one is an error
         lines.append(f"({one_line(found.reason)})")
-    if found.verdict != "novel":
-        again: list[Action] = ["remember"] if found.verdict == "low_recall" else []
-        words = [command(action, language, number) for action in (*again, *offered, "reject")]
-        lines.append(_ANSWER(language, answers=" · ".join(words)))
+    lines.append(replies(found, offered, language, number))
     if len(found.neighbours) > 1 and {"merge", "replace"} & set(offered):
-        lines[-1] += " " + _FIRST_ONLY(language, memory=found.neighbours[0].id)
+        lines[-1] += " " + _FIRST_ONLY(language)
     return lines
+
+
+def replies(found: Finding, offered: Sequence[Action], language: Language, number: int) -> str:
+    again: list[Action] = ["remember"] if found.verdict == "low_recall" else []
+    words = [command(action, language, number) for action in (*again, *offered, "reject")]
+    return _ANSWER(language, answers=" · ".join(words))
+
+
+def changed(number: int, old: Memory, new: str, below: Sequence[str]) -> str:
+    return f"{number}. {_indented([_memory(old), f'→ {new}', *below], 3)}"
+
+
+def beside(language: Language, number: int) -> str:
+    return _BESIDE(language, both=command("keep_both", language, number))
+
+
+def listed(numbers: Sequence[int], language: Language) -> str:
+    *first, last = (f"{n}번" if language == "ko" else str(n) for n in sorted(set(numbers)))
+    return (
+        ", ".join([*first, last])
+        if language == "ko" or not first
+        else f"{', '.join(first)} and {last}"
+    )
 
 
 def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
@@ -214,24 +240,30 @@ def store_name(home: Home, store: StoreRef) -> str:
 
 def _change(home: Home, change: Change, language: Language) -> list[str]:
     label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
-    if change.op == "add" and change.title and change.store.name in listing.DOCUMENTS:
-        lines = [change.title, *_diff("", change.text)]
+    kind = _DOCUMENTS.get(change.store.name, Phrase("{name}", "{name}"))
+    if change.op == "add" and change.title and change.store.name in _DOCUMENTS:
+        lines = [kind(language, name=change.title), *_diff("", change.text)[1:]]
     elif change.op == "add":
         lines = [change.text]
     elif change.op == "revert":
         lines = [f"{label}: {change.text}"]
     elif change.op == "replace" and _is_document(change):
-        lines = [change.title or change.targets[0].id, *_diff(change.targets[0].text, change.text)]
+        (old,) = change.targets
+        lines = [kind(language, name=change.title or old.id), *_diff(old.text, change.text)]
+    elif change.op == "replace" and len(change.targets) == 1 and effect([change]) != _NARROW:
+        lines = [_memory(change.targets[0]), f"→ {change.text}"]
     else:
-        named = [_memory(target) for target in change.targets]
+        # A file that someone else changed is known to them by its name.
+        named = [_memory(t, by_name=change.op == "adopt") for t in change.targets]
         if change.op == "adopt" and len(named) > _LISTED:
             named[_LISTED:] = [_MORE(language, count=len(named) - _LISTED)]
         says_more = change.text and all(change.text != target.text for target in change.targets)
         lines = [change.text] if says_more or change.op == "replace" else []
         lines += [f"{label}: {target}" for target in named]
-    place = store_name(home, change.store) if change.store.profile else change.project
-    details = " · ".join(filter(None, (change.date, place)))
-    return [*lines, f"[{details}]"] if details else lines
+    owner = addresses.path(home, change.store.profile) if change.store.profile else home.root
+    return (
+        lines if owner == home.root else [*lines, _FOR(language, profile=profiles.at(owner).name)]
+    )
 
 
 def _is_document(change: Change) -> bool:
@@ -242,8 +274,11 @@ def _diff(old: str, new: str) -> list[str]:
     return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
 
 
-def _memory(memory: Memory) -> str:
-    return f"{memory.text} ({', '.join(filter(None, (memory.id, memory.date)))})".lstrip()
+def _memory(memory: Memory, *, by_name: bool = False) -> str:
+    details = ", ".join(
+        filter(None, (memory.id if by_name or not memory.text else "", memory.date))
+    )
+    return f"{memory.text} ({details})".lstrip() if details else memory.text
 
 
 def _indented(lines: Sequence[str], width: int) -> str:

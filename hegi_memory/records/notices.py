@@ -10,7 +10,7 @@ from hegi_memory.errors import HegiError
 from hegi_memory.jobs import queue
 from hegi_memory.model import orders
 from hegi_memory.model.approvals import Shown
-from hegi_memory.model.commands import footer
+from hegi_memory.model.commands import TAP, footer
 from hegi_memory.model.orders import Priority
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination
@@ -24,8 +24,8 @@ REPEAT = Phrase(
     "(Sent again: the first copy may not have arrived.)\n",
     "(다시 보냅니다. 앞의 메시지가 도착하지 않았을 수 있습니다.)\n",
 )
-# Room for the repeat mark and the footer.
-_MARGIN = 120
+# Room for the repeat mark, the footer and the bot's name.
+_MARGIN = 190
 
 
 @dataclass(frozen=True)
@@ -120,8 +120,12 @@ def room(rt: Runtime, destination: Destination) -> int:
 
 
 def without_repeat_mark(text: str) -> str:
-    """A message's text as it is on record, whichever copy of it this is."""
     return text.removeprefix(REPEAT.en).removeprefix(REPEAT.ko)
+
+
+def as_recorded(text: str) -> str:
+    """Also without the name that the sending bot gave to the command to tap."""
+    return TAP.sub(r"/\1_\2", without_repeat_mark(text))
 
 
 def usual_language(rt: Runtime, conn: Connection) -> Language:

@@ -96,6 +96,14 @@ def move(conn: Connection, proposal_id: str, event: Event, reason: str = "") -> 
     return bool(conn.execute(changed.values(state=new, stop_reason=reason)).rowcount)
 
 
+def hand_back(conn: Connection, proposal: Proposal) -> None:
+    """A revision that is not sent leaves its proposals with the report that last showed them."""
+    sent = select(deliveries.c.report_id).filter_by(kind="part").order_by(deliveries.c.id.desc())
+    holders = select(report_items.c.report_id).filter_by(proposal_id=proposal.id)
+    if last := conn.scalar(sent.where(deliveries.c.report_id.in_(holders))):
+        conn.execute(update(proposals).filter_by(id=proposal.id).values(report_id=last))
+
+
 def set_finding(conn: Connection, proposal_id: str, finding: Finding) -> None:
     changed = update(proposals).where(proposals.c.id == proposal_id)
     conn.execute(changed.values(finding=codec.dump(finding)))

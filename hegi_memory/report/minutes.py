@@ -1,5 +1,6 @@
 """Puts minutes into words: an outline, which the chat and the archive each lay out."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -53,15 +54,13 @@ _PARTS = (
         "open_action_items",
     ),
 )
-_ALWAYS = ("agenda", "discussion_flow", "agreements", "action_items")
 _SIGNED = ("discussion_flow", "agent_positions", "agent_activity_log", "evidence_and_sources")
-_NONE = Phrase("None recorded.", "기록된 내용이 없습니다.")
 _MESSAGES = Phrase("{count} messages", "메시지 {count}개")
 _REVISION = Phrase(
     "Revision {number}: it replaces the earlier report.",
     "수정본 {number}: 이전 보고서를 대신합니다.",
 )
-_MORE = Phrase("…and {count} more: hegi meetings {id}", "…외 {count}개: hegi meetings {id}")
+_MORE = Phrase("…and {count} more, in the archive.", "…외 {count}개는 보관된 회의록에 있습니다.")
 _NOBODY = Phrase("Unassigned", "담당 미정")
 _DUE = Phrase("due {day}", "기한 {day}")
 _MARKS = {
@@ -73,6 +72,8 @@ _MARKS = {
 }
 # A chat takes twenty messages a minute. What was agreed or assigned is never shortened.
 _MOST_IN_CHAT = 15
+_REFERENCES = re.compile(r"(?:, a-\w+(?=\))| \(a-\w+\))|(?<= )\[m(\d+)[m\d, ]*\]$")
+_BRIEF = ("agreements", "temporal_conflicts", "action_items", "unresolved_questions")
 
 
 class Section(NamedTuple):
@@ -82,15 +83,51 @@ class Section(NamedTuple):
 
 
 def sections(report: Report, *, whole: bool = False) -> list[str]:
-    """The first three parts of a meeting's report, as plain text."""
+    """The first three parts of a meeting's report, as plain text. Some may be empty."""
     minutes, language = codec.load(Minutes, report.minutes), report.language
     minutes = minutes if whole else _without_repeats(minutes)
     parts = [
         [_plain(section, minutes, language, whole) for section in part]
         for part in outline(minutes, language)
     ]
-    parts[0].insert(0, "\n".join([one_line(minutes.title), *particulars(report, minutes)]))
+    under = [
+        line.removesuffix("" if whole else f" · {minutes.meeting_id}")
+        for line in particulars(report, minutes)
+    ]
+    parts[0].insert(0, "\n".join([one_line(minutes.title), *under]))
     return ["\n\n".join(part) for part in parts]
+
+
+def brief(minutes: Minutes, language: Language) -> list[str]:
+    """What was agreed or taken back, who does what by when, and what is open."""
+    found = {section.name: section for part in outline(minutes, language) for section in part}
+    return [
+        _plain(found[name], minutes, language, whole=False, linked=False)
+        for name in _BRIEF
+        if name in found
+    ]
+
+
+def news(minutes: Minutes, told: Sequence[Minutes]) -> Minutes:
+    """Without what earlier revisions told. A model rewords, so a point is known by its messages."""
+
+    def fresh(name: str) -> tuple[Point, ...]:
+        old = [point for one in told for point in getattr(one, name)]
+        cited, texts = {n for p in old for n in p.source_message_ids}, {p.text for p in old}
+        points = (point for point in getattr(minutes, name) if point.text not in texts)
+        return tuple(p for p in points if not (old and cited.issuperset(p.source_message_ids)))
+
+    def gist(item: ActionItem) -> tuple[object, ...]:
+        return item.action_id, item.owner, item.deadline, item.status
+
+    known = {gist(item) for one in told[-1:] for item in one.action_items}
+    return replace(
+        minutes,
+        agreements=fresh("agreements"),
+        temporal_conflicts=fresh("temporal_conflicts"),
+        unresolved_questions=fresh("unresolved_questions"),
+        action_items=tuple(item for item in minutes.action_items if gist(item) not in known),
+    )
 
 
 def particulars(report: Report, minutes: Minutes) -> list[str]:
@@ -111,9 +148,9 @@ def outline(minutes: Minutes, language: Language) -> list[list[Section]]:
     """Each entry is one line, so that nobody's words can pose as a heading or a footer."""
     return [
         [
-            Section(name, _HEADINGS[name](language), [*map(one_line, lines)] or [_NONE(language)])
+            Section(name, _HEADINGS[name](language), [*map(one_line, lines)])
             for name in names
-            if (lines := _lines(minutes, name, language)) or name in _ALWAYS
+            if (lines := _lines(minutes, name, language))
         ]
         for names in _PARTS
     ]
@@ -166,9 +203,17 @@ def _cites(ids: Iterable[int]) -> str:
     return f" [{listed}]" if listed else ""
 
 
-def _plain(section: Section, minutes: Minutes, language: Language, whole: bool) -> str:
-    lines = [f"• {line}" for line in section.lines]
+def _plain(
+    section: Section, minutes: Minutes, language: Language, whole: bool, linked: bool = True
+) -> str:
+    """In a chat, a message's number is of no use: its link is, where it has one."""
+    links = {str(cited.id): cited.link for cited in minutes.cited_messages if linked}
+    lines = [
+        "• " + (line if whole else _REFERENCES.sub(lambda found: links.get(found[1], ""), line))
+        for line in section.lines
+    ]
+    lines = [line.rstrip() for line in lines]
     left = len(lines) - _MOST_IN_CHAT
     if left > 1 and not whole and section.name not in ("agreements", "action_items"):
-        lines[_MOST_IN_CHAT:] = [_MORE(language, count=left, id=minutes.meeting_id)]
+        lines[_MOST_IN_CHAT:] = [_MORE(language, count=left)]
     return "\n".join([section.heading, *lines])

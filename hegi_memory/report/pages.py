@@ -1,119 +1,283 @@
 """Lays a report out as messages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from hegi_memory.model.approvals import Action, Shown
+from hegi_memory.db import marks
+from hegi_memory.db.schema import deliveries, reports
+from hegi_memory.language.relate import relate
+from hegi_memory.memory import catalogue
+from hegi_memory.model import commands
+from hegi_memory.model.approvals import ANSWERS, Action, Shown
+from hegi_memory.model.memory import Change, Memory
+from hegi_memory.model.minutes import Minutes, Point
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Finding, Proposal, Report
-from hegi_memory.records import cards, findings, notices
+from hegi_memory.records import cards, findings, notices, proposals
 from hegi_memory.records.filing import safe
 from hegi_memory.records.notices import Page
-from hegi_memory.report.minutes import sections
+from hegi_memory.report import minutes as wording
 from hegi_memory.runtime import Runtime
-from hegi_memory.util.text import split, utf16_length
+from hegi_memory.util import codec
+from hegi_memory.util.text import comparable, one_line, split, utf16_length
 
 _HEADING = Phrase("Proposed for memory", "기억 제안")
+_UPDATE = Phrase("Update: {title}", "바뀐 내용: {title}")
+_AS_BEFORE = Phrase(
+    "Unchanged, and still waiting: {numbers}.", "{numbers}은 그대로이며 답을 기다립니다."
+)
+_WITHDRAWN = Phrase("No longer proposed: {text}", "제안에서 뺐습니다: {text}")
+_REST = Phrase("Full minutes: /hegi minutes", "전체 회의록: /hegi 회의록")
 _NOTHING = Phrase(
-    "Nothing new to keep from this. To keep something anyway, reply:\nremember: your wording",
-    "새로 기억할 내용이 없습니다. 그래도 남기시려면 답장하세요:\n기억해: 남길 문장",
+    "Nothing was decided, assigned or left open.", "결정, 할 일, 미해결 질문이 없습니다."
 )
 _OFF = Phrase(
     "Memory is turned off, so nothing is proposed.", "기억 기능이 꺼져 있어 제안하지 않습니다."
 )
-_REPEATS = Phrase(
-    "Left out: {count} that repeat what is kept, as you were told before.",
-    "이미 기억하고 있다고 알려 드린 {count}건은 뺐습니다.",
+_TAP = Phrase("To {does}, tap {word}", "{does} 누르세요: {word}")
+_REPLY = Phrase("To {does}, reply: {word}", "{does} 답장하세요: {word}")
+_OR = Phrase("Or reply: {replies}", "또는 답장: {replies}")
+_AT_ONCE = Phrase(
+    "One reply can settle it all, as in: {reply}", "한 번에 답하셔도 됩니다. 예: {reply}"
 )
-_UNTIL = Phrase("Nothing changes until you reply:", "답장하시기 전에는 아무것도 바꾸지 않습니다:")
-_ALL, _IT, _THESE = Phrase("all", "모두 "), Phrase("it", ""), Phrase("these", "")
-_EVERYTHING = Phrase("do all of the following", "아래를 모두 실행")
-_ONLY = Phrase("only these", "고른 것만")
-_WORDING = Phrase(": your wording — keep your wording instead", ": 고친 문장 — 그 문장으로 저장")
-_DRAFT = Phrase("only prepare {it}", "초안까지만")
-_NEVER = Phrase("never propose it again", "다시 제안하지 않음")
-_LEAVE = Phrase("leave it as it is", "바꾸지 않음")
+_ALL, _IT = Phrase("all", "모두 "), Phrase("it", "")
+_SOME = Phrase("{numbers}", "{numbers}을 ")
+_EVERYTHING = Phrase("carry out {it}", "{it}실행하려면")
+_BUT = Phrase("{word} all but {number}", "{number}번 빼고 {word}")
+_WORDING = Phrase(": your wording", ": 고친 문장")
 _BUSY = Phrase(
-    "While an agent is working, start the reply with /memory, as in: /memory {word}",
-    "에이전트가 작업 중일 때는 답장을 /memory 로 시작하세요. 예: /memory {word}",
+    "If the agent is busy, reply: /memory {word}", "에이전트가 작업 중이면 답장: /memory {word}"
 )
 _MOST_BUTTON_ROWS = 8
 
 
 def pages(
-    rt: Runtime, conn: Connection, report: Report, shown: Sequence[Proposal], repeats: int = 0
+    rt: Runtime, conn: Connection, report: Report, shown: Sequence[Proposal], *, asked: bool = False
 ) -> list[Page]:
-    """A meeting has four parts and any other report one. A long part takes several messages."""
+    """No pages if a meeting brought nothing new, unless somebody `asked` for its report."""
+    if not report.minutes:
+        blocks = [Page(report.title), Page(report.intro)]
+        blocks += [card(rt, conn, report, proposal) for proposal in shown]
+        return _numbered([_last_part(rt, report, blocks, shown)])
+    minutes, language = codec.load(Minutes, report.minutes), report.language
+    told, seen = ([], {}) if asked else _told_before(conn, report)
+    if not (blocks := _brief(rt, conn, report, shown, told, seen)) and not asked:
+        return []
+    # A home that HEGI ran in is used to its four parts.
+    is_hegis = "style" not in rt.config.reports.model_fields_set and marks.get(
+        conn, "legacy:carried"
+    )
+    if (rt.config.reports.style == "full" or is_hegis) and not told:
+        return in_full(rt, conn, report, shown)
+    title = one_line(minutes.title)
+    head = (
+        [_UPDATE(language, title=title)]
+        if told
+        else filter(None, [title, report.intro, *minutes.warnings])
+    )
+    blocks = [Page("\n".join(head)), *(blocks or [Page(_NOTHING(language))])]
+    rest = "" if report.destination.channel == "terminal" or told else _REST(language)
+    return _numbered([_last_part(rt, report, blocks, shown, rest)])
+
+
+def in_full(
+    rt: Runtime,
+    conn: Connection,
+    report: Report,
+    shown: Sequence[Proposal],
+    only: Collection[int] = (),
+) -> list[Page]:
+    """HEGI's four parts, or `only` some under their own numbers. An empty part is not sent."""
     room = notices.room(rt, report.destination)
-    parts = [_fill([Page(text)], room) for text in sections(report)] if report.minutes else []
-    last = _fill(_proposal_blocks(rt, conn, report, shown, repeats), room)
-    last[-1] = replace(last[-1], buttons=_buttons(shown, report.language))
-    parts.append(last)
+    parts = [_fill([Page(text)], room) for text in wording.sections(report)]
+    blocks = [Page(_HEADING(report.language)), Page(report.intro)]
+    blocks += [card(rt, conn, report, proposal) for proposal in shown]
+    has_more = shown or report.intro or not rt.config.memory.enabled
+    parts.append(_last_part(rt, report, blocks, shown) if has_more else [])
+    if only:
+        return _numbered([part if n in only else [] for n, part in enumerate(parts, 1)])
+    return _numbered(list(filter(None, parts)))
+
+
+def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal, was: str = "") -> Page:
+    """One proposal as the report's readers may see it. `was` is what it revises."""
+    change, language, number = proposal.change, report.language, proposal.number
+    below = [*proposal.candidate.notes, *_quote(report, proposal)]
+    found = proposal.finding or Finding("novel")
+    reader = rt.conversations.viewer_in(report.destination.chat_id)
+    found = findings.as_seen_by(conn, found, change.store, reader)
+    is_gated = proposal.candidate.gated and change.op in ("add", "replace", "adopt")
+    offered = cards.answers(rt, change, found) if is_gated and found.neighbours else []
+    is_plain = proposal.state == "pending" and not proposal.candidate.first
+    replaces = is_plain and "replace" in offered and _is_a_change(rt, conn, change, found)
+    if replaces:
+        below.append(cards.beside(language, number))
+        found = replace(found, neighbours=found.neighbours[:1])
+    elif is_gated:
+        below += cards.finding(found, offered, language, number, report.id)
+    if replaces or was:
+        old = found.neighbours[0] if replaces else Memory("", was, "")
+        text = cards.changed(number, old, change.text, below)
+    else:
+        text = cards.proposal(rt.home, number, proposal.candidate.changes, language, below)
+    shown = Shown(proposal.hash, found.verdict, found.neighbours, replaces=replaces)
+    return Page(text, {proposal.id: shown})
+
+
+def _is_a_change(rt: Runtime, conn: Connection, change: Change, found: Finding) -> bool:
+    """What is merely close, or was kept for other people, is replaced only in so many words."""
+    old, *others = found.neighbours
+    is_clash = found.verdict == "conflict" or (
+        not others and relate(change.text, old.text) == "opposite"
+    )
+    seen_by = catalogue.of(conn).audience_of(rt.conversations, change.store, old)
+    return change.op == "add" and is_clash and seen_by == change.audience
+
+
+def _quote(report: Report, proposal: Proposal) -> list[str]:
+    """The words that a meeting's decision rests on, and the way to their message."""
+    if not (report.minutes and proposal.candidate.evidence):
+        return []
+    said, cited = proposal.candidate.evidence[0], report.minutes.get("cited_messages", ())
+    links = (
+        c["link"] for c in cited if (c["source"], c["message_id"]) == (said.source, said.message_id)
+    )
+    quote, link = one_line(said.quote, 300), next(links, "")
+    if any(quote in note for note in proposal.candidate.notes):
+        return [link] if link else []
+    words = "" if comparable(quote) == comparable(proposal.text) else f"“{quote}”"
+    return [one_line(f"{words} — {said.speaker} {link}")]
+
+
+def _told_before(conn: Connection, report: Report) -> tuple[list[Report], dict[str, Shown]]:
+    """The earlier revisions that were sent here, and the proposals that they showed."""
+    rows = conn.execute(
+        select(reports.c.body, deliveries.c.shows)
+        .join(deliveries, deliveries.c.report_id == reports.c.id)
+        .where(reports.c.subject == report.subject, reports.c.revision < report.revision)
+        .where(deliveries.c.kind == "part", deliveries.c.state == "sent")
+        .where(deliveries.c.channel == report.destination.channel)
+        .order_by(deliveries.c.id)
+    ).all()
+    seen = {name: codec.load(Shown, shown) for row in rows for name, shown in row.shows.items()}
+    return [codec.load(Report, row.body) for row in rows], seen
+
+
+def _brief(
+    rt: Runtime,
+    conn: Connection,
+    report: Report,
+    shown: Sequence[Proposal],
+    told: Sequence[Report],
+    seen: dict[str, Shown],
+) -> list[Page]:
+    """What the chat does not know yet, with each decision once."""
+    *earlier, minutes = (codec.load(Minutes, one.minutes) for one in (*told, report))
+    language, minutes = report.language, wording.news(minutes, earlier)
+    ids = {(cited.source, cited.message_id): cited.id for cited in minutes.cited_messages}
+
+    def rests_on(point: Point, proposal: Proposal) -> bool:
+        cited = {ids.get((item.source, item.message_id)) for item in proposal.candidate.evidence}
+        return not cited.isdisjoint(point.source_message_ids)
+
+    before = proposals.find(conn, subject=report.subject) if told else []
+    gone = [
+        p for p in before if p.state == "superseded" and p.id in seen and p.report == told[-1].id
+    ]
+    new, blocks = [proposal for proposal in shown if proposal.id not in seen], []
+    for proposal in new:
+        turns = [point for point in minutes.temporal_conflicts if rests_on(point, proposal)]
+        old = [p for p in gone if any(rests_on(point, p) for point in turns)][:1]
+        gone = [p for p in gone if p not in old]
+        blocks.append(card(rt, conn, report, proposal, "".join(p.text for p in old)))
+    blocks += [Page(_WITHDRAWN(language, text=one_line(p.text))) for p in gone]
+    decided = [*before, *shown, *proposals.of_report(conn, report.id)]
+    texts = {comparable(proposal.text) for proposal in decided}
+    left = replace(
+        minutes,
+        agreements=tuple(p for p in minutes.agreements if comparable(p.text) not in texts),
+        # What was said and changed before anyone was told of it is for the full minutes.
+        temporal_conflicts=tuple(
+            p
+            for p in minutes.temporal_conflicts
+            if told and not any(rests_on(p, d) for d in (*new, *gone))
+        ),
+    )
+    rest = list(map(Page, wording.brief(left, language)))
+    if (blocks or rest) and (same := [p for p in shown if p.id in seen]):
+        numbers = cards.listed([proposal.number for proposal in same], language)
+        blocks.append(Page(_AS_BEFORE(language, numbers=numbers), {p.id: seen[p.id] for p in same}))
+    return [*([Page(_HEADING(language))] if new and not told else []), *blocks, *rest]
+
+
+def _last_part(
+    rt: Runtime, report: Report, blocks: list[Page], shown: Sequence[Proposal], rest: str = ""
+) -> list[Page]:
+    shows = {name: one for block in blocks for name, one in block.shows.items()}
+    how = _how(rt, report, shown, shows) if shown else []
+    how = how if rt.config.memory.enabled else [_OFF(report.language)]
+    *first, last = _fill(
+        [*blocks, Page("\n".join([*how, rest]))], notices.room(rt, report.destination)
+    )
+    return [*first, replace(last, buttons=_buttons(shown, report.language))]
+
+
+def _how(
+    rt: Runtime, report: Report, shown: Sequence[Proposal], shows: dict[str, Shown]
+) -> list[str]:
+    """The one move that approves, with what it really does, and then the other replies that fit."""
+    language, last, is_many = report.language, shown[-1], len(shown) > 1
+    asking = [p for p in shown if shows[p.id].verdict in ANSWERS and not shows[p.id].replaces]
+    ready = [p for p in shown if p not in asking and not p.candidate.optional]
+    verb, numbers = cards.verb(ready or shown), [proposal.number for proposal in ready]
+    if len(asking) == len(shown):  # each card lists its own answers
+        return []
+
+    def typed(action: Action, *picked: int) -> str:
+        return cards.command(
+            action, language, *(picked if is_many or not ready else ()), under=verb
+        )
+
+    effects = {cards.effect(proposal.candidate.changes) for proposal in ready or [last]}
+    does = (
+        effects.pop().does
+        if len(effects) == 1
+        else cards.KEEP.does
+        if verb == "remember"
+        else _EVERYTHING
+    )
+    it = (_ALL if is_many else _IT)(language)
+    if len(ready) < len(shown):
+        it = _SOME(language, numbers=cards.listed(numbers or [last.number], language))
+    word = typed(verb) if ready else typed(verb, last.number)
+    is_telegram = report.destination.channel == "telegram"
+    can_tap = ready and is_telegram and not rt.config.telegram.approval_bot_token_env
+    move = commands.tap(verb, report.id) if can_tap else word
+    lines = [(_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move)]
+    others = [word] if can_tap else []
+    others += [_BUT(language, word=word, number=numbers[-1])] if numbers[1:] else []
+    others.append(typed("reject", last.number))
+    if verb == "remember" and last.change.op != "adopt":
+        others.append(typed(verb, last.number) + _WORDING(language))
+    lines.append(_OR(language, replies=" · ".join(others)))
+    close = [
+        p.number for p in asking if shows[p.id].neighbours and shows[p.id].verdict != "duplicate"
+    ]
+    if close and ready:
+        reply = f"{typed(verb, *numbers)}, {typed('keep_both', *close)}"
+        lines.append(_AT_ONCE(language, reply=reply))
+    return [*lines, _BUSY(language, word=word)] if is_telegram else lines
+
+
+def _numbered(parts: Sequence[Sequence[Page]]) -> list[Page]:
+    """A long part takes several messages."""
     return [
         replace(page, place=_place(number, len(parts), piece, len(part)))
         for number, part in enumerate(parts, 1)
         for piece, page in enumerate(part, 1)
     ]
-
-
-def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal) -> Page:
-    """One proposal as the report's readers may see it."""
-    change, language = proposal.change, report.language
-    below = list(proposal.candidate.notes)
-    found = proposal.finding or Finding("novel")
-    reader = rt.conversations.viewer_in(report.destination.chat_id)
-    found = findings.as_seen_by(conn, found, change.store, reader)
-    if proposal.finding and proposal.candidate.gated and change.op in ("add", "replace", "adopt"):
-        offered = cards.answers(rt, change, found)
-        below += cards.finding(found, offered, language, proposal.number, report.id)
-    text = cards.proposal(rt.home, proposal.number, proposal.candidate.changes, language, below)
-    return Page(text, {proposal.id: Shown(proposal.hash, found.verdict, found.neighbours)})
-
-
-def _proposal_blocks(
-    rt: Runtime, conn: Connection, report: Report, shown: Sequence[Proposal], repeats: int
-) -> list[Page]:
-    language = report.language
-    blocks = [Page(_HEADING(language) if report.minutes else report.title), Page(report.intro)]
-    blocks += [card(rt, conn, report, proposal) for proposal in shown]
-    if repeats:
-        blocks.append(Page(_REPEATS(language, count=repeats)))
-    if not rt.config.memory.enabled:
-        return [*blocks, Page(_OFF(language))]
-    how = _how(shown, language) if shown else _NOTHING(language)
-    if report.destination.channel == "telegram":
-        how += "\n" + _BUSY(language, word=cards.command(cards.verb(shown), language))
-    return [*blocks, Page(how)]
-
-
-def _how(shown: Sequence[Proposal], language: Language) -> str:
-    """The replies that fit, each with what it really does."""
-    verb, last, is_many = cards.verb(shown), shown[-1], len(shown) > 1
-    it = (_ALL if is_many else _IT)(language)
-    numbers: dict[cards.Effect, list[int]] = {}
-    for one in (one for one in shown if not one.candidate.optional):
-        numbers.setdefault(cards.effect(one.candidate.changes), []).append(one.number)
-
-    def typed(action: Action, *picked: int) -> str:
-        return cards.command(action, language, *(picked if is_many else ()), under=verb)
-
-    lines = [f"{typed(verb)} — {_EVERYTHING(language)}"] if len(numbers) > 1 else []
-    for effect, some in numbers.items():
-        if len(some) == len(shown):
-            lines.append(f"{typed(effect.verb)} — {effect.does(language, it=it)}")
-        else:
-            does = effect.does(language, it=(_THESE if some[1:] else _IT)(language))
-            lines.append(f"{typed(effect.verb, *some)} — {does}")
-    if is_many and len(numbers) < 2:
-        lines.append(f"{typed(verb, shown[0].number, last.number)} — {_ONLY(language)}")
-    if verb == "remember" and last.change.op != "adopt":
-        lines.append(typed(verb, last.number) + _WORDING(language))
-        lines.append(f"{typed('draft')} — {_DRAFT(language, it=it)}")
-    refusal = _NEVER if cards.effect(last.candidate.changes) == cards.KEEP else _LEAVE
-    lines.append(f"{typed('reject', last.number)} — {refusal(language)}")
-    return "\n• ".join([_UNTIL(language), *lines])
 
 
 def _fill(blocks: Sequence[Page], room: int) -> list[Page]:

@@ -62,10 +62,11 @@ def _post(rt: Runtime, conn: Connection, report: Report, request: str | None) ->
     listed = proposals.of_report(conn, report.id)
     shown = [proposal for proposal in listed if proposal.state in OPEN_STATES]
     if shown or report.minutes or (report.intro and not listed):
-        repeats = sum(proposal.stop_reason == "repeat" for proposal in listed)
-        parts = pages(rt, conn, report, shown, repeats)
+        parts = pages(rt, conn, report, shown, asked=request is not None)
         about = {"report_id": report.id}
         notices.post(rt, conn, parts, "part", report.destination, report.language, request, about)
+        for proposal in () if parts else shown:
+            proposals.hand_back(conn, proposal)
     if report.minutes:
         nas.request(rt, conn, request)
 

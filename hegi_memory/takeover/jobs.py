@@ -14,7 +14,7 @@ from hegi_memory.model.memory import StoreRef
 from hegi_memory.model.orders import Order, Priority
 from hegi_memory.model.proposals import OPEN_STATES
 from hegi_memory.records import approvals, notices, proposals
-from hegi_memory.report.pages import pages
+from hegi_memory.report.pages import in_full
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover.tables import Row, words
 from hegi_memory.util.text import one_line
@@ -94,7 +94,7 @@ def _send_the_rest(rt: Runtime, run: Run[SendTheRest]) -> None:
     def post(conn: Connection) -> None:
         report = proposals.require_report(conn, run.order.report)
         shown = [p for p in proposals.of_report(conn, report.id) if p.state in OPEN_STATES]
-        rest = [p for p in pages(rt, conn, report, shown) if int(p.place[0]) in run.order.parts]
+        rest = in_full(rt, conn, report, shown, run.order.parts)
         about = {"report_id": report.id}
         notices.post(rt, conn, rest, "part", report.destination, report.language, None, about)
 

@@ -18,7 +18,7 @@ from telegram import (
 from telegram.constants import MessageLimit
 
 from hegi_memory.config import Config
-from hegi_memory.errors import RetryLaterError, UnavailableError, UncertainSendError
+from hegi_memory.errors import OutageError, RetryLaterError, UnavailableError, UncertainSendError
 from hegi_memory.home import Home
 from hegi_memory.model import commands
 from hegi_memory.model.audience import Place
@@ -48,6 +48,7 @@ class TelegramChannel:
     ) -> None:
         self._home, self._config, self._timeout = home, config, timeout
         self._clients: dict[Account, Client] = {}
+        self._names: dict[Account, str] = {}
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(clock))
 
     def send(self, message: Outgoing) -> Sent:
@@ -84,7 +85,7 @@ class TelegramChannel:
     def _post(self, account: Account, message: Outgoing) -> Sent:
         if account not in self._clients:
             self._clients[account] = Client(account, self._timeout)
-        to = message.destination
+        to, text = message.destination, self._addressed(account, message.text)
         topic = None if to.thread_id in _GENERAL_TOPIC else int(to.thread_id)
         reply = None
         if message.reply_to:
@@ -97,8 +98,8 @@ class TelegramChannel:
             sent = self._clients[account].call(
                 lambda bot: bot.send_message(
                     to.chat_id,
-                    message.text,
-                    entities=entities_for(message.text),
+                    text,
+                    entities=entities_for(text),
                     link_preview_options=LinkPreviewOptions(is_disabled=True),
                     message_thread_id=topic,
                     reply_parameters=reply,
@@ -108,6 +109,21 @@ class TelegramChannel:
             if not isinstance(sent, Message):
                 raise UncertainSendError("Telegram gave no clear answer")
         return Sent(account.bot_id, str(sent.chat.id), str(sent.message_id))
+
+    def _addressed(self, account: Account, text: str) -> str:
+        """With `require_mention`, Hermes hears only a command that names its bot."""
+        taps = [found for found in commands.TAP.finditer(text) if _is_its_own(found[0], text)]
+        if taps and account not in self._names:
+            try:
+                self._names[account] = self._clients[account].call(lambda bot: bot.get_me()).name
+            except UncertainSendError as error:
+                raise OutageError(str(error)) from None  # nothing was sent
+        return text.replace(taps[-1][0], taps[-1][0] + self._names[account]) if taps else text
+
+
+def _is_its_own(word: str, text: str) -> bool:
+    """Only the command that approves this very message may be tapped, never a quoted one."""
+    return bool(commands.TAP.match(word)) and commands.named_in(word) == commands.report_in(text)
 
 
 # Telegram would turn a quoted /command into a button that sends it, and a @name into a ping.
@@ -129,7 +145,8 @@ def entities_for(text: str) -> list[MessageEntity]:
         # All of it, or a tap on "/memory remember 2" would copy a command that covers more.
         if match[0] == "/memory" and commands.parse(line):
             end = start + len(line)
-        found.append(MessageEntity(MessageEntity.CODE, start, end - start))
+        kind = MessageEntity.BOT_COMMAND if _is_its_own(match[0], text) else MessageEntity.CODE
+        found.append(MessageEntity(kind, start, end - start))
     return list(MessageEntity.adjust_message_entities_to_utf_16(text, found))
 
 

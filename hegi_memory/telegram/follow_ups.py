@@ -76,7 +76,7 @@ def joined(event: Any) -> tuple[bool, bool]:
 def _may_take_back(message: Any, reply: Reply) -> bool:
     """All but a command that says the same, or is about other proposals."""
     first, then = commands.parse(reply.text), commands.parse(message.text)
-    if first is None or first.action in ("draft", "reject"):
+    if first is None or all(one.action in ("draft", "reject") for one in first.each):
         return False
     if then is None:
         return True
@@ -84,4 +84,4 @@ def _may_take_back(message: Any, reply: Reply) -> bool:
     if about and about != (commands.report_in(reply.replied_text) or first.report):
         return False
     is_apart = first.numbers and then.numbers and not {*first.numbers} & {*then.numbers}
-    return not (is_apart or then == first)
+    return not ((is_apart and not (first.then or then.then)) or then == first)

@@ -53,7 +53,7 @@ def hold_a_meeting(lab, topic, talk, decisions):
         pending = [row[0] for row in lab.rows(query)]
         is_whole = len(pending) == len(decisions) and len(set(pending)) == 1
         ends = [m for m in lab.api.sent if m["message_id"] > last["message_id"] and is_whole]
-        return next((m for m in ends if m["text"].endswith(f"4/4 · {pending[0]}")), None)
+        return next((m for m in ends if m["text"].endswith(f" · {pending[0]}")), None)
 
     return lab.until(report, "the report")
 

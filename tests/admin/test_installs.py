@@ -238,7 +238,7 @@ def test_the_four_commands_of_the_readme_lead_to_a_report(environment, repositor
     hermes.ask("Decision: releases go out on Tuesdays.")
 
     def last_part():
-        return [sent for sent in hermes.api.sent if "HEGI 4/4" in sent["text"]]
+        return [sent for sent in hermes.api.sent if "/hegi" in sent["text"]]
 
     (report,) = hermes.until(last_part, "the report")
     assert report["chat"]["id"] == GROUP["id"]

@@ -37,7 +37,12 @@ def test_the_sample_ends_with_a_recalled_memory_and_leaves_nothing(world, tmp_pa
 
     result = world.hegi("try", "--reply", "remember")
 
-    shown = ["Birdsong Lab", "Professor (1001)", "4/4", *(f"✓ {step} " for step in STEPS)]
+    shown = [
+        "Birdsong Lab",
+        "Professor (1001)",
+        "Proposed for memory",
+        *(f"✓ {step} " for step in STEPS),
+    ]
     shown += ["Lessons", "The memory file", "## Evidence", "hegi recall", "approved by terminal"]
     places = [result.out.index(words) for words in shown]
     assert (result.status, result.err, places) == (0, "", sorted(places))

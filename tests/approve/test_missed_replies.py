@@ -126,7 +126,8 @@ def test_wording_from_the_transcript_is_not_repeated(world, agent, report):
 
 
 def test_a_missed_undo_is_asked_for_and_then_undoes_that_memory_alone(world, agent, report):
-    _, receipt = world.reply("remember", report)
+    world.reply("remember 1", report)
+    (receipt,) = world.reply("remember", report)
     agent.ask(PROFESSOR, "undo", later(world).clock(), reply_to=receipt.text)
 
     (ask,) = asks(world)

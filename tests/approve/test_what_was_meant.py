@@ -18,7 +18,8 @@ REMOVAL = Change(FILE, "remove", targets=OLD)
 
 
 def replies(card):
-    return dict(line[2:].split(" — ") for line in card.text.splitlines() if line.startswith("• "))
+    move, others = card.text.split("\n\n")[-2].splitlines()[:2]
+    return [move.split()[-1], *others.partition(": ")[2].split(" · ")]
 
 
 @pytest.mark.parametrize(
@@ -41,10 +42,10 @@ def test_a_card_names_its_effect_in_words_that_the_grammar_takes(world, changes,
     candidate = Candidate("edit", changes[-1], first=tuple(changes[:-1]), gated=False)
     world.propose(candidate, chat=PROFESSOR)
     english = replies(world.chat.last)
+    assert f"\nTo {does}" in world.chat.last.text and english[1] == verb
     world.propose(candidate, chat=PROFESSOR, language="ko")
     korean = replies(world.chat.last)
 
-    assert english[verb].startswith(does)
     assert [commands.parse(word) and commands.parse(word).action for word in korean] == [
         commands.parse(word).action for word in english
     ]
@@ -57,7 +58,7 @@ def test_in_a_chat_remember_takes_nothing_away(world, command):
     world.hegi(*command, world.remember(SEEDS).id)
     world.drain()
     card = world.chat.last
-    verb = next(iter(replies(card))).split()[0]
+    verb = replies(card)[1]
 
     for unfit in ("remember", "move", "ok"):
         (hint,) = world.reply(unfit, card)
@@ -89,7 +90,7 @@ def test_a_verb_approves_only_the_proposals_that_it_fits(world, reply, kept):
     old = world.remember(ZOTERO)
     removal = replace(world.decision("").change, op="remove", targets=(old,))
     world.propose(SEEDS, Candidate("edit", removal, gated=False))
-    assert list(replies(world.chat.last)) == ["apply", "remember 1", "forget 2", "reject 2"]
+    assert replies(world.chat.last)[1:] == ["apply", "apply all but 2", "reject 2"]
 
     told = world.reply(reply)
 

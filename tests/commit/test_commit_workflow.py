@@ -21,10 +21,10 @@ def test_nothing_is_kept_before_a_reply(world):
 def test_remember_keeps_each_proposal_once_with_a_receipt(world):
     world.propose(A, B)
 
-    receipts = world.reply("remember")
+    (receipt,) = world.reply("remember")
 
     assert world.kept() == [A, B]
-    assert [(A in r.text, B in r.text) for r in receipts] == [(True, False), (False, True)]
+    assert receipt.text.startswith("✓ Remembered 1 and 2.\nTo take them back, reply: undo")
     assert [entry.approved_by for entry in world.ledger()] == [PROFESSOR] * 2
     assert len(list((world.home.forest / "04 stm").rglob("*.md"))) == 2
 
@@ -218,14 +218,16 @@ def test_a_draft_that_differs_from_the_approval_is_not_committed(world, monkeypa
     assert world.kept() == [] and "not the text that was approved" in why.text
 
 
-def test_undo_on_a_receipt_takes_back_that_memory_alone(world):
-    world.propose(A, B)
-    first, _ = world.reply("remember")
+@pytest.mark.parametrize(("words", "kept"), [("되돌려", [B]), ("undo 3", [A, B])])
+def test_undo_on_a_receipt_takes_back_only_what_that_reply_did(world, words, kept):
+    world.propose(A, B, C)
+    report = world.chat.last
+    (receipt,) = world.reply("all but 2")
+    world.reply("remember", report)
 
-    world.reply("되돌려", first)
+    (undone,) = world.reply(words, receipt)
 
-    assert world.kept() == [B]
-    assert [entry.op for entry in world.ledger()] == ["add", "add", "revert"]
+    assert (world.kept(), undone.text.count("✓ Undone")) == (kept, 1)
 
 
 def test_undo_refuses_a_memory_that_has_changed_since(world):

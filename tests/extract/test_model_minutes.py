@@ -41,7 +41,7 @@ def test_an_endpoint_writes_minutes_whose_every_claim_cites_its_messages(lab, mo
     ]
     assert minutes["action_items"][0]["deadline"] == "2026-03-13"
     assert (minutes["engine"], minutes["model"], minutes["confidence"]) == ("endpoint", "mock", 1)
-    assert "Seo Yuna said: “Then we go with the station split.”" in parts[3].text
+    assert "Seo Yuna said: “Then we go with the station split.”" in parts[-1].text
     assert "No model was used" not in parts[0].text and len(model.requests) == 1
 
 
@@ -126,7 +126,7 @@ def test_korean_talk_is_asked_for_in_korean_and_tomorrow_becomes_a_date(lab, mod
     parts = lab.meet("P: 내일까지 초록 제출하기로 합시다.")
 
     assert "in Korean" in model.requests[0].text
-    assert "1. 초록은 2026-03-07까지 제출한다." in parts[3].text
+    assert "1. 초록은 2026-03-07까지 제출한다." in parts[-1].text
 
 
 def test_a_long_meeting_is_read_whole_in_pieces_and_merged(lab, model):

@@ -51,7 +51,7 @@ def a_meeting_is_reported_in_four_parts(lab):
     stored = "SELECT 1 FROM messages WHERE observed"
     lab.until(lambda: len(lab.rows(stored, db="state.db")) == len(TALK), "Hermes to store the talk")
 
-    lab.configure()
+    lab.configure(reports={"style": "full"})
     last = lab.posted("HEGI 4/4")
 
     footers = re.findall(r"HEGI (\S+) · (\S+)", lab.api.describe())
@@ -68,7 +68,7 @@ def the_professors_word_commits_each_proposal_once(lab, report):
 
     word = lab.api.message(PROFESSOR, report["chat"], "기억해", report)
     lab.handle(lambda: lab.bot.push(message=word))
-    assert [receipt["text"][:4] for receipt in lab.answers(word)] == ["✓ 1번", "✓ 2번"]
+    assert [receipt["text"][:8] for receipt in lab.answers(word)] == ["✓ 1번, 2번"]
     kept = {path: path.read_bytes() for path in lab.memories()}
     assert (len(kept), lab.states(report)) == (2, ["committed"] * 2)
 
@@ -120,8 +120,8 @@ def another_matter_is_kept_apart_and_only_forget_removes_it(lab):
     assert "Private:" in receipt["text"]
     assert lab.states(report) == ["pending", "committed"]
 
-    lab.hegi("forget", re.search(r"as (\S+)", receipt["text"])[1])
-    card = lab.posted("forget — remove it from memory")
+    lab.hegi("forget", lab.hegi("recall", "printer")[0]["id"])
+    card = lab.posted("To remove it from memory")
     lab.bot.say("/memory remember", reply_to=card)
     lab.posted("does not fit", after=card)
     assert len(lab.memories()) == 5

@@ -32,7 +32,7 @@ def curator(tmp_path_factory):
         stored = "SELECT 1 FROM messages WHERE observed"
         lab.until(lambda: len(lab.rows(stored, db="state.db")) == len(talk), "the talk")
         lab.configure(recall=PATIENT, lessons={"enabled": False})
-        lab.report = lab.posted("HEGI 4/4")
+        lab.report = lab.posted("/remember_")
         lab.handle(lambda: lab.bot.say("remember", reply_to=lab.report))
         lab.until_in_force(
             recall=PATIENT, lessons={"enabled": False}, episode={"quiet_minutes": 99}

@@ -76,13 +76,97 @@ def test_any_text_can_be_read(text):
     "text",
     [
         *("approve", "/approve", "yes", "ok", "remeber", "기억해?", "remember?", "remember:"),
-        *("reject: why", "remember 1-3", "1 remember 2", "do not remember", "remember this one"),
+        *("reject: why", "remember 3-1", "1 remember 2", "do not remember", "remember this one"),
         "remember r-00000000 r-11111111",
     ],
 )
 def test_a_near_miss_is_no_command_but_gets_a_hint(text):
     assert commands.parse(text) is None
     assert commands.is_near_miss(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        *(
+            (text, [("remember", (), ())])
+            for text in ("Save them all!", "all", "keep it", "전부 저장해줘", "다 기억해")
+        ),
+        *(
+            (text, [("remember", (1, 2, 3), ())])
+            for text in (
+                "1-3",
+                "1, 2 and 3",
+                "save 1 to 3",
+                "1~3번 기억해",
+                "1번부터 3번까지 저장해 주세요",
+            )
+        ),
+        *(
+            (text, [("remember", (), (2,))])
+            for text in (
+                "all but 2",
+                "keep all except 2",
+                "remember, but not 2",
+                "2번은 빼고 저장해줘",
+                "2번 빼고 나머지 다 기억해",
+                "2번만 빼고 전부",
+            )
+        ),
+        *(
+            (text, [("remember", (2,), ())])
+            for text in ("only 2", "save just 2", "2번만", "2번만 저장")
+        ),
+        ("remember 1-4 except 2 and 3", [("remember", (1, 2, 3, 4), (2, 3))]),
+        ("reject all but 2", [("reject", (), (2,))]),
+        ("2번 저장하지 마", [("reject", (2,), ())]),
+        *(
+            (text, [("remember", (1, 3), ()), ("reject", (2,), ())])
+            for text in (
+                "remember 1 3\nreject 2",
+                "/memory save 1 and 3, reject 2",
+                "1번 3번 기억해, 2번 기억하지 마",
+            )
+        ),
+        (
+            "remember 1: Seeds are fixed.\nreplace 2",
+            [("remember", (1,), ()), ("replace", (2,), ())],
+        ),
+    ],
+)
+def test_natural_replies_are_read_by_the_grammar(text, meant):
+    assert [(c.action, c.numbers, c.excepted) for c in commands.parse(text).each] == meant
+    assert not commands.is_plain_talk(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "2",
+            "2번",
+            "2번 빼고",
+            "all but",
+            "all but the last",
+            "all but 2?",
+            "save both",
+            "1-999",
+        ),
+        *("save all if 2 is right", "remember 1 but 2", "don't save 2", "2번 빼고 저장할까요?"),
+        *("reject 2\n1 3", "remember\nbut not 2", "remember 1: x\nreject 2\nmaybe", "save: later"),
+        *("2번 안 빼고 저장해", "not all", "all wrong 2", "2026-03-06", "/remember_0a1b2c3d not"),
+    ],
+)
+def test_a_doubtful_reply_is_no_command(text):
+    assert commands.parse(text) is None
+
+
+@pytest.mark.parametrize("bot", ["", "@lab_bot"])
+def test_a_tap_names_its_verb_and_its_report(bot):
+    tapped = commands.tap("forget", "r-0a1b2c3d") + bot
+
+    assert commands.parse(tapped) == Command("forget", report="r-0a1b2c3d")
+    assert commands.parse(f"They wrote {tapped}") is None
 
 
 @pytest.mark.parametrize(

@@ -65,16 +65,17 @@ def test_a_korean_item_is_closed_in_korean(lab):
     parts = lab.meet("S: 결과 표 정리 끝냈습니다.")
 
     assert listed(lab) == {"결과 표 정리": ("Minjun", "2026-03-09", "done")}
-    assert "Minjun: 결과 표 정리 (기한 2026-03-09, 완료" in parts[-2].text
+    assert "Minjun: 결과 표 정리 (기한 2026-03-09, 완료" in parts[-1].text
 
 
 def test_a_later_report_shows_what_is_still_open_or_overdue(lab):
+    lab.world.configure(reports={"style": "full"})
     lab.meet(ASSIGNED, silence=4 * DAY)
 
     still_open = lab.meet("P: Decision: seeds are fixed at 42.")[-2].text.split("Still open")[1]
 
     assert "Jisoo: Draft the related work section (due 2026-03-09, OVERDUE" in still_open
-    assert "Minjun: Rerun the baseline on the holdout (due 2026-03-13, a-" in still_open
+    assert "Minjun: Rerun the baseline on the holdout (due 2026-03-13)" in still_open
 
 
 def test_a_model_is_shown_the_open_items_and_closes_one_by_its_id(lab, model):

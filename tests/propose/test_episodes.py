@@ -17,6 +17,7 @@ TALK = """
 
 
 def test_a_meeting_is_reported_once_in_four_parts_after_the_silence(lab):
+    lab.world.configure(reports={"style": "full"})
     assert lab.meet(TALK, silence=9) == []
 
     parts = lab.wait(2)
@@ -24,9 +25,10 @@ def test_a_meeting_is_reported_once_in_four_parts_after_the_silence(lab):
     assert [re.search(r"HEGI (\S+)", part.text)[1] for part in parts] == [
         f"{number}/4" for number in (1, 2, 3, 4)
     ]
-    headings = ("Agenda", "What the agents argued", "Action items", "Proposed for memory")
+    headings = ("Agenda", "What the agents argued", "Agreed", "Proposed for memory")
     assert all(heading in part.text for heading, part in zip(headings, parts, strict=True))
-    assert "1. The experiment database is PostgreSQL.\n   [2026-03-06 · lab]" in parts[3].text
+    assert "1. The experiment database is PostgreSQL.\n   “Decision: the" in parts[3].text
+    assert not re.search(r"None rec|\[m\d|mtg-", "".join(part.text for part in parts))
     assert (lab.wait(60), lab.world.memories()) == ([], [])
 
 
@@ -53,8 +55,8 @@ def test_talk_that_resumes_revises_the_meeting_and_supersedes_only_what_changed(
     second = lab.meet("P: Actually, let's move the seminar to Thursdays instead.")
 
     assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(6, 2)]
-    assert first[0].report != second[0].report and "Revision 2" in second[0].text
-    assert "was changed to" in second[2].text
+    assert first[0].report != second[0].report and "PostgreSQL" not in second[0].text
+    assert "The seminar is on Tuesdays.\n   → We will move" in second[0].text
     assert [p.text for p in lab.world.proposals("superseded")] == ["The seminar is on Tuesdays."]
     assert database.id in [proposal.id for proposal in lab.world.proposals("pending")]
     lab.world.reply("remember")
@@ -68,9 +70,10 @@ def test_a_revision_does_not_ask_again_what_was_answered(lab, reply):
     lab.meet(TALK)
     lab.world.reply(reply)
 
-    last = lab.meet("S: The room is booked for the whole term.")[-1]
+    (last,) = lab.meet("P: Decision: figures are saved as PDF.")
 
-    assert "seminar" in last.text and "PostgreSQL" not in last.text
+    assert ". Figures" in last.text and "still waiting: " in last.text
+    assert "PostgreSQL" not in last.text
 
 
 def test_talk_after_a_longer_gap_is_another_meeting(lab):
@@ -84,11 +87,13 @@ def test_talk_after_a_longer_gap_is_another_meeting(lab):
 def test_a_source_that_was_away_adds_its_part_to_the_same_meeting(lab):
     lab.talk(TALK)
     lab.use(analyst=lab.a.path)
-    assert "SQLite" not in lab.wait()[1].text
+    lab.wait()
+    assert "SQLite" not in str(lab.minutes())
 
     lab.use(analyst=lab.a.path, critic=lab.b.path)
 
-    assert "critic: SQLite would be simpler" in lab.wait(60)[1].text
+    lab.wait(60)
+    assert "SQLite would be simpler" in str(lab.minutes())
     assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(5, 2)]
 
 
@@ -120,7 +125,7 @@ def test_minimum_agents_is_capped_at_the_number_configured(lab):
     lab.world.configure(episode={"minimum_agents": 5})
     lab.use(analyst=lab.a.path)
 
-    assert len(lab.meet(TALK)) == 4
+    assert len(lab.meet(TALK)) == 1
 
 
 def test_topics_that_overlap_are_separate_meetings_each_reported_in_its_own(lab):
@@ -130,7 +135,7 @@ def test_topics_that_overlap_are_separate_meetings_each_reported_in_its_own(lab)
 
     parts = lab.wait()
 
-    assert sorted(part.thread_id for part in parts) == ["7"] * 4 + ["9"] * 4
+    assert sorted(part.thread_id for part in parts) == ["7", "9"]
     assert {part.thread_id for part in parts if "PostgreSQL" in part.text} == {"7"}
 
 
@@ -159,7 +164,7 @@ def test_what_ended_before_a_restore_is_never_reported(lab):
         ("reported", ""),
         ("skipped", "it ended before a restore"),
     ]
-    assert len(lab.meet("P: Decision: the abstract has 200 words.")) == 4
+    assert len(lab.meet("P: Decision: the abstract has 200 words.")) == 1
 
 
 @pytest.mark.parametrize("days", [0.5, 3, 400])
@@ -169,7 +174,7 @@ def test_a_clock_that_was_ahead_at_the_first_start_costs_no_meeting(lab, days):
     lab.wait(days * 1440)
     lab.world.clock.now -= days * 86400
 
-    assert len(lab.meet(TALK)) == 4
+    assert len(lab.meet(TALK)) == 1
     lab.wait(60)
     lab.talk("P: Decision: said while the worker was down.")
     lab.wait(days * 1440)
@@ -219,7 +224,7 @@ def test_a_clock_that_falls_behind_brings_back_no_old_talk(lab):
 def test_talk_stamped_far_in_the_future_does_not_wait_for_ever(lab):
     lab.a.hear(PROFESSOR, "Decision: seeds are fixed at 42.", lab.world.clock.now + 400 * 86400)
 
-    assert len(lab.wait(0)) == 4
+    assert len(lab.wait(0)) == 1
 
 
 def test_an_incident_proposes_nothing_but_own_wording_can_keep_something(lab):
@@ -230,10 +235,10 @@ def test_an_incident_proposes_nothing_but_own_wording_can_keep_something(lab):
         analyst: I restarted it, and it is back up.
     """)
 
-    assert "Operational incident" in parts[0].text and "no_memory" in parts[3].text
+    assert "an incident never becomes a memory" in parts[0].text
     lab.world.reply("remember")
     assert lab.world.proposals() == []
-    lab.world.reply("remember: Checkpoints are deleted after 30 days.", parts[3])
+    lab.world.reply("remember: Checkpoints are deleted after 30 days.", parts[0])
     assert lab.world.kept() == ["Checkpoints are deleted after 30 days."]
 
 
@@ -272,10 +277,10 @@ def test_a_rehearsal_shows_the_report_and_consumes_nothing(lab):
         (1, "novel"),
         (2, "novel"),
     ]
-    assert "What the agents argued" in shown.err
+    assert "Proposed for memory" in shown.err
     assert (lab.meetings(), lab.world.proposals(), lab.world.jobs()) == ([], [], [])
     assert (lab.world.chat.posted, lab.world.home.archive.exists()) == ([], False)
-    assert len(lab.wait()) == 4
+    assert len(lab.wait()) == 1
 
 
 def test_hegi_meetings_lists_them_and_shows_one(lab):

@@ -110,14 +110,13 @@ def test_a_rejected_write_is_discarded_and_so_is_its_repeat(world, home):
     assert (first.exists(), again.exists(), world.states()) == (False, False, ["rejected"])
 
 
-def test_the_gate_stops_a_staged_write_that_contradicts_the_file(world, home):
+def test_a_staged_write_that_contradicts_the_file_is_shown_as_a_change(world, home):
     fleets.remember(home, "The lab seminar is held on Tuesday in room 301.")
     add(home, "The lab seminar is held on Thursday in room 301.")
     world.run_once()
 
-    (stop,) = world.reply("remember")
-    assert "Tuesday" in stop.text and world.ledger() == []
-    world.reply("replace", stop)
+    assert "Tuesday in room 301.\n   → The lab seminar" in world.chat.last.text
+    world.reply("remember")
 
     assert fleets.remembered(home) == ["The lab seminar is held on Thursday in room 301."]
 

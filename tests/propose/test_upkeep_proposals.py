@@ -92,12 +92,11 @@ def test_a_merge_and_a_move_are_undone_to_the_byte(world, home):
     before = path.read_bytes()
     execute(world)
 
-    receipts = world.reply("remember")
+    (receipt,) = world.reply("remember")
     assert held(home) == ["Use metres.", OVERLAP[1]]
-    assert "to the forest" in receipts[0].text and "Removed" not in receipts[0].text
+    assert "Moved 1" in receipt.text and "Removed" not in receipt.text
     assert "Out of date: /srv/gone/birds no longer exists" in recalled(world, "/srv/gone/birds")
-    for receipt in reversed(receipts):
-        world.reply("undo", receipt)
+    world.reply("undo", receipt)
 
     assert (path.read_bytes(), world.kept()) == (before, [])
 

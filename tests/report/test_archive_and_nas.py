@@ -94,7 +94,7 @@ def test_either_format_can_be_turned_off_and_the_folder_moved(lab, tmp_path):
 
 
 def test_a_missing_nas_is_never_created_and_is_caught_up_when_it_returns(lab, share):
-    assert len([part for part in lab.meet(TALK) if part.report]) == 4
+    assert len([part for part in lab.meet(TALK) if part.report]) == 1
     lab.wait()
     assert not share.exists() and str(share) in lab.world.problems()["nas"]
     assert len(lab.world.chat.texts("nas_root")) == 1

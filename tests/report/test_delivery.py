@@ -43,7 +43,7 @@ def test_retry_after_is_waited_out_in_the_queue_and_nothing_comes_twice(wired):
     wired.clock.now += 1.1
     wired.drain()
     assert places(wired) == ["1", "2", "3", "4"]
-    assert len(wired.api.calls) == 6
+    assert len(wired.api.called("sendMessage")) == 6
 
 
 def test_being_told_to_wait_many_times_never_makes_a_dead_letter(wired):
@@ -131,7 +131,7 @@ def test_a_bot_that_can_write_nowhere_gives_up_and_shows_it_in_status(wired):
     wired.retry_all()
 
     assert wired.jobs("queued") == []
-    assert status(wired)["dead_letters"] == len(wired.api.calls) == 3
+    assert status(wired)["dead_letters"] == len(wired.api.called("sendMessage")) == 3
 
 
 def test_a_private_report_that_cannot_be_sent_is_not_shown_in_the_group(wired):

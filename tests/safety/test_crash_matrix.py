@@ -58,7 +58,7 @@ def assert_maintained(world, entries):
 def test_collecting_and_reporting_end_in_one_meeting_and_every_part(world, api):
     nas = world.home.root / "nas"
     nas.mkdir()
-    world.configure(archive={"nas_root": nas})
+    world.configure(archive={"nas_root": nas}, reports={"style": "full"})
     with closing(hermes_db.HermesDb(world.home.hermes_state, at=time.time() - 1800)) as db:
         db.ask(hermes_db.PROFESSOR, "What is left to settle for the paper?")
         db.answer("The day of the releases is still open.")

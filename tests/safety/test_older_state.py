@@ -74,7 +74,7 @@ def test_a_meeting_that_is_proposed_again_doubles_nothing(world, has_backups):
         world.run_once()
         world.clock.now += 3600
         world.run_once()
-        world.reply("remember", next(m for m in world.chat.posted[::-1] if "4/4" in m.text))
+        world.reply("remember", next(m for m in world.chat.posted[::-1] if "/remember_" in m.text))
 
     world.configure(lessons={"enabled": False})
     with closing(HermesDb(world.home.hermes_state, at=world.clock.now - 60)) as talk:

@@ -106,10 +106,11 @@ def test_an_approval_is_committed_while_another_jobs_call_hangs(lab, model):
 
 
 def test_a_slow_judge_is_told_of_and_then_the_person_judges(world, monkeypatch):
-    world.remember(TUESDAYS)
     world.propose("Releases go out on Fridays.")
     card = world.chat.last
-    monkeypatch.setattr("hegi_memory.commit.workflow._SLOW_SECONDS", 0)
+    world.remember(TUESDAYS)
+    monkeypatch.setattr("hegi_memory.commit.workflow.SLOW_SECONDS", 0)
+    monkeypatch.setattr("hegi_memory.jobs.worker.SLOW_SECONDS", 0)
     monkeypatch.setattr("hegi_memory.commit.workflow._JUDGE_SECONDS", 1)
     with ModelServer() as model:
         world.configure(analysis={"engine": "endpoint", "base_url": model.url, "model": "mock"})

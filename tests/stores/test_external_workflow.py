@@ -47,7 +47,7 @@ def test_the_mcp_store_offers_no_merge_and_declines_one(world, forest):
     world.propose(TUESDAYS, chat=PROFESSOR)  # the group may not see what the forest held
     assert "merge" not in world.chat.last.text
     (answer,) = world.reply("merge")
-    assert "mcp store cannot" in answer.text and forest.drafts() == []
+    assert "cannot be done" in answer.text and forest.drafts() == []
 
 
 def test_a_failed_mcp_search_stops_as_low_recall_and_a_later_reply_commits(world, forest):
@@ -115,7 +115,7 @@ def test_a_failing_backup_is_retried_without_a_second_commit(world, forest, stor
     forest.serve(world, store)
     world.propose(TUESDAYS)
     forest.fail("backup", "fail")
-    assert world.reply("remember") == []
+    assert [message.text[:10] for message in world.reply("remember")] == ["Delayed: 1"]
     assert "backup ended with exit status 1" in world.jobs("queued")[0].error
     world.retry_all()
     assert len(forest.calls("commit", "apply-structured")) == len(world.chat.texts("✓")) == 1

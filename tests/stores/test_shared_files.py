@@ -258,7 +258,7 @@ def test_room_is_made_by_merging_first_and_then_by_moving_what_is_stale(world, o
     operator.teaches(UV)
 
     digest = world.chat.posted[0].text
-    assert (f"Move to the forest: {stale}" in digest, digest.count(stale)) == (True, 1)
+    assert (f"Move to long-term memory: {stale}" in digest, digest.count(stale)) == (True, 1)
     assert operator.entries("memory") == [lasting, long, UV]
     assert "room four" in Agent(world.home).ask("Which room was the audit in?")
     world.reply("undo")
