@@ -46,6 +46,12 @@ class ReadMeeting(Order, kind="meeting", priority=Priority.ANALYSIS):
     store: str
 
 
+class ReadTranscript(Order, kind="transcript", priority=Priority.REPORT, on_request=True):
+    path: str
+    chat_id: str
+    day: str = ""
+
+
 class FindLessons(Order, kind="lessons", priority=Priority.ANALYSIS, on_request=True):
     since: float
     engine: str

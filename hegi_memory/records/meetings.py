@@ -22,6 +22,8 @@ State = Literal["skipped", "analyzing", "reported", "failed"]
 _COLLECTING, _PAUSED = "collecting", "paused"
 _GIST = ("agreements", "action_items", "unresolved_questions", "discussion_flow")
 _GIST_LINES = 12
+RECORDED = "mtg-t"
+"""How the id of a transcript's meeting starts. Talk in the chat never joins one."""
 MESSAGE_COLUMNS = [messages.c[name] for name in Message.__dataclass_fields__]
 
 
