@@ -292,6 +292,10 @@ class Reports(Section):
     """An extension's channel, to use instead of Telegram or the terminal."""
     remind_hours: Positive = 72
     """The wait before the one reminder of what is still pending."""
+    remind_tasks: bool = True
+    """Whether a chat is told, once a day at most, of tasks that are due or overdue."""
+    task_hour: Annotated[Whole, Field(ge=0, le=23)] = 9
+    """The hour of that message, in the conversation's zone."""
     style: Literal["brief", "full"] = "brief"
     """One message, or HEGI's four parts. A home that HEGI ran in gets `full` unless this is set."""
 

@@ -38,7 +38,7 @@ _LATE = Phrase("overdue since {day}", "{day} 기한 지남")
 _KIND, _DEAD_KIND = "tasks", "dead-tasks"
 # A list must fit one message, on any platform.
 _LISTED = 12
-_HOUR, _LAST_HOUR = 9, 20
+_LAST_HOUR = 20
 
 
 def line(task: Task, language: Language) -> str:
@@ -139,7 +139,7 @@ def _remind(rt: Runtime) -> None:
         for chat, tasks in by_chat.items():
             local, mark = known.at(chat).local_time(now), f"tasks told:{chat}"
             to = destinations.for_chat(rt.config, chat or next(iter(known.approvers), ""))
-            told, hour = marks.get(conn, mark, {}), _HOUR
+            told, hour = marks.get(conn, mark, {}), rt.config.reports.task_hour
             is_civil = hour <= local.hour <= max(hour, _LAST_HOUR)
             if not is_civil or told.get("day") == str(local.date()) or to.channel == TERMINAL:
                 continue
@@ -169,7 +169,7 @@ def _stage(task: Task) -> str:
 
 
 def _how_often(rt: Runtime) -> float | None:
-    return 900
+    return 900 if rt.config.reports.remind_tasks else None
 
 
 SERVICE = Service[Runtime](duties=(Duty("task reminders", _remind, every=_how_often),))
