@@ -14,10 +14,10 @@ class DeclinedError(Exception):
 
 
 NEAR_MISS = Phrase(
-    "Nothing was changed. Reply with just: "
-    "remember · remember 1 3 · remember: your wording · reject",
-    "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: "
-    "기억해 · 1번 3번 기억해 · 기억해: 고친 문장 · 기억하지 마",
+    "Nothing was changed. Reply to the report with just: "
+    "remember · all but 2 · remember: your wording · reject",
+    "아무것도 바꾸지 않았습니다. 보고서에 이렇게만 답장해 주세요: "
+    "기억해 · 2번 빼고 기억해 · 기억해: 고친 문장 · 기억하지 마",
 )
 ONLY_THESE = Phrase(
     "Nothing was changed. Reply with just: {yes} · {no}",

@@ -29,9 +29,9 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 
 _ASK = Phrase(
-    "Your reply went to an agent, not to HEGI, so nothing was changed. "
+    "Your tap or reply went to an agent, not to HEGI, so nothing was changed. "
     "Send it again as a reply to this message, in the form that works while an agent is busy:",
-    "답장이 HEGI가 아니라 에이전트에게 전달되어 아무것도 바꾸지 않았습니다. "
+    "보내신 명령이 HEGI가 아니라 에이전트에게 전달되어 아무것도 바꾸지 않았습니다. "
     "에이전트가 작업 중일 때도 전달되도록, 이 메시지에 이렇게 답장해 주세요:",
 )
 _WHICH = Phrase(
@@ -40,6 +40,7 @@ _WHICH = Phrase(
     "보고서에 답장하거나 이름을 적어 주세요.",
 )
 _WORDING = Phrase(": your wording", ": 고친 문장")
+_EXCEPT = Phrase("except {numbers}", "{numbers} 빼고")
 _SCOPES = {
     "everywhere": Phrase("everywhere", "모든 곳에"),
     "shared": Phrase("shared", "공유해서"),
@@ -135,14 +136,16 @@ def _consider(rt: Runtime, conn: Connection, said: Said, command: Command) -> No
 
 def _request(row: Row[Any], command: Command) -> tuple[Page, str]:
     """A message, and its kind, such that a reply to it means what a reply to `row` would."""
-    text = f"{_ASK(row.language)}\n/memory {_as_typed(command, row.language)}"
+    text = f"{_ASK(row.language)}\n/memory " + "\n".join(
+        _as_typed(one, row.language) for one in command.each
+    )
+    shows = {proposal: codec.load(Shown, showing) for proposal, showing in row.shows.items()}
     if row.kind not in ("stop", "draft"):
-        return Page(text), _KIND
+        return Page(text, {} if row.kind in ("part", "legacy") else shows), _KIND
     # These may hold other words than the report does, so they are shown again.
     shown = row.text.rpartition("\n\n")[0]
     if (row.key or "").startswith(_KIND):
         shown = shown.partition("\n\n")[2]
-    shows = {proposal: codec.load(Shown, showing) for proposal, showing in row.shows.items()}
     return Page(f"{text}\n\n{shown}", shows), row.kind
 
 
@@ -160,7 +163,7 @@ def _addressee(
     parts = sent.where(deliveries.c.kind == "part")
     if command.report:
         return conn.execute(parts.where(deliveries.c.report_id == command.report)).first()
-    if start := notices.without_repeat_mark(adapters.unfenced(said.quoted)):
+    if start := notices.as_recorded(adapters.unfenced(said.quoted)):
         newest = conn.scalar(select(func.max(deliveries.c.id))) or 0
         quoted = sent.where(
             here,
@@ -170,7 +173,7 @@ def _addressee(
         )
         return conn.execute(quoted).first()
     # With no quote, "undo" or "remember: buy milk" is far likelier to be meant for the agent.
-    if command.action not in ("remember", "reject") or command.wording:
+    if command.action not in ("remember", "reject") or command.wording or command.is_casual:
         return None
     waiting = select(proposal_rows.c.report_id).where(proposal_rows.c.state == "pending")
     return conn.execute(parts.where(here, deliveries.c.report_id.in_(waiting))).first()
@@ -193,7 +196,7 @@ def _is_outstanding(conn: Connection, said: Said, command: Command, row: Row[Any
     return any(
         proposal.state in _APPLIES_TO.get(command.action, OPEN_STATES)
         and row.proposal_id in (None, proposal.id)
-        and (not command.numbers or proposal.number in command.numbers)
+        and any(not one.numbers or proposal.number in one.numbers for one in command.each)
         and not conn.scalar(answered.where(approvals.c.proposal_id == proposal.id))
         for proposal in proposals.of_report(conn, row.report_id)
     )
@@ -204,6 +207,9 @@ def _as_typed(command: Command, language: Language) -> str:
     word = cards.command(command.action, language)
     numbers = [f"{number}번" if language == "ko" else str(number) for number in command.numbers]
     scopes = [said(language) for scope, said in _SCOPES.items() if getattr(command, scope)]
+    if command.excepted:
+        but = _EXCEPT(language, numbers=cards.listed(command.excepted, language))
+        numbers = [but, *numbers] if language == "ko" else [*numbers, but]
     typed = " ".join([*numbers, *scopes, word] if language == "ko" else [word, *numbers, *scopes])
     return typed + (_WORDING(language) if command.wording else "")
 

@@ -162,10 +162,11 @@ def _hint(conn: Connection, report: Report) -> str:
 
 
 def _is_mere_thanks(conn: Connection, reply: Reply, report: Report | None) -> bool:
-    """An "ok" when nothing waits needs no hint."""
-    if reply.via == "terminal" or report is None or not commands.is_assent(reply.text):
+    """An "ok", or talk that went on to the agent, needs no hint when nothing waits."""
+    if reply.via == "terminal" or not (commands.is_assent(reply.text) or not reply.text):
         return False
-    return not any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
+    listed = proposals.of_report(conn, report.id) if report else []
+    return not any(proposal.state in OPEN_STATES for proposal in listed)
 
 
 def _origin(reply: Reply) -> Destination:

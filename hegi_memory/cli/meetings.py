@@ -67,7 +67,7 @@ def _minutes(inv: Invocation, report: Report, held: Held) -> None:
         "Archived as": files,
     }
     blocks = ["\n".join([heading, *lines]) for heading, lines in closing.items() if lines]
-    inv.say("\n\n".join([*sections(report, whole=True), *blocks]))
+    inv.say("\n\n".join([*sections(report, whole=True, with_ids=True), *blocks]))
 
 
 def actions(inv: Invocation) -> int:

@@ -10,6 +10,8 @@ from hegi_memory.model.approvals import Action, Command
 REPORT_ID = re.compile(r"(?<![0-9a-z_-])r-[0-9a-f]{8}(?![0-9a-z_-])", re.IGNORECASE)
 TAP = re.compile(r"/(remember|forget|move|apply)_([0-9a-f]{8})(?:@\w*)?(?!\w)")
 """A verb and a report in one word, which Telegram sends when it is tapped."""
+LAST_HINT = re.compile(r"(?<=: )/hegi(?:@\w+)?(?= \w+\n\nHEGI[^\n]*\Z)")
+"""The `/hegi` command with which a report ends."""
 _FOOTER = re.compile(r"(?:^|\n)HEGI(?: [0-9/.]+)? · (r-[0-9a-f]{8})\s*\Z")
 
 _POLITELY = r"(?: ?(?:줘요?|주세요|주십시오|주라)|요)?"

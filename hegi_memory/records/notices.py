@@ -10,7 +10,7 @@ from hegi_memory.errors import HegiError
 from hegi_memory.jobs import queue
 from hegi_memory.model import orders
 from hegi_memory.model.approvals import Shown
-from hegi_memory.model.commands import TAP, footer
+from hegi_memory.model.commands import LAST_HINT, TAP, footer
 from hegi_memory.model.orders import Priority
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination
@@ -124,8 +124,8 @@ def without_repeat_mark(text: str) -> str:
 
 
 def as_recorded(text: str) -> str:
-    """Also without the name that the sending bot gave to the command to tap."""
-    return TAP.sub(r"/\1_\2", without_repeat_mark(text))
+    """Also without the name that the sending bot added to its commands."""
+    return TAP.sub(r"/\1_\2", LAST_HINT.sub("/hegi", without_repeat_mark(text)))
 
 
 def usual_language(rt: Runtime, conn: Connection) -> Language:

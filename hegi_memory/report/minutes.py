@@ -1,7 +1,7 @@
 """Puts minutes into words: an outline, which the chat and the archive each lay out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -82,27 +82,28 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-def sections(report: Report, *, whole: bool = False) -> list[str]:
-    """The first three parts of a meeting's report, as plain text. Some may be empty."""
+def sections(report: Report, *, whole: bool = False, with_ids: bool = False) -> list[str]:
+    """The first three parts of a meeting's report, as plain text. The `whole` has no empty one."""
     minutes, language = codec.load(Minutes, report.minutes), report.language
     minutes = minutes if whole else _without_repeats(minutes)
+    links = {str(cited.id): cited.link for cited in minutes.cited_messages}
     parts = [
-        [_plain(section, minutes, language, whole) for section in part]
+        [_plain(section, language, whole, None if with_ids else links) for section in part]
         for part in outline(minutes, language)
     ]
     under = [
-        line.removesuffix("" if whole else f" · {minutes.meeting_id}")
+        line.removesuffix("" if with_ids else f" · {minutes.meeting_id}")
         for line in particulars(report, minutes)
     ]
     parts[0].insert(0, "\n".join([one_line(minutes.title), *under]))
-    return ["\n\n".join(part) for part in parts]
+    return ["\n\n".join(part) for part in parts if part or not whole]
 
 
 def brief(minutes: Minutes, language: Language) -> list[str]:
     """What was agreed or taken back, who does what by when, and what is open."""
     found = {section.name: section for part in outline(minutes, language) for section in part}
     return [
-        _plain(found[name], minutes, language, whole=False, linked=False)
+        _plain(found[name], language, False, {})
         for name in _BRIEF
         if name in found
     ]
@@ -203,16 +204,11 @@ def _cites(ids: Iterable[int]) -> str:
     return f" [{listed}]" if listed else ""
 
 
-def _plain(
-    section: Section, minutes: Minutes, language: Language, whole: bool, linked: bool = True
-) -> str:
-    """In a chat, a message's number is of no use: its link is, where it has one."""
-    links = {str(cited.id): cited.link for cited in minutes.cited_messages if linked}
-    lines = [
-        "• " + (line if whole else _REFERENCES.sub(lambda found: links.get(found[1], ""), line))
-        for line in section.lines
-    ]
-    lines = [line.rstrip() for line in lines]
+def _plain(section: Section, language: Language, whole: bool, links: Mapping[str, str] | None) -> str:
+    """In a chat an id is of no use, and a message's link stands for it where there is one."""
+    lines = [f"• {line}" for line in section.lines]
+    if links is not None:
+        lines = [_REFERENCES.sub(lambda cite: links.get(cite[1], ""), line).rstrip() for line in lines]
     left = len(lines) - _MOST_IN_CHAT
     if left > 1 and not whole and section.name not in ("agreements", "action_items"):
         lines[_MOST_IN_CHAT:] = [_MORE(language, count=left)]

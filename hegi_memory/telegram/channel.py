@@ -112,13 +112,17 @@ class TelegramChannel:
 
     def _addressed(self, account: Account, text: str) -> str:
         """With `require_mention`, Hermes hears only a command that names its bot."""
-        taps = [found for found in commands.TAP.finditer(text) if _is_its_own(found[0], text)]
-        if taps and account not in self._names:
+        own = [found for found in commands.TAP.finditer(text) if _is_its_own(found[0], text)]
+        own += commands.LAST_HINT.finditer(text)
+        if own and account not in self._names:
             try:
                 self._names[account] = self._clients[account].call(lambda bot: bot.get_me()).name
             except UncertainSendError as error:
                 raise OutageError(str(error)) from None  # nothing was sent
-        return text.replace(taps[-1][0], taps[-1][0] + self._names[account]) if taps else text
+        for found in reversed(own):
+            if "@" not in found[0]:
+                text = text[: found.end()] + self._names[account] + text[found.end() :]
+        return text
 
 
 def _is_its_own(word: str, text: str) -> bool:
@@ -143,7 +147,8 @@ def entities_for(text: str) -> list[MessageEntity]:
         start, end = match.span()
         line = text[start:].partition("\n")[0]
         # All of it, or a tap on "/memory remember 2" would copy a command that covers more.
-        if match[0] == "/memory" and commands.parse(line):
+        is_hint = commands.LAST_HINT.match(text, start)
+        if is_hint or (match[0] == "/memory" and commands.parse(line)):
             end = start + len(line)
         kind = MessageEntity.BOT_COMMAND if _is_its_own(match[0], text) else MessageEntity.CODE
         found.append(MessageEntity(kind, start, end - start))
