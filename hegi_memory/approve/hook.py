@@ -5,8 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from hegi_memory.db.inbox import Inbox
+from hegi_memory.hermes import adapters
 from hegi_memory.hermes import policy as policies
 from hegi_memory.home import Home
+from hegi_memory.model.audience import TELEGRAM
 from hegi_memory.model.questions import Question
 from hegi_memory.telegram import follow_ups, screen
 from hegi_memory.util import addresses
@@ -19,14 +21,17 @@ class ApprovalHook:
         self._home = home
         self._inbox = Inbox(home.inbox)
         self._wake = wake
+        self._link = adapters.link(home)
         self._follow_ups = follow_ups.FollowUps(self._inbox)
 
     def __call__(self, event: Any) -> dict[str, str] | None:
         """If the insert raises, Hermes passes the message on, and it is noticed as missed."""
+        platform = adapters.name_of(event.source.platform)
+        event = event if platform == TELEGRAM else self._link.heard(event)
         message = getattr(event, "raw_message", None)
         self._follow_ups.notice(message)
         question = screen.question_in(message)
-        if not (question or screen.may_be_command(message)) or not _is_from_telegram(event):
+        if not (question or screen.may_be_command(message)):
             return None
         policy = policies.current(self._home)
         if not (policy.enabled if policy else self._home.config.exists()):
@@ -67,8 +72,3 @@ class ApprovalHook:
             self._inbox.put(*letter)
             self._wake()
         return None if question.is_hermes_too else dict(_SKIP)
-
-
-def _is_from_telegram(event: Any) -> bool:
-    platform = event.source.platform
-    return bool(getattr(platform, "value", platform) == "telegram")

@@ -106,6 +106,8 @@ class _Feed:
     withdrawn: list[Said] = field(default_factory=list)
     more: bool = True
     trouble: str | None = None
+    joins: "_Feed | None" = None
+    """Set if it only catches up on added groups, for that feed. Its own mark is never saved."""
 
 
 class Sweep:
@@ -118,6 +120,7 @@ class Sweep:
         with rt.db.read() as conn:
             self._floor = prune.floor(conn)
             self._feeds = [self._feed(rt, conn, source) for source in rt.sources() if self._chats]
+        self._feeds += filter(None, [self._catching_up(feed) for feed in self._feeds])
 
     def advance(self, rt: Runtime) -> bool:
         """Store the oldest messages that are left. False means that all sources are read."""
@@ -127,6 +130,9 @@ class Sweep:
         batch = self._oldest()
         more = any(feed.more or feed.waiting for feed in self._feeds)
         bucket = rt.config.episode.timestamp_bucket_seconds
+        for feed in self._feeds:
+            if feed.joins and not (feed.more or feed.waiting or feed.trouble):
+                feed.joins.mark = {**feed.joins.mark, "chats": self._chats}
         crashpoint("collect.store.before")
         with rt.db.write() as conn:
             for feed in self._feeds:
@@ -137,7 +143,7 @@ class Sweep:
             buffer.store(conn, [s for s in batch if not is_paused(s.chat_id, s.at)], bucket)
             crashpoint("collect.store.after")
             for feed in self._feeds:
-                if not feed.waiting and feed.mark != feed.saved:
+                if not (feed.waiting or feed.joins) and feed.mark != feed.saved:
                     marks.put(conn, _SOURCE + feed.source.name, feed.mark)
                     feed.saved = feed.mark
             meetings.set_collecting(conn, more)
@@ -150,24 +156,39 @@ class Sweep:
         since = rt.clock() - rt.config.episode.initial_lookback_minutes * 60
         mark: dict[str, Any]
         mark = {"chats": self._chats, "since": max(since, 0), "cursor": None, "hushed": []}
-        if saved and saved["chats"] == self._chats:
-            mark = saved
-        elif saved and set(saved["chats"]) & set(self._chats):
-            # The group became a supergroup, and rows under its new id were passed over until now.
-            mark["since"] = saved["since"]
+        mark["began"] = {}
+        if saved and (kept := [chat for chat in saved["chats"] if chat in self._chats]):
+            # A group that is added starts now. A supergroup starts where its basic group did.
+            began = saved.get("began", {})
+            began = {c: at for c, at in began.items() if c in self._chats and at <= self._now}
+            for chat in set(self._chats) - {*kept, *began}:
+                old = [one for one in rt.conversations.at(chat).chats if one in kept]
+                began[chat] = began.get(old[0], saved["since"]) if old else mark["since"]
+            mark = {**saved, "chats": kept, "began": began}
         if max(mark["since"], self._floor) > self._now and "instead" not in mark:
             # Either clock may be the wrong one, so `since` stays, and the source is read again.
             mark = {**mark, "instead": _unread_since(rt, conn), "cursor": None, "hushed": []}
         return _Feed(source, saved, mark)
 
+    def _catching_up(self, feed: _Feed) -> _Feed | None:
+        """Rows of added groups were passed over until now. The others keep their cursor."""
+        added = [chat for chat in self._chats if chat not in feed.mark["chats"]]
+        if not added:
+            return None
+        since = min(feed.mark["began"][chat] for chat in added)
+        mark = {**feed.mark, "chats": added, "since": since, "cursor": None, "hushed": []}
+        return _Feed(feed.source, None, mark, joins=feed)
+
     def _fill(self, rt: Runtime, feed: _Feed) -> None:
         since = max(feed.mark["since"], self._floor)
         start = min(since, feed.mark.get("instead", since))
         try:
-            scope = Scope(frozenset(self._chats), start)
+            scope = Scope(frozenset(feed.mark["chats"] if feed.joins else self._chats), start)
             batch = feed.source.read(feed.mark["cursor"], scope, BATCH)
             present = self._now + _SKEW_SECONDS
             messages = [said for said in batch.messages if not present < said.at < since]
+            if began := feed.mark.get("began"):
+                messages = [said for said in messages if said.at >= began.get(said.chat_id, 0)]
             admitted = admit(messages, start, rt.conversations.approvers, feed.mark["hushed"])
         except Exception as error:
             if not isinstance(error, HegiError):
@@ -232,5 +253,5 @@ def resume_at(
     conn: Connection, source: str, chats: Sequence[str], since: float, cursor: Any
 ) -> None:
     """Have a source go on from `cursor`, and pass over what was said before `since`."""
-    mark = {"chats": sorted(chats), "since": since, "cursor": cursor}
+    mark = {"chats": sorted(chats), "since": since, "cursor": cursor, "began": {}}
     marks.put(conn, _SOURCE + source, {**mark, "hushed": []})

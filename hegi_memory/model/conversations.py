@@ -111,6 +111,22 @@ class Conversations:
         origin = self.of(seen_by)
         return who in (origin.chats if kind == "group" else (*origin.approvers, *origin.members))
 
+    def meet(self, one: str, other: str) -> bool:
+        """Whether what is for one audience can repeat or contradict what is for the other."""
+        if audience.person_of(one) and audience.person_of(other):
+            return one == other
+        groups = [self.of(seen_by).id for seen_by in (one, other) if seen_by.startswith("group:")]
+        if len(groups) == 2:
+            return groups[0] == groups[1]
+        if not groups or EVERYONE in (one, other):
+            return True
+        # Someone must be able to see both, or nobody could answer the gate.
+        first, second = (
+            {person} if (person := audience.person_of(seen_by)) else {*self.of(seen_by).approvers}
+            for seen_by in (one, other)
+        )
+        return bool(first & second or not (first and second))
+
     def audience_of_external(self, memory: Memory) -> str:
         """For an entry of the forest that the ledger does not know."""
         is_shared = any(map(PurePosixPath(memory.path).is_relative_to, self.shared_paths))

@@ -163,7 +163,7 @@ def _episode(
         spoke = select(messages.c.speaker).filter_by(meeting_id=meeting.id, role="agent")
         agents.update(conn.scalars(spoke.distinct()))
     count = meeting.messages + len(lines)
-    reason = "" if meeting.revision else _why_not(config, count, agents)
+    reason = "" if meeting.revision else _why_not(conn, config, topic[0], count, agents)
     state: meetings.State = "skipped" if reason else "analyzing"
     if max(meeting.ended_at, lines[-1].at) <= marks.get(conn, "reported_until", -1):
         state, reason = meeting.state, "" if meeting.revision else BEFORE_RESTORE
@@ -180,7 +180,7 @@ def _episode(
     return Episode(meeting, [line.id for line in lines])
 
 
-def _why_not(config: Config, count: int, agents: set[str]) -> str:
+def _why_not(conn: Connection, config: Config, chat: str, count: int, agents: set[str]) -> str:
     """Why an episode is no meeting; empty if it is one."""
     settings = config.episode
     if count < settings.minimum_messages:
@@ -188,6 +188,10 @@ def _why_not(config: Config, count: int, agents: set[str]) -> str:
     configured = (
         sum(not is_export(agent.db_path) for agent in config.agents) if config.agents else 1
     )
+    if len(agents) < configured and chat in (group.id for group in config.groups):
+        # Not every agent is in every further group.
+        spoke_there = select(messages.c.speaker).filter_by(chat_id=chat, role="agent").distinct()
+        configured = min(configured, len(conn.execute(spoke_there).all()) or 1)
     needed = min(settings.minimum_agents, configured)
     if len(agents) < needed:
         spoke = f"only {', '.join(sorted(agents))}" if agents else "no agent"

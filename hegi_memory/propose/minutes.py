@@ -89,7 +89,7 @@ def _analyse(
     # Agents answer at length, and not always in the language that they were asked in.
     people = [message.text for message in messages if message.role == "person"]
     spoken = detect.detect(people or [message.text for message in messages], held.language)
-    talk = Talk(messages, spoken, config.local_time, held.approvers, left)
+    talk = Talk(messages, spoken, held.local_time, held.approvers, left)
     reading = read(talk, rt.model(engine_name), config.analysis, step)
     return _Analysis(meeting_id, talk, reading, engine_name, store, count - len(left))
 

@@ -56,12 +56,12 @@ def file_report(
         subject=subject,
         revision=earlier.revision + 1 if earlier else 1,
         intro=safe(intro),
-        date=date or rt.config.local_day(now),
+        date=date or rt.conversations.at(destination.chat_id).local_time(now).date().isoformat(),
         minutes=minutes,
     )
     columns = {name: getattr(report, name) for name in ("id", "kind", "subject", "revision")}
     conn.execute(insert(reports).values(**columns, body=codec.dump(report), created_at=now))
-    _file_candidates(conn, report, candidates if rt.config.memory.enabled else ())
+    _file_candidates(rt, conn, report, candidates if rt.config.memory.enabled else ())
     queue.enqueue(conn, orders.SendReport(report.id, engine or rt.engine), now, request)
     return report
 
@@ -145,7 +145,9 @@ def made_safe(candidate: Candidate) -> Candidate:
     )
 
 
-def _file_candidates(conn: Connection, report: Report, candidates: Iterable[Candidate]) -> None:
+def _file_candidates(
+    rt: Runtime, conn: Connection, report: Report, candidates: Iterable[Candidate]
+) -> None:
     earlier = proposals.find(conn, subject=report.subject) if report.subject else []
     waiting = {p.hash: p for p in earlier if p.state in OPEN_STATES}
     settled = (table.c.state == "rejected") | (
@@ -153,7 +155,9 @@ def _file_candidates(conn: Connection, report: Report, candidates: Iterable[Cand
     )
     number = 0
     for identity, candidate in {identity_of(c): c for c in candidates}.items():
-        if conn.scalar(select(table.c.id).where(table.c.identity == identity, settled).limit(1)):
+        where = select(table.c.candidate["change"]["audience"].as_string()).where(settled)
+        answered = conn.scalars(where.where(table.c.identity == identity)).all()
+        if any(rt.conversations.meet(candidate.change.audience, one or "") for one in answered):
             continue
         number += 1
         same = waiting.pop(proposals.hash_of(made_safe(candidate).changes), None)

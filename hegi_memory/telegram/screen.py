@@ -1,4 +1,4 @@
-"""The first check of a Telegram message. It reads only the message as Telegram sent it."""
+"""The first check of a message, as Telegram sent it or as `hermes.adapters` has shaped it."""
 
 import time
 from typing import Any, Literal
@@ -6,7 +6,7 @@ from typing import Any, Literal
 from hegi_memory.hermes.policy import Policy
 from hegi_memory.model import commands, questions
 from hegi_memory.model.approvals import Reply
-from hegi_memory.model.audience import Place
+from hegi_memory.model.audience import TELEGRAM, Place
 from hegi_memory.model.questions import Question
 
 _QUOTING = ("blockquote", "expandable_blockquote", "strikethrough", "pre", "code")
@@ -50,6 +50,7 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
     return Reply(
         text=message.text,
         arrived_at=time.time(),
+        via="telegram" if place.platform == TELEGRAM else "gateway",
         user_id=str(user.id),
         bot_id=_bot_id(message),
         chat_id=place.id,
@@ -83,13 +84,14 @@ def asked(message: Any, question: Question) -> tuple[str, str, Any] | None:
 
 def place_of(message: Any) -> Place:
     thread = str(message.message_thread_id) if message.is_topic_message else ""
-    return Place.of("telegram", str(message.chat.id), thread)
+    sender = str(getattr(message.from_user, "id", ""))
+    return Place.stored(str(message.chat.id), getattr(message, "thread", thread), (sender,))
 
 
 def key_of(reply: Reply) -> str:
     """In a basic group each bot numbers the messages itself."""
     edited = ":edited" if reply.flaw == "edited" else ""
-    return f"telegram:{reply.bot_id}:{reply.chat_id}:{reply.message_id}{edited}"
+    return f"{reply.place.platform}:{reply.bot_id}:{reply.chat_id}:{reply.message_id}{edited}"
 
 
 def _replied_to(message: Any) -> Any:
