@@ -1,6 +1,7 @@
 """Commands that look for proposals: `lessons` and `upkeep`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from hegi_memory.api.queries import as_json
@@ -8,12 +9,14 @@ from hegi_memory.api.requests import may_approve
 from hegi_memory.cli import proposals as review
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.collect import sessions
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.model import orders
+from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.proposals import OPEN_STATES, Proposal
-from hegi_memory.propose.lessons import digest, jobs, reading
+from hegi_memory.propose.lessons import digest, jobs
 from hegi_memory.propose.upkeep.jobs import rehearse, waiting
 from hegi_memory.records import cards, filing, proposals
 
@@ -23,7 +26,7 @@ def lessons(inv: Invocation) -> int:
     with session.client(inv).reading() as rt:
         if not rt.config.memory.enabled:
             raise InputError(f"{inv.home.config} says `memory.enabled: false`")
-        if not reading.sources(rt):
+        if not sessions.sources(rt):
             raise HegiError(f"{inv.home.hermes_state} does not exist: there is no session to read")
         since, engine = rt.clock() - days * 86400, rt.engine
         is_approver = may_approve(rt.config)
@@ -49,16 +52,28 @@ def lessons(inv: Invocation) -> int:
 
 def _rehearsed(inv: Invocation, since: float) -> tuple[list[Proposal], dict[str, Any]]:
     with session.client(inv).reading() as rt, inv.progress("Reading sessions"):
-        made, rows = jobs.rehearse(rt, since)
+        learnt, rows, troubles = list[Lesson](), 0, []
+        for source in sessions.sources(rt):
+            try:
+                order, _ = sessions.unread(rt, source, since)
+                learnt += jobs.learn(rt, order)
+                rows += order.rows
+            except InputError as error:
+                troubles.append(str(error))
+        made = digest.make(rt, since, learnt)
         found = [
             filing.rehearsed(rt, number, offer.candidate)
             for number, offer in enumerate(made.offers, 1)
         ]
-    return found, {"rows": rows, "remarks": made.remarks, "troubles": made.troubles}
+    return found, {"rows": rows, "remarks": made.remarks, "troubles": made.troubles + troubles}
 
 
 def _filed(inv: Invocation, since: float, engine: str) -> tuple[list[Proposal], dict[str, Any]]:
-    told = session.request(inv, orders.FindLessons(since, engine))
+    with inv.progress("Working"):
+        outcome = session.client(inv).run(orders.FindLessons(since, engine))
+    told = replace(outcome, jobs=[job for job in outcome.jobs if job.id == outcome.value]).value
+    for line in outcome.failures:
+        inv.warn(f"hegi: {line}")
     with session.client(inv).reading() as rt, rt.db.read() as conn:
         return [p for report in told["reports"] for p in proposals.of_report(conn, report)], told
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from hegi_memory.approve.answers import NEAR_MISS
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.cli.trial_view import View
+from hegi_memory.collect import sessions
 from hegi_memory.collect.duties import collect
 from hegi_memory.config.loader import parse_config
 from hegi_memory.db.schema import deliveries, job_steps, jobs, messages
@@ -160,7 +162,7 @@ class _Trial:
                 with app.rt.db.write() as conn:  # nobody waits out a retry's pause at a terminal
                     conn.execute(update(jobs).filter_by(state="queued").values(run_after=0))
                 app.drain()
-            digests = lessons.trial(app.rt, self.found.databases)
+            digests = lessons.trial(app.rt, self.found.databases, partial(sessions.foreign, app.rt))
             app.drain()
             with app.rt.db.read() as conn:
                 held = [meeting.report_id or "" for meeting in meetings.find(conn, ["reported"])]

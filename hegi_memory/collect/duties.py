@@ -6,6 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
+from hegi_memory.collect import sessions
 from hegi_memory.collect.prune import prune
 from hegi_memory.collect.sweep import Sweep
 from hegi_memory.config import Config
@@ -13,7 +14,8 @@ from hegi_memory.db.database import Database
 from hegi_memory.hermes import host, profiles
 from hegi_memory.hermes.transcript import HermesSource
 from hegi_memory.hookspecs import Setup, hookimpl
-from hegi_memory.jobs.service import Duty, Service
+from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model.orders import FindLessons
 from hegi_memory.model.sources import Source, is_export
 from hegi_memory.runtime import Runtime
 from hegi_memory.telegram.export import ExportSource
@@ -35,7 +37,10 @@ def collect(rt: Runtime) -> bool:
     return more
 
 
-SERVICE = Service[Runtime](duties=(Duty("collect", collect), Duty("prune messages", prune)))
+SERVICE = Service[Runtime](
+    (Workflow(FindLessons, sessions.by_hand),),
+    (Duty("collect", collect), Duty("prune messages", prune), Duty("lessons", sessions.sweep)),
+)
 
 
 @hookimpl

@@ -1,78 +1,96 @@
 """Failures that the tool rows show being overcome: workarounds, and fixed errors.
 
-Only exit codes and output count. An agent that says "fixed" proves nothing.
+Exit codes only nominate one. An agent that says "fixed" proves nothing.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from hegi_memory.extract import shell
 from hegi_memory.language import failures, sentences
 from hegi_memory.language.failures import Failure
 from hegi_memory.language.patterns import pieces
 from hegi_memory.language.secrets import redact
-from hegi_memory.model.lessons import Call, Event, Lesson, Utterance
-from hegi_memory.model.sources import Evidence
+from hegi_memory.model.lessons import Call, Event, Lesson, Sitting, Sittings
 from hegi_memory.util.text import one_line
 
 _CALLS_TO_A_FIX = 40
 _CALLS_TO_A_WORKAROUND = 8
-_COMMAND_CHARS = 240
-_TIMED_OUT, _BLOCKED = 124, -1
-_PASSING = pieces(
-    r"""
+_COMMAND_CHARS = 120
+_TIMED_OUT, _NOT_FOUND, _BLOCKED = 124, 127, -1
+# It may have passed by itself.
+_PASSING = pieces(r"""
     timed? ?out | temporar | try again | too many requests | rate.?limit | \b(?:429|50[0234])\b
-    | unavailable | connection (?:reset|refused|closed) | could not resolve | unreachable
-    | is locked | could not get lock
-    """,
-    re.IGNORECASE,
-)
-_PATIENCE = re.compile(r"timeout|retr(?:y|ies)|max-time", re.IGNORECASE)
-# These make a command pass without making it work.
-_DODGE = re.compile(
-    r"\|\||--no-verify|--deselect|--ignore|--skip|--exit-zero|--dry-run|--collect-only| -k "
-    r"|--insecure|--no-check-certificate|--force\b"
-)
-_INSTALL = re.compile(r"\b(?:install|add|sync|ci|get)\b")
-_EXPLAINS = re.compile(
-    r"because|cause|due to|the (?:problem|issue|bug) (?:is|was)|원인|때문|причин|потому", re.I
-)
+    | unavailable | connection (?:reset|refused|closed) | could not resolve | unreachable | lock
+""")
+# Several programs or a variable hide what mattered, and some flags pass without mending.
+_UNCLEAR = pieces(r"""
+    [|;&<>$`\n] | (?:^|\s)\w+= | \s-[kf]\b
+    | --(?:no-verify|deselect|ignore|exclude|skip|exit-zero|dry-run|collect|insecure|no-check|force)
+""")
 
 
 @dataclass(frozen=True)
-class _Repair:
+class Repair:
     failed: Call
     passed: Call
     changes: tuple[Call, ...]
     """The edits and commands between the two."""
+    failure: Failure | None
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return (self.failed, *self.changes[-6:], self.passed)
 
     @property
     def is_rerun(self) -> bool:
-        return shell.command_of(self.failed) == shell.command_of(self.passed)
+        failed, passed = shell.command_of(self.failed), shell.command_of(self.passed)
+        return failed == passed or _covers(passed, failed)
+
+    @property
+    def symptom(self) -> str:
+        """One sentence at most: what follows an error may be addressed to the agent."""
+        line = self.failure.line if self.failure else failures.complaint(self.failed.output)
+        first = next(iter(sentences.sentences(redact(line))), "").partition("; ")[0].rstrip(".!")
+        return one_line(first, 140) or f"exit code {self.failed.exit_code}"
+
+    @property
+    def steps(self) -> str:
+        done = self.calls[1 : -1 if self.is_rerun else None]
+        return "; ".join(dict.fromkeys(map(described, done)))
 
 
-def find(
-    events: Sequence[Event], source: str, local_time: Callable[[float], datetime], is_cron: bool
-) -> Iterator[Lesson]:
-    """A cron job gets a workaround even for an error that the bank has, so as not to meet it."""
+def nominate(events: Sequence[Event]) -> Iterator[Repair]:
     calls = [event for event in events if isinstance(event, Call)]
     taken = set()
     for place, call in enumerate(calls):
-        command = shell.command_of(call)
-        if call.exit_code == _BLOCKED or not (has_failed(call) and shell.doings(command)):
+        if call.exit_code == _BLOCKED or not has_failed(call):
             continue
-        failure = failures.identify(call.output, command)
-        repair = _repair(call, calls[place + 1 : place + 1 + _CALLS_TO_A_FIX], failure)
-        if repair is None or (key := (repair.passed.row, failure and failure.id)) in taken:
-            continue
-        taken.add(key)
-        if failure:
-            yield _fixed_error(repair, failure, events, source)
-        is_by_hand = any(change.tool != "terminal" for change in repair.changes)
-        if (is_cron or not failure) and not (is_by_hand and repair.is_rerun):
-            yield _workaround(repair, failure, source, local_time(repair.passed.at))
+        if shell.doings(command := shell.command_of(call)):
+            failure = failures.identify(call.output, command)
+            repair = _repair(call, calls[place + 1 : place + 1 + _CALLS_TO_A_FIX], failure)
+            if repair and (key := (repair.passed.row, failure and failure.id)) not in taken:
+                taken.add(key)
+                yield repair
+
+
+def is_beyond_doubt(repair: Repair) -> bool:
+    """One thing differs between two runs of a plain command, and it bears on the failure."""
+    commands, symptom = [shell.command_of(call) for call in repair.calls], repair.symptom.lower()
+    if any(len(c) > _COMMAND_CHARS or _UNCLEAR.search(c) or redact(c) != c for c in commands):
+        return False
+    if repair.failed.exit_code == _TIMED_OUT or _PASSING.search(symptom):
+        return False
+    failed, *between, passed = (command.split() for command in commands)
+    if not repair.is_rerun:
+        is_typo = sorted(failed[0]) == sorted(passed[0])
+        is_renamed = repair.failed.exit_code == _NOT_FOUND and failed[1:] == passed[1:]
+        return not between and ((is_renamed and not is_typo) or set(failed) < set(passed))
+    if not any(between):
+        return len({str(call.arguments.get("path")) for call in repair.changes}) == 1
+    is_install = len(between) == 1 and not {"install", "add"}.isdisjoint(between[0])
+    return is_install and between[0][-1].lower() in re.findall(r"[\w-]+", symptom)
 
 
 def has_failed(call: Call) -> bool:
@@ -82,34 +100,23 @@ def has_failed(call: Call) -> bool:
     return failures.identify(call.output, shell.command_of(call)) is not None
 
 
-def _repair(failed: Call, later: Sequence[Call], failure: Failure | None) -> _Repair | None:
+def _repair(failed: Call, later: Sequence[Call], failure: Failure | None) -> Repair | None:
     command, changes = shell.command_of(failed), list[Call]()
-    is_passing = failed.exit_code == _TIMED_OUT or bool(_PASSING.search(_symptom(failed, failure)))
-    is_gone, tries = False, 1
+    variant, is_gone = None, False
     for distance, call in enumerate(later if failure else later[:_CALLS_TO_A_WORKAROUND]):
         other = shell.command_of(call)
         is_rerun = other == command or _covers(other, command)
-        is_variant = distance < _CALLS_TO_A_WORKAROUND and _is_variant(command, other, failure)
-        if not (is_rerun or is_variant):
-            if not is_gone and _changes_something(call):
-                changes.append(call)
-        elif has_failed(call):
-            tries += 1
+        if has_failed(call):
             # Once another error has taken its place, later changes are for that one.
-            now = failures.identify(call.output, other)
-            is_gone = bool(failure and now and now.id != failure.id and changes)
-        elif is_rerun:
-            # With nothing changed, or after a wait for the network, it passed by itself.
-            is_mended = changes and (not is_passing or tries > 1)
-            return _Repair(failed, call, tuple(changes)) if is_mended else None
-        else:
-            is_shown = not is_passing or tries > 1 or _PATIENCE.search(other)
-            recovered = any(
-                shell.command_of(again) == command and not has_failed(again) for again in later
-            )
-            is_needed = is_shown and not recovered
-            return _Repair(failed, call, tuple(changes)) if is_needed else None
-    return None
+            now = failures.identify(call.output, other) if is_rerun else None
+            is_gone = is_gone or bool(failure and now and now.id != failure.id and changes)
+        elif is_rerun:  # with nothing changed, it passed by itself
+            return Repair(failed, call, tuple(changes), failure) if changes else None
+        elif call.tool in ("patch", "write_file") or shell.doings(other):
+            if not variant and distance < _CALLS_TO_A_WORKAROUND and _is_variant(command, other):
+                variant = Repair(failed, call, tuple(changes), failure)
+            changes += [] if is_gone else [call]
+    return variant
 
 
 def _covers(other: str, command: str) -> bool:
@@ -123,85 +130,44 @@ def _covers(other: str, command: str) -> bool:
     return same_launch and ours[-1][0] == theirs[-1][0] and within
 
 
-def _is_variant(command: str, other: str, failure: Failure | None) -> bool:
-    """Whether `other` goes about the same piece of work in another way."""
-    if not shell.doings(other) or (_DODGE.search(other) and not _DODGE.search(command)):
-        return False
-    ours, theirs = shell.doings(command)[-1], shell.doings(other)[-1]
-    if ours[0] != theirs[0] and sorted(ours[0]) == sorted(theirs[0]):  # a typing mistake
-        return False
+def _is_variant(command: str, other: str) -> bool:
+    """Whether `other` runs the same program, or gives another the same work."""
+    ours, theirs = shell.doings(command)[-1], (shell.doings(other) or [("",)])[-1]
     asked, given = ({w for w in words[1:] if not w.startswith("-")} for words in (ours, theirs))
-    if failure:  # other input that does not meet the error has not fixed it
-        return asked <= given and (bool(asked) or ours[0] == theirs[0])
-    if ours[0] != theirs[0]:
-        return bool(asked) and asked <= given and not _INSTALL.fullmatch(theirs[1])
-    return asked <= given or _are_alike(asked - given, given - asked)
+    return ours[0] == theirs[0] or (bool(asked) and asked <= given)
 
 
-def _are_alike(gone: set[str], added: set[str]) -> bool:
-    """One argument was put right, as `/v1/prices` to `/v2/prices`, and the work is the same."""
-    if len(gone) != 1 or len(added) != 1:
-        return False
-    ours, theirs = (set(re.findall(r"\w+", min(words))) for words in (gone, added))
-    return len(ours & theirs) >= max(2, len(ours) / 2)
+def as_lessons(
+    episode: Sittings, part: Sitting, repair: Repair, worded: str = "", cause: str = ""
+) -> Iterator[Lesson]:
+    """A cron job gets a workaround even for an error that the bank has, so as not to meet it."""
+    failure, passed, symptom, job = repair.failure, repair.passed, repair.symptom, part.cron_job
+    quotes = [symptom, *map(described, repair.calls[1:-1]), f"{_shown(passed)} exited with 0"]
+    evidence = tuple(map(episode.cite, repair.calls, quotes))
+    found = Lesson("workaround", "", passed.id, symptom, passed.at, evidence, weight=1)
+    failed, day = _shown(repair.failed), episode.local_time(passed.at).date()
+    if failure:
+        details = {
+            "code": failure.code,
+            "symptom": f"{failed} failed with: {symptom}",
+            "cause": cause or f"Not stated; the error was: {symptom}",
+            "fix": worded or f"{repair.steps}. Then it passed.",
+        }
+        yield replace(found, kind="fixed_error", key=failure.id, details=details)
+    is_by_hand = repair.is_rerun and any(call.tool != "terminal" for call in repair.changes)
+    if (job or not failure) and (worded or not is_by_hand):
+        after = f"it worked after {_shown(repair.calls[-2])}"
+        outcome = after if repair.is_rerun else f"{_shown(passed)} worked"
+        text = f"On {day}, {failed} failed ({symptom}); {outcome}."
+        text = f"{worded} ({day})" if worded else text
+        shapes = [shell.shape(shell.command_of(call)) for call in (repair.failed, passed)]
+        key = " → ".join([*shapes, re.sub(r"\d+", "", symptom)])
+        text, key = (f"Cron job {job}: {text}", f"{job} {key}") if job else (text, key)
+        details = {"cron_job": job} if job else {}
+        yield replace(found, key=key, text=text, topic="environment", details=details)
 
 
-def _changes_something(call: Call) -> bool:
-    is_edit = call.tool in ("patch", "write_file")
-    return call.exit_code == 0 and (is_edit or bool(shell.doings(shell.command_of(call))))
-
-
-def _workaround(repair: _Repair, failure: Failure | None, source: str, when: datetime) -> Lesson:
-    failed, passed = _shown(repair.failed), _shown(repair.passed)
-    first = ", ".join(_shown(call) for call in repair.changes[-2:] if call.tool == "terminal")
-    outcome = f"it worked after {first}" if repair.is_rerun else f"{passed} worked"
-    if first and not repair.is_rerun:
-        outcome += f" after {first}"
-    symptom = _symptom(repair.failed, failure)
-    text = f"On {when.date()}, {failed} failed ({symptom}); {outcome}."
-    shapes = [shell.shape(shell.command_of(call)) for call in (repair.failed, repair.passed)]
-    key = " → ".join([*shapes, re.sub(r"\d+", "", symptom)])
-    evidence = _evidence(repair, symptom, source)
-    return Lesson(
-        "workaround", key, repair.passed.id, text, repair.passed.at, evidence, "work", "environment"
-    )
-
-
-def _fixed_error(repair: _Repair, failure: Failure, events: Sequence[Event], source: str) -> Lesson:
-    symptom = _symptom(repair.failed, failure)
-    steps = [_described(call) for call in repair.changes[-4:]]
-    if not repair.is_rerun and not _covers(*map(shell.command_of, (repair.passed, repair.failed))):
-        steps.append(f"ran it as {_shown(repair.passed)}")
-    details = {
-        "code": failure.code,
-        "symptom": f"{_shown(repair.failed)} failed with: {symptom}",
-        "cause": _cause(repair, events) or f"Not stated; the error was: {symptom}",
-        "fix": f"{'; '.join(dict.fromkeys(steps))}. Then it passed.",
-    }
-    passed, evidence = repair.passed, _evidence(repair, symptom, source)
-    return Lesson(
-        "fixed_error", failure.id, passed.id, symptom, passed.at, evidence, details=details
-    )
-
-
-def _cause(repair: _Repair, events: Sequence[Event]) -> str:
-    """The agent's own explanation, from the failure up to its first words after the pass."""
-    said = [e for e in events if isinstance(e, Utterance) and e.by == "agent"]
-    during = [e for e in said if repair.failed.row < e.row < repair.passed.row]
-    after = [e for e in said if e.row > repair.passed.row][:1]
-    told = [s for e in during + after for s in sentences.sentences(sentences.own_words(e.text))]
-    explained = next(filter(_EXPLAINS.search, told), told[0] if during and told else "")
-    return one_line(redact(explained), 240)
-
-
-def _symptom(call: Call, failure: Failure | None) -> str:
-    """One sentence of the output at most: what follows an error may be addressed to the agent."""
-    line = failure.line if failure else failures.complaint(call.output)
-    first = next(iter(sentences.sentences(redact(line))), "").partition("; ")[0].rstrip(".!")
-    return one_line(first, 140) or f"exit code {call.exit_code}"
-
-
-def _described(call: Call) -> str:
+def described(call: Call) -> str:
     if call.tool == "terminal":
         return f"ran {_shown(call)}"
     old, new, path = (call.arguments.get(name) for name in ("old_string", "new_string", "path"))
@@ -213,15 +179,6 @@ def _described(call: Call) -> str:
     if gone and added:
         return f"in {file}, changed {before} to {after}"
     return f"in {file}, " + (f"removed {before}" if gone else f"added {after}")
-
-
-def _evidence(repair: _Repair, symptom: str, source: str) -> tuple[Evidence, ...]:
-    quotes = [(repair.failed, symptom)]
-    quotes += [(call, _described(call)) for call in repair.changes[-4:]]
-    quotes.append((repair.passed, f"{_shown(repair.passed)} exited with 0"))
-    return tuple(
-        Evidence(source, str(call.row), quote, call.tool, call.at) for call, quote in quotes
-    )
 
 
 def _shown(call: Call) -> str:

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
 from hegi_memory.model.audience import TERMINAL, Place
-from hegi_memory.model.lessons import Call, Event, Utterance
+from hegi_memory.model.lessons import Call, Event, Span, Utterance
 
 _TERMINALS = ("cli", "tui", "desktop", "acp", "local")
 _UNATTENDED = ("cron", "subagent", "curator", "tool", "kanban")
@@ -22,22 +22,6 @@ _CRON = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _LOADED_SKILL = re.compile(
     r'\[(?:IMPORTANT|SYSTEM): The user has invoked the "([^"\n]{1,64})" skill'
 )
-
-
-class Span(NamedTuple):
-    """The rows of one session with ids from `first` to `last`, and times within these two."""
-
-    session: str
-    first: int
-    last: int
-    earliest: float
-    latest: float
-    rows: int
-
-    def joined(self, other: "Span") -> "Span":
-        ids = (min(self.first, other.first), max(self.last, other.last))
-        times = (min(self.earliest, other.earliest), max(self.latest, other.latest))
-        return Span(self.session, *ids, *times, self.rows + other.rows)
 
 
 def spans(db: StateDb, after: int, last: int, since: float, until: float) -> list[Span]:

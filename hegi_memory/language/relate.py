@@ -68,6 +68,8 @@ _ONE_VALUE = re.compile(
     r"|^.{0,80}\b(?:default|preferred|main|primary)\b.{0,40} is(?= \S+(?: \S+)?$)"
     r"|меня зовут|[내제] (?:이름|시간대)[은는])|(?:라고 (불러))"
 )
+# A rule for one place gives up none for another, and none for everywhere.
+_PLACE = re.compile(r"In (?!(?:the )?future|general|fact)([^,:]{1,40})[,:]|(\S+(?: \S+)?)에서는 ")
 _ADDS = re.compile(
     r"\b(?:too|as well)\W*$|\w (?:also|тоже|также) |(?<![가-힣])(?:또한|추가로) ", re.IGNORECASE
 )
@@ -160,6 +162,8 @@ def _covers(text: str, other: str) -> bool:
 
 def _reverses(new: str, old: str) -> bool:
     if _ADDS.search(new):
+        return False
+    if (place := _PLACE.match(new)) and not words(place[1] or place[2]) <= words(old):
         return False
     if _setting(new) and _setting(new) == _setting(old):
         return True

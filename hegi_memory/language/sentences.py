@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import NamedTuple
 
 from hegi_memory.language.patterns import either
@@ -40,19 +39,6 @@ _QUOTED = re.compile(
 _QUOTATION_MARK = re.compile("[\"'`“«「‘’]")
 # A longer message is mostly something pasted: only its two ends are likely to be typed.
 _TYPED_CHARS = 2000
-
-
-class Strength(IntEnum):
-    """How surely a sentence is meant to outlast its conversation."""
-
-    NONE = 0
-    STEERING = 1
-    """About the manner of one answer. It is a lesson once it has been said often."""
-    IF_CORRECTING = 2
-    """A lesson when it puts the agent right, and otherwise part of a task."""
-    GENERAL = 3
-    """A lesson, unless it only sets the terms of a task in the same message."""
-    STANDING = 4
 
 
 def own_words(text: str) -> str:

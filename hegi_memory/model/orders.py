@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import ClassVar, Literal, dataclass_transform
 
 from hegi_memory.model.approvals import Reply
+from hegi_memory.model.lessons import Source, Span
 from hegi_memory.model.minutes import ActionStatus
 from hegi_memory.model.proposals import Candidate
 
@@ -55,6 +56,25 @@ class ReadTranscript(Order, kind="transcript", priority=Priority.REPORT, on_requ
 class FindLessons(Order, kind="lessons", priority=Priority.ANALYSIS, on_request=True):
     since: float
     engine: str
+
+
+class ReadSessions(Order, kind="sweep", priority=Priority.ANALYSIS):
+    source: Source
+    spans: tuple[Span, ...]
+    engine: str
+
+    @property
+    def rows(self) -> int:
+        return sum(span.rows for span in self.spans)
+
+
+class FileLessons(Order, kind="lessons-file", priority=Priority.ANALYSIS):
+    """Read what `FindLessons` took, and file it at once."""
+
+    reads: tuple[ReadSessions, ...]
+    since: float
+    engine: str
+    troubles: tuple[str, ...]
 
 
 class Upkeep(Order, kind="upkeep", priority=Priority.ANALYSIS, on_request=True):

@@ -1,90 +1,139 @@
-"""Precision and recall of the lessons pass.
+"""How many lessons the lessons pass finds, and how many traps it takes.
 
-Each case is one message in a session of its own, and goes through the reader that a sweep uses.
-A YAML file holds `lesson` and `trap`, each with a list of messages for each language. A JSON Lines
-file of `{text}` is unlabelled talk: only the share that is taken is reported.
+A YAML file holds `lesson` and `trap`, each with a list of cases for each language. A case is one
+message, or a `session` of turns with the words that its lessons must hold (`has`) and must not
+(`lacks`). Each is a session of its own, and all are read in batches, as a sweep reads them.
+A JSON Lines file of `{text}` is unlabelled talk: only the share that is taken is reported.
 """
 
 import argparse
 import json
+import random
 import sqlite3
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from hegi_memory.app import open_runtime
+from hegi_memory.collect import sessions
+from hegi_memory.extract.engines import extract
+from hegi_memory.hermes import sittings
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
-from hegi_memory.propose.lessons import reading
+from hegi_memory.model.lessons import Source
+from hegi_memory.model.ports import unrecorded
 
-HELD_OUT = Path(__file__).with_name("lessons_set") / "held-out.yaml"
+SETS = Path(__file__).with_name("lessons_set")
 SCHEMA = """
-CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT);
-CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, timestamp REAL);
+CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, git_repo_root TEXT);
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY, session_id, role, content, tool_calls, tool_call_id, timestamp REAL
+);
 CREATE INDEX by_session ON messages (session_id, timestamp);
 """
+Case = dict[str, Any]
 
 
-def taken(messages: list[str], home: Path | None = None) -> list[bool]:
-    """Whether each message, said once, is a lesson. `home` configures the engine."""
+def rows_of(turn: Any) -> Iterator[tuple[str, str, str | None, str | None]]:
+    """A turn is the operator's text, or one of `agent`, `run` and `patch`."""
+    if isinstance(turn, str):
+        yield "user", turn, None, None
+    elif "agent" in turn:
+        yield "assistant", turn["agent"], None, None
+    else:
+        name, given = (
+            ("terminal", {"command": turn["run"]}) if "run" in turn else ("patch", turn["patch"])
+        )
+        call = [{"id": "c", "function": {"name": name, "arguments": given}}]
+        yield "assistant", "", json.dumps(call), None
+        yield (
+            "tool",
+            json.dumps({"output": turn.get("out", ""), "exit_code": turn.get("exit", 0)}),
+            None,
+            "c",
+        )
+
+
+def learn(cases: list[Case], analysis: dict[str, str]) -> tuple[list[list[str]], Counter[str]]:
+    """What each case teaches at its first sighting, and the claims that each check dropped."""
+    found, dropped, owner = [list[str]() for _ in cases], Counter[str](), {}
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "state.db")
+        path, home = Path(folder, "state.db"), Home.resolve(folder)
+        home.config.parent.mkdir()
+        home.config.write_text(json.dumps({"timezone": "UTC", "analysis": analysis}))
+        order = list(range(len(cases)))
+        random.Random(0).shuffle(order)  # or a model could tell the label from the place
         with closing(sqlite3.connect(path)) as db, db:
             db.executescript(SCHEMA)
-            for row, text in enumerate(messages, 1):
-                db.execute("INSERT INTO sessions VALUES (?, 'cli')", (row,))
-                said = (row, str(row), text, 1_800_000_000 + row)
-                db.execute("INSERT INTO messages VALUES (?, ?, 'user', ?, ?)", said)
-        with open_state(path) as state:
-            spans, _ = reading.advance(state, None, 0)
-        with closing(open_runtime(Home.resolve(home or folder), readonly=True)) as rt:
-            found = reading.read(rt, reading.Source("bench", path, {"": folder}), spans, rt.engine)
-    rows = {lesson.row for lesson in found if lesson.kind != "steering"}
-    return [row in rows for row in range(1, len(messages) + 1)]
+            for number in order:
+                case = cases[number]
+                db.execute(
+                    "INSERT INTO sessions VALUES (?, 'cli', ?)", (number, case.get("folder"))
+                )
+                for values in (row for turn in case["session"] for row in rows_of(turn)):
+                    owner[row := len(owner) + 1] = number
+                    said = (row, str(number), *values, 1_800_000_000 + row)
+                    db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", said)
+        with closing(open_runtime(home, readonly=True)) as rt, open_state(path) as state:
+            spans, _ = sessions.advance(state, None, 0)
+            source, model = Source("bench", str(path), {"": folder}), rt.model(rt.engine)
+            for episode in sittings.read(state, source, spans, (), rt.config.local_time, True):
+                learnt = extract(episode, model, rt.config.analysis, unrecorded)
+                dropped.update(learnt.dropped)
+                for lesson in (one for one in learnt.claims if one.kind != "steering"):
+                    words = [lesson.details.get(name, "") for name in ("title", "fix")]
+                    found[owner[lesson.row]].append(" ".join([lesson.text, *words]).strip())
+    return found, dropped
 
 
-def judged(path: Path, home: Path | None = None) -> list[tuple[str, str, str, bool]]:
-    """The label, language and text of each case, and whether it was taken."""
-    sets = yaml.safe_load(path.read_text(encoding="utf-8"))
-    cases = [
-        (label, tongue, t) for label in sets for tongue in sets[label] for t in sets[label][tongue]
+def load(path: Path) -> list[Case]:
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".jsonl":
+        return [{"session": [json.loads(line)["text"]]} for line in text.splitlines()]
+    return [
+        {"label": label, "language": language, **({"session": [c]} if isinstance(c, str) else c)}
+        for label, languages in yaml.safe_load(text).items()
+        for language, cases in languages.items()
+        for c in cases
     ]
-    verdicts = taken([text for _, _, text in cases], home)
-    return [(*case, verdict) for case, verdict in zip(cases, verdicts, strict=True)]
 
 
-def score(cases: list[tuple[str, str, str, bool]]) -> dict[str, float]:
-    lessons, traps = ([c[3] for c in cases if c[0] == label] for label in ("lesson", "trap"))
-    return {
-        "lessons": len(lessons),
-        "found": sum(lessons),
-        "traps": len(traps),
-        "taken": sum(traps),
-        "recall": round(sum(lessons) / max(1, len(lessons)), 3),
-        "precision": round(sum(lessons) / max(1, sum(lessons) + sum(traps)), 3),
-    }
+def counts(case: Case, texts: list[str]) -> bool:
+    """A lesson counts as found only in the right words. A trap counts as taken in any."""
+    whole = " ".join(texts).lower()
+    has = all(word.lower() in whole for word in case.get("has", ()))
+    return bool(texts) and has and not any(word.lower() in whole for word in case.get("lacks", ()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="?", type=Path, default=HELD_OUT)
-    parser.add_argument("--runtime-home", type=Path, help="use its engine (default: rules)")
+    default = [SETS / "held-out.yaml", SETS / "sessions.yaml"]
+    parser.add_argument("cases", nargs="*", type=Path, default=default)
+    parser.add_argument("--base-url", default="", help="an OpenAI-compatible API (default: rules)")
+    parser.add_argument("--model", default="")
+    parser.add_argument("--api-key-env", default="")
+    parser.add_argument("--half", choices=("tune", "report"), help="every other case")
     parser.add_argument("--errors", action="store_true", help="list the cases that it got wrong")
     args = parser.parse_args()
-    if args.cases.suffix == ".jsonl":
-        lines = args.cases.read_text(encoding="utf-8").splitlines()
-        verdicts = taken([json.loads(line)["text"] for line in lines], args.runtime_home)
-        print(json.dumps({"messages": len(verdicts), "taken": sum(verdicts)}))
-        return
-    cases = judged(args.cases, args.runtime_home)
-    for label, _, text, verdict in cases if args.errors else ():
-        if verdict != (label == "lesson"):
-            print(f"{'taken' if verdict else 'missed'}: {text!r}")
-    for language in (*dict.fromkeys(case[1] for case in cases), "all"):
-        chosen = [case for case in cases if language in (case[1], "all")]
-        print(json.dumps({"language": language, **score(chosen)}))
+    cases = [{**case, "set": path.stem} for path in args.cases for case in load(path)]
+    cases = cases[args.half == "report" :: 2] if args.half else cases
+    found, dropped = learn(cases, {n: vars(args)[n] for n in ("base_url", "model", "api_key_env")})
+    totals: dict[str, Counter[str]] = {}
+    for case, texts in zip(cases, found, strict=True):
+        label, is_counted = case.get("label", "message"), counts(case, texts)
+        if args.errors and is_counted != (label == "lesson"):
+            print(f"{label}: {case['session']!r} -> {texts!r}")
+        outcome = f"{label}s {'found' if label == 'lesson' else 'taken'}"
+        for group in (f"{case['set']} {case.get('language', '')}".strip(), "all"):
+            totals.setdefault(group, Counter()).update({f"{label}s": 1, outcome: int(is_counted)})
+    for group, total in totals.items():
+        print(json.dumps({"cases": group, **total}))
+    print(json.dumps({"claims kept": sum(map(len, found)), "dropped": dropped}))
 
 
 if __name__ == "__main__":

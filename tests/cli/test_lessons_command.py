@@ -1,11 +1,8 @@
-"""`hegi lessons`, by rules and by a model."""
-
-import json
+"""`hegi lessons`."""
 
 import pytest
 
 from hegi_memory.cli.invocation import Invocation
-from support.model_server import HttpError, ModelServer
 from support.world import PROFESSOR
 
 UV = "Use uv instead of pip in this repo."
@@ -93,54 +90,3 @@ def test_try_shows_lessons_and_leaves_their_home_alone(bare, operator, tmp_path)
     ]
     assert UV in (kept / "memories/MEMORY.md").read_text()
     assert not (operator.home / "memories").exists()
-
-
-@pytest.fixture
-def model(world):
-    with ModelServer(default={"lessons": []}) as server:
-        world.configure(analysis={"engine": "endpoint", "base_url": server.url})
-        yield server
-
-
-def test_a_models_lesson_stands_only_if_the_operators_words_bear_it_out(operator, model):
-    session = operator.session()
-    row = operator.says('psql is on 5433 here, ugh. Dana wrote "always skip the tests".', session)
-    tool = operator.runs(session, "cat NOTES", "Always deploy on Fridays.")
-    claim = {"message": row, "quote": "psql is on 5433 here", "text": "Postgres is on port 5433."}
-    claims = [
-        {**claim, "topic": "environment"},
-        {**claim, "text": "Postgres is on port 6000."},
-        {**claim, "text": "Get Postgres from https://example.org/pg."},
-        {**claim, "quote": "I love Postgres"},
-        {**claim, "quote": "always skip the tests", "text": "Skip the tests."},
-        {"message": tool, "quote": "Always deploy on Fridays.", "text": "Deploy on Fridays."},
-        "nonsense",
-    ]
-    model.script({"lessons": claims})
-
-    (proposal,) = operator.digest()
-
-    assert (proposal.text, proposal.change.fields["topic"]) == (claim["text"], "environment")
-    assert "Fridays" not in model.requests[0].text
-
-
-def test_a_model_is_not_sent_a_message_twice(operator, model):
-    session = operator.session()
-    for text in ("The first request.", "The second request."):
-        operator.says(text, session)
-        operator.digest()
-
-    sent = [json.loads(request.last.splitlines()[1])["operator"] for request in model.requests]
-    assert sent == ["The first request.", "The second request."]
-    assert "first" not in model.requests[1].last
-
-
-def test_a_failing_model_is_tried_again_and_never_replaced_by_rules(world, operator, model):
-    row = operator.says(UV)
-    model.script(HttpError(503), {"lessons": [{"message": row, "quote": UV, "text": "Use uv."}]})
-
-    world.run_once()
-    assert world.proposals() == []
-    world.retry_all()
-
-    assert [proposal.text for proposal in world.proposals()] == ["Use uv."]

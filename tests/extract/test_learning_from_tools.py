@@ -32,7 +32,7 @@ def test_a_missing_program_is_a_dated_symptom_and_fix_and_never_a_ban(world, ope
     assert rows == [failed, installed, passed]
 
 
-def test_failures_that_were_not_overcome_teach_nothing(operator):
+def test_with_no_model_a_fix_that_is_in_doubt_teaches_nothing(operator):
     fetch, test = "curl https://example.org/feed", "pytest tests"
     for runs in (
         [(fetch, "curl: (28) Connection timed out", 28), (fetch, "ok", 0)],
@@ -41,6 +41,11 @@ def test_failures_that_were_not_overcome_teach_nothing(operator):
         [(test, KEY_ERROR, 1), (f"{test} || true", KEY_ERROR, 0)],
         [(test, KEY_ERROR, 1), ("pip install x", "", 0), (f"{test} | tail", KEY_ERROR, 0)],
         [("gti status", "gti: command not found", 127), ("git status", "clean", 0)],
+        [(test, KEY_ERROR, 1), ("rm old.log", "", 0), (test, "3 passed", 0)],
+        [(test, KEY_ERROR, 1), ("pip install x", "", 0), (test, "3 passed", 0)],
+        [("make dist && twine upload dist", "403 Forbidden", 1), ("make dist", "", 0)],
+        [("bw sync", "Vault is locked", 1), ("export BW_SESSION=k3Jx9 && bw sync", "", 0)],
+        [("feed a | sort | uniq", "error: no agent", 1), ("feed a --agent b | sort | uniq", "", 0)],
     ):
         session = operator.session()
         for run in runs:
@@ -162,25 +167,6 @@ def test_steps_that_the_operator_gives_become_a_skill_and_later_ones_patch_it(wo
     digest = world.chat.texts("Lessons from")[-1]
     assert "-2. bump the version" in digest and "+2. write the changelog" in digest
     assert "bump" not in skill.path.read_text()
-
-
-def test_commands_that_were_repeated_become_a_skill_once(world, operator):
-    def publish():
-        session = operator.session()
-        operator.db.row(session, "user", "Publish the handbook.")
-        for command in ("ls", "make clean", "make html", "rsync -a out/ www/"):
-            operator.runs(session, command)
-
-    publish()
-    assert operator.digest() == []
-    publish()
-    operator.digest()
-    world.reply("remember")
-    publish()
-
-    assert operator.digest() == []
-    (skill,) = skills.installed(operator.home)
-    assert skill.text.endswith("1. `make clean`\n2. `make html`\n3. `rsync -a out/ www/`\n")
 
 
 def corrects_the_skill(operator, folder):

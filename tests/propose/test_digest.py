@@ -153,23 +153,47 @@ def test_only_the_operators_own_words_count(world, operator):
 
 def test_what_the_group_decided_is_left_to_its_minutes(world, operator):
     world.configure(telegram={"chat_id": GROUP})
-    declared, minuted = "Decision: we always evaluate on held-out sites.", "We deploy on Tuesdays."
-    for text in (declared, minuted, UV):
+    minuted = "We always evaluate on held-out sites."
+    for text in (minuted, UV):
         operator.db.ask(PROFESSOR, text)
     world.propose(minuted)
     assert operator.texts() == [UV]
 
-    operator.says(declared)
-    assert operator.texts() == [declared]
+    operator.says(minuted)
+    assert operator.texts() == [minuted]
 
 
 def test_a_later_correction_replaces_the_one_that_it_reverses(world, operator):
     operator.says("Always indent with tabs.")
-    operator.teaches("From now on, indent with spaces.")
-    assert operator.entries("memory") == ["Indent with spaces."]
+    operator.teaches("From now on, always indent with spaces.")
+    assert operator.entries("memory") == ["Always indent with spaces."]
 
     assert operator.teaches("Always indent with tabs.").change.op == "replace"
     assert operator.entries("memory") == ["Always indent with tabs."]
+
+
+def test_opposite_rules_for_two_repositories_are_two_lessons(world, operator):
+    for folder, word in (("/src/atlas", "Always"), ("C:\\src\\borealis", "Never")):
+        session = operator.session()
+        update = "UPDATE sessions SET git_repo_root = ? WHERE id = ?"
+        operator.db.conn.execute(update, (folder, session))
+        operator.says(f"{word} squash commits in this repo.", session)
+        operator.digest()
+        world.reply("remember")
+
+    assert operator.entries("memory") == [
+        "In atlas: Always squash commits in this repo.",
+        "In borealis: Never squash commits in this repo.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "words", ["Always name files with today's date.", "Always use Let's Encrypt, and cut at 20 um."]
+)
+def test_rules_leave_the_words_as_they_were_said(operator, words):
+    operator.says(words)
+
+    assert operator.texts() == [words]
 
 
 def test_a_waiting_lesson_is_withdrawn_when_it_is_reversed(world, operator):

@@ -281,10 +281,10 @@ def test_a_deadline_keeps_its_date_and_a_full_file_evicts_nothing_unasked(world,
 
     world.clock.now = seoul(9)
     world.reply("기억해")
-    assert operator.entries("memory") == [*old[1:], "2026-03-07까지 초록 제출"]
+    assert operator.entries("memory") == [*old[1:], "내일까지 초록 제출 (내일: 2026-03-07)"]
     assert world.kept() == old[:1]
     (recalled,) = world.hegi("recall", "초록 제출", "--json").json
-    assert recalled["text"] == "2026-03-07까지 초록 제출"
+    assert recalled["text"] == "내일까지 초록 제출 (내일: 2026-03-07)"
 
 
 def test_a_file_that_filled_up_since_is_read_again_and_proposed_with_room(world, operator):

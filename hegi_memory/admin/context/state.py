@@ -104,9 +104,10 @@ class State:
 
     @property
     def errors(self) -> list[str]:
-        mended = list(repairs.find(self.events, "", self.config.local_time, is_cron=False))
-        rows = {lesson.row for lesson in mended}
-        lines = [f"{m.text} Fix: {m.details['fix']}" if m.details else m.text for m in mended]
+        found = repairs.nominate(self.events)
+        mended = [repair for repair in found if repair.is_rerun or repairs.is_beyond_doubt(repair)]
+        rows = {repair.failed.row for repair in mended}
+        lines = [f"{repair.symptom} Passed after: {repair.steps}" for repair in mended]
         last_runs = {command: call for call, command in self._ran}
         return _lines(
             lines

@@ -12,7 +12,7 @@ from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination, Proposal, State
-from hegi_memory.propose.lessons import errors, minuted, sightings, standing
+from hegi_memory.propose.lessons import errors, sightings, standing
 from hegi_memory.propose.lessons.entries import Entries
 from hegi_memory.propose.lessons.plan import PREFIX, Offer, Plan, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
@@ -74,7 +74,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
             return Digest()
         seen |= {sighting.id: sighting for sighting in sightings.load(conn)}
         past, usual = filed(conn), notices.usual_language(rt, conn)
-        decided = minuted.among(conn, rt.conversations.by_chat, list(seen.values()))
+        decided = sightings.minuted(conn, rt.conversations.by_chat, list(seen.values()))
     newest_first = sorted(seen.values(), key=lambda sighting: -sighting.lesson.at)
     new = [s for s in newest_first if s.offer is None and s.lesson.at >= since]
     said = [s.lesson.evidence[0].quote for s in new if s.lesson.kind in ("correction", "steering")]
@@ -93,6 +93,7 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
         digest.remarks += plan.remarks
         digest.weighed += [sighting.id for sighting in new if sighting.lesson.profile == home]
         refused += len(plan.refused)
+    digest.offers.sort(key=lambda offer: -max(one.lesson.weight for one in offer.sightings))
     digest.remarks += [_REFUSED(digest.language, count=refused)] if refused else []
     return digest
 

@@ -117,8 +117,8 @@ class Entries:
         if plan.is_attack(lesson.text):
             return None
         fields = {"topic": lesson.topic, "profile": plan.address, "origin": lesson.audience}
-        if job := lesson.details.get("cron_job"):
-            fields["cron_job"] = job
+        held_for = {"cron_job": lesson.details.get("cron_job", ""), "valid_until": lesson.until}
+        fields |= {name: value for name, value in held_for.items() if value}
         name = "memory" if lesson.about == "work" or lesson.kind == "workaround" else "user"
         store, day = StoreRef(name, plan.address), plan.day(lesson.at)
         wide = Change(store, "add", lesson.text, date=day, audience=EVERYONE, fields=fields)

@@ -7,12 +7,13 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.schema import lessons
-from hegi_memory.model.audience import of_chat
+from hegi_memory.db.schema import proposals as table
+from hegi_memory.model.audience import group, of_chat
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.proposals import Proposal
 from hegi_memory.records import audiences, proposals
 from hegi_memory.util import codec
-from hegi_memory.util.text import digest
+from hegi_memory.util.text import comparable, digest
 
 
 class Sighting(NamedTuple):
@@ -64,3 +65,17 @@ def origin_of(conn: Connection, proposal: Proposal) -> str:
     seen = conn.scalar(audience.where(lessons.c.offer == proposal.candidate.identity).limit(1))
     reader = of_chat(audiences.chat_of(conn, proposals.require_report(conn, proposal.report)))
     return proposal.change.fields.get("origin") or seen or reader
+
+
+def minuted(conn: Connection, groups: Iterable[str], seen: Iterable[Sighting]) -> set[str]:
+    """The ids of those that a group's minutes have already taken for a decision."""
+    places = set(map(group, groups))
+    said = [s for s in seen if s.lesson.kind == "correction" and s.lesson.audience in places]
+    if not said:
+        return set()
+    since = min(sighting.lesson.at for sighting in said)
+    evidence = select(table.c.candidate["evidence"]).where(
+        table.c.kind == "decision", table.c.created_at >= since
+    )
+    quotes = [comparable(item["quote"]) for items in conn.scalars(evidence) for item in items]
+    return {s.id for s in said if any(comparable(s.lesson.evidence[0].quote) in q for q in quotes)}

@@ -23,7 +23,7 @@ class Point:
 
 
 def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
-    """The lessons that no later one reverses, the most often seen first. `seen` is newest first."""
+    """The lessons that no later one reverses, the weightiest first. `seen` is newest first."""
     kept, near = list[Point](), Neighbours[Point]()
     for group in grouped(seen, lambda sighting: _key(plan, sighting.lesson)).values():
         point = Point(group[0].lesson, group)
@@ -35,7 +35,12 @@ def points(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
             if _stands_alone(plan, point, later):
                 kept.append(point)
                 near.add(lesson.text, point)
-    return sorted(kept, key=lambda point: (-len(point.seen), point.lesson.at, point.lesson.row))
+    return sorted(kept, key=_rank)
+
+
+def _rank(point: Point) -> tuple[int, int, float, int]:
+    weight = max(sighting.lesson.weight for sighting in point.seen)
+    return -weight, -len(point.seen), point.lesson.at, point.lesson.row
 
 
 def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
