@@ -4,7 +4,8 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,24 +16,39 @@ from hegi_memory import limits
 from hegi_memory.config import Config, load_config, parse_config
 from hegi_memory.config.values import as_list
 from hegi_memory.errors import ConfigError, InputError
-from hegi_memory.hermes import activation, conversations, profiles
+from hegi_memory.hermes import activation, conversations, profiles, transcript
 from hegi_memory.hermes.bots import PREFIX, TOKEN, Bot, masked
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.hermes.settings import Rewrite
 from hegi_memory.home import Home
+from hegi_memory.language import detect as spoken
 from hegi_memory.model.audience import Place
-from hegi_memory.model.sources import Group
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.sources import Group, Said
 from hegi_memory.stores import detect
 from hegi_memory.util import addresses
 from hegi_memory.util.envfile import mistyped, read_env
 from hegi_memory.util.files import private_dir, write_atomic
+from hegi_memory.util.text import one_line
 from hegi_memory.util.textfile import read_text
 from hegi_memory.util.yamlfile import parse_yaml, set_key
 
 _NEW = "# HEGI Memory. Every key has a default; docs/configuration.md lists them.\nenabled: true\n"
 # Elsewhere an allowlist holds a name or a phone number, and a message comes under another id.
 _EXACT_ID = re.compile(r"discord:[0-9]+\Z|(?:slack|matrix|mattermost|signal):")
+_TO_GROUP = Phrase(
+    "HEGI Memory is set up. When a discussion here has been quiet for {minutes} minutes, its "
+    "minutes will follow. Nothing goes into the agents' memory until an approver replies to them.",
+    "HEGI Memory 설정을 마쳤습니다. 이곳의 논의가 {minutes}분 동안 멈추면 회의록을 보내 드립니다. "
+    "승인자가 회의록에 답장하기 전에는 에이전트의 기억에 아무것도 저장하지 않습니다.",
+)
+_TO_PERSON = Phrase(
+    "HEGI Memory is set up. What your agent should remember will be proposed here. Nothing is "
+    "saved until you reply to a proposal.",
+    "HEGI Memory 설정을 마쳤습니다. 에이전트가 기억할 만한 내용을 이곳으로 제안해 드립니다. "
+    "제안에 답장하시기 전에는 아무것도 저장하지 않습니다.",
+)
 _PATHS = ("telegram.curator_env", "recall.home", "memory.approval.forest_root")
 
 
@@ -167,11 +183,32 @@ class Flags:
     groups: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Question:
+    """A script is told `hint`. A person is asked `prompt`, and the answer becomes the flag."""
+
+    flag: str
+    prompt: str
+    hint: str
+    options: Mapping[str, str]
+    """Each value, with how it is shown."""
+
+    def __str__(self) -> str:
+        return _listing(self.hint, list(self.options.values()))
+
+    def answered(self, flags: Flags, values: list[str]) -> Flags:
+        if self.flag == "approvers":
+            return replace(flags, approvers=tuple(values))
+        if self.flag == "groups":
+            return replace(flags, chat_id=values[0], groups=tuple(values[1:]))
+        return replace(flags, curator_env=Path(values[0]))
+
+
 @dataclass
 class Discovery:
     values: dict[str, Any] = field(default_factory=dict)
     """Dotted keys to set."""
-    questions: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
     """While there is one, nothing may be written."""
     notes: list[str] = field(default_factory=list)
 
@@ -275,7 +312,7 @@ def _telegram(
     if chat != config.telegram.chat_id and ":" not in chat:
         found.values["telegram.chat_id"] = chat
     if flags.approvers or not config.conversations.approvers:
-        found.values["memory.professor_user_ids"] = _approvers(bot, env, flags, found)
+        found.values["memory.professor_user_ids"] = _approvers(agents, bot, env, flags, found)
 
 
 def _further(
@@ -312,7 +349,8 @@ def _env_file(agents: list[_Agent], found: Discovery) -> Path | None:
         return files[0]
     if files:
         question = "Several profiles have a bot. Run setup in one with --runtime-home, or choose"
-        found.questions.append(_listing(f"{question} with --curator-env:", list(map(str, files))))
+        hint, options = f"{question} with --curator-env:", {str(f): str(f) for f in files}
+        found.questions.append(Question("env", "Which profile's bot should report?", hint, options))
     return None
 
 
@@ -332,12 +370,14 @@ def _chat(agents: list[_Agent], given: str, found: Discovery) -> str:
             "give the whole id, with its minus sign or as platform:id"
         )
     if fitting:
-        lines = [_described(agents, chat) for chat in (fitting if given else names)]
+        options = {chat: _described(agents, chat) for chat in (fitting if given else names)}
         question = (
             "There are several groups. Give --chat-id the name or the last digits of one, and "
             "--group those of each other one, or give --group all:"
         )
-        found.questions.append(_listing(question, lines))
+        found.questions.append(Question("groups", "Which groups get minutes?", question, options))
+        if given:
+            raise InputError(f"{found.questions[-1]}\nNothing was written.")
     else:
         found.notes.append("No group was found, so no meetings are collected. Add it: --chat-id.")
     return ""
@@ -348,20 +388,71 @@ def _described(agents: list[_Agent], chat: str) -> str:
     return f"{Place.stored(chat).platform} {masked(chat)}  {how}"
 
 
-def _approvers(bot: Bot, env: Path, flags: Flags, found: Discovery) -> list[str]:
+def _approvers(
+    agents: list[_Agent], bot: Bot, env: Path, flags: Flags, found: Discovery
+) -> list[str]:
+    users = bot.named_users
+    if not flags.approvers and len(users) == 1 and users[0].isdecimal():
+        return users
+    people = dict.fromkeys(filter(str.isdecimal, users), "")
+    for agent in agents:
+        people |= {s.speaker_id: s.speaker for s in _lately(agent.profile.home) if s.speaker_id}
     if named := [one for given in flags.approvers for one in as_list(given)]:
-        return list(dict.fromkeys(named))
+        return list(dict.fromkeys(_person(one, people) for one in named))
     if flags.approvers:
         raise InputError("--professor-user-id is empty; give a numeric Telegram user id")
-    users = bot.named_users
-    if len(users) == 1 and users[0].isdecimal():
-        return users
-    question = "Say who may approve, with --professor-user-id (or choose --no-telegram)."
-    if users:
-        question += f" The allowlist in {env} or the config.yaml beside it holds:"
-    lines = ["everyone" if user == "*" else masked(user) for user in users]
-    found.questions.append(_listing(question, lines))
+    hint = "Say who may approve, with --professor-user-id (or choose --no-telegram)."
+    if people:
+        hint += f" Give an id, or a name or last digits from the allowlist in {env} and the talk:"
+    options = {user: f"{masked(user)}  {one_line(name)}".strip() for user, name in people.items()}
+    found.questions.append(Question("approvers", "Who may approve memories?", hint, options))
     return []
+
+
+def _person(given: str, people: Mapping[str, str]) -> str:
+    """The id that a name or the end of an id stands for. A guess would hand someone the say."""
+    if given in people or ":" in given:
+        return given
+    fitting = [user for user, name in people.items() if name.casefold() == given.casefold()]
+    if re.fullmatch(r"\**\d+", given):
+        ends = [user for user in people if user.endswith(given.lstrip("*"))]
+        if given[0] not in "*0" and len(given) > (6 if ends else 4):
+            return given
+        fitting = ends
+    if len(fitting) != 1:
+        how = "several people" if fitting else "nobody known"
+        raise InputError(f"`{given}` fits {how}; give the whole numeric Telegram user id")
+    return fitting[0]
+
+
+def _lately(home: Path) -> list[Said]:
+    """What people said last on Telegram. A database that cannot be read is named elsewhere."""
+    with suppress(InputError), conversations.open_state(Home(home).hermes_state, dry=True) as db:
+        last = transcript.newest_row(db)
+        said = transcript.said_between(db, last - 5000, last, "", lambda s: s.source == "telegram")
+        return [one for one in said if one.role == "person"]
+    return []
+
+
+def greeted_chat(config: Config) -> str:
+    """The Telegram chat that reports go to first, if any does."""
+    known, reports = config.conversations, config.reports
+    if config.recall.home or reports.channel or not (config.uses_telegram and reports.telegram):
+        return ""
+    return next((chat for chat in (*known.by_chat, *known.approvers) if ":" not in chat), "")
+
+
+def greet(home: Home, config: Config) -> None:
+    """Send one message by the way that reports will take."""
+    from hegi_memory.telegram import accounts, client
+
+    chat = greeted_chat(config)
+    language = config.conversations.at(chat).language
+    talk = [said.text for said in _lately(home.root) if said.chat_id == chat]
+    words = _TO_GROUP if Place.stored(chat).is_group else _TO_PERSON
+    text = words(spoken.detect(talk, language), minutes=f"{config.episode.quiet_minutes:g}")
+    with closing(client.Client(accounts.gateway_bot(home, config), timeout=5)) as sender:
+        sender.call(lambda bot: bot.send_message(chat, text))
 
 
 def _listing(heading: str, lines: list[str]) -> str:

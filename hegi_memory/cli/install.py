@@ -9,8 +9,12 @@ from hegi_memory.admin.setup import (
     Discovery,
     Draft,
     Flags,
+    Question,
+    current_config,
     discover,
     draft,
+    greet,
+    greeted_chat,
     is_installed,
     join,
     join_all,
@@ -38,8 +42,12 @@ def setup(inv: Invocation) -> int:
     if args.join and flags != Flags():
         raise InputError("a joined profile takes its settings from the curator; give --join alone")
     found = Discovery() if args.join else discover(home, root, flags)
+    is_talk = inv.interactive and not inv.json
+    while found.questions and is_talk and (values := _ask(inv, found.questions[0])):
+        flags = found.questions[0].answered(flags, values)
+        found = discover(home, root, flags)
     if found.questions:
-        raise InputError("\n".join([*found.questions, "Nothing was written."]))
+        raise InputError("\n".join([*map(str, found.questions), "Nothing was written."]))
     planned = join(home, Home.resolve(args.join)) if args.join else draft(home, found.values)
     if args.all_profiles and planned.config.recall.home:
         raise InputError(f"run --all-profiles in the curator, {planned.config.recall.home}")
@@ -57,15 +65,50 @@ def setup(inv: Invocation) -> int:
         )
     for note in notes:
         inv.warn(note)
-    backup = None
-    if args.apply:
+    applies = args.apply
+    if is_talk and not (applies or args.dry_run):
+        then = " and send a test message" if greeted_chat(planned.config) else ""
+        applies = (inv.ask(f"\nSave this{then}? [y/N] ") or "").lower() in ("y", "yes")
+    backup, sent = None, False
+    if applies:
+        # A script may run this every day, and the group should hear of it once.
+        is_new = greeted_chat(planned.config) != greeted_chat(current_config(planned.home))
         backup = planned.apply()
         for other in others:
             other.apply()
+        sent = bool(greeted_chat(planned.config)) and (is_new or is_talk) and _greet(inv, planned)
     inv.say()
-    inv.say(_outcome(inv, planned, backup) if args.apply else "Nothing was written. Add --apply.")
-    inv.emit({**shown, "notes": notes, "applied": args.apply, "backup": backup})
+    inv.say(_outcome(inv, planned, backup) if applies else "Nothing was written. Add --apply.")
+    inv.emit({**shown, "notes": notes, "applied": applies, "backup": backup, "sent": sent})
     return 0
+
+
+def _ask(inv: Invocation, question: Question) -> list[str]:
+    """What was chosen by number, or else typed out. Nothing, to give up."""
+    numbered = {str(number): value for number, value in enumerate(question.options, 1)}
+    inv.say(question.prompt)
+    for number, value in numbered.items():
+        inv.say(f"  {number}. {question.options[value]}")
+    how = "One number" if question.flag == "env" else "Numbers, or an id"
+    typed = inv.ask(f"{how if numbered else 'An id'} (Enter to stop): ") or ""
+    words = typed.replace(",", " ").split()
+    if all(word.isdecimal() for word in words):
+        if wrong := [word for word in words if len(word) < 3 and word not in numbered]:
+            inv.say(f"There is no number {wrong[0]}.")
+            return _ask(inv, question)
+        return [numbered.get(word, word) for word in words]
+    return [typed]
+
+
+def _greet(inv: Invocation, planned: Draft) -> bool:
+    chat = masked(greeted_chat(planned.config))
+    try:
+        greet(planned.home, planned.config)
+    except (HegiError, ModuleNotFoundError) as error:
+        inv.warn(f"\nThe test message to {chat} was not sent: {error}")
+        return False
+    inv.say(f"\nSent a test message to {chat}. Look for it in Telegram.")
+    return True
 
 
 def _places(inv: Invocation) -> tuple[Home, Path]:
@@ -113,6 +156,13 @@ def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
     lines.append(programs.next_steps(steps, planned.home, inside_hermes=inv.host.ctx is not None))
     if inv.args.all_profiles:
         lines.append("Restart the other profiles' gateways too.")
+    config = planned.config
+    if config.conversations.groups:
+        quiet = f"{config.episode.quiet_minutes:g}"
+        lines.append(f"Then minutes arrive in a group {quiet} minutes after its talk goes quiet.")
+    if not config.recall.home:
+        where = "in the first approver's private chat" if config.uses_chat else "in `hegi review`"
+        lines.append(f"Lessons are proposed {where}. Nothing is saved until someone approves it.")
     return "\n".join(lines)
 
 

@@ -265,7 +265,7 @@ def _setup(commands: Commands) -> None:
     add("--chat-id", metavar="ID", help="the group: its id, or the name or last digits listed")
     summary = "a further group, by its name, its last digits or platform:id; repeat it, or say all"
     add("--group", metavar="NAME", action="append", default=[], help=summary)
-    summary = "who may approve: a Telegram id, or platform:id; repeat it for several"
+    summary = "who may approve: a Telegram id, a listed name, or platform:id; repeat it for several"
     add("--professor-user-id", metavar="ID", action="append", default=[], help=summary)
     add("--curator-env", metavar="FILE", help="the file that holds the bot's token")
     add("--project", metavar="NAME", help="the project that memories are filed under")

@@ -1,9 +1,11 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 
+from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
 from hegi_memory.hermes import activation
 from hegi_memory.home import Home
@@ -128,13 +130,13 @@ def test_several_groups_are_listed_and_one_is_chosen_by_its_last_digits(new, roo
 def test_flags_name_a_group_that_no_agent_has_heard_and_several_approvers(new, root):
     profile(root, users="*")
 
-    flags = ["--professor-user-id", f"{PROFESSOR}, {STUDENT}", "--professor-user-id", "5"]
+    flags = ["--professor-user-id", f"{PROFESSOR}, {STUDENT}", "--professor-user-id", "55555"]
     assert new.hegi("setup", "--apply", "--chat-id", "-42", *flags).status == 0
 
     config = load_config(new.home)
     assert (config.telegram.chat_id, config.conversations.approvers) == (
         "-42",
-        (PROFESSOR, STUDENT, "5"),
+        (PROFESSOR, STUDENT, "55555"),
     )
 
 
@@ -352,3 +354,49 @@ def test_uninstall_disables_the_plugin_and_keeps_every_file(world):
     assert not activation.is_enabled(root, "hegi-memory")
     assert activation.is_enabled(root, "notes")
     assert changed(world.home.data, before) == []
+
+
+@pytest.fixture
+def two_people(root):
+    profile(root, users=f"{PROFESSOR},{STUDENT},800009999,900009999", groups=(GROUP, OTHER_GROUP))
+    with closing(HermesDb(root / "state.db")) as db:
+        db.hear(("Minjun", STUDENT), "안녕하세요, 오늘 세미나는 몇 시인가요?")
+        db.hear(("Minjun", STUDENT), "자료는 미리 올려 두겠습니다.")
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        *[(given, PROFESSOR) for given in ("0001", "***0001", "seo yuna", PROFESSOR)],
+        *[(given, None) for given in ("9999", "4242", "***42424", "Nobody")],
+    ],
+)
+def test_an_approver_is_resolved_from_a_name_or_suffix_or_refused(new, two_people, given, meant):
+    done = new.hegi("setup", "--apply", "--chat-id", GROUP, "--professor-user-id", given)
+
+    assert done.status == (0 if meant else 2)
+    assert load_config(new.home).conversations.approvers == ((meant,) if meant else ())
+
+
+def test_at_a_terminal_it_asks_saves_and_sends_one_message(new, two_people, usual_api, monkeypatch):
+    monkeypatch.setattr(Invocation, "interactive", True)
+    assert new.hegi("setup", typed="1 2\n1\nn\n").status == 0
+    assert (new.home.data.exists(), usual_api.sent) == (False, [])
+
+    done = new.hegi("setup", typed="7\n1, 2\n1\ny\n")
+
+    known = load_config(new.home).conversations
+    assert (list(known.by_chat), known.approvers) == ([GROUP, OTHER_GROUP], (PROFESSOR,))
+    assert all(words in done.out for words in ("***0002  Minjun", "no number 7", "Then minutes"))
+    (sent,) = usual_api.sent
+    assert str(sent["chat"]["id"]) == GROUP and "10분" in sent["text"]
+
+
+def test_a_script_sends_its_message_once_and_a_failure_is_told(new, root, usual_api):
+    profile(root)
+    runs = [new.hegi("setup", flag, "--json") for flag in ("--dry-run", "--apply", "--apply")]
+    assert ([run.json["sent"] for run in runs], len(usual_api.sent)) == ([False, True, False], 1)
+
+    done = new.hegi("setup", "--apply", "--chat-id", "-42")
+
+    assert done.status == 0 and "was not sent" in done.err
