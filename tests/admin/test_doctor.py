@@ -191,7 +191,7 @@ def test_an_approver_whom_the_bot_cannot_reach_privately_is_a_warning(well):
 
     well.chat.faults.append(PermanentError("the bot was blocked"))
     well.propose("I read in the evenings.", chat=PROFESSOR)
-    assert "could not be sent" in only(well, "private_chat", "warn").detail
+    assert "could not be sent" in ailments(well)["private_chat"].detail
 
 
 def test_a_group_whose_talk_no_agent_stores_is_a_warning_until_one_observes_it(well):
