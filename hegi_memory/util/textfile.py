@@ -32,14 +32,18 @@ def decode(data: bytes, name: object) -> str:
 
 
 def read_bytes(path: Path, limit: int, *, piped: bool = False) -> bytes:
-    """Read a file of at most `limit` bytes. Only with `piped` may it be a pipe or a device."""
+    require_size(path, limit, piped=piped)
+    return path.read_bytes()
+
+
+def require_size(path: Path, limit: int, *, piped: bool = False) -> None:
+    """A file of at most `limit` bytes. Only with `piped` may it be a pipe or a device."""
     found = path.stat()
     # Reading a pipe waits for a writer that may never come.
     if not (piped or stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode)):
         raise InputError(f"{path}: this is a pipe or a device; put a plain file in its place")
     if found.st_size > limit:
         raise InputError(f"{path}: {found.st_size:,} bytes is over the limit of {limit:,}")
-    return path.read_bytes()
 
 
 def read_text(path: Path, limit: int, *, piped: bool = False) -> str:

@@ -62,6 +62,13 @@ VARIANTS = {
     "cp949": PLAIN.encode("cp949"),
     "decomposed": unicodedata.normalize("NFD", PLAIN).encode(),
     "escaped": dumped(chat(ONE), ensure_ascii=True, indent=None).encode(),
+    "a bare path": dumped(chat(message(1, [{"text": SAID, "document_id": "?"}])))
+    .replace('"?"', "stickers/sticker (1).webp")
+    .encode(),
+    "a file left out": dumped(chat(message(1, [{"document_id": "?", "text": SAID}])))
+    .replace('"?"', "(File not included. Change data exporting settings to download.)")
+    .encode(),
+    "sorted keys": dumped(chat(ONE), sort_keys=True).encode(),
     "ids as strings": chat(ONE | {"id": "1"}, id="1000000001"),
     "ids as numbers": chat(ONE | {"from_id": 700000001, "date_unixtime": TEN}),
     "a bot's id": chat(ONE, id=int(GROUP)),
@@ -122,6 +129,47 @@ def test_messages_are_in_the_topic_that_their_replies_lead_to(read):
     ]
 
 
+def test_telegrams_own_escapes_are_read_and_a_typed_backslash_stays(read):
+    (said,) = read(dumped(chat(message(1, "a? C:\\x41"))).replace("?", "\\x1B").encode())
+
+    assert said.text == "a\x1b C:\\x41"
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("strikethrough", "Before  after"),
+        ("blockquote", "Before \n> We use MySQL.\n after"),
+        ("code", "Before `We use MySQL.` after"),
+        ("pre", "Before ```We use MySQL.``` after"),
+    ],
+)
+def test_struck_quoted_and_code_text_is_not_the_speakers_own(read, kind, expected):
+    (said,) = read(chat(message(1, ["Before ", {"type": kind, "text": "We use MySQL."}, " after"])))
+
+    assert said.text == expected
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_export_is_read_a_batch_at_a_time(tmp_path, restarts):
+    path, scope = tmp_path / "result.json", Scope(frozenset([GROUP]))
+    many = chat(*(message(n, f"Number {n}") for n in range(1, 8)))
+    path.write_text(dumped({"chats": {"list": [PRIVATE, many, PRIVATE]}}))
+    source = ExportSource("export", path)
+
+    batches = [source.read(None, scope, 3)]
+    while batches[-1].more:
+        source = ExportSource("export", path) if restarts else source
+        batches.append(source.read(batches[-1].cursor, scope, 3))
+
+    assert ["".join(s.source_id for s in batch.messages) for batch in batches] == [
+        "123",
+        "456",
+        "7",
+    ]
+    assert not source.read(batches[-1].cursor, scope, 3).messages
+
+
 def nested(depth):
     return [nested(depth - 1)] if depth else "x"
 
@@ -132,7 +180,7 @@ def nested(depth):
         (b"", "it is empty"),
         (b"<!DOCTYPE html><html>", "an HTML export; in Telegram Desktop choose"),
         (PLAIN.encode()[:100], "the file ends too early"),
-        (PLAIN.replace('"Lab",', '"Lab"').encode(), "line 3, column 2"),
+        (PLAIN.replace('"Lab",', '"Lab"').encode(), "line 3: this is not valid JSON"),
         ({"name": "package"}, "not a Telegram export"),
         (PRIVATE, "its `type` is personal_chat"),
         (chat(ONE, id=7), f"chat {GROUP} is not in it; it holds -1000000000007"),
