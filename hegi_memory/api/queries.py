@@ -75,7 +75,8 @@ class Queries:
     def report(self, report_id: str) -> Report | None:
         with self.rt.db.read() as conn:
             found = proposals.get_report(conn, report_id)
-            is_open = found and self.viewer.may_see(of_chat(audiences.chat_of(conn, found)))
+            place = found and self.rt.conversations.place(audiences.chat_of(conn, found))
+            is_open = place and self.viewer.may_see(place.audience)
         return found if is_open else None
 
     def meetings(self) -> list[Json]:

@@ -59,7 +59,7 @@ MERGED = Phrase(
     "메시지가 연달아 와서 첫 번째만 읽었습니다. 나머지는 다시 보내 주세요.",
 )
 TERMINAL_OFF = Phrase(
-    "The terminal may not approve here (`memory.terminal_approval`). Reply in Telegram instead.",
+    "The terminal may not approve here (`memory.terminal_approval`). Reply in the chat instead.",
     "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). "
     "텔레그램에서 답장해 주세요.",
 )

@@ -303,7 +303,9 @@ class Decision:
             self._wording(),
             date=report.date,
             project=self.rt.conversations.at(chat).project,
-            audience=audience.of_chat(self.reply.chat_id if self._is_private else chat),
+            audience=self.rt.conversations.place(
+                self.reply.chat_id if self._is_private else chat
+            ).audience,
         )
         candidate = Candidate("decision", change, (self._as_evidence(),))
         proposal_id = filing.add_proposal(self.conn, report, number, candidate)

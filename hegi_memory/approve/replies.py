@@ -75,10 +75,8 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
 def _is_from_an_approver(rt: Runtime, heard: Heard) -> bool:
     """By today's configuration: the hook's copy of it may be older."""
     reply = heard.reply
-    is_allowed = rt.config.uses_telegram and rt.conversations.may_approve(
-        reply.user_id, reply.place
-    )
-    if reply.via == "terminal" or is_allowed:
+    is_allowed = rt.conversations.may_approve(reply.user_id, reply.place)
+    if reply.via == "terminal" or (is_allowed and rt.config.uses(reply.place.platform)):
         return True
     rt.log.warning("a reply from outside the allowlist was ignored", key=heard.key)
     return False
@@ -172,4 +170,4 @@ def _is_mere_thanks(conn: Connection, reply: Reply, report: Report | None) -> bo
 def _origin(reply: Reply) -> Destination:
     if reply.via == "terminal":
         return Destination()
-    return Destination("telegram", reply.chat_id, reply.thread_id)
+    return Destination(reply.place.platform, reply.chat_id, reply.thread_id)

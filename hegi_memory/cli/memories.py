@@ -111,6 +111,8 @@ def _message(key: str) -> str:
     match key.split(":"):
         case ["telegram", _, chat, message] if message.isdigit():
             return f"Telegram message {message} in chat {chat}"
+        case [platform, "", _, *chat, message] if chat:
+            return f"{platform.title()} message {message} in chat {':'.join(chat)}"
         case ["terminal", _]:
             return ""
     return key

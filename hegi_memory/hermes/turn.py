@@ -21,7 +21,7 @@ from hegi_memory.model.audience import Place
 _LOCAL = ("cli", "tui", "desktop")
 _ELSEWHERE = audience.group("elsewhere")
 """A chat that is not one of ours. It sees only what every chat may."""
-_TELEGRAM_TARGET = re.compile(r"telegram:(-?\d+)(?::\d+)?", re.IGNORECASE)
+_TARGET = re.compile(r"(telegram|discord|slack):(-?[0-9A-Z]+)(?::[0-9.]+)?", re.IGNORECASE)
 # A reply as short as "is this still on?" is about the message that it answers.
 _SHORT_REPLY = 30
 
@@ -148,5 +148,5 @@ def _target(job: Mapping[str, Any], target: str) -> str:
     origin = job.get("origin")
     if isinstance(origin, dict) and target in ("origin", origin.get("platform")):
         return _place(str(origin.get("platform")), str(origin.get("chat_id") or ""))
-    named = _TELEGRAM_TARGET.fullmatch(target)
-    return audience.of_chat(named[1]) if named else _ELSEWHERE
+    named = _TARGET.fullmatch(target)
+    return _place(named[1], named[2]) if named else _ELSEWHERE

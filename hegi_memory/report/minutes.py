@@ -102,11 +102,7 @@ def sections(report: Report, *, whole: bool = False, with_ids: bool = False) -> 
 def brief(minutes: Minutes, language: Language) -> list[str]:
     """What was agreed or taken back, who does what by when, and what is open."""
     found = {section.name: section for part in outline(minutes, language) for section in part}
-    return [
-        _plain(found[name], language, False, {})
-        for name in _BRIEF
-        if name in found
-    ]
+    return [_plain(found[name], language, False, {}) for name in _BRIEF if name in found]
 
 
 def news(minutes: Minutes, told: Sequence[Minutes]) -> Minutes:
@@ -204,11 +200,15 @@ def _cites(ids: Iterable[int]) -> str:
     return f" [{listed}]" if listed else ""
 
 
-def _plain(section: Section, language: Language, whole: bool, links: Mapping[str, str] | None) -> str:
+def _plain(
+    section: Section, language: Language, whole: bool, links: Mapping[str, str] | None
+) -> str:
     """In a chat an id is of no use, and a message's link stands for it where there is one."""
     lines = [f"• {line}" for line in section.lines]
     if links is not None:
-        lines = [_REFERENCES.sub(lambda cite: links.get(cite[1], ""), line).rstrip() for line in lines]
+        lines = [
+            _REFERENCES.sub(lambda cite: links.get(cite[1], ""), line).rstrip() for line in lines
+        ]
     left = len(lines) - _MOST_IN_CHAT
     if left > 1 and not whole and section.name not in ("agreements", "action_items"):
         lines[_MOST_IN_CHAT:] = [_MORE(language, count=left)]
