@@ -10,7 +10,7 @@ from contextlib import suppress
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from tests.support.loopback import LoopbackServer
+from support.loopback import LoopbackServer
 
 GUILD, CHANNEL, OTHER_CHANNEL = "117000000000000001", "118000000000000001", "118000000000000002"
 LIMIT = 2000

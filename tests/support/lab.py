@@ -41,11 +41,14 @@ class Lab(Hermes):
 
     def offer(self, text, store="embedded", audience="terminal"):
         """File a proposal as a command would. Returns its report, in the professor's chat."""
+        self.file(text, store, audience)
+        return self.posted(text)
+
+    def file(self, text, store="embedded", audience="terminal"):
         change = Change(StoreRef(store), "add", text, text, "2026-03-06", "lab", audience)
         payload = {"title": "Proposed", "candidates": codec.dump([Candidate("edit", change)])}
         with closing(Inbox(self.home / "hegi/inbox.db")) as inbox:
             inbox.put(f"test:{next(_keys)}", "job", {"kind": "offer", "payload": payload})
-        return self.posted(text)
 
     def posted(self, text, after=None):
         """The first message that holds `text`, and is newer than the message `after`."""
