@@ -87,7 +87,6 @@ def actions(inv: Invocation) -> int:
 
 def _order(inv: Invocation, ask: Queries, tasks: list[Task]) -> orders.SetTask:
     args, known = inv.args, ask.rt.conversations
-    vars(args).update(words=[args.id or ""], owner=None, due=None, chats=[])
 
     def day(words: str, chat_id: str) -> str:
         found = dates.find(words, known.at(chat_id).local_time(ask.rt.clock()).date())

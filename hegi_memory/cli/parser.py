@@ -86,11 +86,14 @@ def _for_meetings(commands: Commands) -> None:
     )
     parser.add_argument("id", nargs="?", metavar="ID", help="a meeting, or one of its reports")
 
-    parser = command(
-        commands, "actions", "list open action items, or close one", "cli.meetings:actions"
-    )
-    parser.add_argument("verb", nargs="?", choices=["done"], help="mark an item as done")
-    parser.add_argument("id", nargs="?", metavar="ID", help="the item")
+    summary = "list open action items, or close, add, re-date or reassign one"
+    parser = command(commands, "actions", summary, "cli.meetings:actions")
+    summary = "done ID, add TITLE, due ID DATE, or assign ID NAME"
+    parser.add_argument("verb", nargs="?", choices=["done", "add", "due", "assign"], help=summary)
+    parser.add_argument("words", nargs="*", metavar="WORDS", help="as the verb needs")
+    parser.add_argument("--owner", metavar="NAME", help="with add: whose task it is")
+    parser.add_argument("--due", metavar="DATE", help="with add: such as 2026-03-20, or Friday")
+    _for_chat(parser, "with add: the chat whose task it is (default: only the approvers see it)")
     parser.add_argument("--all", action="store_true", help="list closed items too")
 
 
@@ -123,6 +126,15 @@ def _for_recall(commands: Commands) -> None:
     parser = command(commands, "why", "show where a memory came from", "cli.memories:why")
     parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")
 
+    parser = command(commands, "remember", "keep something, in your words", "cli.revise:remember")
+    parser.add_argument("words", nargs="+", metavar="TEXT", help="what to keep")
+    _for_chat(parser, "the chat that may recall it (default: only the approvers)")
+    for name, summary in (("pin", "give a memory in every session"), ("unpin", "take a pin off")):
+        parser = command(commands, name, summary, "cli.revise:pin")
+        parser.add_argument("id", metavar="ID", help="a memory")
+    summary = "serve approved memory, tasks and minutes to an MCP client"
+    parser = command(commands, "mcp", summary, "cli.mcp:serve")
+    _for_chat(parser, "serve only what this chat may see")
     command(commands, "reindex", "rebuild the search index", "cli.memories:reindex")
 
 
@@ -201,7 +213,10 @@ def _for_fleet(commands: Commands) -> None:
 
     parser = command(commands, "view", "write one HTML page of everything", "cli.memories:view")
     parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
-    summary = "show only what this chat may see: a group's id, or a person's"
+    _for_chat(parser, "show only what this chat may see: a group's id, or a person's")
+
+
+def _for_chat(parser: argparse.ArgumentParser, summary: str) -> None:
     parser.add_argument(
         "--for", dest="chats", metavar="CHAT", action="append", default=[], help=summary
     )

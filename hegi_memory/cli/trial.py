@@ -107,7 +107,8 @@ class _Trial:
         with session.client(self.inv).reading() as rt:
             memories = self._show_memories(rt)
             with rt.db.read() as conn:
-                filed, items = proposals.find(conn), actions.current(conn, Viewer((TERMINAL,)))
+                tasks = actions.listed(conn, Viewer((TERMINAL,)), time.time())
+                filed, items = proposals.find(conn), [task.item for task in tasks]
                 unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
                 troubles = [*self.found.troubles, *problems.current(conn).values()]
         failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]

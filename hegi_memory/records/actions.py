@@ -155,7 +155,3 @@ def _place(task: Task) -> tuple[object, ...]:
     is_soon = left is not None and abs(left) <= _SOON_DAYS
     when = (0, left) if is_soon else (1 + task.is_dead, task.idle_days)
     return (item.status != "open", *when, item.deadline or "9", item.source_message_ids, item.title)
-
-
-def current(conn: Connection, viewer: Viewer) -> list[ActionItem]:
-    return [task.item for task in listed(conn, viewer, 0)]
