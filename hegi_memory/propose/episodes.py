@@ -65,7 +65,8 @@ def due(rt: Runtime, conn: Connection, now: float) -> list[Episode]:
     earlier: dict[tuple[str, str], list[Meeting]] = defaultdict(list)
     since = rows[0].at - config.episode.max_gap_minutes * 60
     for meeting in meetings.find(conn, ended_since=since):
-        if meeting.state != "failed" and meeting.consumed_at is not None:
+        is_typed = not meeting.id.startswith(meetings.RECORDED)
+        if is_typed and meeting.state != "failed" and meeting.consumed_at is not None:
             earlier[moved.get(meeting.chat_id, meeting.chat_id), meeting.thread_id].append(meeting)
     found = [
         _episode(conn, config, topic, meeting, lines, is_closed)

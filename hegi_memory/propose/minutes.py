@@ -23,7 +23,7 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.ports import Model, Step, unrecorded
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal, Report
 from hegi_memory.model.sources import Evidence, Message
-from hegi_memory.propose import episodes
+from hegi_memory.propose import episodes, recorded
 from hegi_memory.propose.episodes import end_meetings
 from hegi_memory.records import actions, destinations, filing, meetings, proposals
 from hegi_memory.runtime import Runtime
@@ -270,5 +270,5 @@ def read(talk: Talk, model: Model | None, settings: Analysis, step: Step) -> Rea
 
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
-    workflows = [WORKFLOW, Workflow(orders.SetTask, _set_task)]
+    workflows = [recorded.WORKFLOW, WORKFLOW, Workflow(orders.SetTask, _set_task)]
     return [Service(workflows=workflows, duties=[Duty("meetings", end_meetings)])]
