@@ -15,10 +15,9 @@ from hegi_memory.collect.duties import source_at
 from hegi_memory.config import Config, load_config
 from hegi_memory.db.schema import messages
 from hegi_memory.errors import ConfigError, InputError
-from hegi_memory.extract.rules import utterances
+from hegi_memory.extract.rules import minutes
 from hegi_memory.hermes import profiles
 from hegi_memory.home import Home
-from hegi_memory.language import sentences
 from hegi_memory.model.sources import Group, is_export
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.yamlfile import read_yaml
@@ -111,7 +110,6 @@ def _name_of(path: Path) -> str:
 
 
 _TITLE = re.compile(r"\bprof(?:essor)?\b|교수", re.IGNORECASE)
-_LEADING = ("decision", "ruling", "heading", "adoption", "retraction", "task_heading")
 _LATEST = 20_000
 _WEIGHED = 2_000
 
@@ -136,20 +134,12 @@ def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> 
     for user_id, name in names.items():
         if _TITLE.search(name):
             return Professor(user_id, name, "by name")
-    deciding = Counter(row.speaker_id for row in rows[-_WEIGHED:] if _leads(row.text))
+    deciding = Counter(row.speaker_id for row in rows[-_WEIGHED:] if minutes.settles(row.text))
     speaking = Counter(row.speaker_id for row in rows)
     for counts, why in ((deciding, "decides most"), (speaking, "speaks most")):
         for user_id, _ in counts.most_common(1):
             return Professor(user_id, names[user_id], why)
     return None
-
-
-def _leads(text: str) -> bool:
-    """Whether the message settles something. To ask about a decision, or recall one, does not."""
-    return any(
-        utterances.grammar(said.text).classify(said.text, lambda _: "").move in _LEADING
-        for said in sentences.spoken(text)
-    )
 
 
 _AGENTS = ("analyst", "critic")

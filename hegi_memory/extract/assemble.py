@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from hegi_memory.extract import tasks
-from hegi_memory.language import dates
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.claims import Claim, Reading, Talk
 from hegi_memory.model.minutes import ActionItem, Citation, MemoryEvaluation, Minutes, Point
@@ -46,10 +45,10 @@ _FAULTS = {
 
 
 def decisions(talk: Talk, reading: Reading) -> list[Claim]:
-    """What may become memory, with "tomorrow" made a date. An incident has none."""
+    """What may become memory. An incident has none."""
     if reading.meeting_type == "operational_incident":
         return []
-    found = [_lasting(talk, claim) for claim in reading.claims if claim.kind == "decision"]
+    found = [_redacted(claim) for claim in reading.claims if claim.kind == "decision"]
     return list({comparable(claim.text): claim for claim in found}.values())
 
 
@@ -57,7 +56,7 @@ def minutes(
     talk: Talk, reading: Reading, meeting_id: str, earlier: Sequence[ActionItem] = ()
 ) -> Minutes:
     """`earlier` are the action items of the meeting's last revision."""
-    claims = [_lasting(talk, claim) for claim in reading.claims]
+    claims = [_redacted(claim) for claim in reading.claims]
     points: dict[str, dict[tuple[str, str], Point]] = defaultdict(dict)
     for claim in claims:
         said = talk.by_id[claim.cites[0].id]
@@ -104,12 +103,9 @@ def _field(talk: Talk, claim: Claim, said: Message) -> str | None:
     return "professor_positions" if talk.is_professor(said) else "discussion_flow"
 
 
-def _lasting(talk: Talk, claim: Claim) -> Claim:
-    text = redact(claim.text)
-    if claim.kind in ("decision", "agreement", "action"):
-        text = dates.resolve(text, talk.day(talk.by_id[claim.cites[0].id]))
+def _redacted(claim: Claim) -> Claim:
     cites = tuple(replace(cite, quote=redact(cite.quote)) for cite in claim.cites)
-    return replace(claim, text=text, cites=cites)
+    return replace(claim, text=redact(claim.text), cites=cites)
 
 
 def _evaluation(title: str, durable: Sequence[Claim]) -> MemoryEvaluation:

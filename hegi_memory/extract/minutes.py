@@ -7,10 +7,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, OnErrorOmit, SkipValidation, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    OnErrorOmit,
+    SkipValidation,
+    ValidationError,
+)
 
 from hegi_memory import llm
 from hegi_memory.config.schema import Analysis
+from hegi_memory.extract import tasks
 from hegi_memory.language import dates, grounding, names
 from hegi_memory.model.claims import Cite, Claim, Kind, Reading, Talk
 from hegi_memory.model.minutes import MeetingType
@@ -59,9 +68,8 @@ def _body(message: Message) -> str:
 def _entry(talk: Talk, message: Message, body: str) -> str:
     role = "professor" if talk.is_professor(message) else message.role
     name = one_line(message.speaker.replace("|", " "), 40)
-    return (
-        f"[{message.id}] {talk.local_time(message.at):%Y-%m-%d %H:%M} | {role} | {name} | {body}\n"
-    )
+    at = talk.local_time(message.at)
+    return f"[{message.id}] {at:%a %Y-%m-%d %H:%M} | {role} | {name} | {body}\n"
 
 
 def _items(talk: Talk, room: int) -> str:
@@ -79,43 +87,65 @@ def _length(entries: Sequence[str]) -> int:
 
 
 INSTRUCTIONS = """\
-You write the minutes of a group chat between people and AI agents. Each message reads
-`[number] time | role | speaker | text`. Write `title` and every `text` in {language}.
+You write the minutes of a meeting: a group chat, perhaps with AI agents in it, or a transcript of \
+speech. Each message reads `[number] time | role | speaker | text`. Write `title` and every `text` \
+in {language}.
 
-`meeting_type`: research_meeting (work is discussed or planned), operational_incident (an outage \
-or a broken tool is handled), mixed (both), other (small talk).
+`meeting_type`: research_meeting (work of any kind is discussed or planned), operational_incident \
+(an outage or a broken tool is handled), mixed (both), other (small talk).
 
-List the claims in the order spoken. Their kinds:
-- background: why they met. agenda: a topic to settle. discussion: one step of the talk.
+Read to the end first, then list the claims in the order spoken. Two kinds matter most.
+
+decision: what the people settled about their work, and will build on after today. Someone must \
+approve each one, so list those that a colleague who was absent has to know: often two or three, \
+and seldom more than ten in a long meeting.
+- People rarely say "we decide". A proposal that the others take up, a choice in the closing \
+summary, and a requirement, target, price or budget that is handed to the group are all decisions. \
+So is a choice to drop something, and a new day for a deadline.
+- These are not: an idea, a preference or a finding that nobody took up; a choice left for later; \
+an earlier meeting's decision that is only repeated; how this meeting is run; who does what next; \
+an agent's word alone.
+- Give each its own claim, once, in its last form. Write one plain, full sentence that is clear to \
+someone who was not there: name the thing and say what will hold for it, in the speakers' own \
+terms, as in "The survey will be sent by post, not by e-mail." No "it", "option B" or "we agreed".
+- If it was said to hold only up to some day, put those very words in `until`.
+
+action: a task that someone took on or was given, to do after the meeting. `owners` are all who \
+will do it, never someone who merely asked; leave it empty if nobody was named. `deadline` is the \
+whole phrase in the very words that were said ("a week from Tuesday"), or empty. A changed \
+deadline is both an action and a decision.
+
+The other kinds, briefly, and only where the meeting has them:
+- background: why they met. agenda: a topic to settle. discussion: a main step of the talk.
 - position: what the professor or an agent argued. activity: what an agent did, such as a search.
-- decision: what people settled, and will still matter in months. One decision a claim. Its text \
-must be clear to someone who never saw the chat: name the subject, and use no "it" or "option B". \
-A question, a suggestion that nobody accepted, and an agent's word alone are not decisions.
-- agreement: agreed, but of passing interest, as is all handling of an incident.
-- reversal: a decision that was changed or taken back here. Only its last form is a decision.
+- agreement: agreed, but minor or of passing interest, as is all handling of an incident.
+- reversal: a decision that was changed or taken back here.
 - disagreement: who differed, and on what. question: one that is still open at the end.
 - concept: a new term or idea. evidence: a result or a source. direction: where the work goes next.
-- action: a task, with its `owner`, and its `deadline` in the very words that were said.
 - done, cancelled: a task that was reported finished, or called off.
 Where a claim changes or closes one of the `open item`s, give that id as `item`.
 
-Every claim has `messages`, the numbers that it rests on, and `quote`, a few words copied exactly \
-from one of them, never translated, with their `speaker`. Use no number or date that those \
-messages lack. A claim that fails these checks is thrown away."""
+Every claim has `messages`, the numbers of all that it rests on, and `quote`, a few consecutive \
+words copied exactly from one of them, never translated or tidied, with their `speaker`. Each \
+number and date in `text` must be said in one of those messages: count and calculate nothing, \
+except that "tomorrow" or "next Friday" (the Friday of next week) is written as its date. A claim \
+that fails these checks is thrown away."""
 
 _LONGEST_CLAIM = 1000
 _LONGEST_QUOTE = 400
-_EVERYONE = re.compile(r"(?:the )?(?:everyone|everybody|all|team|group)|모두|전원|다 같이", re.I)
 
 
 def _label(value: object) -> object:
     return re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
 def _numbers(value: object) -> list[object]:
     """Models write 12, "12", "[12]" and "m12"."""
-    listed = value if isinstance(value, list) else [value]
-    return [item.strip("[]#m ") if isinstance(item, str) else item for item in listed]
+    return [item.strip("[]#m ") if isinstance(item, str) else item for item in _listed(value)]
 
 
 _Text = Annotated[
@@ -129,8 +159,11 @@ class _Claim(BaseModel):
     messages: Annotated[list[int], BeforeValidator(_numbers)]
     quote: _Text
     speaker: _Text = ""
-    owner: _Text = ""
+    owners: Annotated[list[_Text], BeforeValidator(_listed)] = Field(
+        [], validation_alias=AliasChoices("owners", "owner")
+    )
     deadline: _Text = ""
+    until: _Text = ""
     item: _Text = ""
     urgent: bool | None = None
 
@@ -181,14 +214,19 @@ def _checked(talk: Talk, raw: object) -> Claim | str:
     if fault := grounding.fault(claim.text, claim.quote, cited, talk.local_time, claim.speaker):
         return fault
     cited.sort(key=lambda message: not _holds(claim, message))
-    owner, deadline = _owner(talk, claim.owner, cited), _deadline(talk, claim, cited)
-    if owner is None or not _fits_its_speaker(claim.kind, cited):
+    owners = [_owner(talk, name, cited) for name in _names(talk, claim)]
+    if None in owners or not _fits_its_speaker(claim.kind, cited):
         return "speaker"
-    if deadline is None:
-        return "number"
     cites = tuple(Cite(message.id, _excerpt(claim.quote, message.text)) for message in cited)
     return Claim(
-        claim.kind, claim.text, cites, owner, deadline or None, bool(claim.urgent), claim.item
+        claim.kind,
+        claim.text,
+        cites,
+        ", ".join(dict.fromkeys(filter(None, owners))),
+        _deadline(talk, claim, cited) if claim.kind == "action" else None,
+        bool(claim.urgent),
+        claim.item,
+        valid_until=(claim.kind == "decision" and _day(talk, claim.until, cited)) or "",
     )
 
 
@@ -204,28 +242,38 @@ def _fits_its_speaker(kind: Kind, cited: Sequence[Message]) -> bool:
     return kind != "activity" or cited[0].role == "agent"
 
 
+def _names(talk: Talk, claim: _Claim) -> list[str]:
+    """A model may also write "Minjun and Jisoo" as one."""
+    return [
+        name
+        for given in claim.owners
+        for name in ([given] if given in talk.people else re.split(r",? (?:and|&) |, ", given))
+    ]
+
+
 def _owner(talk: Talk, name: str, cited: Sequence[Message]) -> str | None:
     """None for someone who neither spoke nor was named."""
-    if not name or _EVERYONE.fullmatch(name):
+    if not name or tasks.EVERYONE.fullmatch(name):
         return name
     is_named = any(grounding.quoted(name, message.text) for message in cited)
     return names.find(name, talk.people) or (name if is_named else None)
 
 
 def _deadline(talk: Talk, claim: _Claim, cited: Sequence[Message]) -> str | None:
-    """The day is worked out here, not by the model. None if the messages do not give it."""
-    if claim.kind != "action":
-        return ""
-    if not claim.deadline:
-        marked = dates.due(claim.quote, talk.day(cited[0]))
-        return marked.day.isoformat() if marked else ""
-    readings = [
-        (message, dates.deadline(f"by {claim.deadline}", talk.day(message))) for message in cited
-    ]
-    for message, day in readings:
-        if day and day in {mention.day for mention in dates.find(message.text, talk.day(message))}:
+    if claim.deadline:
+        return _day(talk, claim.deadline, cited)
+    marked = dates.due(claim.quote, talk.local_time(cited[0].at))
+    return _day(talk, claim.quote[marked.start : marked.end], cited) if marked else None
+
+
+def _day(talk: Talk, words: str, cited: Sequence[Message]) -> str | None:
+    """The day that `words` name, if a whole phrase in one of the messages names it too."""
+    for message in cited if words else ():
+        said = talk.local_time(message.at)
+        day = dates.deadline(words, said) or dates.deadline(f"by {words}", said)
+        if day and day in {mention.day for mention in dates.meant(message.text, said)}:
             return day.isoformat()
-    return None if any(day for _, day in readings) else ""
+    return None
 
 
 def _excerpt(quote: str, text: str) -> str:

@@ -1,5 +1,6 @@
 """Turns claims about tasks into action items: new ones, or changes to those that are open."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -11,11 +12,12 @@ from hegi_memory.model.claims import Claim, Talk
 from hegi_memory.model.minutes import ActionItem, ActionStatus
 from hegi_memory.util.text import digest
 
+EVERYONE = re.compile(r"(?:the )?(?:everyone|everybody|all|team|group)|모두|전원|다 같이", re.I)
 _STATUS: dict[str, ActionStatus] = {"action": "open", "done": "done", "cancelled": "cancelled"}
 # They say how far a task has got, not which task it is.
 _PROGRESS = terms.content(
     "finish finished complete done ready already need needed longer more anymore cancel cancelled "
-    "skip drop forget never mind don worry bother deadline due move push postpone extend back "
+    "skip drop forget never mind don worry bother deadline due move push postpone extend back now "
     "take over make sure task 마무리 끝내 끝냈 끝났 끝낼 완료 마쳤 취소 필요 없습 없어 "
     "마감 기한 미루 미룹 연기 연장 맡아 맡겠 됐습 해도 않아 돼요 이미 이제"
 )
@@ -29,7 +31,7 @@ def about(text: str, owner: str, items: Iterable[ActionItem]) -> ActionItem | No
     scored = []
     for item in items:
         task = subject(item.title)
-        shared, is_theirs = said & task, names.is_same(owner, item.owner)
+        shared, is_theirs = said & task, _is_shared(owner, item.owner)
         if item.status != "open" or not shared or _numbers_differ(said, task):
             continue
         # Words of its own on both sides make it another task, unless far more is shared.
@@ -85,8 +87,12 @@ def _repeats(claim: Claim, item: ActionItem) -> bool:
     overlap = len(new & old) / (len(new | old) or 1)
     if not new or not (new <= old or overlap >= (0.6 if old <= new else 0.7)):
         return False
-    is_anothers = claim.owner and item.owner and not names.is_same(claim.owner, item.owner)
+    is_anothers = claim.owner and item.owner and not _is_shared(claim.owner, item.owner)
     return not (is_anothers or _numbers_differ(new, old))
+
+
+def _is_shared(owners: str, others: str) -> bool:
+    return any(names.is_same(a, b) for a in owners.split(", ") for b in others.split(", "))
 
 
 def _numbers_differ(one: frozenset[str], other: frozenset[str]) -> bool:

@@ -1,17 +1,19 @@
 """Dates in English and Korean, counted from the local day on which they were said.
 
 Weeks start on Monday. "Next Friday" is the Friday of next week, as 다음 주 금요일 is. A period
-("next week", "end of the month") stands for its last working day, or its last day.
+("next week", "end of the month") stands for its last working day, or its last day. A phrase
+counts as a whole: where part of it is not understood, it names no day.
 """
 
 import calendar
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from typing import Literal
 
-Kind = Literal["full", "yearless", "relative", "weekday", "period"]
+Kind = Literal["full", "yearless", "relative", "weekday", "period", "clock"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,13 +24,24 @@ class Mention:
     kind: Kind
 
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-_MONTH = (
-    r"(?P<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May)|june?|july?|aug(?:ust)?"
-    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+_UNKNOWN = date.min
+"""The day of words that name one, but not for certain: "5/2", or a Monday that is no 16th."""
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
 )
-_WEEKDAY = r"(?P<w>(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?-i:Mon|Tues?|Wed|Thu(?:rs)?|Fri))\b"
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+KOREAN_WEEKDAYS = "월화수목금토일"
+_MONTH_NAMES = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS if name != "may")
+# "May" is a month with its capital, or after "by" or "of".
+_MONTH = rf"(?P<m>{_MONTH_NAMES}|sept|(?-i:May)|(?<=by |of )may)\b"
+_WEEKDAY = (
+    rf"(?P<w>{'|'.join(WEEKDAYS)}|(?-i:Mon|Tues?|Wed|Thu(?:rs?)?|Fri)"
+    r"|(?<=by )(?:mon|tues?|wed|thu(?:rs?)?|fri|sat|sun))(?![a-z])"
+)
+_KO_DAY = rf"(?P<w>[{KOREAN_WEEKDAYS}])"
+_SLASHED = r"(?<![\d/.])(?P<a>\d\d?)/(?P<b>\d\d?)(?:/(?P<y>(?:20)?\d\d))?(?![\d/])"
 _YEAR = r"(?:,? (?P<y>(?:19|20)\d\d)\b)?"
 _KO = r"(?<![가-힣])"
 _KO_WHICH = r"(?P<o>이번|금|다다음|다음|담|차|내|지난|저번)"
@@ -44,34 +57,82 @@ _NEAR = {
     "어제": -1, "그저께": -2,
 }
 _COUNTS = {
-    "a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "ten": 10,
+    "a": 1, "the": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7,
+    "eight": 8, "nine": 9, "ten": 10,
     "일": 1, "한": 1, "두": 2, "세": 3, "하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "열흘": 10,
 }
 # fmt: on
+_COUNT = rf"(?P<n>\d{{1,3}}|{'|'.join(_COUNTS)})"
+_CLOCK = r"(?:(?P<h>\d\d?)(?:[:.]\d\d)? ?(?P<p>[ap])\.?m\b|(?P<t>\d\d?):\d\d|noon|midnight)"
 _RECURRING = re.compile(r"(?:\b(?:every|each|every other)|매주|격주|매달|매월|매년) ?$", re.I)
+_SHIFT_BEFORE = re.compile(
+    rf"\b(?:(?:in|within) )?{_COUNT} (?P<u>day|week|month)s? (?P<s>from|after|before) $", re.I
+)
+_SHIFT_AFTER = re.compile(
+    rf"(?:(?:으?로)?부터|에서)? ?(?:{_COUNT} ?(?P<u>주일|일|주|달|개월)? ?(?=[뒤후전]))?"
+    r"(?(n)(?P<s>[뒤후전])|(?P<next>전날|다음 ?날))"
+)
 _DUE_BEFORE = re.compile(
-    r"\b(?:by|before|until|till|due(?: on| by)?|no later than|deadline(?: is|:)?|within)"
-    r" (?:the )?(?:end of |noon |\d[\d:]* ?[ap]m )?(?:on )?$|(?:마감|기한)[은이:]? ?$",
+    r"(?:\b(?:by|before|until|till|due(?: on| by|:)?|no later than|deadline(?: is(?: now)?|:)?)"
+    rf" (?:the )?(?:end of (?:(?:the )?day )?|eod |{_CLOCK},? )?(?:on )?|(?:마감|기한)[은이:]? ?)$",
     re.I,
 )
 _DUE_AFTER = re.compile(
-    r" ?(?:\(.\) ?)?(?:오[전후]|아침|저녁|밤)? ?(?:\d+시 ?)?(?:전?까지|전에|중으로|안에|내로)"
+    r" ?(?:오[전후]|아침|저녁|밤|정오|자정)? ?(?:\d+시 ?(?:반|\d+분)? ?|\d+:\d\d ?)?"
+    r"(?:전?까지[는만]?|전에|중으로|안에|내로)"
 )
-_NEEDS_NO_ON = re.compile(
-    r"\b(?:by|before|after|until|till|from|since|on|for|to|of|starting|due|is|than)[: ]+$", re.I
+# Beside these words, a day is only a part of the phrase that gives the time.
+_PART_BEFORE = re.compile(
+    r"(?:\b(?:after|since|following|or|between|first|second|third|fourth|last|early|mid|late"
+    r"|(?:week|month|middle|start|beginning|\d(?:st|nd|rd|th)) of|(?:day|week|month|night)s?"
+    r" (?:from|before|ahead of|prior to))(?: the)?[ -]"
+    r"|(?:[째막] ?주?|\d주차?|[달월년]|(?<![가-힣])그|전 ?주|이나|[후뒤] ?첫?|또는|혹은|아니면) )$",
+    re.I,
 )
+_PART_AFTER = re.compile(
+    r"['’]s\b| (?:after|following|or|week|next|the \d+|\d+(?:st|nd|rd|th)|(?:of|in) (?:the|that|"
+    rf"{_MONTH_NAMES}|may)|before(?! noon| lunch| \d))\b"
+    r"|이?나 | ?(?:또는|혹은|아니면|이후|부터|지나|다음"
+    r"|[첫둘셋넷]째|마지막|초(?![가-힣])|초까지|중순)",
+    re.I,
+)
+_ASIDE_BEFORE = re.compile(r"\b(?:not|instead of|rather than|from|was)(?: by| on| due)? $", re.I)
+_ASIDE_AFTER = re.compile(r"(?:까지)?(?:[이가은는]? ?(?:아니[라고]|아닌|말고|대신)|에서)")
+_ABOUT = re.compile(r"\b(?:for|of|about)(?: the)? $", re.I)
+_HOLDS_UNTIL = re.compile(r"\b(?:until|till|through)(?: the)?(?: end of)? $", re.I)
+_HOLDS_AFTER = re.compile(r" ?까지(?:만|는| ?(?:유효|유지|적용|중단|금지))")
 
 Groups = dict[str, str]
 
 
 def month_number(name: str) -> int:
-    return int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
+    return int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name[:3].lower()) + 1
+
+
+def weekday_number(name: str) -> int:
+    if name[0] in KOREAN_WEEKDAYS:
+        return KOREAN_WEEKDAYS.index(name[0])
+    return [day[:3] for day in WEEKDAYS].index(name[:3].lower())
+
+
+def _slashed(found: Groups, said: date) -> date:
+    """The order is certain where only one makes a date, or only one falls on the weekday."""
+    days = set()
+    for month, day in ((found["a"], found["b"]), (found["b"], found["a"])):
+        with suppress(ValueError):
+            days.add(_calendar_day(found | {"m": month, "d": day}, said))
+    (day_meant,) = (day for day in days if _falls_on(found, day))
+    return day_meant
+
+
+def _falls_on(found: Groups, day: date) -> bool:
+    return "w" not in found or weekday_number(found["w"]) == day.weekday()
 
 
 def _calendar_day(found: Groups, said: date) -> date:
     month = month_number(found["m"])
     if found.get("y"):
-        return date(int(found["y"]), month, int(found["d"]))
+        return date(int(("20" + found["y"])[-4:]), month, int(found["d"]))
     if found.get("o"):
         return date(said.year + {"내년": 1, "작년": -1}.get(found["o"], 0), month, int(found["d"]))
     # Plans look further ahead than talk looks back.
@@ -81,9 +142,7 @@ def _calendar_day(found: Groups, said: date) -> date:
 
 
 def _weekday(found: Groups, said: date) -> date:
-    name = found["w"]
-    wanted = "월화수목금토일".index(name) if len(name) == 1 else _DAYS.index(name[:3])
-    which = found.get("o", "")
+    wanted, which = weekday_number(found["w"]), found.get("o", "")
     if which == "last":
         return said - timedelta((said.weekday() - wanted) % 7 or 7)
     if which in ("", "coming", "this coming", "오는"):
@@ -107,13 +166,13 @@ def _month_day(found: Groups, said: date) -> date:
     day = int(found.get("d", 31))
     if name := found.get("m"):
         return _in_month(said, (month_number(name) - said.month) % 12)
-    if not 1 <= day <= 31:
-        raise ValueError("not a day of the month")
-    return _in_month(said, _OFFSETS.get(found["o"], 0) if "o" in found else day < said.day, day)
+    last = _in_month(said, _OFFSETS.get(found["o"], 0) if "o" in found else day < said.day)
+    return last.replace(day=day) if "d" in found else last
 
 
 def _later(found: Groups, said: date) -> date:
-    count = _COUNTS.get(found["n"]) or int(found["n"])
+    count = _COUNTS.get(found.get("n", "a")) or int(found["n"])
+    count *= -1 if found.get("s", found.get("next")) in ("before", "전", "전날") else 1
     unit = found.get("u", "day")
     if unit in ("month", "달", "개월"):
         return _in_month(said, count, said.day)
@@ -124,17 +183,29 @@ def _near(found: Groups, said: date) -> date:
     return said + timedelta(_NEAR[found["n"]])
 
 
+def _hour(found: Groups, said: date) -> date:
+    """Today, unless that hour is known to be over."""
+    half = {"a": 0, "오전": 0, "p": 12, "오후": 12}.get(found.get("p", ""))
+    hour = int(found.get("t", 24)) if half is None else int(found["h"]) % 12 + half
+    return said + timedelta(isinstance(said, datetime) and hour < said.hour)
+
+
 # Where two overlap, the earlier one wins.
 _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
-    (r"(?<![\w./-])(?P<y>\d{4})([-./]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)(?!\d)", "full", _calendar_day),
     (
-        r"(?:(?P<y>\d{4})년 ?|(?P<o>내년|올해|작년) ?)?(?<!\d)(?P<m>\d\d?)월 ?(?P<d>\d\d?)일"
-        r"(?: ?[월화수목금토일]요일)?",
+        r"(?<![\w./-])(?P<y>\d{4})([-./]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)(?!\d)"
+        r"(?:\.(?= ?[(까]))?",
+        "full",
+        _calendar_day,
+    ),
+    (
+        r"(?:(?P<y>\d{4})년 ?|(?P<o>내년|올해|작년) ?)?(?<!\d)(?P<m>\d\d?)월 ?(?P<d>\d\d?)일",
         "yearless",
         _calendar_day,
     ),
     (
-        rf"\b(?:{_WEEKDAY},? )?{_MONTH}\.? (?P<d>\d\d?)(?:st|nd|rd|th)?\b(?![.:]\d){_YEAR}",
+        rf"\b(?:{_WEEKDAY},? )?{_MONTH}\.? (?:the )?(?P<d>\d\d?)(?:st|nd|rd|th)?\b"
+        rf"(?![.:]\d){_YEAR}",
         "yearless",
         _calendar_day,
     ),
@@ -144,23 +215,33 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
         "yearless",
         _calendar_day,
     ),
+    # Korean puts the month first.
     (
-        r"(?:(?<=by )|(?<=due )|(?<=until ))(?P<m>\d\d?)/(?P<d>\d\d?)(?![\d/])",
+        r"(?<![\d/])(?P<m>1[0-2]|0?\d)/(?P<d>\d\d?)"
+        rf"(?= ?(?:까지|\([{KOREAN_WEEKDAYS}]|[{KOREAN_WEEKDAYS}]요일|오[전후]))",
         "yearless",
         _calendar_day,
     ),
-    (r"(?<![\d/])(?P<m>\d\d?)/(?P<d>\d\d?)(?= ?까지)", "yearless", _calendar_day),
+    (rf"\b{_WEEKDAY},? \(?{_SLASHED}\)?", "yearless", _slashed),
+    (rf"(?=[\d/]+ \(){_SLASHED} \({_WEEKDAY}\)", "yearless", _slashed),
+    (
+        rf"(?:(?<=by |on |is |to )|(?<=due )|(?<=until )|(?<=before )|(?<=line: )|(?=\d+/\d+/20)"
+        rf"|(?=[\d/]+까지))(?!24/7){_SLASHED}",
+        "yearless",
+        _slashed,
+    ),
+    (rf"\b{_WEEKDAY},? (?:the )?(?P<d>\d\d?)(?:st|nd|rd|th)\b", "yearless", _month_day),
     (rf"\b{_WEEKDAY},? (?:of )?(?P<o>next|this) week\b", "relative", _weekday),
     (
         rf"(?<!the )\b(?P<o>next|this coming|this|coming|last) (?:week,? (?:on )?)?{_WEEKDAY}",
         "relative",
         _weekday,
     ),
-    (rf"{_KO}{_KO_WHICH} ?(?:주 ?)?(?P<w>[월화수목금토일])요일", "relative", _weekday),
-    (rf"{_KO}(?P<o>오는) (?P<w>[월화수목금토일])요일", "relative", _weekday),
+    (rf"{_KO}{_KO_WHICH} ?(?:주 ?)?{_KO_DAY}요일", "relative", _weekday),
+    (rf"{_KO}(?P<o>오는) {_KO_DAY}요일", "relative", _weekday),
     (rf"{_KO}{_KO_WHICH} ?달 ?(?P<d>\d\d?)일", "relative", _month_day),
     (rf"\b{_WEEKDAY}", "weekday", _weekday),
-    (r"(?P<w>[월화수목금토일])요일(?!마다)", "weekday", _weekday),
+    (rf"{_KO_DAY}(?:요일(?!마다)|(?<=\(.)(?=\)))", "weekday", _weekday),
     (
         r"\b(?P<n>the day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday)\b",
         "relative",
@@ -169,8 +250,8 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
     (r"(?<=by )(?:the )?(?P<n>eod|end of (?:the )?day)\b(?! to)", "relative", _near),
     (rf"{_KO}(?P<n>내일 ?모레|오늘(?!날)|금일|내일|명일|모레|글피|어제|그저께)", "relative", _near),
     (
-        r"\b(?:in|within) (?P<n>\d{1,3}|a|one|two|three|four|five|six|seven|ten)"
-        r" (?P<u>day|week|month)s?\b",
+        rf"\b(?:(?:in|within) (?!the)|(?=\w+ \w+ from now)){_COUNT} (?P<u>day|week|month)s?\b"
+        r"(?: from now|(?! from| after| before| of| and a))",
         "period",
         _later,
     ),
@@ -195,19 +276,76 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
     (rf"\bend of {_MONTH}", "period", _month_day),
     (rf"{_KO}(?:{_KO_WHICH} ?달(?: ?말)?|(?P<m>\d\d?)월 ?말|이달 ?말|월말)", "period", _month_day),
     (
-        r"(?:(?<=by )|(?<=due )|(?<=before )|(?<=until ))the (?P<d>\d\d?)(?:st|nd|rd|th)\b"
+        r"(?:(?<=by |on |to )|(?<=due )|(?<=before )|(?<=until ))the (?P<d>\d\d?)(?:st|nd|rd|th)\b"
         r"(?! (?!and\b|but\b|for\b|pls\b)[a-z]{3})",
         "relative",
         _month_day,
     ),
-    (r"(?<![\d.])(?P<d>\d\d?)일(?= ?까지)", "period", _month_day),
+    (
+        rf"(?<![\d.])(?P<d>\d\d?)일(?= ?(?:까지|\(?[{KOREAN_WEEKDAYS}](?:요일|\))))",
+        "period",
+        _month_day,
+    ),
+    (rf"(?:(?<=by )|(?<=before )){_CLOCK}(?= ?(?:[.,;!?)]|please|sharp|$))", "clock", _hour),
+    (r"(?:(?P<p>오[전후]) ?)?(?<!\d)(?P<h>\d\d?)시(?: ?반| ?\d+분)?(?=까지)", "clock", _hour),
 ]
 _COMPILED = [(re.compile(pattern, re.IGNORECASE), kind, day) for pattern, kind, day in _FORMS]
 
 
 def find(text: str, said: date) -> list[Mention]:
     """The days that `text` names, in order. What recurs ("every Friday") is not a day."""
-    mentions: list[Mention] = []
+    return [m for m in _phrases(text, said) if m.day != _UNKNOWN and m.kind != "clock"]
+
+
+def meant(text: str, said: date) -> list[Mention]:
+    """Those that are a whole phrase, and not set aside as in "Friday, not Wednesday"."""
+    return [m for m in _standing(text, said) if _is_whole(text, m)]
+
+
+def due(text: str, said: date) -> Mention | None:
+    """The one day that `text` marks as a limit, with "by" or 까지. Its span includes that word."""
+    marked = [m for m in _standing(text, said) if _with_limit(text, m) != m]
+    return _with_limit(text, marked[0]) if _is_one_day(text, marked) else None
+
+
+def deadline(text: str, said: date) -> date | None:
+    """When a task is due: the day marked as a limit, else the only one named, if not past.
+
+    With a `datetime` for `said`, "by 9am" in the evening is the next morning.
+    """
+    named = _standing(text, said)
+    found = [m for m in named if _with_limit(text, m) != m] or [
+        m for m in named if m.day >= _day(said) or m.day == _UNKNOWN if not _is_a_topic(text, m)
+    ]
+    return found[0].day if _is_one_day(text, found) else None
+
+
+def until(text: str, said: date) -> date | None:
+    """The last day on which what `text` says holds: "until March 31", 3월 31일까지만."""
+    ends = [
+        m
+        for m in _standing(text, said)
+        if _before(_HOLDS_UNTIL, text, m) or _HOLDS_AFTER.match(text, m.end)
+    ]
+    return ends[0].day if _is_one_day(text, ends) and ends[0].kind != "clock" else None
+
+
+def _phrases(text: str, said: date) -> list[Mention]:
+    found: list[Mention] = []
+    for mention in sorted(_words(text, said), key=lambda mention: mention.start):
+        last = found[-1] if found else None
+        if last and mention.start < last.end:
+            continue
+        if last and re.fullmatch(r",? ?\(?|,? (?:of|on|the) ", text[last.end : mention.start]):
+            end = mention.end + ("(" in text[last.end : mention.start])
+            mention = replace(_joined(found.pop(), mention), start=last.start, end=end)
+        found.append(_shifted(text, mention, found[-1].end if found else 0))
+    # An hour gives the day only in a sentence that names no other.
+    days = [m for m in found if m.kind != "clock"]
+    return [m for m in found if m.kind != "clock" or not any(_is_near(text, m, d) for d in days)]
+
+
+def _words(text: str, said: date) -> Iterator[Mention]:
     taken = bytearray(len(text))
     for pattern, kind, day_of in _COMPILED:
         for match in pattern.finditer(text):
@@ -215,63 +353,80 @@ def find(text: str, said: date) -> list[Mention]:
             if any(taken[start:end]):
                 continue
             taken[start:end] = b"\1" * (end - start)
-            if _RECURRING.search(text, max(0, start - 15), start):
-                continue
-            found = {name: value.lower() for name, value in match.groupdict().items() if value}
+            found = _groups(match)
             try:
-                mentions.append(
-                    Mention(start, end, day_of(found, said), "full" if "y" in found else kind)
-                )
+                day = _day(day_of(found, said if kind == "clock" else _day(said)))
+                is_sure = _falls_on(found, day)
             except (ValueError, KeyError, OverflowError):  # 30 February, or a look-alike letter
-                continue
-    return sorted(mentions, key=lambda mention: mention.start)
+                is_sure = False
+            if not is_sure or _RECURRING.search(text, max(0, start - 15), start):
+                day = _UNKNOWN
+            yield Mention(start, end, day, "full" if "y" in found else kind)
 
 
-def due(text: str, said: date) -> Mention | None:
-    """The day that `text` marks as a limit, with "by" or 까지."""
-    return next((mention for mention in find(text, said) if _is_due(text, mention)), None)
+def _joined(one: Mention, other: Mention) -> Mention:
+    """Side by side they name one day, "4/3(금)", and must agree."""
+    vague, exact = sorted((one, other), key=lambda m: (m.kind != "clock", m.kind != "weekday"))
+    same_weekday = vague.kind == "weekday" and vague.day.weekday() == exact.day.weekday()
+    agree = vague.kind == "clock" or vague.day == exact.day or same_weekday
+    return exact if agree else replace(exact, day=_UNKNOWN)
 
 
-def deadline(text: str, said: date) -> date | None:
-    """When a task is due: the day marked as a limit, else the last one named that is not past."""
-    if marked := due(text, said):
-        return marked.day
-    return next((m.day for m in reversed(find(text, said)) if m.day >= said), None)
+def _shifted(text: str, mention: Mention, since: int) -> Mention:
+    """With what counts from it: "a week from Tuesday", 금요일 이틀 전."""
+    shift = _SHIFT_BEFORE.search(text, max(since, mention.start - 40), mention.start)
+    if not (shift := shift or _SHIFT_AFTER.match(text, mention.end)) or mention.day == _UNKNOWN:
+        return mention
+    try:
+        day = _later(_groups(shift), mention.day)
+    except (ValueError, OverflowError):
+        day = _UNKNOWN
+    # "The week after Friday" is no one day.
+    is_vague = mention.kind == "period" or re.match(r"(?i)the (?!day)", shift[0])
+    start, end = min(mention.start, shift.start()), max(mention.end, shift.end())
+    return Mention(start, end, _UNKNOWN if is_vague else day, "relative")
 
 
-def resolve(text: str, said: date) -> str:
-    """`text` as it can be read on any later day: 내일까지 becomes 2026-03-07까지."""
-    for mention in reversed(find(text, said)):
-        before, after = text[: mention.start], text[mention.end :]
-        if not re.match(r" ?\((?:\d{4}-\d\d|week of)", after):
-            text = before + _lasting(text, mention) + after
-    return text
+def _standing(text: str, said: date) -> list[Mention]:
+    return [
+        m
+        for m in _phrases(text, said)
+        if not (_before(_ASIDE_BEFORE, text, m) or _ASIDE_AFTER.match(text, m.end))
+    ]
 
 
-def _lasting(text: str, mention: Mention) -> str:
-    words, day = text[mention.start : mention.end], mention.day.isoformat()
-    if mention.kind == "relative":
-        if text[mention.end : mention.end + 2] in ("'s", "’s"):
-            return day
-        bare = not words.isascii() or _NEEDS_NO_ON.search(text[: mention.start])
-        return day if bare else f"{'On' if mention.start == 0 else 'on'} {day}"
-    # "The seminar is on Friday" and "answer within two days" may be standing rules.
-    if mention.kind == "yearless" or (mention.kind == "weekday" and _is_due(text, mention)):
-        return f"{words} ({day})"
-    if mention.kind == "period" and re.search(
-        r"this|next|이번|다음|담|차주|금주|내주|지난", words, re.I
-    ):
-        if _is_due(text, mention) or re.search("end|말", words):
-            return f"{words} ({day})"
-        if re.search("month|달", words):
-            return f"{words} ({day[:7]})"
-        monday = mention.day - timedelta(mention.day.weekday())
-        return f"{words} (week of {monday})" if words.isascii() else f"{words} ({monday} 주)"
-    return words
+def _is_whole(text: str, mention: Mention) -> bool:
+    is_part = _before(_PART_BEFORE, text, mention) or _PART_AFTER.match(text, mention.end)
+    return mention.day != _UNKNOWN and not is_part
 
 
-def _is_due(text: str, mention: Mention) -> bool:
-    return bool(
-        _DUE_BEFORE.search(text, max(0, mention.start - 40), mention.start)
-        or _DUE_AFTER.match(text, mention.end)
-    )
+def _is_a_topic(text: str, mention: Mention) -> bool:
+    """As in "slides for Friday" and "the March 20 run"."""
+    is_a_label = text.endswith("the ", 0, mention.start) and re.match(r" \w", text[mention.end :])
+    return bool(is_a_label or _before(_ABOUT, text, mention))
+
+
+def _is_one_day(text: str, found: list[Mention]) -> bool:
+    return len({m.day for m in found}) == 1 and all(_is_whole(text, m) for m in found)
+
+
+def _with_limit(text: str, mention: Mention) -> Mention:
+    before, after = _before(_DUE_BEFORE, text, mention), _DUE_AFTER.match(text, mention.end)
+    start, end = before.start() if before else mention.start, after.end() if after else mention.end
+    return replace(mention, start=start, end=end)
+
+
+def _is_near(text: str, one: Mention, other: Mention) -> bool:
+    return not re.search(r"[.!?]\s|\n", text[min(one.end, other.end) : max(one.start, other.start)])
+
+
+def _before(pattern: re.Pattern[str], text: str, mention: Mention) -> re.Match[str] | None:
+    return pattern.search(text, max(0, mention.start - 40), mention.start)
+
+
+def _groups(match: re.Match[str]) -> Groups:
+    return {name: value.casefold() for name, value in match.groupdict().items() if value}
+
+
+def _day(moment: date) -> date:
+    return moment.date() if isinstance(moment, datetime) else moment

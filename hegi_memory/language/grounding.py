@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
-from decimal import Decimal
 
-from hegi_memory.language import dates
+from hegi_memory.language import dates, numbers
 from hegi_memory.language.secrets import redact
 from hegi_memory.model.sources import Message
 from hegi_memory.util.text import clean
@@ -15,24 +14,8 @@ Said = tuple[str, date]
 """A text, and the local day on which it was said."""
 
 _PLAIN = str.maketrans("‘’“”–—−", "''\"\"---", "*`")
-_NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*|(?<![\w.])\.\d+")
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: value for value, word in enumerate(_UNITS.split())}
-_WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
-_SPELT = re.compile(rf"\b({'|'.join(_WORDS)})(?:(?<=ty)[ -]({'|'.join(_UNITS.split()[1:10])}))?\b")
-_KOREAN = ["한", "두", "세", "네", "다섯", "여섯", "일곱", "여덟", "아홉", "열"]
-_COUNTED = re.compile(
-    rf"(?<![가-힣])({'|'.join(_KOREAN)}) ?(?:개|번|명|곳|건|가지|달|시간|배|편|차례)"
-)
-_MONTH = re.compile(
-    r"\b(?:January|February|March|April|June|July|August|September|October|November|December)\b"
-)
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_WEEKDAY = re.compile(rf"({'|'.join(_WEEKDAYS)})|([월화수목금토일])요일", re.IGNORECASE)
+_MONTH = re.compile(rf"\b(?:{'|'.join(m.title() for m in dates.MONTHS if m != 'may')})\b")
+_WEEKDAY = re.compile(rf"{'|'.join(dates.WEEKDAYS)}|[{dates.KOREAN_WEEKDAYS}]요일")
 
 
 def fault(
@@ -51,6 +34,9 @@ def fault(
     if speaker and not any(same_name(speaker, message.speaker) for message in holders):
         return "speaker"
     evidence = [(message.text, local_time(message.at).date()) for message in cited]
+    for message in cited:  # the digits in a name such as user08 count nothing
+        if not message.speaker.isdigit():
+            claim = re.sub(rf"\b{re.escape(message.speaker)}(?![a-z0-9.])", "", claim)
     return "number" if unsupported(claim, evidence) else ""
 
 
@@ -89,8 +75,8 @@ def unsupported(claim: str, evidence: Iterable[Said]) -> list[str]:
             rest = rest[: mention.start] + " " * len(words) + rest[mention.end :]
             if not days & named and _plain(words) not in _plain(text):
                 missing.append(words)
-    known = _numbers(text) | {str(part) for d in named for part in (d.year, d.month, d.day)}
-    missing += sorted(_numbers(rest, strict=True) - known)
+    known = numbers.heard(_plain(text)) | {str(n) for d in named for n in (d.year, d.month, d.day)}
+    missing += [words for words, values in numbers.stated(_plain(rest)) if not values & known]
     months = {day.month for day in named} | {int(n) for n in re.findall(r"(\d\d?)월", text)}
     missing += [
         name
@@ -98,7 +84,7 @@ def unsupported(claim: str, evidence: Iterable[Said]) -> list[str]:
         if name[:3].lower() not in text.lower() and dates.month_number(name) not in months
     ]
     weekdays = _weekdays(text) | {day.weekday() for day in named}
-    return missing + [_WEEKDAYS[number] for number in sorted(_weekdays(rest) - weekdays)]
+    return missing + [dates.WEEKDAYS[number] for number in sorted(_weekdays(rest) - weekdays)]
 
 
 def _plain(text: str) -> str:
@@ -106,21 +92,5 @@ def _plain(text: str) -> str:
     return " ".join(normal.translate(_PLAIN).casefold().split())
 
 
-def _numbers(text: str, strict: bool = False) -> set[str]:
-    """With `strict`, without "one", which is more often a pronoun than a count."""
-    plain = _plain(text)
-    spelt = {_WORDS[tens] + _WORDS.get(unit, 0) for tens, unit in _SPELT.findall(plain)}
-    spelt |= {_KOREAN.index(word) + 1 for word in _COUNTED.findall(plain)}
-    found = {str(number) for number in spelt if not (strict and number == 1)}
-    for number in _NUMBER.findall(plain):
-        digits = number.replace(",", "")
-        # Not normalised further: version 3.10 is not 3.1.
-        found.add(digits if digits.count(".") > 1 else f"{Decimal(digits):f}")
-    return found
-
-
 def _weekdays(text: str) -> set[int]:
-    return {
-        _WEEKDAYS.index(english.casefold()) if english else "월화수목금토일".index(korean)
-        for english, korean in _WEEKDAY.findall(_plain(text))
-    }
+    return {dates.weekday_number(name) for name in _WEEKDAY.findall(_plain(text))}

@@ -51,7 +51,7 @@ class Talk:
     @property
     def people(self) -> list[str]:
         """Everyone whom a name can mean: the speakers, and the owners of open items."""
-        return [*self.speakers, *(item.owner for item in self.open_items)]
+        return [*self.speakers, *(name for item in self.open_items for name in item.owners)]
 
     def is_professor(self, message: Message) -> bool:
         return message.role == "person" and message.speaker_id in self.professors
@@ -73,10 +73,13 @@ class Claim:
     cites: tuple[Cite, ...]
     """The first is where it was said."""
     owner: str = ""
+    """Several are joined by ", "."""
     deadline: str | None = None
     urgent: bool = False
     item: str = ""
     """The open action item that it changes or closes, where the engine can tell."""
+    valid_until: str = ""
+    """The last day on which a decision holds, as YYYY-MM-DD."""
 
     @property
     def ids(self) -> tuple[int, ...]:

@@ -35,6 +35,11 @@ class ActionItem:
     meeting_id: str = ""
     """The meeting that set it."""
 
+    @property
+    def owners(self) -> list[str]:
+        """`owner` holds one name, or several with commas between them."""
+        return self.owner.split(", ") if self.owner else []
+
     def is_overdue(self, today: str) -> bool:
         return self.status == "open" and self.deadline is not None and self.deadline < today
 

@@ -170,6 +170,7 @@ def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
         date=talk.day(said).isoformat(),
         project=rt.conversations.at(analysis.last.chat_id).project,
         audience=audience.of_chat(analysis.last.chat_id),
+        fields={"valid_until": claim.valid_until} if claim.valid_until else {},
     )
     evidence = tuple(
         Evidence(message.source, message.source_id, cite.quote, message.speaker, message.at)

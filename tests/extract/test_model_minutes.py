@@ -93,7 +93,7 @@ def test_without_hermes_its_engine_waits_and_rules_do_not_stand_in(lab):
         ({"text": "F1 is 0.74 on twelve stations."}, "number"),
         ({"text": "F1 was 0.74 on March 3."}, "number"),
         ({"text": "F1 was 0.74 on Monday."}, "number"),
-        ({"kind": "action", "deadline": "tomorrow"}, "number"),
+        ({"kind": "action", "owners": ["Minjun", "Somebody Else"]}, "speaker"),
         ({"kind": "approval"}, "form"),
         ({"text": ""}, "form"),
         ({"text": {"nested": 1}}, "form"),
@@ -109,6 +109,37 @@ def test_a_claim_stands_only_if_its_messages_bear_it_out(change, fault):
     assert (len(reading.claims), reading.dropped) == ((0, {fault: 1}) if fault else (1, {}))
 
 
+@pytest.mark.parametrize(
+    ("said", "given", "day"),
+    [
+        ("by a week from Tuesday", "a week from Tuesday", "2026-03-17"),
+        ("by a week from Tuesday", "2026-03-17", "2026-03-17"),
+        ("by a week from Tuesday", "Tuesday", None),
+        ("by the Monday after the review", "Monday", None),
+        ("수요일이 아니라 금요일까지", "수요일", None),
+        ("by 4pm", "4pm", "2026-03-06"),
+        ("soon", "tomorrow", None),
+    ],
+)
+def test_a_task_has_all_its_owners_and_only_a_day_that_was_said(said, given, day):
+    talk = conversation(f"P: Minjun and Jisoo, label the scans {said}. // J: Yes. // S: Yes.")
+    task = claim("action", "Label the scans", "label the", messages=[1], deadline=given)
+    claims = [task | {"owners": ["minjun", "Jisoo"]}, task | {"owner": "Minjun and Jisoo"}]
+
+    reading = minutes.check(talk, minutes.Answer(meeting_type="other", claims=claims))
+
+    assert [(c.owner, c.deadline) for c in reading.claims] == [("Minjun, Jisoo", day)] * 2
+
+
+@pytest.mark.parametrize(("until", "end"), [("the end of March", "2026-03-31"), ("May 1", None)])
+def test_a_decisions_end_reaches_its_proposal_if_it_was_said(lab, model, until, end):
+    model.always(answer(claim("decision", "The GPUs are Jisoo's.", "has the GPUs", until=until)))
+
+    lab.meet("P: Jisoo has the GPUs until the end of March.")
+
+    assert [p.change.fields.get("valid_until") for p in lab.world.proposals()] == [end]
+
+
 def test_what_is_dropped_is_counted_in_the_report(lab, model):
     invented = claim("decision", "The budget is 9,000 dollars.", "budget is 9,000", messages=[3])
     model.always(answer(SPLIT, invented, title="A budget of 9,000"))
@@ -120,13 +151,13 @@ def test_what_is_dropped_is_counted_in_the_report(lab, model):
     assert (lab.minutes()["dropped_claims"], lab.minutes()["confidence"]) == ({"quote": 1}, 0.5)
 
 
-def test_korean_talk_is_asked_for_in_korean_and_tomorrow_becomes_a_date(lab, model):
+def test_korean_talk_is_asked_for_in_korean_and_its_words_are_left_alone(lab, model):
     model.always(answer(claim("decision", "초록은 내일까지 제출한다.", "내일까지 초록 제출")))
 
     parts = lab.meet("P: 내일까지 초록 제출하기로 합시다.")
 
     assert "in Korean" in model.requests[0].text
-    assert "1. 초록은 2026-03-07까지 제출한다." in parts[-1].text
+    assert "1. 초록은 내일까지 제출한다." in parts[-1].text
 
 
 def test_a_long_meeting_is_read_whole_in_pieces_and_merged(lab, model):

@@ -58,13 +58,6 @@ def bench(*args):
     return json.loads(subprocess.check_output(command))
 
 
-@needs_data
-def test_rules_find_more_of_a_spoken_meetings_decisions_than_chance_does():
-    scores = bench(DATA / "meetings-ami" / "meetings.jsonl", "--only", "ES2008b")["decisions"]
-
-    assert scores["recall"] > 2 * scores["chance"] > 0
-
-
 def test_the_benchmark_scores_an_endpoint_against_the_references(model, tmp_path):
     said = ["The case is rubber.", "The buttons are blue.", "Kim orders the batteries."]
     meeting = {

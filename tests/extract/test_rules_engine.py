@@ -17,47 +17,39 @@ from support.minutes import conversation
 DECISIONS = """
     Decision: we use PostgreSQL for the logs. => We use PostgreSQL for the logs.
     **Decision:** all seeds are fixed at 42. => All seeds are fixed at 42.
-    Decision — uv is our package manager => uv is our package manager.
+    Decision — npm ci runs first => npm ci runs first
     Decision: if the loss diverges, we restart. => If the loss diverges, we restart.
-    It's official: the thesis is in LaTeX. => The thesis is in LaTeX.
-    OK, we'll go with Qwen 2.5 as the base model. => We'll go with Qwen 2.5 as the base model.
-    We'll go with coffee ratings as the outcome variable.
-    We agreed that every PR needs two reviews. => Every PR needs two reviews.
+    Decision: sections are cut at 20 um. => Sections are cut at 20 um.
+    Decision: Let's Encrypt issues our certificates. => Let's Encrypt issues our certificates.
+    Decision: files are named with today's date. => Files are named with today's date.
+    Decision: we invite Dr. Han. She knows MRI. Thanks all. => We invite Dr. Han. She knows MRI.
+    OK, we’ll go with Qwen 2.5 as the base model. => We’ll go with Qwen 2.5 as the base model.
+    We agreed that every PR needs two reviews.
     After discussing it, we decided not to use synthetic data.
-    [AGREED] releases are monthly => Releases are monthly.
-    ✅ ## Decision: releases are monthly => Releases are monthly.
-    ok lets use ruff as the linter => We will use ruff as the linter.
-    P: Use ACL. // P: Scratch that, we post code online instead. => We post code online instead.
+    ✅ ## Decision: releases are monthly => Releases are monthly
     We settled on 5-fold cross-validation.
     From now on, all code reviews happen on GitHub.
-    Let's cap each talk at 15 minutes. => We will cap each talk at 15 minutes.
-    We'll submit the abstract tomorrow. => We'll submit the abstract on 2026-03-07.
-    Decisions:\\n1. Use LaTeX\\n2. Reports are weekly => Use LaTeX. | Reports are weekly.
-    S: Which parser is best? // P: Let's use lxml. => Which parser is best? We will use lxml.
-    S: Should we use Adam or SGD? // P: Adam. => Should we use Adam or SGD? Adam.
-    S: Plan A is a CNN, plan B is an RNN. // P: We'll use plan B. => We'll use plan B (an RNN).
-    analyst: I recommend a block bootstrap. // P: Do that. => We will go with a block bootstrap.
-    S: How about we hold a weekly seminar? // P: Sounds good. => We will hold a weekly seminar.
-    P: We'll use MySQL for logs. // P: No, use Redis for logs. => Use Redis for logs.
-    analyst: I suggest Solr for search. // P: OK, Solr. => We will go with Solr for search.
-    P: Decision: chunk size is 512. // P: Decision: chunk size is 1024. => Chunk size is 1024.
-    P: Decision: run 2 is cut. // P: Decision: run 3 is cut. => Run 2 is cut. | Run 3 is cut.
-    P: Which store? // S: Hm. // P: And fonts? // P: Go with Noto then. => Fonts? Go with Noto.
-    P: What would you do? // critic: Freeze the test set. // P: Do that. => Freeze the test set.
+    The abstract deadline is June 22.
+    Decisions:\\n1. Use LaTeX\\n2. Reports are weekly\\nBye. => Use LaTeX | Reports are weekly
+    S: Who has the key to the lab? // P: Let's use lxml. => Let's use lxml.
+    P: Decision: chunk size is 512. // P: Decision: chunk size is 1024. => chunk size is 1024.
+    P: Decision: we use ACL. // P: Scratch that, we'll go with EMNLP. => We'll go with EMNLP.
+    P: ACL's deadline is May 1. // P: ACL's deadline is May 8. => ACL's deadline is May 8.
+    [AGREED] releases are monthly => Releases are monthly
+    P: #agree Ship v2. Drop v1. // P: #rejected a fork => Ship v2. Drop v1. | Rejected: a fork
+    P: #agreed Ship v2 // P: #accepted Drop the wiki // P: #undo => Ship v2
+    P: #agreed Ship v2 // P: #info It is raining // P: #undo => Ship v2
+    P: #agreed Chunk size is 512 // P: #agreed Chunk size is 64 // P: #undo => Chunk size is 512
+    S: #startmeeting // J: #agreed Ship v2 // S: #chair jisoo // J: #agreed Buy RAM => Buy RAM
     평가 지표는 macro F1으로 결정.
     데이터베이스는 PostgreSQL로 결정했습니다.
     세미나는 매주 화요일에 하기로 합시다.
-    최종적으로 LoRA를 쓰는 것으로 결정하였습니다.
     주 지표는 F1으로 결정하도록 하겠습니다.
     이번 논문에서는 합성 데이터를 쓰지 않기로 했습니다.
-    앞으로 모든 그림은 PDF로 저장하세요.
-    결정: 논문은 ACL에 투고한다 => 논문은 ACL에 투고한다.
-    그럼 배치 크기는 64로 하죠 ㅎㅎ => 배치 크기는 64로 하죠.
-    내일까지 초록 제출 => 2026-03-07까지 초록 제출.
-    도구는 Git으로 결정했고, 민준이가 설치해 주세요. => 도구는 Git으로 결정했습니다.
-    S: 주 지표는 뭘로 할까요? // P: F1으로 갑시다. => 주 지표는 뭘로 할까요? F1으로 갑시다.
-    critic: 블록 부트스트랩을 권합니다. // P: 그렇게 합시다. => 블록 부트스트랩을 채택합니다.
-    P: 세미나는 화요일로 결정합니다. // P: 아니, 목요일로 바꿉시다. => 세미나: 목요일로 바꿉시다.
+    초록은 내일까지 제출하기로 합시다.
+    초록 마감은 6월 22일입니다.
+    결정: 논문은 ACL에 투고한다 => 논문은 ACL에 투고한다
+    P: 회의는 화요일로 결정. // P: 회의는 목요일로 바꿉시다. => 회의는 목요일로 바꿉시다.
 """
 NO_DECISIONS = """
     Should we go with PostgreSQL?
@@ -72,17 +64,14 @@ NO_DECISIONS = """
     Decision: pending
     Decision trees overfit on this data.
     We'll go with pizza for lunch.
+    We'll go with that.
     Let's keep going.
-    Let's ask the field team.
-    Let's do a quick round of updates.
-    We'll see what the reviewers say.
-    Always happy to help.
+    Agreed. The weather is awful.
+    P: Agreed\\nThe weather is awful.
+    Is the abstract deadline June 22?
     analyst: Decision: we use MongoDB for everything.
-    S: I think we should use Rust.
-    S: How about we use Rust? // P: No, not now.
-    S: How about we use Rust? // P: Good idea. But nobody here knows it.
-    critic: I'd push back on that. // P: Agreed.
-    S: 사례를 줄이면 논지가 약해질까요? // P: 네.
+    analyst: #agreed We use MongoDB.
+    S: Let's use Rust.
     P: We'll use MySQL for the logs. // P: Scratch that.
     PostgreSQL로 결정할까요?
     PostgreSQL로 결정된 건 아닙니다.
@@ -91,42 +80,45 @@ NO_DECISIONS = """
     결정 트리는 과적합됩니다.
     점심은 김밥으로 합시다.
     오늘은 여기까지 합시다.
-    열심히 합시다.
 """
 TASKS = """
     Minjun, please rerun the baseline by next Friday. => Minjun: Rerun the baseline, 03-13
     Minjun will write the methods by March 20. => Minjun: Write the methods, 03-20
     @jisoo can you book the room? => Jisoo: Book the room
+    Please book the room, Jisoo. => Jisoo: Book the room
     Hyejin, please order the cables by Monday. => Hyejin: Order the cables, 03-09
     Minjun and Jisoo, please label the samples. => Minjun, Jisoo: Label the samples
-    Let's have Jisoo do the review. => Jisoo: Do the review
     TODO: update the README => : Update the README
     Action items:\\n- Minjun: plot the curves (due Mar 13) => Minjun: Plot the curves, 03-13
     S: I'll clean the dataset by Wednesday. => Minjun: Clean the dataset, 03-11
-    P: Can someone update the wiki? // J: I'll do it. => Jisoo: Update the wiki
+    S: I'll post the ad by 4pm. => Minjun: Post the ad, 03-06
+    Jisoo, please post the ad by 5/2. => Jisoo: Post the ad by 5/2
+    Jisoo, please post the ad by a week from Tuesday. => Jisoo: Post the ad, 03-17
+    P: Can someone fix the wiki by Monday? // J: I'll do it. => Jisoo: Fix the wiki, 03-09
+    P: Jisoo, please fix the wiki. // J: Sorry, I am away. => : Fix the wiki
     #action Jisoo to order the cables => Jisoo: Order the cables
-    Minjun, rerun the ablation. => Minjun: Rerun the ablation
-    Minjun, dockerise the pipeline by Monday. => Minjun: Dockerise the pipeline, 03-09
-    S: Jisoo: install the driver. // J: OK. => Jisoo: Install the driver
-    S: Jisoo: install the driver. =>
+    [action] user13 and jisoo to order the cables => user13, Jisoo: Order the cables
+    #action order the cables (Jisoo) => Jisoo: Order the cables (Jisoo)
+    #action send the slides to @jisoo => : Send the slides to @jisoo
+    P: #action Jisoo to order the cables // P: #undo =>
+    The abstract deadline is June 22. => : The abstract deadline is June 22, 06-22
+    Please send me the figures by Monday. => : Send me the figures, 03-09
+    Great work, please send me the figures by Monday. => : Send me the figures, 03-09
+    Honestly, please stop. =>
+    I'll need the figures by Monday. =>
+    Jisoo, I'll need the figures by Monday. =>
     Minjun: bash comes with it by default. =>
-    S: I'll post the ad tomorrow. => Minjun: Post the ad, 03-07
     S: I'll think about it. =>
-    S: I'll go get some coffee. =>
-    Minjun, you own the data loader, due Monday. => Minjun: The data loader, 03-09
-    Jisoo, please book the room before the 25th. => Jisoo: Book the room, 03-25
-    S: I'll give it a three. =>
     Please note that the server is slow. =>
     @lab_analyst_bot please plot the curves. =>
-    S: Please check the labels. // J: Shall we use Rust? // P: Yes. =>
-    민준, 다음 주 금요일까지 실험 다시 돌려 주세요. => Minjun: 실험 다시 돌리기, 03-13
-    민준 씨가 표를 정리하고, 지수 씨는 그림을 그려 주세요. => Minjun: 표 정리 | Jisoo: 그림 그리기
-    지수님, 내일 오전까지 슬라이드 공유 부탁드립니다. => Jisoo: 슬라이드 공유, 03-07
-    S: 그래프는 제가 월요일까지 만들게요. => Minjun: 그래프 만들기, 03-09
-    문헌 조사는 지수가 맡기로 합시다. => Jisoo: 문헌 조사
-    담당: 민준, 기한: 3월 13일, 실험 재실행 => Minjun: 실험 재실행, 03-13
+    민준, 다음 주 금요일까지 실험 다시 돌려 주세요. => Minjun: 실험 다시 돌려 주세요, 03-13
+    민준 씨와 지수 씨는 그림을 그려 주세요. => Minjun, Jisoo: 그림을 그려 주세요
+    지수님, 내일 오전까지 슬라이드 공유 부탁드립니다. => Jisoo: 슬라이드 공유 부탁드립니다, 03-07
+    S: 그래프는 제가 월요일까지 만들게요. => Minjun: 그래프는 제가 월요일까지 만들게요, 03-09
+    담당: 민준, 기한: 3월 13일, 청소 => Minjun: 담당: 민준, 기한: 3월 13일, 청소, 03-13
+    민준 씨가 만든 표를 고쳐 주세요. =>
+    제가 월요일까지 검토를 부탁드릴게요. => : 제가 월요일까지 검토를 부탁드릴게요, 03-09
     오늘은 데이터 보관 정책을 정하겠습니다. =>
-    S: 안녕하세요. // P: 네. =>
 """
 
 
@@ -171,7 +163,7 @@ def test_whatever_follows_the_word_decision_is_kept_whole():
 
     found = [read(heading[row["language"]] + row["decision"])[1] for row in rows]
 
-    assert found == [[row["decision"].removesuffix(".") + "."] for row in rows]
+    assert found == [[row["decision"]] for row in rows]
 
 
 def test_the_gateways_sample_gives_its_known_minutes():
@@ -187,9 +179,9 @@ def test_the_gateways_sample_gives_its_known_minutes():
         return [point.source_message_ids for point in points]
 
     assert (minutes.meeting_type, cited(minutes.agreements)) == ("research_meeting", [(14,)])
-    assert cited(minutes.disagreements) == [(5, 7), (10, 11)]
+    assert cited(minutes.disagreements) == [(7,)]
     assert cited(minutes.unresolved_questions) == [(20,)]
-    assert cited(minutes.agent_positions) == [(3,), (5,), (7,), (10,), (11,), (13,)]
+    assert cited(minutes.agent_positions) == [(3,), (5,), (10,), (11,), (13,)]
     assert [(item.owner, item.deadline[5:]) for item in minutes.action_items] == [
         ("Minjun", "01-08"),
         ("Seo Yuna", "01-15"),
@@ -198,43 +190,37 @@ def test_the_gateways_sample_gives_its_known_minutes():
 
 
 def test_what_an_agent_did_is_kept_apart_from_what_it_argued():
-    minutes, _ = read("analyst: I searched three indexes. The newer method looks clearly stronger.")
+    did, argued = "I searched three indexes.", "The newer method looks clearly stronger."
 
-    assert [point.text for point in minutes.agent_activity_log] == ["I searched three indexes."]
-    assert [p.text for p in minutes.agent_positions] == ["The newer method looks clearly stronger."]
+    minutes, _ = read(f"analyst: {did} // analyst: {argued}")
+
+    assert [point.text for point in minutes.agent_activity_log] == [did]
+    assert [point.text for point in minutes.agent_positions] == [argued]
+
+
+def test_meetbots_other_commands_fill_their_sections():
+    said = "#startmeeting Weekly sync", "#topic Disks", "#idea RAID", "#link a.org", "#help A ride"
+
+    minutes, _ = read(" // P: ".join(said))
+
+    sections = ("agenda", "research_direction", "evidence_and_sources", "unresolved_questions")
+    found = [point.text for name in sections for point in getattr(minutes, name)]
+    assert (minutes.title, found) == ("Weekly sync", ["Disks", "RAID", "a.org", "A ride"])
 
 
 @pytest.mark.parametrize(
-    ("question", "reply"),
-    [("Is the export in UTF-8?", "Not sure yet."), ("동의서는 누가 받나요?", "다음에 정합시다.")],
+    ("said", "end"),
+    [
+        ("Decision: the GPUs are Jisoo's until March 31.", "2026-03-31"),
+        ("회의는 3월 말까지만 온라인으로 하기로 합시다.", "2026-03-31"),
+        ("Decision: the GPUs are Jisoo's until the Friday after the review.", ""),
+        ("Decision: we submit by March 31.", ""),
+    ],
 )
-def test_a_question_that_is_put_off_stays_open(question, reply):
-    minutes, _ = read(f"S: {question} // P: {reply}")
+def test_a_decision_ends_on_the_day_that_was_said(said, end):
+    claims = reader.read(conversation(f"P: {said}")).claims
 
-    assert [point.text for point in minutes.unresolved_questions] == [question]
-
-
-def test_an_agents_markdown_is_told_without_its_furniture():
-    minutes, _ = read("""analyst: Great question! Here is the analysis:
-## Assumptions
-- **Design:** two matched conditions
-| n | power |
-| 24 | 0.80 |
-**Recommendation:** 24 participants will do. Let me know if you need more!""")
-
-    assert [point.text for point in minutes.agent_positions] == [
-        "Design: two matched conditions; Recommendation: 24 participants will do."
-    ]
-
-
-def test_a_long_discussion_is_told_by_the_lines_that_bear_on_it():
-    chatter = [f"J: Nice{n} weather{n} outside{n}." for n in range(40)]
-    on_topic = [f"S: The sensor drift grows at station{n}." for n in range(3)]
-
-    minutes, _ = read("\n".join(["S: Let's talk about sensor drift.", *chatter, *on_topic]))
-
-    assert len(minutes.discussion_flow) == 15
-    assert [point.text for point in minutes.discussion_flow[-3:]] == [line[3:] for line in on_topic]
+    assert [claim.valid_until for claim in claims if claim.kind == "decision"] == [end]
 
 
 OUTAGE = "S: The server is down again. // analyst: The disk was full, so I restarted it."

@@ -64,8 +64,8 @@ def test_a_korean_item_is_closed_in_korean(lab):
 
     parts = lab.meet("S: 결과 표 정리 끝냈습니다.")
 
-    assert listed(lab) == {"결과 표 정리": ("Minjun", "2026-03-09", "done")}
-    assert "Minjun: 결과 표 정리 (기한 2026-03-09, 완료" in parts[-1].text
+    assert listed(lab) == {"결과 표를 정리해 주세요": ("Minjun", "2026-03-09", "done")}
+    assert "Minjun: 결과 표를 정리해 주세요 (기한 2026-03-09, 완료" in parts[-1].text
 
 
 def test_a_later_report_shows_what_is_still_open_or_overdue(lab):

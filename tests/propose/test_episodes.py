@@ -56,11 +56,14 @@ def test_talk_that_resumes_revises_the_meeting_and_supersedes_only_what_changed(
 
     assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(6, 2)]
     assert first[0].report != second[0].report and "PostgreSQL" not in second[0].text
-    assert "The seminar is on Tuesdays.\n   → We will move" in second[0].text
+    assert "The seminar is on Tuesdays.\n   → Actually, let" in second[0].text
     assert [p.text for p in lab.world.proposals("superseded")] == ["The seminar is on Tuesdays."]
     assert database.id in [proposal.id for proposal in lab.world.proposals("pending")]
     lab.world.reply("remember")
-    assert lab.world.kept() == [database.text, "We will move the seminar to Thursdays instead."]
+    assert set(lab.world.kept()) == {
+        database.text,
+        "Actually, let's move the seminar to Thursdays instead.",
+    }
 
 
 @pytest.mark.parametrize(

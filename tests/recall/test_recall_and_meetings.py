@@ -41,7 +41,7 @@ def test_a_recalled_memory_that_the_agent_repeats_is_never_proposed_again(world,
     assert (world.home.forest / memory.path).read_bytes() == saved
 
 
-def test_recall_shows_a_deadline_as_a_date_and_the_day_it_was_said(world, talk):
+def test_recall_shows_a_deadline_in_its_own_words_with_the_day_it_was_said(world, talk):
     talk.ask(PROFESSOR, "학회 준비는 어떻게 되고 있나요?")
     talk.answer("초록이 아직 남아 있습니다.")
     talk.hear(STUDENT, "초록 초안은 거의 다 썼습니다.")
@@ -52,4 +52,4 @@ def test_recall_shows_a_deadline_as_a_date_and_the_day_it_was_said(world, talk):
 
     block = Agent(world.home).ask("초록 제출은 언제까지인가요?")
 
-    assert "(2026-03-06, approved)" in block and "2026-03-07" in block
+    assert "(2026-03-06, approved)" in block and "내일까지 초록 제출" in block
