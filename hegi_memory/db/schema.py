@@ -349,6 +349,7 @@ memories = Table(
     text_column("said_on"),  # days are YYYY-MM-DD
     text_column("valid_until"),
     text_column("successor"),  # the memory that replaced it
+    flag("moved"),  # a person approved its move out of Hermes's files, and not its words
     Index("memories_pinned", "seq", sqlite_where=text("pinned")),
     Index("memories_by_id", "id"),
     Index("memories_by_seq", "seq"),

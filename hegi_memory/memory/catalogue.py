@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _STANDING = """SELECT m.store, m.profile, m.id, m.path, m.hash, m.live, m.audience, m.seq, m.pinned,
     m.shared, m.owner, m.cron_job, m.said_on, m.valid_until, m.successor,
-    l.approved_by, l.approved_at FROM memories m JOIN ledger l USING (seq) WHERE """
+    l.approved_by, l.approved_at, m.moved FROM memories m JOIN ledger l USING (seq) WHERE """
 _IN_STORE = "m.store = ? AND m.profile = ?"
 
 
@@ -45,6 +45,7 @@ class Standing(NamedTuple):
     successor: str
     approved_by: str
     approved_at: float
+    moved: bool = False
 
     @property
     def fields(self) -> dict[str, str]:
@@ -164,7 +165,7 @@ def reading(home: Home) -> Iterator[Catalogue]:
 
 @dataclass(frozen=True, slots=True)
 class Recalled:
-    """An external forest's own entry has no approver."""
+    """An external forest's own entry has no approver, nor has one that was only moved there."""
 
     memory: Memory
     store: StoreRef
@@ -173,7 +174,11 @@ class Recalled:
 
     @property
     def approved_by(self) -> str | None:
-        return self.standing.approved_by if self.standing else None
+        return self.standing.approved_by if self.standing and not self.standing.moved else None
+
+    @property
+    def status(self) -> str:
+        return "approved" if self.approved_by else "moved" if self.standing else "external"
 
     @property
     def date(self) -> str:
@@ -191,11 +196,12 @@ class Recalled:
             "date": self.date,
             "project": self.memory.project,
             "store": self.store.name,
-            "external": self.approved_by is None,
+            "external": self.standing is None,
+            "status": self.status,
         }
 
     def _approved(self) -> str | None:
-        return timestamp(self.standing.approved_at) if self.standing else None
+        return timestamp(self.standing.approved_at) if self.standing and self.approved_by else None
 
 
 def timestamp(at: float) -> str:

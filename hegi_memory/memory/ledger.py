@@ -93,6 +93,11 @@ def project(conn: Connection, seq: int, record: Record) -> None:
         if writes_text or (change.op == "adopt" and not known):
             seen_by = unrecorded(declared.get(edit.id, ""), change.audience)
             state |= {**place, **_columns(change), "audience": seen_by, "seq": seq}
+            source = StoreRef(change.fields.get("moved_from", ""), change.fields.get("profile", ""))
+            if source.name and (
+                was := catalogue.of(conn).standing(source, change.fields.get("was", ""))
+            ):
+                state["said_on"] = change.date or was.said_on
             conn.execute(insert(memories).prefix_with("OR REPLACE"), state)
             continue
         if change.op == "adopt":
@@ -113,7 +118,11 @@ def _columns(change: Change) -> dict[str, object]:
     fields = change.fields
     held: dict[str, object] = {"owner": fields.get("profile", ""), "said_on": change.date}
     held |= {name: fields.get(name, "") for name in ("cron_job", "valid_until")}
-    return held | {name: name in fields for name in ("pinned", "shared")}
+    return (
+        held
+        | {name: name in fields for name in ("pinned", "shared")}
+        | {"moved": "moved_from" in fields}
+    )
 
 
 def head(conn: Connection) -> tuple[int, str]:

@@ -72,7 +72,7 @@ def entry(item: Recalled) -> dict[str, str]:
     return {
         "id": inert(item.memory.id).replace("]", ")"),
         "date": one_line(inert(item.date), 10) or "undated",
-        "status": "approved" if item.standing else "external",
+        "status": item.status,
         "text": one_line(inert(redact(item.memory.text)), _LONGEST),
     }
 

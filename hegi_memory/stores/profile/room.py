@@ -1,5 +1,6 @@
 """Making room in a memory file: merge what overlaps, then move what is stale to the forest."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,6 +11,15 @@ from hegi_memory.language.secrets import redact
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
 
+_DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_PAST = re.compile(
+    r"^[\W\d]*(?:I |we )?(?:\w+[^\We]ed|done|ran|wrote|built|sent)\b"
+    r"(?!.*\b(?:is|are|must|should)\b)"
+    r"|\b(?:done|complete|completed|finished|resolved)(?: on)?[\W\d]*$"
+    r"|^\W*task\b.*\b(?:done|completed)"
+    r"|(?:완료|끝냄|마침|[했냈쳤](?:다|음|습니다))[\W\d]*$",
+    re.IGNORECASE,
+)
 _JOINT = len(memory_files.DELIMITER)
 
 
@@ -69,16 +79,20 @@ class Room:
         yield from self._merges(used)
         rest = [entry for entry in self._open if entry.id not in used]
         # Hermes appends, so among the undated the first are the oldest.
-        for entry in sorted(rest, key=lambda entry: not is_stale(entry.text, self._date)):
+        for entry in sorted(rest, key=self.need_for):
             yield Saving(self.move(entry), _cost(entry.text))
+
+    def need_for(self, entry: Memory) -> tuple[bool, bool]:
+        """Least for the log of a finished task, then for what has passed. It only sets an order."""
+        return not _PAST.search(entry.text), not is_stale(entry.text, self._date)
 
     def move(self, entry: Memory) -> tuple[Change, Change]:
         """The copy and the removal that take one entry to the forest."""
-        source = {"moved_from": self._ref.name, "profile": self._ref.profile}
+        source = {"moved_from": self._ref.name, "profile": self._ref.profile, "was": entry.id}
+        # Moving it does not make it today's. The ledger may know its day, where the text does not.
+        day = max((day for day in _DAY.findall(entry.text) if day <= self._date), default="")
         # Every chat of the profile could read it, and so still may.
-        copy = Change(
-            self._forest, "add", entry.text, date=self._date, audience=EVERYONE, fields=source
-        )
+        copy = Change(self._forest, "add", entry.text, date=day, audience=EVERYONE, fields=source)
         return copy, Change(self._ref, "remove", audience=EVERYONE, targets=(entry,))
 
     def _enough(self, short: int) -> list[Saving] | None:
