@@ -9,19 +9,9 @@ def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def any_of(words: str) -> str:
-    """A pattern for any one of these words, which white space separates."""
-    return f"(?:{'|'.join(words.split())})"
-
-
 def either(phrases: str) -> str:
     """A pattern for any one of these phrases, which a bar between spaces separates."""
     return f"(?:{'|'.join(_BAR.split(phrases.strip()))})"
-
-
-def phrases(listed: str, flags: int = 0) -> re.Pattern[str]:
-    """Matches any one of these phrases as whole words."""
-    return re.compile(rf"\b{either(listed)}(?:\b|(?<=\W))", flags)
 
 
 def pieces(listed: str, flags: int = 0) -> re.Pattern[str]:
@@ -42,7 +32,3 @@ def any_line(listing: str) -> str:
 
 def pattern(listing: str) -> re.Pattern[str]:
     return re.compile(any_line(listing), re.IGNORECASE)
-
-
-def whole_words(listing: str) -> re.Pattern[str]:
-    return pattern(rf"\b{any_line(listing)}\b")

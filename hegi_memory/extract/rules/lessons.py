@@ -48,15 +48,15 @@ _RULE = pieces(rf"""
     (?:{_BEFORE} )?(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) (?!{_NO_ORDER})
     | (?:whenever|every time|each time) you [^,]+, (?!(?:you|it|the|i) )
     | .*(?:\bfrom now on|\bgoing forward|, always|, every time)\W*$
-    | (?:no more|(?:don'?t|do not) use) \S+$
-    | use \S+,? (?:instead of|not|rather than) \S+(?: here)?$
+    | no more\s | (?:don'?t|do not) use (?!(?:the|an?) ) | (?:\w+ ){{1,4}}must never | when i say\s
+    | use (?!(?:the|an?) )\S+,? (?:instead of|not|rather than)\s
     | (?:(?:don'?t|do not) )?use .* {_HERE}\W*$ | we (?:don'?t |only )?use (?!(?:the|an?) )
     | i (?:always |really )?prefer (?!the ) | i(?:'d| would) (?:prefer|rather) (?:it if )?you
     | (?:don'?t )?call me (?!(?:when|if|back|at|on|in|after|later)\b)
-    | stop (?:using|apologi[sz]ing|saying) | .*라고 불러 | .*선호(?:해|합니다)
+    | stop \w+ing\b(?!.* and ) | .*라고 불러 | .*선호(?:해|합니다)
     | (?:.* )?(?:항상|언제나|앞으로) (?!\d|일정|계획|[할남]).*{_KOREAN_ORDER}
     | (?:.* )?절대로? (?!경로|값).*(?:지 ?마\w*|면 안 [돼됩]\w*)\W*$
-    | \S+ (?:말고|대신) \S+ (?:써|쓰세요|사용해)
+    | (?:\S+ ){{1,3}}(?:말고|대신) \S+ (?:써|쓰세요|사용해) | .*쓰지 ?마 | не используй
     | (?:всегда|никогда не) \w+[йиь](?:те)?\b | я предпочитаю | (?:называй|зови) меня
 """)
 # Only these get a capital once the lead-in is gone: `npm` and `iOS` are spelt as they are.
