@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from hegi_memory.db import marks
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import history, profiles
+from hegi_memory.hermes import history, host, profiles
 from hegi_memory.hermes.conversations import StateDb, open_state
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
@@ -87,11 +87,12 @@ def _name(address: str) -> str:
 
 def sources(rt: Runtime) -> list[Source]:
     """This home's own database is among them, since its gateway may serve other profiles."""
+    gateways = (rt.home, host.shared_gateway(rt.home))
     chosen = profiles.selected(rt.home.root, rt.config.profiles)
     homes = {profile.name: rt.address(profile.home) for profile in chosen}
     return [
         Source(owner.name, rt.address(path), homes | (own if owner in chosen else {}))
-        for owner in dict.fromkeys((*chosen, profiles.at(rt.home.root)))
+        for owner in dict.fromkeys((*chosen, *(profiles.at(one.root) for one in gateways if one)))
         if (path := owner.home / "state.db").exists()
         for own in [{"": rt.address(owner.home)}]
     ]

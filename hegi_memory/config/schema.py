@@ -328,7 +328,7 @@ class Config(Section):
     language: Literal["auto", "en", "ko"] = "auto"
     """The language of reports. `auto` follows the conversation."""
     timezone: Zone = ""
-    """The zone of dates and deadlines. Default: the machine's."""
+    """The zone of dates and deadlines. Default: Hermes's own, else the machine's."""
     telegram: Telegram = Telegram()
     groups: Annotated[
         tuple[Group, ...], BeforeValidator(_one_or_more), AfterValidator(_each_once)

@@ -8,16 +8,13 @@ from hegi_memory.model.lessons import Call
 
 _JOINT = re.compile(r"&&|;|\n")
 _PLUMBING = re.compile(r"\s*\d?>&\d|\s*\|\s*(?:head|tail|tee|cat|less)\b[^|;&]*")
-_LAUNCHER = either(r"""
-    \w+=\S* | sudo | env | time | nice | npx | timeout \S+ | (?:uv|poetry|pipenv) run
-    | \S*python[\d.]* -m
-""")
+_LAUNCHERS = ("sudo", "env", "time", "nice", "npx", r"timeout \S+", "(?:uv|poetry|pipenv) run")
+_LAUNCHER = either(" | ".join((r"\w+=\S*", *_LAUNCHERS, r"\S*python[\d.]* -m")))
 _WRAPPER = re.compile(f"(?:{_LAUNCHER} )+")
 _LOOKS = vocabulary("""
     ls cat head tail less grep rg find fd which type whereis pwd echo printf wc stat file tree du df
-    ps top env printenv whoami id date sleep true test [ cd diff sort awk man uname ping command
-    wait
-""")
+    ps top env whoami id date sleep true test [ cd diff sort awk man uname ping command wait
+""") | {"printenv"}
 _LOOKING = pieces(r"""
     git (?:status|log|diff|show|branch|blame)\b | sed -n | pip3? (?:list|show|freeze)\b
     | .* --(?:version|help)$

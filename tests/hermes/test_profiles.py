@@ -4,6 +4,7 @@ import contextvars
 import json
 import os
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -14,7 +15,9 @@ from hegi_memory.hermes import host
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.util.locks import FileLock
+from support.hermes_db import HermesDb
 from support.loopback import eventually
+from support.world import World
 
 PROFILE = contextvars.ContextVar("a name that the plugin cannot know", default="default")
 
@@ -95,3 +98,16 @@ def test_on_windows_the_default_home_is_in_local_app_data(tmp_path, monkeypatch)
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
     monkeypatch.setattr(sys, "platform", "win32")
     assert Home.resolve().root == tmp_path / "hermes"
+
+
+def test_a_named_curator_learns_from_its_own_sessions_in_the_gateways_database(tmp_path):
+    (tmp_path / "gateway_state.json").write_text('{"served_profiles": ["default", "curator"]}')
+    with closing(World(tmp_path / "profiles" / "curator")) as world:
+        with closing(HermesDb(tmp_path / "state.db", at=world.clock.now - 3600)) as db:
+            db.row(db.private(profile="curator"), "user", "No, use uv instead of pip in this repo.")
+            db.row(db.private(), "user", "No, use yarn instead of npm in this repo.")
+        world.run_once()
+        world.clock.now += 86400
+        world.run_once()
+
+        assert [p.text for p in world.proposals()] == ["Use uv instead of pip in this repo."]

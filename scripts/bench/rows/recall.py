@@ -47,13 +47,13 @@ def measure(scale: float = 1.0) -> dict:
                 db.executemany("UPDATE memories SET audience = ? WHERE seq = ?", dealt)
             app.rt.store(app.rt.forest).index(None)
             turns = Turns(home)
-            turns.before("warm", "What is the first question?", platform="cli")
+            turns.before(home, "warm", "What is the first question?", platform="cli")
             for number, words in enumerate(asked):
                 question, match = f"What about the {' '.join(words)}?", " OR ".join(words)
                 place = places[about[number] % 50]
                 _PLATFORM.set(place.platform), _CHAT.set(place.chat)
                 start = time.perf_counter()
-                answered += bool(turns.before(str(number), question, platform=place.platform))
+                answered += bool(turns.before(home, str(number), question, platform=place.platform))
                 middle = time.perf_counter()
                 bare.execute(_BARE, (match,)).fetchall()
                 ours.append((middle - start) * 1000)
