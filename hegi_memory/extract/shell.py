@@ -14,7 +14,8 @@ _WRAPPER = re.compile(f"(?:{_LAUNCHER} )+")
 _LOOKS = vocabulary("""
     ls cat head tail less grep rg find fd which type whereis pwd echo printf wc stat file tree du df
     ps top env whoami id date sleep true test [ cd diff sort awk man uname ping command wait
-""") | {"printenv"}
+""")
+_LOOKS |= {"printenv"}
 _LOOKING = pieces(r"""
     git (?:status|log|diff|show|branch|blame)\b | sed -n | pip3? (?:list|show|freeze)\b
     | .* --(?:version|help)$

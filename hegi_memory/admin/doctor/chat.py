@@ -216,6 +216,8 @@ def _last_private_delivery(patient: Patient, user: str) -> str | None:
 
 def _has_written_privately(patient: Patient, user: str) -> bool:
     path = patient.env_file.with_name("state.db")
+    if not path.exists() and (shared := host.shared_gateway(patient.home)):
+        path = shared.hermes_state
     with suppress(HegiError), conversations.open_state(path, dry=True) as db:
         return any(
             session.chat_id == user for session in db.sessions("source = 'telegram'").values()

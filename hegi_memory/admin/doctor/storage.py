@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hegi_memory.admin.doctor.check import Check, Patient
 from hegi_memory.errors import InputError
-from hegi_memory.hermes import conversations, programs
+from hegi_memory.hermes import conversations, host, programs
 from hegi_memory.jobs import heartbeat
 from hegi_memory.util import mounts
 
@@ -132,8 +132,11 @@ def backups(patient: Patient) -> Iterator[Check]:
 
 
 def sources(patient: Patient) -> Iterator[Check]:
+    shared = host.shared_gateway(patient.home)
     for path in patient.sources:
-        if not path.exists() and path == patient.home.hermes_state:
+        if shared and not path.exists() and path == patient.home.hermes_state:
+            yield _source(shared.hermes_state)
+        elif not path.exists() and path == patient.home.hermes_state:
             yield Check("sources", "warn", f"{path} is not there yet", "Talk to the agent once.")
         elif path.suffix.lower() == ".json" and path.is_file():
             yield Check("sources", "ok", f"{path}: a Telegram export")
