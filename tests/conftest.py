@@ -69,7 +69,7 @@ def operator(world):
 def lab(world, tmp_path):
     """It is ten on Friday 6 March 2026 in Seoul, and any talk at all is a meeting."""
     world.clock.now = FRIDAY
-    world.configure(episode={"minimum_agents": 0, "minimum_messages": 1})
+    world.configure(episode={"minimum_messages": 1})
     world.configure(episode={"initial_lookback_minutes": 10**8})
     with closing(Agents(world, tmp_path / "agents")) as made:
         yield made

@@ -89,7 +89,7 @@ def _order(inv: Invocation, ask: Queries, tasks: list[Task]) -> orders.SetTask:
     args, known = inv.args, ask.rt.conversations
 
     def day(words: str, chat_id: str) -> str:
-        found = dates.find(words, known.at(chat_id).local_time(ask.rt.clock()).date())
+        found = dates.meant(words, known.at(chat_id).local_time(ask.rt.clock()).date())
         if len(found) != 1:
             raise InputError(f"“{words}” is not one day; write it as 2026-03-20, or as Friday")
         return found[0].day.isoformat()

@@ -101,7 +101,7 @@ class Episode(Section):
     """The silence after which a meeting is reported."""
     max_gap_minutes: Positive = 30
     """Talk that resumes within this time revises the meeting."""
-    minimum_agents: Annotated[Whole, Field(ge=0)] = 2
+    minimum_agents: Annotated[Whole, Field(ge=0)] = 0
     """Agents who must have spoken, capped at the number configured."""
     minimum_messages: Count = 4
     """A shorter episode is skipped."""

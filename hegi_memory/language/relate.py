@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from hegi_memory.language.dates import KOREAN_WEEKDAYS, WEEKDAYS
 from hegi_memory.language.patterns import vocabulary
 from hegi_memory.language.sentences import sentences
 from hegi_memory.language.terms import STOP, fold, stems
@@ -35,8 +36,8 @@ _NOT_IN_KOREAN = r"(?<=지) ?(?:마|말아|말 것|않)\S*|안 ?(?:돼|됩|된)\
 _NOT_BEFORE = r"\b[안못]\b"
 NEGATION = re.compile(f"{_NOT}|{_NOT_IN_KOREAN}|{_NOT_BEFORE}", re.IGNORECASE)
 _VALUE = re.compile(
-    r"(?<![\w./-])v?\d+(?:[.:,-]\d+)*|\b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b"
-    r"|[월화수목금토일]요일|\b(?:enabled|disabled|true|false)\b",
+    rf"(?<![\w./-])v?\d+(?:[.:,-]\d+)*|\b(?:{'|'.join(WEEKDAYS)})s?\b"
+    rf"|[{KOREAN_WEEKDAYS}]요일|\b(?:enabled|disabled|true|false)\b",
     re.IGNORECASE,
 )
 _CLAUSE = re.compile(r"[,;:.!]\s|\s[-–—]\s|\s(?:but|а)\s")
@@ -60,8 +61,7 @@ _CHOICES = (
     "npm pnpm yarn bun",
     "pip uv poetry conda pipenv",
     "apa mla chicago ieee harvard",
-    "monday tuesday wednesday thursday friday saturday sunday "
-    "월요일 화요일 수요일 목요일 금요일 토요일 일요일",
+    " ".join([*WEEKDAYS, *(f"{day}요일" for day in KOREAN_WEEKDAYS)]),
 )
 _ONE_VALUE = re.compile(
     r"(call me|address me as|my (?:name|time ?zone|editor|shell) is|i live in|называй меня"
