@@ -178,8 +178,8 @@ def test_opposite_rules_for_two_repositories_are_two_lessons(world, operator):
         update = "UPDATE sessions SET git_repo_root = ? WHERE id = ?"
         operator.db.conn.execute(update, (folder, session))
         operator.says(f"{word} squash commits in this repo.", session)
-        operator.digest()
-        world.reply("remember")
+        assert [proposal.change.op for proposal in operator.digest()] == ["add"]
+        world.reply("keep both" if word == "Never" else "remember")
 
     assert operator.entries("memory") == [
         "In atlas: Always squash commits in this repo.",
