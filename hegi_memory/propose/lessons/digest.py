@@ -78,7 +78,9 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
     newest_first = sorted(seen.values(), key=lambda sighting: -sighting.lesson.at)
     new = [s for s in newest_first if s.offer is None and s.lesson.at >= since]
     said = [s.lesson.evidence[0].quote for s in new if s.lesson.kind in ("correction", "steering")]
-    digest = Digest(languages.detect(said, rt.config.language) if said else usual)
+    asked = {rt.conversations.of(s.lesson.audience).language for s in new}
+    setting = asked.pop() if len(asked) == 1 else rt.config.language
+    digest = Digest(languages.detect(said, setting) if said or setting != "auto" else usual)
     refused = 0
     for home, own in grouped(newest_first, lambda sighting: sighting.lesson.profile).items():
         earlier = [p for p in past if profile_of(p) == home]

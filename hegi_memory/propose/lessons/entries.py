@@ -120,7 +120,7 @@ class Entries:
         held_for = {"cron_job": lesson.details.get("cron_job", ""), "valid_until": lesson.until}
         fields |= {name: value for name, value in held_for.items() if value}
         name = "memory" if lesson.about == "work" or lesson.kind == "workaround" else "user"
-        store, day = StoreRef(name, plan.address), plan.day(lesson.at)
+        store, day = StoreRef(name, plan.address), plan.day(lesson.at, lesson.audience)
         wide = Change(store, "add", lesson.text, date=day, audience=EVERYONE, fields=fields)
         reversible = () if lesson.kind == "workaround" else held
         if (seen_by := plan.audience_for(lesson)) == EVERYONE:
@@ -207,7 +207,8 @@ class Entries:
         return change, first, where
 
     def _for_forest(self, change: Change) -> Change:
-        project, title = self._rt.config.memory.default_project, one_line(change.text, 60)
+        project = self._rt.conversations.of(change.fields.get("origin", "")).project
+        title = one_line(change.text, 60)
         return replace(change, store=self._rt.forest, title=title, project=project)
 
     def _in_forest(self, text: str) -> Iterator[_Held]:
