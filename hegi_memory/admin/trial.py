@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,9 @@ from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.extract.rules import minutes
 from hegi_memory.hermes import profiles
 from hegi_memory.home import Home
+from hegi_memory.language import transcripts
 from hegi_memory.model.sources import Group, is_export
+from hegi_memory.telegram import export
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.yamlfile import read_yaml
 
@@ -28,6 +30,8 @@ class Inputs:
     files: dict[str, Path] = field(default_factory=dict)
     """Those that can be read, by the name that their agent will have."""
     holds: dict[str, list[Group]] = field(default_factory=dict)
+    transcripts: dict[Path, int] = field(default_factory=dict)
+    """Each with its number of turns."""
     troubles: list[str] = field(default_factory=list)
     config: Config = field(default_factory=Config)
     """Of a home among the paths. It may know the professor and the time zone."""
@@ -70,7 +74,9 @@ def find(paths: Sequence[Path]) -> Inputs:
     found, named = Inputs(), dict[Path, str]()
     for path in paths:
         files = _in_folder(path) if path.is_dir() else [path]
-        if not files:
+        if not files and any(path.glob("messages*.html")):
+            found.troubles.append(f"{path}: this is an HTML export; {export.HOW}")
+        elif not files:
             found.troubles.append(f"{path}: it holds no state.db and no Telegram result.json")
         if path.is_dir() and Home(path).config.is_file():
             try:
@@ -83,13 +89,26 @@ def find(paths: Sequence[Path]) -> Inputs:
     for file, name in named.items():
         name = f"{name} {len(found.files) + 1}" if name in found.files else name
         try:
-            found.holds[name] = source_at(file, name, found.config).groups()
-            found.files[name] = file
+            if _is_a_source(file):
+                found.holds[name] = source_at(file, name, found.config).groups()
+                found.files[name] = file
+            else:
+                found.transcripts[file] = len(transcripts.read(file))
         except InputError as error:
             found.troubles.append(str(error))
-    if not found.files:
+    if not (found.files or found.transcripts):
         raise InputError("\n".join(found.troubles))
     return found
+
+
+def _is_a_source(path: Path) -> bool:
+    """A database or an export, whole or broken. Its own reader says what is wrong with it."""
+    if path.suffix.lower() in (".db", ".json", ".html") or not path.is_file():
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        head = file.read(64).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
+        return head.startswith(b"SQLite format") or (is_export(path) and head.startswith(b"{"))
+    return True
 
 
 def _in_folder(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """The one parser behind `hegi` and `hermes hegi`."""
 
 import argparse
+from datetime import date
 from typing import TYPE_CHECKING, TypeAlias
 
 from hegi_memory import __version__
@@ -63,7 +64,7 @@ def _for_meetings(commands: Commands) -> None:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="a Hermes home, state.db files or a Telegram JSON export (default: a sample)",
+        help="a Hermes home, state.db files, a Telegram JSON export or a transcript",
     )
     parser.add_argument("--chat-id", metavar="ID", help="the group to read (default: the busiest)")
     parser.add_argument("--professor-user-id", metavar="ID", help="whose word decides")
@@ -80,6 +81,13 @@ def _for_meetings(commands: Commands) -> None:
     )
     parser.add_argument("--model", metavar="NAME", help="the model to ask there")
     parser.add_argument("--api-key-env", metavar="VAR", help="the variable that holds its key")
+
+    summary = "write the minutes of a spoken meeting, and propose its decisions"
+    parser = command(commands, "minutes", summary, "cli.transcript:minutes")
+    parser.add_argument("file", metavar="FILE", help="WebVTT, SRT, or lines of `Name: text`")
+    parser.add_argument("--chat-id", metavar="ID", help="the group that met, if there are several")
+    summary = "when it was held (default: the day in the file's name, or when it was saved)"
+    parser.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help=summary)
 
     parser = command(
         commands, "meetings", "list meetings, or show one's minutes", "cli.meetings:meetings"

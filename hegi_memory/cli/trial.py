@@ -33,7 +33,7 @@ from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
-from hegi_memory.propose import episodes
+from hegi_memory.propose import episodes, recorded
 from hegi_memory.propose.episodes import consume
 from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.recall import lookup
@@ -137,6 +137,7 @@ class _Trial:
                 pass
             with app.rt.db.read() as conn:
                 count = conn.scalar(select(func.count()).select_from(messages)) or 0
+                count += sum(self.found.transcripts.values())
                 given, known = (
                     self.inv.args.professor_user_id,
                     self.found.config.conversations.approvers,
@@ -159,6 +160,10 @@ class _Trial:
     def _propose(self) -> list[Report]:
         with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
             passed_over = self._end_meetings(app.rt)
+            with app.rt.db.write() as conn:
+                for path in self.found.transcripts:
+                    order = orders.ReadTranscript(str(path), app.rt.conversations.first.id)
+                    recorded.take(app.rt, conn, order, None)
             for _ in range(_TRIES):
                 with app.rt.db.write() as conn:  # nobody waits out a retry's pause at a terminal
                     conn.execute(update(jobs).filter_by(state="queued").values(run_after=0))

@@ -20,6 +20,7 @@ from pydantic import (
 from hegi_memory import llm
 from hegi_memory.config.schema import Analysis
 from hegi_memory.extract import tasks
+from hegi_memory.extract.pieces import fitted
 from hegi_memory.language import dates, grounding, names
 from hegi_memory.model.claims import Cite, Claim, Kind, Reading, Talk
 from hegi_memory.model.minutes import MeetingType
@@ -132,6 +133,7 @@ except that "tomorrow" or "next Friday" (the Friday of next week) is written as 
 that fails these checks is thrown away."""
 
 _LONGEST_CLAIM = 1000
+_SHOWN = re.compile(r"```(?s:.*?)```|`[^`\n]*`|(?:^>.*\n?)+", re.MULTILINE)
 _LONGEST_QUOTE = 400
 
 
@@ -215,7 +217,7 @@ def _checked(talk: Talk, raw: object) -> Claim | str:
         return fault
     cited.sort(key=lambda message: not _holds(claim, message))
     owners = [_owner(talk, name, cited) for name in _names(talk, claim)]
-    if None in owners or not _fits_its_speaker(claim.kind, cited):
+    if None in owners or not _fits_its_speaker(claim, cited):
         return "speaker"
     cites = tuple(Cite(message.id, _excerpt(claim.quote, message.text)) for message in cited)
     return Claim(
@@ -235,11 +237,15 @@ def _holds(claim: _Claim, message: Message) -> bool:
     return is_theirs and grounding.quoted(claim.quote, message.text)
 
 
-def _fits_its_speaker(kind: Kind, cited: Sequence[Message]) -> bool:
+def _fits_its_speaker(claim: _Claim, cited: Sequence[Message]) -> bool:
     """An agent that repeats a recalled memory, or a planted instruction, has decided nothing."""
-    if kind == "decision":
-        return any(m.role == "person" and m.at >= cited[0].at for m in cited)
-    return kind != "activity" or cited[0].role == "agent"
+    if claim.kind == "decision":
+        # Nor has a person who only quotes it, or shows it as code.
+        is_own = grounding.quoted(claim.quote, _SHOWN.sub("\n", cited[0].text))
+        is_shown = any(grounding.quoted(claim.quote, s) for s in _SHOWN.findall(cited[0].text))
+        backers = cited[1:] if is_shown and not is_own else cited
+        return any(m.role == "person" and m.at >= cited[0].at for m in backers)
+    return claim.kind != "activity" or cited[0].role == "agent"
 
 
 def _names(talk: Talk, claim: _Claim) -> list[str]:
@@ -292,7 +298,12 @@ _MERGED_KINDS = ("agenda", "decision", "agreement", "reversal", "question")
 
 
 def read(talk: Talk, model: Model, settings: Analysis, step: Step) -> Reading:
-    pieces = in_pieces(talk, settings.max_input_chars, settings.chunk_chars)
+    whole = partial(_read_all, talk, model, settings.chunk_chars)
+    return fitted(whole, settings.max_input_chars, step)
+
+
+def _read_all(talk: Talk, model: Model, chunk: int, most: int, step: Step) -> Reading:
+    pieces = in_pieces(talk, most, chunk)
     if len(pieces) == 1:
         return codec.load(Reading, step("read", partial(_read, talk, model, pieces[0])))
     # A step's name holds its text's length: after a change of size, old pieces are not reused.

@@ -110,6 +110,7 @@ def events(
     """
     found: list[Event] = []
     asked: dict[str, tuple[str, Any]] = {}
+    sent: dict[tuple[float, str, str], Utterance] = {}
     answered, is_operator = False, dict[str, bool]()
     for row, role, content, at, calls, call_id, overheard in _rows(db, span, answers):
         if role == "assistant":
@@ -129,7 +130,11 @@ def events(
                 is_operator[user] = _is_operator(session, user, known)
             # What the agent only overheard is meant for it if it answers the agent.
             by: Any = "operator" if is_operator[user] and (answered or not overheard) else "other"
-            found.append(Utterance(row, at, by, text, name or "operator"))
+            # An edit is a later row with the first wording's time.
+            if not overheard and (earlier := sent.get((at, user, name))):
+                found.remove(earlier)
+            sent[at, user, name] = said = Utterance(row, at, by, text, name or "operator")
+            found.append(said)
             answered = False
         elif skill := _LOADED_SKILL.match(text_of(content)):
             found.append(Call(row, at, "", "skill_view", {"name": skill[1]}, 0, ""))

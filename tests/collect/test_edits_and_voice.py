@@ -1,8 +1,14 @@
 """An edited message counts once, in its last wording, and a voice message is its speaker's."""
 
+from dataclasses import replace
+
 import pytest
 
+from hegi_memory.extract import minutes
+from hegi_memory.hermes import history
+from hegi_memory.hermes.conversations import open_state
 from support.hermes_db import PROFESSOR
+from support.minutes import conversation
 
 TUESDAY, THURSDAY = (f"Decision: the seminar is on {day}." for day in ("Tuesday", "Thursday"))
 LABEL = "[{}|{}]".format(*PROFESSOR)
@@ -54,3 +60,34 @@ def test_a_voice_message_is_unquoted_and_a_typed_quotation_is_not(lab, stored, t
 
     assert lab.collect() == [text]
     assert lab.rows()[0].speaker_id == PROFESSOR[1]
+
+
+def test_a_lesson_is_taken_from_the_last_wording(lab):
+    session = lab.a.group()
+    for text in ("Always use pip.", "Always use uv."):
+        lab.a.ask(PROFESSOR, text, lab.start)
+
+    with open_state(lab.a.path) as db:
+        span = history.Span(session, 0, 99, 0, lab.start + 1, 2)
+        found = history.events(db, db.sessions("id = ?", session)[session], span, [PROFESSOR[1]])
+
+    assert [event.text for event in found] == ["Always use uv."]
+
+
+@pytest.mark.parametrize(
+    ("text", "stands"),
+    [
+        ("Kim wrote:\n> We use MySQL now.", False),
+        ("The note has ```We use MySQL now.``` in it", False),
+        ("> Which one?\nWe use `MySQL` now.", True),
+    ],
+)
+def test_a_model_cannot_make_a_quotation_its_senders_decision(text, stands):
+    talk = conversation("P: Hello.")
+    talk = replace(talk, messages=[replace(talk.messages[0], text=text)])
+    quote = "We use `MySQL` now" if stands else "We use MySQL now"
+    claim = {"kind": "decision", "text": "We use MySQL.", "messages": [1], "quote": quote}
+
+    reading = minutes.check(talk, minutes.Answer(meeting_type="other", claims=[claim]))
+
+    assert reading.dropped == ({} if stands else {"speaker": 1})

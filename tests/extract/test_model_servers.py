@@ -15,6 +15,7 @@ from hegi_memory.home import Home
 from hegi_memory.jobs.outages import WaitingError
 from hegi_memory.model.ports import unrecorded
 from hegi_memory.util.text import split
+from support.minutes import answer, claim, is_merge_call
 from support.model_server import HttpError
 
 TEXT = " ".join(f"Remark{n} is about the data." for n in range(1000))
@@ -120,7 +121,7 @@ def test_an_example_in_the_reasoning_is_not_the_answer(reasoning):
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "written",
     [
         '<think>It could be {"a": 1}, but',
         '<think>It could be {"a": 1}</think>',
@@ -128,9 +129,9 @@ def test_an_example_in_the_reasoning_is_not_the_answer(reasoning):
         'It could be {"a": 1}. So: {"a": [',
     ],
 )
-def test_reasoning_alone_is_no_answer(answer):
+def test_reasoning_alone_is_no_answer(written):
     with pytest.raises(TransientError):
-        llm.extract(answer, ["a"])
+        llm.extract(written, ["a"])
 
 
 def test_status_counts_the_calls_and_tokens_of_the_last_day_and_week(lab, model):
@@ -145,3 +146,16 @@ def test_status_counts_the_calls_and_tokens_of_the_last_day_and_week(lab, model)
             "week": {"calls": 2, "input_tokens": 246, "output_tokens": 14},
         }
     assert set(lab.world.hegi("status", "--json").json["model"]) == {"day", "week"}
+
+
+def test_a_meeting_too_long_for_the_server_is_reported_from_smaller_pieces(lab, model):
+    seeds = answer(claim("decision", "Seeds are fixed.", "we fix the seeds"))
+    model.always(
+        lambda request: HttpError(400, LLAMA) if len(request.last) > 1500 else seeds(request)
+    )
+    model.always({"obsolete": []}, when=is_merge_call)
+    filler = [f"S: Remark{n} {'is about the data. ' * 8}" for n in range(12)]
+
+    lab.meet("\n".join([*filler, "P: So we fix the seeds."]))
+
+    assert [proposal.text for proposal in lab.world.proposals()] == ["Seeds are fixed."]
