@@ -311,6 +311,7 @@ class _Answer:
             candidates=[replace(candidate, identity=f"asked:{self.run.job.request}")],
             destination=self.to,
             language=self.language,
+            request=self.run.job.request,
             engine="rules",
         )
         self.run.transaction("answer", lambda conn: filed(conn).id)

@@ -31,6 +31,8 @@ _RECEIPTS = {
         "Added the evidence for {numbers} to what is kept",
         "{numbers}의 근거를 기존 기억에 더했습니다",
     ),
+    "pin": Phrase("Pinned {numbers}", "{numbers}을 고정했습니다"),
+    "unpin": Phrase("Unpinned {numbers}", "{numbers}의 고정을 풀었습니다"),
     "remove": Phrase("Removed {numbers}", "{numbers}을 지웠습니다"),
     "revert": Phrase("Undone {numbers}", "{numbers}을 되돌렸습니다"),
     "adopt": Phrase("Accepted {numbers} as found", "{numbers}을 현재 상태로 인정했습니다"),
@@ -336,7 +338,8 @@ class Teller:
         kinds, seen_by = defaultdict[Phrase, list[int]](list), defaultdict[Phrase, list[int]](list)
         for one in done:
             is_move, change = cards.is_move(one.changes), one.changes[-1]
-            kinds[_MOVED if is_move else _RECEIPTS[change.op]].append(one.number)
+            did = change.fields.get("pin", change.op) if change.op == "merge" else change.op
+            kinds[_MOVED if is_move else _RECEIPTS[did]].append(one.number)
             for phrase in _who_sees(one.changes[0] if is_move else change):
                 seen_by[phrase].append(one.number)
         lines = [

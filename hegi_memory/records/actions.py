@@ -123,7 +123,7 @@ def is_owner(conn: Connection, task: Task, person: str, called: str) -> bool:
     among = [row.speaker for row in known]
     return any(
         bearers.get(names.find(owner, among) or names.find(owner, [*among, called])) == person
-        for owner in task.item.owner.split(", ")
+        for owner in task.item.owners
         if called
     )
 

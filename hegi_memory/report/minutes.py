@@ -61,6 +61,7 @@ _REVISION = Phrase(
     "수정본 {number}: 이전 보고서를 대신합니다.",
 )
 _MORE = Phrase("…and {count} more, in the archive.", "…외 {count}개는 보관된 회의록에 있습니다.")
+_MORE_OPEN = Phrase("…and {count} more", "…외 {count}건")
 _NOBODY = Phrase("Unassigned", "담당 미정")
 _DUE = Phrase("due {day}", "기한 {day}")
 _MARKS = {
@@ -169,7 +170,9 @@ def _lines(minutes: Minutes, name: str, language: Language) -> list[str]:
         return [text + _cites(minutes.background_message_ids)] if text else []
     if name.endswith("action_items"):
         is_earlier = name == "open_action_items"
-        return [_action(item, minutes, language, is_earlier) for item in getattr(minutes, name)]
+        lines = [_action(item, minutes, language, is_earlier) for item in getattr(minutes, name)]
+        more = minutes.more_open_action_items if is_earlier else 0
+        return [*lines, _MORE_OPEN(language, count=more)] if more else lines
     points: Sequence[Point] = getattr(minutes, name)
     return [
         (f"{point.speaker}: " if name in _SIGNED and point.speaker else "")

@@ -71,7 +71,7 @@ def send(
     ]
     lines += [_MORE(language, count=rest)] if rest > 0 else []
     how = _HOW_DEAD if heading is _DEAD else _HOW_EACH if shown[1:] else _HOW
-    text = "\n".join([heading(language), *lines, "", how(language), TASK_FOOTER(language)])
+    text = "\n".join([heading(language), *lines, "", how(language), "", TASK_FOOTER(language)])
     key = " ".join([occasion, *(task.item.action_id for task in shown)])
     kind, page = _DEAD_KIND if heading is _DEAD else _KIND, notices.Page(text)
     notices.notify(rt, conn, page, kind=kind, destination=to, language=language, key=key)

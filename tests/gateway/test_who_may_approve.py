@@ -83,6 +83,9 @@ NOT_APPROVALS = {
     "a negation": (reply("don't remember"), "Nothing was changed"),
     "a question": (reply("기억해?"), "Nothing was changed"),
     "a bare ok": (reply("ok"), "Nothing was changed"),
+    "/hegi remember": (reply("/hegi remember"), SILENCE),
+    "/hegi remember 1": (reply("/hegi remember 1"), SILENCE),
+    "/hegi done": (reply("/hegi done 1"), SILENCE),
     "an imitated report": (to_an_imitation, "not one that HEGI sent"),
     "a student's, joined to the professor's talk": (
         merged(("Thank you all for the long discussion today", PROFESSOR), ("remember", STUDENT)),

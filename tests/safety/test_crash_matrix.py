@@ -4,12 +4,16 @@ import shutil
 import time
 from collections import Counter
 from contextlib import closing
+from datetime import date, timedelta
 
 import pytest
 
+from hegi_memory.model.minutes import ActionItem
+from hegi_memory.records import actions
 from hegi_memory.records.notices import without_repeat_mark
 from support import crash, hermes_db
 from support.bot_api import BotApi
+from support.world import GROUP
 
 TUESDAYS, FRIDAYS = "Releases go out on Tuesdays.", "Releases go out on Fridays."
 # The other steps are the same for every operation.
@@ -113,6 +117,30 @@ def test_an_undo_happens_once(world, api):
         assert [text[:8] for text in sent] == ["✓ Undone"]
         assert (world.kept(), world.states()) == ([], ["undone"])
         assert_maintained(world, 2)
+
+
+def test_what_is_asked_in_the_chat_is_done_and_answered_once(world, api):
+    task = world.hegi("actions", "add", "Book the room", "--for", GROUP, "--json").json
+    for text in (f"remember {TUESDAYS}", f"done {task['id']}"):
+        world.hear(world.message(f"/hegi {text}"))
+
+    for sent in each_kill(
+        world, api, ["inbox.take.recorded", "ask.answer.before"], ("inbox.t", "ask.")
+    ):
+        assert sorted(("Book the room" in t, TUESDAYS in t) for t in sent) == [(0, 1), (1, 0)]
+        assert (world.states(), world.kept()) == (["pending"], [])
+        assert world.hegi("actions", "--json").json == []
+
+
+def test_a_task_reminder_is_sent_once(world, api):
+    # The worker keeps the real time, so it is given a zone in which that is about noon.
+    world.configure(timezone=f"Etc/GMT{time.gmtime().tm_hour - 12:+d}")
+    with world.rt.db.write() as conn:
+        late = ActionItem("a-1", "Book the room", deadline=str(date.today() - timedelta(3)))
+        actions.add(conn, late, GROUP, time.time() - 5 * 86400)
+
+    for sent in each_kill(world, api, ["deliver.intent.recorded"], "deliver."):
+        assert ["Book the room (overdue" in text for text in sent] == [True]
 
 
 def test_a_job_that_kills_the_process_every_time_becomes_a_dead_letter(world, api):
