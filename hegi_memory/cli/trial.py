@@ -29,7 +29,7 @@ from hegi_memory.home import Home
 from hegi_memory.jobs import queue
 from hegi_memory.memory import ledger
 from hegi_memory.model import commands, orders
-from hegi_memory.model.audience import TERMINAL
+from hegi_memory.model.audience import TELEGRAM, TERMINAL, Place
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
@@ -84,10 +84,12 @@ class _Trial:
     ) -> None:
         self.inv, self.view, self.found, self.group = inv, view, found, group
         agents = found.holding(group).items()
+        place = Place.stored(group.chat_id if group else "")
+        is_telegram = place.platform in (TELEGRAM, TERMINAL)
         self.settings: dict[str, Any] = {
             "timezone": found.config.timezone,
             "language": inv.args.language or found.config.language,
-            "telegram": {"enabled": False, "chat_id": group.chat_id if group else ""},
+            "telegram": {"enabled": False, "chat_id": place.chat if is_telegram else ""},
             "agents": [{"name": name, "db_path": str(path)} for name, path in agents],
             "episode": {
                 "initial_lookback_minutes": _ALL_OF_TIME_MINUTES,
@@ -97,6 +99,10 @@ class _Trial:
             "analysis": analysis,
             "memory": {"default_project": found.config.memory.default_project},
         }
+        if not is_telegram:
+            self.settings["groups"] = [{"platform": place.platform, "chat_id": place.chat}]
+            self.settings["reports"] = {**self.settings.get("reports", {}), "telegram": False}
+            self.settings["memory"]["terminal_approval"] = True
 
     def run(self) -> dict[str, Any]:
         count = self._collect()

@@ -64,7 +64,7 @@ class Session:
 
     @property
     def is_group(self) -> bool:
-        return self.source == "telegram" and Place.stored(self.chat_id).is_group
+        return bool(self.chat_id) and self.place.is_group
 
 
 class StateDb:
@@ -148,7 +148,7 @@ class StateDb:
         return {session.id: self._placed(session) for session in found}
 
     def groups(self) -> list[Group]:
-        """Its Telegram groups, the busiest first. Copies are counted too."""
+        """Its groups, the busiest first. Copies are counted too."""
         counts = self.conn.execute(
             "SELECT session_id, count(*) FROM messages "
             f"WHERE role IN ('user', 'assistant') AND {self.not_undone} GROUP BY session_id"
@@ -167,14 +167,16 @@ class StateDb:
         """A session that compression split off may name no chat; it is in its parent's."""
         chat_id = self.column("sessions", "chat_id")
         parent_id = self.column("sessions", "parent_session_id")
-        if session.source != "telegram" or session.chat_id or not session.parent:
+        if session.source == "subagent" or session.chat_id or not session.parent:
             return session
         lineage = (
             "id IN (WITH RECURSIVE line(id) AS (SELECT ? UNION "
             f"SELECT {parent_id} FROM sessions JOIN line USING (id) WHERE {chat_id} IS NULL) "
             f"SELECT id FROM line) AND {chat_id} != ''"
         )
-        for ancestor in self.sessions(lineage, session.parent).values():
+        for ancestor in self.sessions(
+            f"{lineage} AND source = ?", session.parent, session.source
+        ).values():
             return replace(ancestor, id=session.id, parent=session.parent)
         return session
 
@@ -217,16 +219,21 @@ def _session(*row: str) -> Session:
         origin = {}
     profile = key.split(":")[1] if key.startswith("agent:") else "main"
     private = chat_type == "dm" or (source != "telegram" and not chat_type)
+    address = chat_id or str(origin.get("chat_id") or "")
+    person = (user_id or address) if private or chat_type == "private" else ""
+    # A thread that has an id of its own belongs to its channel.
+    place = Place.of(source, str(origin.get("parent_chat_id") or address), person=person)
     return Session(
         id=session_id,
         source=source,
-        chat_id=chat_id or str(origin.get("chat_id") or ""),
+        chat_id=place.id if place.chat or place.person else "",
         chat_type=chat_type,
         chat_name=str(origin.get("chat_name") or name),
         thread_id=thread_id,
-        user_id=user_id,
+        user_id=(user_id or place.person) and place.named(user_id or place.person),
         user_name=str(origin.get("user_name") or ""),
         shared=not (private or (user_id and key.endswith(f":{user_id}"))),
         profile="" if profile == "main" else profile,
         parent=parent,
+        address=address,
     )

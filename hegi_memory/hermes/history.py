@@ -10,7 +10,7 @@ from typing import Any
 from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
-from hegi_memory.model.audience import TERMINAL, Place
+from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.lessons import Call, Event, Span, Utterance
 
 _TERMINALS = ("cli", "tui", "desktop", "acp", "local")
@@ -88,9 +88,7 @@ def _platform(person: str) -> str:
 def _place(session: Session) -> str:
     if session.source in _TERMINALS or session.source in _UNATTENDED:
         return TERMINAL
-    is_private = session.chat_type in ("", "dm", "private") and not session.is_group
-    person = (session.user_id or session.chat_id) if is_private else ""
-    return Place.of(session.source, session.chat_id, person=person).audience
+    return session.place.audience
 
 
 def _is_operator(session: Session, speaker_id: str, known: Collection[str]) -> bool:

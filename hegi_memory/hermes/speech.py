@@ -34,6 +34,12 @@ _QUOTE_CHARS = 500
 _REPLY = re.compile(_QUOTE.pattern + r'(.*)"\]\n\n', re.DOTALL)
 _LABELLED_REPLY = re.compile(_QUOTE.pattern + r'(.*?)"\]\n\n(?=\[[^\n]{1,130}\|\w+\]\n)', re.DOTALL)
 _STEER = re.compile(r"\[OUT-OF-BAND USER[^\n]*\n(.*)\n\[/OUT-OF-BAND USER MESSAGE\]\s*", re.DOTALL)
+# Discord and Slack put other people's messages first. The last end is taken here too.
+_CONTEXT = re.compile(
+    r"\[(?:Recent channel messages\]|Context around the replied-to|Messages prefixed with \[unv"
+    r"|Thread context — prior).*\n\[(?:New message\]\n|End of thread context\]\n\n)",
+    re.DOTALL,
+)
 _LABEL = re.compile(r"\[([^\n]{1,130}?)\|(-?\d+|unknown)\](?:\n|\Z)")
 _JOINED = re.compile(r"\n\n\[(?:Replying to[: ]|[^\n\]]{1,130}\](?: |\n)|[^\n]{1,130}\|\w+\]\n)")
 _NAME = re.compile(r"\[([^\n\]]{1,130})\] ")
@@ -90,6 +96,7 @@ def agent_speech(content: object) -> str:
 def person_speech(content: object, session: Session) -> Speech | None:
     """What the person in a `user` row said, and who they are; None if nobody said anything."""
     text = _without_injections(text_of(content)).lstrip()
+    text = _CONTEXT.sub("", text, count=1) if "\n[" in text else text
     if steer := _STEER.fullmatch(text):
         text = "" if session.shared else steer[1]  # it has no label to say who typed it
     if _SUMMARY.match(text) or _MACHINE.match(text):
@@ -105,7 +112,8 @@ def person_speech(content: object, session: Session) -> Speech | None:
             return None
         text = _as_if_typed(text)
         # In one person's own session, a label with another id is only something they typed.
-        if (label := _LABEL.match(text)) and (session.shared or label[2] == user_id):
+        label = _LABEL.match(text) if session.source in ("telegram", "") else None
+        if label and (session.shared or label[2] == user_id):
             name, user_id, text = label[1], label[2].replace("unknown", ""), text[label.end() :]
             # A label can be typed too: after the sender's name, or in the message replied to.
             if "] [" in name or (reply and _ends_a_quote(text)):

@@ -127,6 +127,28 @@ def test_several_groups_are_listed_and_one_is_chosen_by_its_last_digits(new, roo
     assert load_config(new.home).telegram.chat_id == OTHER_GROUP
 
 
+def test_groups_on_any_platform_are_offered_and_added_by_name(new, root):
+    profile(root, groups=(GROUP, OTHER_GROUP))
+    with (root / ".env").open("a") as env:
+        env.write(
+            "\nDISCORD_ALLOWED_USERS=4455\nSLACK_ALLOWED_USERS=U1,U2\nEMAIL_ALLOWED_USERS=a@b"
+        )
+    db = HermesDb(root / "state.db")
+    ops = db.session("ops", "discord", chat_id="1180", chat_type="group", display_name="#Ops")
+    db.answer("Hello.", session=ops)
+    db.close()
+
+    assert "#Ops" in new.hegi("setup", "--apply", "--chat-id", "0001").err
+    assert new.hegi("setup", "--apply", "--group", "#ops").status == 0
+    assert new.hegi("setup", "--apply", "--group", "#dev").status == 2
+    assert list(load_config(new.home).conversations.by_chat) == [GROUP, "discord:1180"]
+
+    assert "no minutes" not in new.hegi("setup", "--apply", "--group", "all").err
+    known = load_config(new.home).conversations
+    assert list(known.by_chat) == [GROUP, "discord:1180", OTHER_GROUP]
+    assert known.approvers == (PROFESSOR, "discord:4455")
+
+
 def test_flags_name_a_group_that_no_agent_has_heard_and_several_approvers(new, root):
     profile(root, users="*")
 
