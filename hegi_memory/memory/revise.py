@@ -134,9 +134,9 @@ def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
     if found.live:
         then = f"then `hegi forget {found.memory.id} --purge` erases what HEGI has kept of it"
         _require(rt, found, "remove", f"delete it there, {then}")
-    change, config = _erasure(rt, found), rt.config
+    change = _erasure(rt, found)
     others = {(o.found and o.found.store, o.id): o for o in trace.of(rt, change).others}.values()
-    where = Destination() if in_terminal else destinations.for_audience(config, change.audience)
+    where = Destination() if in_terminal else destinations.for_audience(rt, change.audience)
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
         seen = [other for other in others if _may_show(rt, conn, other, where)]

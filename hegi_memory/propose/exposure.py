@@ -127,7 +127,7 @@ def _look(rt: Runtime) -> None:
         find(rt),
         lambda found: (
             found[0].profile,
-            destinations.for_audience(rt.config, found[1].change.audience),
+            destinations.for_audience(rt, found[1].change.audience),
         ),
     )
     with rt.db.write() as conn:

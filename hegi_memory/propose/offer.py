@@ -25,7 +25,7 @@ def _offer(rt: Runtime, run: Run[orders.Offer]) -> object:
                 destination=(
                     Destination()
                     if config.terminal_may_approve and not run.order.by_agent
-                    else destinations.for_audience(config, narrowest)
+                    else destinations.for_audience(rt, narrowest)
                 ),
                 language=notices.usual_language(rt, conn),
                 request=run.job.request,

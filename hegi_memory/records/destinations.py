@@ -3,6 +3,7 @@
 from hegi_memory.config import Config
 from hegi_memory.model import audience
 from hegi_memory.model.proposals import Destination
+from hegi_memory.runtime import Runtime
 
 
 def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
@@ -14,15 +15,14 @@ def for_chat(config: Config, chat_id: str, thread_id: str = "") -> Destination:
     return Destination()
 
 
-def for_approver(config: Config, chat_id: str = "") -> Destination:
-    """The first approver of that conversation, in private."""
-    return for_chat(config, next(iter(config.conversations.at(chat_id).approvers), ""))
+def for_approver(config: Config) -> Destination:
+    """The first of those who answer for the whole home, in private."""
+    return for_chat(config, next(iter(config.memory.professor_user_ids), ""))
 
 
-def for_audience(config: Config, seen_by: str) -> Destination:
-    """What one person said in private goes back to them, or stays in the terminal."""
-    if person := audience.person_of(seen_by):
-        return (
-            for_chat(config, person) if person in config.conversations.approvers else Destination()
-        )
-    return for_approver(config, seen_by.partition(":")[2])
+def for_audience(rt: Runtime, seen_by: str) -> Destination:
+    """To the first approver of where it was said. Private words go back, or to the terminal."""
+    known, person = rt.conversations, audience.person_of(seen_by)
+    if person:
+        return for_chat(rt.config, person) if person in known.approvers else Destination()
+    return for_chat(rt.config, next(iter(known.of(seen_by).approvers), ""))

@@ -117,7 +117,7 @@ def file(
 
     def reader(offer: Offer) -> Destination:
         origin = offer.sightings[0].lesson.audience
-        return Destination() if in_terminal else destinations.for_audience(rt.config, origin)
+        return Destination() if in_terminal else destinations.for_audience(rt, origin)
 
     for destination, offers in grouped(digest.offers, reader).items():
         shown = offers if by_hand else offers[: rt.config.lessons.digest_limit]
