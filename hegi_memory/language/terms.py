@@ -30,6 +30,23 @@ LIGHT = """agree agreed always decide decided decision each every get give go ki
     결정 합의 사용 앞으로 우리 오늘 모든 모두 항상 언제 어디 어떻게 무엇 뭐 누구 누가 것 수 때
     그냥 그런데 그렇게 그리고 너무 다른 바로 요즘 이렇게 이번 정말 지금 혹시 것은 것을 것이"""
 
+# Words of every trade, or with many senses. Two texts that share one may be about anything.
+_EVERYDAY = """able add again already another answer ask back bad base best better big bit book call
+    case change check clear close come common control copy create current cut data date day
+    different done down early easy end enough error even ever everything example fact far feel few
+    file find first fix follow form free full game group hand happen hard high hold home hour idea
+    info information issue item job keep last late later lead learn least leave less level life line
+    link list little live load log low main manage may mean message might minute miss model month
+    more most move name new next note number off old one open option order other out over own page
+    part pass people person pick place plan play point possible post problem process program project
+    put question quick read ready real reason remove report result run same save second send server
+    service set share short show side simple small someone soon start state stay step still stop
+    stuff support system talk task team test text three through time today tomorrow tool top turn
+    two until up update user value version wait week without word work write wrong year
+    가능 결과 계획 관련 내용 내일 다음 데이터 만들 모델 문제 방법 보내 부분 사람 생각 시간 시작
+    시스템 알려 연결 이름 이상 작성 작업 정도 정리 정보 주세요 준비 진행 질문 처음 추천 테스트 파일
+    필요 하나 확인"""
+
 _CHATTER = STOP | frozenset(
     _words("""one ones may might must up out over yes really here now let please go going gonna get
     got like kind sort thing things something ok okay yeah well instead actually again still
@@ -74,16 +91,28 @@ CHANGE = re.compile(
     r"|더 이상|대신|말고|이제부터|바[꾸꾼꿔꿉꿨]|변경|교체|옮[기긴겨깁겼]|중단|취소|폐지|금지|연기"
     r"|미[루룬뤄]|늘[리린려]|줄[이인여]|낮[추춘춰]|않기로"
 )
+_OLD = r"(?:(?:the|a|an|our|using|use) )*([^ ,;]+(?: [^ ,;]+){0,2}?)"
+_GIVEN_UP = re.compile(
+    rf"\b(?:from|replac\w+|swap\w*) {_OLD} (?:over )?(?:to|with|by|for)\b"
+    rf"|\b(?:instead of|rather than|no longer us\w+|stop\w* using) {_OLD}"
+    r"(?= [a-z]{1,4} |[,;]|\W*$)"
+    r"|([^ ,;]+?)(?:에서 (?:\S+ ){0,2}\S+로|[을를] (?:\S+ ){0,2}\S+로 (?=바|교체|변경)"
+    r"| ?대신| ?말고)"
+)
 
 
 _CJK = "\u3005\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f"
 # `\w` leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTER = f"(?:[^\\W_{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
-_PIECE = re.compile(f"([{_CJK}]+)|({_LETTER}+(?:[-_./:]{_LETTER}+)*(?:(?:\\+\\+|#)(?!\\w))?)")
+_SIGN = r"(?:\+\+(?![a-z])|#(?![a-z0-9]))"
+_PIECE = re.compile(f"([{_CJK}]+)|({_LETTER}+(?:[-_./:]{_LETTER}+)*{_SIGN}?)")
 _JOINT = re.compile("[-_./:]")
 _CLITIC = re.compile(r"(?<=[a-z])['\u2019](?:s|d|m|ll|re|ve)\b|n['\u2019]t\b")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 
+# "IT", "WHO" and the "A" of "plan A" are names, unless all is shouted. "NOT" is stress.
+_ACRONYM = re.compile(r"\b(?:(?!NOT?\b)[A-Z]{2,4}|(?<=\w )A|A(?=[^ -~]))\b", re.ASCII)
+_SHOUTED = re.compile(r"\b(?:[A-Z]{1,20}\W{1,3}){3}[A-Z]")
 _ENDING = re.compile(f"(?:{'|'.join(ENDINGS)})$")
 
 
@@ -95,14 +124,28 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENT.sub("", apart))
 
 
+def given_up(claim: str) -> list[str]:
+    """The X of a change "from X to Y" or "Y instead of X"."""
+    folded = " ".join(fold(claim[:2000]).split())
+    found = _GIVEN_UP.findall(folded) if CHANGE.search(folded) else ()
+    return [old for old in map("".join, found) if 1 in map(substance, terms(old))]
+
+
 def terms(text: str) -> list[str]:
     """The terms of `text` in order, with repeats. None holds a space or a quote."""
     folded = fold(text)
+    is_shouted = text.isupper() and _SHOUTED.search(text)
+    stop = STOP if is_shouted else _unless_named(frozenset(_ACRONYM.findall(text)))
     found: list[str] = []
     for run, word in _PIECE.findall(_CLITIC.sub("", folded)):
-        found += _of_run(run) if run else _of_word(word)
+        found += _of_run(run) if run else _of_word(word, stop)
     # A text of stop words or symbols alone must still find itself.
     return found or [piece.encode("utf-8", "replace").hex() for piece in folded.split()]
+
+
+@lru_cache(maxsize=256)
+def _unless_named(names: frozenset[str]) -> frozenset[str]:
+    return STOP - {name.lower() for name in names}
 
 
 def _of_run(run: str) -> list[str]:
@@ -129,7 +172,13 @@ def substance(term: str) -> float:
 def of_substance(held: Iterable[str]) -> Iterator[str]:
     """The terms that can name a topic. What a claim is about is usually the first of them."""
     light = _light()
-    return (term for term in held if len(term) > 1 and term not in light)
+    # A letter alone is a name, such as C or R. A digit or a syllable alone is seldom one.
+    return (term for term in held if (len(term) > 1 or "a" <= term <= "z") and term not in light)
+
+
+@cache
+def everyday() -> frozenset[str]:
+    return frozenset(terms(_EVERYDAY))
 
 
 def is_cjk(term: str) -> bool:
@@ -137,9 +186,9 @@ def is_cjk(term: str) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _of_word(word: str) -> tuple[str, ...]:
+def _of_word(word: str, stop: frozenset[str]) -> tuple[str, ...]:
     parts = _JOINT.split(word.replace("++", "plusplus").replace("#", "sharp"))
-    kept = [_stem(part) for part in parts if part not in STOP]
+    kept = [_stem(part) for part in parts if part not in stop]
     return (*kept, "_".join(parts)) if len(parts) > 1 else tuple(kept)
 
 

@@ -42,10 +42,10 @@ class Finding:
     """The memories that stop the claim, the one that decided the verdict first."""
     reason: str = ""
     """The judge's quote of the clash, or why the search failed."""
-    judged: bool = False
-    """Whether a model looked for contradictions."""
+    unchecked: bool = False
+    """The claim goes on, but no model looked for contradictions among what is kept."""
     nearest: tuple[Memory, ...] = ()
-    """Where none did, the best match of a claim that goes on. It is only shown."""
+    """Its best match then, which is only shown."""
 
 
 @dataclass(frozen=True, slots=True)

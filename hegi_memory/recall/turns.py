@@ -60,13 +60,14 @@ class Turns:
         seen = session.given | replayed
 
         def compose(visit: Visit) -> block.Block:
-            wanted = [
-                *lessons.for_cron(visit),
-                *lessons.fix_for(visit, turn.text),
-                *visit.search(turn.text, relevance.for_turn),
-            ]
+            found = visit.search(turn.text, relevance.for_turn)
+            for topic in () if found else relevance.under_way(turn.text, history):
+                found += visit.search(topic, relevance.for_turn)
+            wanted = [*lessons.for_cron(visit), *lessons.fix_for(visit, turn.text), *found]
             withdrawn = visit.catalogue.withdrawn(seen)
             pinned = [item for item in lessons.pinned(visit) if item.memory.id not in replayed]
+            # Hermes 0.18 needs the pins in every turn, and the first must not keep the rest out.
+            pinned.sort(key=lambda item: item.memory.id in seen)
             return block.compose(
                 wanted, visit.limits, seen=seen, withdrawn=withdrawn, pinned=pinned
             )

@@ -55,6 +55,7 @@ _HIDDEN = Phrase(
     "a memory that cannot be shown in this chat. To see it, send the bot this privately: {command}",
     "이 대화방에는 보여 드릴 수 없는 기억입니다. 보시려면 봇에게 개인 메시지로 보내세요: {command}",
 )
+_NEAREST = Phrase("Nearest memory: {memory}", "가장 가까운 기억: {memory}")
 _ANSWER = Phrase("Reply: {answers}", "답장: {answers}")
 _FIRST_ONLY = Phrase("(acts on the first)", "(첫 번째 기억에 적용)")
 _BEFORE = Phrase("First, under the same reply:", "같은 답장으로 먼저 할 일:")
@@ -168,7 +169,7 @@ def finding(
 ) -> list[str]:
     """What the search found, and the answers that will work."""
     if found.verdict == "novel":
-        return []
+        return [_NEAREST(language, memory=one_line(near.text, 160)) for near in found.nearest]
     lines = [_VERDICTS[found.verdict](language)]
     if found.verdict in ANSWERS and not found.neighbours:
         privately = f"{command('remember', language, number)} {report}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection, select
 
@@ -12,8 +13,8 @@ from hegi_memory.model import audience
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import Finding
-from hegi_memory.records import approvals
-from hegi_memory.records.gate import check
+from hegi_memory.records import approvals, cues
+from hegi_memory.records.gate import WHOLE, check
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
 
@@ -33,11 +34,12 @@ def examine(
     with rt.db.read() as conn:
         siblings = _committed_from(conn, report)
         # A stale index is the likeliest to miss the newest.
-        recent = catalogue.of(conn).live_in(change.store, _PROBES)
+        recent = catalogue.of(conn).live_in(change.store, WHOLE + 1)
+        own = cues.of(conn, change.text) or cues.Cues()
         in_flight = {comparable(c.text) for c in approvals.in_flight(conn)}
     try:
         store = rt.store(change.store)
-        known = [m for row in recent if (m := store.get(row.id)) and m.hash == row.hash]
+        known = [m for row in recent[:_PROBES] if (m := store.get(row.id)) and m.hash == row.hash]
     except UnavailableError:
         raise
     except Exception as error:
@@ -53,14 +55,23 @@ def examine(
             approved = store.shared or catalogue.of(conn).is_approved(change.store, memory)
         return not approved and comparable(memory.text) not in in_flight
 
-    return check(store, change.text, model=model, skip=skip, siblings=siblings, known=known)
+    return check(
+        store,
+        change.text,
+        model=model,
+        skip=skip,
+        siblings=siblings,
+        known=known,
+        cues=own.words,
+        is_large=len(recent) > WHOLE,
+    )
 
 
 def as_seen_by(conn: Connection, finding: Finding, store: StoreRef, viewer: Viewer) -> Finding:
     """The finding without the memories, or quotes of them, that `viewer` may not see."""
-    visible = tuple(
-        memory for memory in finding.neighbours if catalogue.of(conn).may_see(viewer, store, memory)
-    )
+    may_see = partial(catalogue.of(conn).may_see, viewer, store)
+    finding = replace(finding, nearest=tuple(filter(may_see, finding.nearest)))
+    visible = tuple(filter(may_see, finding.neighbours))
     if visible == finding.neighbours:
         return finding
     # An answer acts on the first neighbour, so another must not take a hidden one's place.

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
@@ -14,7 +14,7 @@ from hegi_memory import llm
 from hegi_memory.errors import UnavailableError, describe
 from hegi_memory.language.grounding import quoted
 from hegi_memory.language.relate import may_repeat, numbers
-from hegi_memory.language.terms import CHANGE, fold, is_cjk, substance, terms
+from hegi_memory.language.terms import CHANGE, fold, given_up, is_cjk, substance, terms
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.model.ports import Model, Store
 from hegi_memory.model.proposals import Finding
@@ -25,7 +25,8 @@ Relation = Literal["same", "contradicts", "different", "unsure"]
 
 INSTRUCTIONS = """\
 A new claim is about to be added to a memory that already holds the numbered entries.
-For each entry, give the claim's relation to it:
+Give the claim's relation to each of the first five entries, and to any later one that is not \
+`different`:
 - same: the entry already says all that the claim says, in any wording or language.
 - contradicts: both cannot hold at once, or the claim changes or reverses the entry. Another \
 number, date, name or place for the same thing is a contradiction.
@@ -92,8 +93,6 @@ def _quotes(quote: str, text: str) -> bool:
 # `scripts/bench/gate.py` shows what the bars let through.
 CLOSE = 1.0
 """A person is asked, unless a judge can tell."""
-WORTH_JUDGING = 0.5
-"""A model can clear a neighbour at no cost to the person, so it is shown more of them."""
 
 # A Korean word is several terms and changes its ending, so a paraphrase keeps fewer of them.
 _COVERED, _COVERED_CJK = 0.65, 0.18
@@ -103,6 +102,8 @@ _SIMILAR, _BLEND, _BLEND_CJK = 0.74, 1.8, 0.98
 _RARE, _RARER = 0.75, 0.85
 _IF_CHANGE, _IF_TOPIC, _IF_TWO_RARE = 0.14, 0.25, 0.38
 _RELATED = 0.33
+# Of the words for what a change gives up.
+_NAMED = 0.45
 # Of both texts together, or of the shorter one when it cuts or extends the other.
 _ALIKE, _WITHIN = 0.5, 0.7
 
@@ -122,7 +123,6 @@ def closeness(claim: str, hit: Hit) -> float:
     if signals["words"]:
         measures.append(_frame(claim, hit.memory.text) / _FRAME)
         if signals["rarest"] >= _RARE:
-            measures.append(WORTH_JUDGING)
             measures.append(covered / _IF_CHANGE if CHANGE.search(fold(claim)) else 0)
         if not is_mostly_cjk:
             measures += _by_rare_words(signals)
@@ -156,7 +156,11 @@ def _overlap(asked: set[str], held: set[str]) -> float:
     return 2 * common / (first + second or 1)
 
 
-_NEIGHBOURS = 5
+_NEIGHBOURS, _FOR_A_JUDGE = 5, 10
+WHOLE = 60
+"""A judge is shown all of a store with no more entries than this, if they fit `_WHOLE_CHARS`."""
+_WHOLE_CHARS = 8000
+Skip = Callable[[Memory], bool]
 
 
 class _Neighbour(NamedTuple):
@@ -170,21 +174,28 @@ def check(
     claim: str,
     *,
     model: Model | None = None,
-    skip: Callable[[Memory], bool] = lambda memory: False,
+    skip: Skip = lambda memory: False,
     siblings: Collection[str] = (),
     known: Sequence[Memory] = (),
+    cues: str = "",
+    is_large: bool = False,
 ) -> Finding:
     """Search afresh and judge the neighbours, with at most one model call.
 
     skip      memories that must not stop the claim: acknowledged, targeted, or never approved
     siblings  ids of memories from the same report, which stop it only if equal or in conflict
     known     memories that the store holds; a search that cannot find them is `low_recall`
+    cues      the claim's own, which find a judge the memories that share no word with it
+    is_large  the store is known to hold more than `WHOLE`, so it is not listed
 
     A failed search is `low_recall`. `UnavailableError`, and a failed model, are raised.
     """
     try:
         with one_look():
-            hits = neighbours(store, claim, skip)
+            hits = neighbours(store, claim, skip, _FOR_A_JUDGE if model else _NEIGHBOURS)
+            is_empty = not (hits or known or model or any(store.entries()))
+            named = list(_naming_the_old(store, claim, skip))
+            wider = _wider(store, f"{claim}\n{cues}", skip, is_large) if model else []
             missed = next((memory for memory in known if not _finds(store, memory, hits)), None)
     except UnavailableError:
         raise
@@ -194,25 +205,59 @@ def check(
         return Finding("duplicate", equal)
     if missed:
         return Finding("low_recall", reason="the search missed a kept memory; run `hegi reindex`")
-    near = []
-    for hit in hits:
-        passage = focus(hit, claim)
-        if (measure := closeness(claim, passage)) >= WORTH_JUDGING:
-            near.append(_Neighbour(hit.memory, passage.memory.text, measure))
-    near.sort(key=lambda neighbour: -neighbour.closeness)
-    judged = judge(model, claim, [n.passage for n in near]) if model and near else {}
+    near = _weighed(claim, hits, named)
+    if not model:
+        found = _verdict(near[:_NEIGHBOURS], {}, siblings)
+        nearest = tuple(hit.memory for hit in hits if hit.memory.id not in siblings)[:1]
+        is_unchecked = found.verdict == "novel" and not is_empty
+        return replace(found, unchecked=True, nearest=nearest) if is_unchecked else found
+    # A close one that the judge leaves out goes to the person. It need only speak of the first few.
+    rest = {n.memory.id: n._replace(closeness=0) for n in (*near, *wider)}
+    near = near[:_NEIGHBOURS]
+    near += [other for other in rest.values() if all(other.memory != n.memory for n in near)]
+    judged = judge(model, claim, [n.passage for n in near]) if near else {}
     return _verdict(near, judged, siblings)
 
 
-def neighbours(store: Store, claim: str, skip: Callable[[Memory], bool]) -> list[Hit]:
+def neighbours(store: Store, claim: str, skip: Skip, most: int) -> list[Hit]:
     """The best few matches that count. Any number of skipped ones cannot crowd them out."""
     depth = _NEIGHBOURS * 4
     while True:
         hits = store.search(claim, depth)
-        kept = list(islice((hit for hit in hits if not skip(hit.memory)), _NEIGHBOURS))
-        if len(kept) == _NEIGHBOURS or len(hits) < depth:
+        kept = list(islice((hit for hit in hits if not skip(hit.memory)), most))
+        if len(kept) == most or len(hits) < depth:
             return kept
         depth *= 8
+
+
+def _wider(store: Store, query: str, skip: Skip, is_large: bool) -> list[_Neighbour]:
+    """What else a judge is shown: all of a small store, or else the matches of the cues."""
+    whole = [] if is_large else list(islice(store.entries(), WHOLE + 1))
+    is_short = sum(len(memory.text) for memory in whole) <= _WHOLE_CHARS
+    if not is_large and len(whole) <= WHOLE and is_short:
+        return [_Neighbour(memory, memory.text, 0) for memory in whole if not skip(memory)]
+    hits = neighbours(store, query, skip, _FOR_A_JUDGE)
+    return [_Neighbour(hit.memory, focus(hit, query).memory.text, 0) for hit in hits]
+
+
+def _naming_the_old(store: Store, claim: str, skip: Skip) -> Iterator[_Neighbour]:
+    """The memories that name what the claim gives up, however little else they share with it."""
+    for old in given_up(claim):
+        for hit in neighbours(store, old, skip, _NEIGHBOURS):
+            passage = focus(hit, old)
+            if passage.signals["covered"] > _NAMED:
+                yield _Neighbour(hit.memory, passage.memory.text, CLOSE)
+
+
+def _weighed(claim: str, hits: Sequence[Hit], named: Sequence[_Neighbour]) -> list[_Neighbour]:
+    """The closest first."""
+    near = {neighbour.memory.id: neighbour for neighbour in named}
+    for hit in hits:
+        passage = focus(hit, claim)
+        measure = closeness(claim, passage)
+        if hit.memory.id not in near or measure > CLOSE:
+            near[hit.memory.id] = _Neighbour(hit.memory, passage.memory.text, measure)
+    return sorted(near.values(), key=lambda neighbour: -neighbour.closeness)
 
 
 def _finds(store: Store, memory: Memory, hits: Sequence[Hit]) -> bool:

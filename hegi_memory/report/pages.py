@@ -15,7 +15,7 @@ from hegi_memory.model.memory import Change, Memory
 from hegi_memory.model.minutes import Minutes, Point
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Finding, Proposal, Report
-from hegi_memory.records import cards, findings, notices, proposals
+from hegi_memory.records import cards, cues, findings, notices, proposals
 from hegi_memory.records.filing import safe
 from hegi_memory.records.notices import Page
 from hegi_memory.report import minutes as wording
@@ -35,6 +35,14 @@ _NOTHING = Phrase(
 )
 _OFF = Phrase(
     "Memory is turned off, so nothing is proposed.", "기억 기능이 꺼져 있어 제안하지 않습니다."
+)
+_UNCHECKED = Phrase(
+    "Contradictions with what is kept were not checked: that needs a model.",
+    "모델이 없어 기존 기억과 어긋나는지는 확인하지 못했습니다.",
+)
+_PIN = Phrase(
+    "To give it in every session, reply: remember {number} always",
+    "모든 세션에 알리려면 답장하세요: {number}번 항상 기억해",
 )
 _TAP = Phrase("To {does}, tap {word}", "{does} 누르세요: {word}")
 _REPLY = Phrase("To {does}, reply: {word}", "{does} 답장하세요: {word}")
@@ -117,6 +125,8 @@ def card(rt: Runtime, conn: Connection, report: Report, proposal: Proposal, was:
         found = replace(found, neighbours=found.neighbours[:1])
     elif is_gated:
         below += cards.finding(found, offered, language, number, report.id)
+    if found.verdict == "novel" and cues.suggests_pin(conn, change):
+        below.append(_PIN(language, number=number))
     if replaces or was:
         old = found.neighbours[0] if replaces else Memory("", was, "")
         text = cards.changed(number, old, change.text, below)
@@ -218,6 +228,8 @@ def _last_part(
     shows = {name: one for block in blocks for name, one in block.shows.items()}
     how = _how(rt, report, shown, shows) if shown else []
     how = how if rt.config.memory.enabled else [_OFF(report.language)]
+    if any(p.finding and p.finding.unchecked for p in shown if p.id in shows):
+        blocks = [*blocks, Page(_UNCHECKED(report.language))]
     *first, last = _fill(
         [*blocks, Page("\n".join([*how, rest]))], notices.room(rt, report.destination)
     )

@@ -9,7 +9,7 @@ from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model import orders
 from hegi_memory.model.proposals import OPEN_STATES, Finding, Proposal, Report
-from hegi_memory.records import findings, notices, proposals
+from hegi_memory.records import cues, findings, notices, proposals
 from hegi_memory.report import archive, nas
 from hegi_memory.report.pages import pages
 from hegi_memory.runtime import Runtime
@@ -20,6 +20,7 @@ def _report(rt: Runtime, run: Run[orders.SendReport]) -> dict[str, object]:
     with rt.db.read() as conn:
         report = proposals.require_report(conn, run.order.report)
         listed = proposals.of_report(conn, report.id)
+    run.step("cues", lambda: cues.for_report(rt, run.order.engine, listed))
     for proposal in listed:
         if proposal.candidate.gated:
             search = partial(_search, rt, proposal, run.order.engine)

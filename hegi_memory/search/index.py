@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, TypeVar
 from hegi_memory.errors import TransientError, cause_of
 from hegi_memory.model.memory import Hit, Memory
 from hegi_memory.search import models, ranking
-from hegi_memory.search.rows import MEMORY, compact, describe, erase, renew, write
+from hegi_memory.search.rows import MEMORY, compact, cue, describe, erase, renew, write
 from hegi_memory.util.files import private_file
 from hegi_memory.util.files import stamp as stamp_of
 from hegi_memory.util.sqlite import read_only
 
 # Raise it when the tables or `terms` change.
-VERSION = 4
+VERSION = 5
 
 _TABLES = f"""
 BEGIN;
@@ -30,12 +30,17 @@ CREATE TABLE entries (
 CREATE INDEX entries_by_source ON entries (source);
 CREATE INDEX entries_by_wording ON entries (wording);
 CREATE TABLE vectors (number INTEGER PRIMARY KEY, vector BLOB NOT NULL);
-CREATE TABLE totals (entries INTEGER NOT NULL);
-INSERT INTO totals VALUES (0);
+CREATE TABLE cues (number INTEGER PRIMARY KEY, terms TEXT NOT NULL);
+CREATE TABLE totals (entries INTEGER NOT NULL, terms INTEGER NOT NULL);
+INSERT INTO totals VALUES (0, 0);
 CREATE VIRTUAL TABLE words USING fts5(
-    terms, content=entries, content_rowid=number, tokenize="ascii tokenchars '_'"
+    terms, content=entries, content_rowid=number, tokenize="ascii tokenchars '_'", detail=none
 );
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, 'row');
+CREATE VIRTUAL TABLE hints USING fts5(
+    terms, content=cues, content_rowid=number, tokenize="ascii tokenchars '_'", detail=none
+);
+CREATE VIRTUAL TABLE words_count USING fts5vocab(words, 'row');
+CREATE VIRTUAL TABLE hints_count USING fts5vocab(hints, 'row');
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -102,6 +107,7 @@ class Index:
     With no `path` nothing is written to disk. A `readonly` index reads the file if there is a
     sound one, and keeps its own changes in memory. A missing or damaged file is filled again
     from the last `sync`, so call that before reading. With `model`, a search also uses embeddings.
+    `cues` gives the cues that are kept for some texts, which are indexed with them.
     """
 
     def __init__(
@@ -111,11 +117,12 @@ class Index:
         readonly: bool = False,
         about: Mapping[str, str] | None = None,
         model: str = "",
+        cues: Callable[[list[str]], Mapping[str, str]] = lambda texts: {},
     ) -> None:
         self.path = path
         self._readonly = readonly
         self._about = {**(about or {}), "model": model}
-        self._model = model
+        self._model, self._cues = model, cues
         self._vectors: Vectors | None = None
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
@@ -181,6 +188,19 @@ class Index:
             return may_write and self._embeddings().fill(db, _EMBEDDED)
 
         return bool(self._model) and self._use(embed)
+
+    def cue(self, cues: Mapping[str, str]) -> None:
+        """Index these cues with the memories that have those texts, and no cues yet."""
+
+        def add() -> None:
+            with self._open() as db:
+                cue(db, cues)
+
+        self._use(add)
+
+    def uncued(self) -> list[Memory]:
+        """Newest first."""
+        return self._select("WHERE number NOT IN (SELECT number FROM cues) ORDER BY number DESC")
 
     def about(self) -> dict[str, str]:
         """What its writer said of it. A `readonly` index with no sound file names no store."""
@@ -291,8 +311,10 @@ class Index:
             self._db, self._detached = in_memory(copy_of=db), True
             db.close()
             describe(self._db, {"model": self._model})
+        cues = self._cues([memory.text for *_, memories in put for memory in memories])
         with self._open() as db:
             for source in gone:
                 erase(db, source)
             for source, stamp, memories in put:
                 write(db, source, str(stamp), memories)
+            cue(db, cues)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hegi_memory.search.encoder import Encoder
 
 DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
+# The one that was measured. Whatever is pushed to its branch later never reaches a user.
+_REVISIONS = {DEFAULT: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"}
 
 _loaded: dict[str, "Encoder"] = {}
 _loading = threading.Lock()
@@ -65,7 +67,8 @@ def _from_hub(name: str, download: bool) -> Path:
         for offline in (True, False) if download else (True,):
             for file in alternatives:
                 with suppress(EntryNotFoundError):
-                    return Path(hf_hub_download(name, file, local_files_only=offline))
+                    at = _REVISIONS.get(name)
+                    return Path(hf_hub_download(name, file, revision=at, local_files_only=offline))
         raise FileNotFoundError(f"its {alternatives[0]} is not in the cache, and no hub gave it")
 
     folder, *_ = [fetch(file).parent for file in FILES]

@@ -1,9 +1,11 @@
 """How a store gets its index."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,9 @@ from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.ranking import NO_MATCH
+from hegi_memory.search.rows import wording
 from hegi_memory.util import addresses
+from hegi_memory.util.sqlite import read_only
 from hegi_memory.util.text import digest
 
 if TYPE_CHECKING:
@@ -33,7 +37,16 @@ def open_index(setup: "Setup", store: str, root: Path | None = None) -> Index:
     about = {"store": store, "root": addresses.relative(setup.home, root) if root else ""}
     path = index_file(setup.home, StoreRef(store, setup.address))
     model = models.chosen(setup.config.search.model_dump(), setup.home)
-    return Index(path, readonly=setup.readonly, about=about, model=model)
+    kept = partial(kept_cues, setup.home)
+    return Index(path, readonly=setup.readonly, about=about, model=model, cues=kept)
+
+
+def kept_cues(home: Home, texts: Iterable[str]) -> dict[str, str]:
+    """The cues in `state.db` for these texts. Without them a memory is still found by its words."""
+    query = "SELECT words FROM cues WHERE wording = ?"
+    with suppress(sqlite3.Error, OSError), closing(read_only(home.state)) as db:
+        return {text: row[0] for text in texts for row in db.execute(query, (wording(text),))}
+    return {}
 
 
 def search_among(memories: Iterable[Memory], query: str, limit: int) -> list[Hit]:

@@ -5,10 +5,16 @@ Each hit carries what was measured on the way:
 covered     the share of the query's weight that the memory holds
 shared      that weight, counted in words that no other memory has
 words       how many separate words of substance they have in common
+telling     how many of those are no everyday words
 repeated    the share of the memory's terms of substance that the query holds
 subject     the weight of the memory's opening term, if the query has it too
 topic       the same, for a term that opens one of the two and comes first or second in the other
 rarest      the weight of the rarest term that both have, and `next_rarest` that of the second
+
+for a memory with cues:
+
+hinted      the share of the query's weight that only its cues hold
+hints       how many further words of the query those are, and `telling_hints` as for `telling`
 
 and, with the `semantic` extra:
 
@@ -23,7 +29,7 @@ import sqlite3
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING
 
-from hegi_memory.language.terms import of_substance, substance, terms
+from hegi_memory.language.terms import everyday, of_substance, substance, terms
 from hegi_memory.model.memory import Hit
 from hegi_memory.search import rows
 
@@ -37,13 +43,25 @@ _RAREST = 48
 _UNSEEN = 50
 # BM25's two. A claim is one sentence, so repeats and length say less than in a document.
 _SATURATION, _LENGTH, _USUAL_LENGTH = 0.9, 0.3, 14
+_CUE, _CUE_RARITY, _CUE_CAND = 0.6, 0.5, 0.7
 _SUBJECT_BONUS, _PHRASE_BONUS = 0.2, 0.2
 _FUSION = {"standout": 2.5, "echo": 2.5}
 _FUSED_SUBJECT = 0.25
 
 
 NO_MATCH = dict.fromkeys(
-    ("covered", "shared", "words", "repeated", "subject", "topic", "rarest", "next_rarest"), 0.0
+    [
+        "covered",
+        "shared",
+        "words",
+        "telling",
+        "repeated",
+        "subject",
+        "topic",
+        "rarest",
+        "next_rarest",
+    ],
+    0.0,
 )
 
 
@@ -53,34 +71,37 @@ def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | Non
     depth = max(limit, _FUSED_CANDIDATES if question else _CANDIDATES)
     numbers = {*(question.nearest(depth) if question else ()), *asked.candidates(db, depth)}
     found = db.execute(
-        "SELECT number, terms, wording = ?1, text FROM entries"
+        "SELECT number, e.terms, wording = ?1, text, coalesce(c.terms, '')"
+        " FROM entries e LEFT JOIN cues c USING (number)"
         " WHERE number IN (SELECT value FROM json_each(?2)"
         " UNION ALL SELECT number FROM entries WHERE wording = ?1)",
         (rows.wording(query), json.dumps([*numbers])),
     ).fetchall()
     meanings = question.signals({row[0]: row[3] for row in found}) if question else {}
     scored = []
-    for number, words, is_equal, _ in found:
-        held = words.split()
+    for number, words, is_equal, _, hints in found:
+        held, cues = words.split(), hints.split()
         has_subject = next(of_substance(held), "") in asked.weights
-        score = asked.score(held) * (1 + _SUBJECT_BONUS * has_subject)
+        score = asked.score(held, cues) * (1 + _SUBJECT_BONUS * has_subject)
         if meaning := meanings.get(number):
             score += sum(weight * meaning[name] for name, weight in _FUSION.items())
             score += _FUSED_SUBJECT * has_subject
-        scored.append((is_equal, score, number, held))
+        scored.append((is_equal, score, number, held, cues))
     best = sorted(scored, reverse=True)[:limit]
-    memories = rows.memories(db, [number for _, _, number, _ in best])
+    memories = rows.memories(db, [row[2] for row in best])
     return [
-        Hit(memories[number], score, asked.signals(held) | meanings.get(number, {}))
-        for _, score, number, held in best
+        Hit(memories[number], score, asked.signals(held, cues) | meanings.get(number, {}))
+        for _, score, number, held, cues in best
     ]
 
 
 class _Query:
     def __init__(self, db: sqlite3.Connection, text: str) -> None:
         asked = terms(text)[:_LONGEST_QUERY]
-        size = db.execute("SELECT entries FROM totals").fetchone()[0] + _UNSEEN
-        self._holders = holders = rows.holders(db, set(asked))
+        entries, length = db.execute("SELECT entries, terms FROM totals").fetchone()
+        size, self._usual = entries + _UNSEEN, max(_USUAL_LENGTH, length / (entries or 1))
+        self._own, self._cued = (rows.holders(db, table, {*asked}) for table in ("words", "hints"))
+        holders = {t: min(entries, n + _CUE_RARITY * self._cued[t]) for t, n in self._own.items()}
         unique = math.log(size / 1.5)
         self.weights = weights = {
             term: substance(term) * math.log(size / (holders[term] + 0.5)) / unique
@@ -97,21 +118,23 @@ class _Query:
 
         Adding up the word lists here takes a third of the time of FTS5's own ranking.
         """
-        known = sorted((count, term) for term, count in self._holders.items() if count)
+        known = sorted((n, t) for t, own in self._own.items() if (n := own + self._cued[t]))
         shares: dict[int, float] = {}
         for _, term in known[:_RAREST]:
-            weight, holding = self.weights[term], rows.holding(db, term)
+            weight, holding = self.weights[term], rows.holding(db, "words", term)
+            if self._cued[term]:
+                holding += rows.holding(db, "hints", term)
             both = {number: shares[number] + weight for number in shares.keys() & holding}
             shares.update(zip(holding, repeat(weight)))
             shares.update(both)
         return sorted(sorted(shares), key=shares.__getitem__)[-limit:]
 
-    def score(self, held: list[str]) -> float:
+    def score(self, held: list[str], cues: list[str]) -> float:
         """BM25, and a little for neighbours in the query that are close in the memory too."""
-        damping = _SATURATION * (1 - _LENGTH + _LENGTH * len(held) / _USUAL_LENGTH)
+        damping = _SATURATION * (1 - _LENGTH + _LENGTH * len(held) / self._usual)
         common, score = self.weights.keys() & held, 0.0
-        for term in sorted(common):
-            count = held.count(term)
+        for term in sorted(common | (self.weights.keys() & cues)):
+            count = held.count(term) + _CUE * cues.count(term)
             score += self.weights[term] * count * (_SATURATION + 1) / (count + damping)
         if len(common) > 1:
             near = {*pairwise(held), *zip(held, held[2:], strict=False)}
@@ -120,18 +143,27 @@ class _Query:
             )
         return score / self._total
 
-    def signals(self, held: list[str]) -> dict[str, float]:
+    def signals(self, held: list[str], cues: list[str]) -> dict[str, float]:
         weights, substantial = self.weights, [*of_substance(held)]
         opening, distinct = substantial[:2], {*substantial}
         matches = {frozenset(word & distinct) for word in self._words} - {frozenset()}
         common = sorted((0, 0, *(weights[term] for term in weights.keys() & held)))
         # Either may put a word in front: "the seminar", "the lab seminar".
         both = {*self._opening[:1]} & {*opening} | {*opening[:1]} & {*self._opening}
-        return {
+        hinted = (weights.keys() & cues) - {*held}
+        hints = {frozenset(word & hinted) for word in self._words if not word & distinct}
+        hints -= {frozenset()}
+        by_cues = {
+            "hinted": sum(weights[term] for term in hinted) / self._total,
+            "hints": len(hints),
+            "telling_hints": sum(not match <= everyday() for match in hints),
+        }
+        return (by_cues if cues else {}) | {
             "covered": sum(common) / self._total,
             "shared": sum(common),
             # Chinese and Japanese have no spaces, so a long match counts as several words.
             "words": sum(1 + len(match) // 6 for match in matches),
+            "telling": sum(not match <= everyday() for match in matches),
             "repeated": len(distinct & weights.keys()) / (len(distinct) or 1),
             "subject": weights.get("".join(opening[:1]), 0),
             "topic": max((weights[term] for term in both), default=0),

@@ -48,7 +48,23 @@ def write(db: sqlite3.Connection, source: str, stamp: str, memories: Iterable[Me
             f"INSERT INTO entries (source, {MEMORY}, terms, wording) VALUES ({'?,' * 10}?)", values
         ).lastrowid
         db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (number, words))
-        db.execute("UPDATE totals SET entries = entries + 1")
+        _count(db, words, 1)
+
+
+def cue(db: sqlite3.Connection, cues: Mapping[str, str]) -> None:
+    bare = (
+        "SELECT number FROM entries WHERE wording = ? AND number NOT IN (SELECT number FROM cues)"
+    )
+    for text, words in cues.items():
+        for (number,) in db.execute(bare, (wording(text),)).fetchall():
+            row = number, " ".join(terms(words))
+            db.execute("INSERT INTO cues VALUES (?, ?)", row)
+            db.execute("INSERT INTO hints (rowid, terms) VALUES (?, ?)", row)
+
+
+def _count(db: sqlite3.Connection, words: str, sign: int) -> None:
+    query = "UPDATE totals SET entries = entries + ?1, terms = terms + ?1 * ?2"
+    db.execute(query, (sign, words.count(" ") + 1))
 
 
 def _relabel(db: sqlite3.Connection, memory: Memory) -> None:
@@ -70,7 +86,11 @@ def renew(db: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("the index is damaged")
     with db:
         db.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        db.execute("UPDATE totals SET entries = (SELECT count(*) FROM entries)")
+        db.execute("INSERT INTO hints (hints) VALUES ('rebuild')")
+        lengths = "total(length(terms) - length(replace(terms, ' ', '')) + 1)"
+        db.execute(
+            f"UPDATE totals SET (entries, terms) = (SELECT count(*), {lengths} FROM entries)"
+        )
         db.execute("UPDATE sources SET stamp = ''")
 
 
@@ -78,6 +98,7 @@ def compact(db: sqlite3.Connection) -> None:
     """FTS5 keeps the words of a deleted row until its lists are merged."""
     with db:
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        db.execute("INSERT INTO hints (hints) VALUES ('optimize')")
     db.execute("VACUUM")
 
 
@@ -90,20 +111,22 @@ def _delete(db: sqlite3.Connection, column: str, value: str) -> None:
     found = db.execute(f"SELECT number, terms FROM entries WHERE {column} = ?", (value,))
     for number, words in found.fetchall():
         db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete',?,?)", (number, words))
-        db.execute("DELETE FROM entries WHERE number = ?", (number,))
-        db.execute("DELETE FROM vectors WHERE number = ?", (number,))
-        db.execute("UPDATE totals SET entries = entries - 1")
+        cues = "SELECT 'delete', number, terms FROM cues WHERE number = ?"
+        db.execute(f"INSERT INTO hints (hints, rowid, terms) {cues}", (number,))
+        for table in ("entries", "cues", "vectors"):
+            db.execute(f"DELETE FROM {table} WHERE number = ?", (number,))
+        _count(db, words, -1)
 
 
-def holders(db: sqlite3.Connection, asked: Iterable[str]) -> dict[str, int]:
-    """How many memories hold each term."""
-    count = "SELECT doc FROM vocabulary WHERE term = ?"
+def holders(db: sqlite3.Connection, table: str, asked: Iterable[str]) -> dict[str, int]:
+    """How many memories hold each term: in their `words`, or in the `hints` of their cues."""
+    count = f"SELECT doc FROM {table}_count WHERE term = ?"
     return {term: (db.execute(count, (term,)).fetchone() or (0,))[0] for term in asked}
 
 
-def holding(db: sqlite3.Connection, term: str) -> list[int]:
+def holding(db: sqlite3.Connection, table: str, term: str) -> list[int]:
     """The numbers of the memories that hold a term. One JSON value is quicker than many rows."""
-    query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
+    query = f"SELECT json_group_array(rowid) FROM {table} WHERE {table} MATCH ?"
     numbers: list[int] = json.loads(db.execute(query, (f'"{term}"',)).fetchone()[0])
     return numbers
 

@@ -60,7 +60,7 @@ def test_hermess_model_is_the_default_inside_hermes(lab):
     lab.meet(TALK)
 
     assert (lab.minutes()["engine"], lab.minutes()["model"]) == ("hermes", "big")
-    assert [(call["model"], call["provider"]) for call in calls] == [(None, None)]
+    assert {(call["model"], call["provider"]) for call in calls} == {(None, None)}
     assert [proposal.text for proposal in lab.world.proposals()] == [SPLIT["text"]]
 
 

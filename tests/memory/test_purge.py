@@ -129,6 +129,8 @@ def test_a_short_entry_goes_and_nothing_that_only_mentions_it_changes(world, hom
     world.hegi("edit", id_of(world, "scripts"), "Keep the loader to Python modules.")
     name = next(i["id"] for i in world.hegi("journey", "--json").json if i["text"] == word)
     before = {one for one in everything(home, nas) if word in one[1]}
+    # The edit's card showed it as the nearest memory, which is a copy and no mention.
+    before = {one for one in before if not re.search(r'Nearest memory|"nearest": ?\[\{', one[1])}
 
     result = world.hegi("forget", name, "--purge", "--json")
 

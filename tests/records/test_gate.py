@@ -34,13 +34,43 @@ def says(relation, claim_quote="Thursdays", entry_quote="Tuesdays", entry=1):
     return dict(locals())
 
 
-def test_an_empty_store_and_an_unrelated_one_are_novel_with_no_model_call():
-    judge = Judge()
+FILLER = [f"Shelf {number} holds box {number}." for number in range(70)]
 
-    assert [check(s, TUESDAYS, model=judge).verdict for s in (store(), store(LUNCH))] == [
-        "novel"
-    ] * 2
-    assert judge.shown == []
+
+def test_a_judge_is_shown_a_small_store_whole_and_of_a_large_one_only_what_matches():
+    judge, stores = Judge(), (store(), store(LUNCH), store(*FILLER))
+
+    assert [check(kept, TUESDAYS, model=judge).verdict for kept in stores] == ["novel"] * 3
+    assert judge.shown == [[LUNCH]]
+
+
+@pytest.mark.parametrize(("kept_cues", "own_cues"), [("shell, bash, fish", ""), ("", "shell, zsh")])
+def test_in_a_large_store_the_cues_of_either_bring_a_reversal_to_the_judge(kept_cues, own_cues):
+    kept, judge = store("Prefers zsh", *FILLER), Judge(says("contradicts", "fish", "zsh"))
+    assert check(kept, "Sam runs fish", model=judge).verdict == "novel"
+
+    kept.cue({"Prefers zsh": kept_cues})
+
+    assert check(kept, "Sam runs fish", model=judge, cues=own_cues).verdict == "conflict"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "After a long trial with the whole department, everyone has moved from Slack to Zulip.",
+        "The funder's privacy office requires Zulip instead of Slack for every partner site.",
+        "Because of licence costs the faculty replaced Slack with a self-hosted Zulip server.",
+        "비용 문제로 다음 학기부터 학과 전체가 Slack에서 Zulip으로 옮긴다",
+        "비용 문제로 다음 학기부터 학과 전체가 Slack 대신 Zulip을 쓴다",
+    ],
+)
+def test_with_no_judge_a_change_stops_at_the_memory_that_names_what_it_gives_up(claim):
+    old = "Day-to-day coordination happens on Slack."
+
+    found = check(store(LUNCH, old), claim)
+
+    assert (found.verdict, [memory.text for memory in found.neighbours]) == ("ambiguous", [old])
+    assert check(store(LUNCH), claim).verdict == "novel"
 
 
 def test_equal_text_is_a_duplicate_whatever_its_case_and_spacing():
@@ -76,7 +106,7 @@ def test_a_rule_that_shares_a_word_or_two_with_another_passes():
         ([says("unsure")], "ambiguous"),
         ([says("contradicts", "Fridays")], "ambiguous"),
         ([says("contradicts", "", "")], "ambiguous"),
-        ([says("contradicts", entry=2)], "ambiguous"),
+        ([says("contradicts", entry=3)], "ambiguous"),
         ([says("contradicts", entry="m-0")], "ambiguous"),
         ([says("contradicts"), says("different")], "ambiguous"),
         ([says("approve"), None, "different", {}], "ambiguous"),
@@ -87,7 +117,7 @@ def test_a_judge_is_believed_only_about_a_neighbour_and_only_with_quotes(answer,
 
     found = check(store(LUNCH, TUESDAYS), THURSDAYS, model=judge)
 
-    assert found.verdict == verdict and judge.shown == [[TUESDAYS]]
+    assert found.verdict == verdict and judge.shown == [[TUESDAYS, LUNCH]]
     assert LUNCH not in [memory.text for memory in found.neighbours]
     assert ("“Thursdays” ≠ “Tuesdays”" in found.reason) == (verdict == "conflict")
 

@@ -66,6 +66,23 @@ def test_any_text_is_a_valid_query_and_finds_itself(text):
     assert found(stored, [*TEXTS, stored]) == [stored]
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("C", "C++", "C#"),
+        ("C로", "C++로", "C#으로"),
+        ("C17", "C++17"),
+        ("IT", "WHO", "US", "HR"),
+        ("plan A", "plan B"),
+    ],
+)
+def test_names_that_differ_by_a_sign_or_spell_a_stop_word_are_kept_apart(names):
+    texts = [f"Ask {name} first, as it is up to us." for name in names]
+
+    for name, text in zip(names, texts, strict=True):
+        assert found(f"what about {name}?", texts) == [text]
+
+
 def test_an_equal_text_comes_first_among_any_number_of_look_alikes():
     texts = ["Run the tests.", *(f"Run the tests, run tests {n}." for n in range(200))]
 

@@ -66,11 +66,15 @@ class Hold:
 
 class ModelServer(LoopbackServer):
     """An answer is text, a dict (sent as JSON text), a `ToolCall`, an `HttpError`, bytes (the
-    whole HTTP body), or a function from the `Request` to one of these."""
+    whole HTTP body), or a function from the `Request` to one of these.
+
+    Calls for cues stay out of `requests` and of the script. `cues` maps a text to its cues, or to
+    their fields; anything else there is the whole answer."""
 
     def __init__(self, default="Noted."):
         self.default = default
         self.requests = []
+        self.cues, self.cue_requests = {}, []
         self._rules = []
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}/v1"
@@ -115,8 +119,20 @@ class ModelServer(LoopbackServer):
             return exchange.answer(answer)
         return _complete(exchange, request, answer, len(self.requests))
 
+    def _cues_for(self, request):
+        if not isinstance(self.cues, dict):
+            return self.cues
+        entries = map(json.loads, request.last.splitlines()[1:-1])
+        given = {entry["entry"]: self.cues.get(entry["text"], "-") for entry in entries}
+        fields = {at: {"same": one} if isinstance(one, str) else one for at, one in given.items()}
+        return {"cues": [{"entry": at, "other": "", **one} for at, one in fields.items()]}
+
     def _choose(self, request):
         with self.changed:
+            if request.text.startswith("Write search cues"):
+                self.cue_requests.append(request)
+                self.changed.notify_all()
+                return self._cues_for
             self.requests.append(request)
             self.changed.notify_all()
             scripted = (left for matches, left in self._rules if matches(request))
