@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Put each candidate through the product's gate with no judge, and score it if there are labels."""
+"""Put each candidate through the product's gate, and score it if there are labels."""
 
 from typing import cast
 
@@ -12,9 +12,11 @@ from hegi_memory.records.gate import check
 def main() -> None:
     args = sets.parser(__doc__, "candidates", "--verdicts").parse_args()
     candidates, indexes = sets.read(args.asked), sets.indexes(sets.read(args.memories), args)
+    model = sets.language_model(args)
+    cues = sets.cues_of(model, [row["text"] for row in candidates], proposed=True)
     for row in candidates:
         index = indexes[row["scope"]]
-        found = check(cast(Store, index), row["text"])  # the gate only searches
+        found = check(cast(Store, index), row["text"], model=model, cues=cues.get(row["text"], ""))
         best = [*found.neighbours, *(hit.memory for hit in index.search(row["text"], 5))]
         row["verdict"], row["matches"] = found.verdict, [*dict.fromkeys(m.id for m in best)][:5]
     fields = ("id", "verdict", "matches")
@@ -31,4 +33,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    sets.run(main)

@@ -44,4 +44,4 @@ def _rank(row: sets.Row) -> int:
 
 
 if __name__ == "__main__":
-    main()
+    sets.run(main)
