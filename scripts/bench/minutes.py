@@ -79,20 +79,24 @@ def analyse(meeting: dict, args: argparse.Namespace) -> dict[str, list[str]]:
     }
     flags = [f"{flag}={value}" for flag, value in options.items() if value]
     with tempfile.TemporaryDirectory(prefix="hegi-bench-") as folder:
-        export = Path(folder) / "result.json"
+        export, home = Path(folder) / "result.json", Path(folder) / "home"
         export.write_text(json.dumps({"type": "private_group", "id": 1, "messages": messages}))
         done = subprocess.run(
-            [*command, "try", export, "--json", "--meetings=1000", *flags],
+            [*command, "try", export, "--json", "--meetings=1000", f"--keep={home}", *flags],
             input="",
             capture_output=True,
             text=True,
         )
+        archived = [
+            json.loads(path.read_text("utf-8")) for path in home.glob("**/archive/**/*.json")
+        ]
     if done.returncode:
         sys.exit(f"{meeting['id']}: {done.stderr.strip().splitlines()[-1]}")
     result = json.loads(done.stdout)
     return {
-        "decisions": [proposal["text"] for proposal in result["proposals"]],
+        "decisions": [p["text"] for p in result["proposals"] if p["kind"] == "decision"],
         "actions": [f"{item['owner']}: {item['title']}" for item in result["actions"]],
+        "dropped": [why for m in archived for why in Counter(m.get("dropped_claims")).elements()],
     }
 
 
@@ -114,10 +118,11 @@ def main() -> None:
     args = arguments()
     lines = args.meetings.read_text(encoding="utf-8").splitlines()
     meetings = [m for m in map(json.loads, filter(None, lines)) if m["id"].startswith(args.only)]
-    totals, record = {kind: Counter() for kind in KINDS}, []
+    totals, record, dropped = {kind: Counter() for kind in KINDS}, [], Counter()
     for meeting in meetings:
         print(f"{meeting['id']} ...", file=sys.stderr)
         found = analyse(meeting, args)
+        dropped.update(found["dropped"])
         record.append(json.dumps({"id": meeting["id"], **found}, ensure_ascii=False) + "\n")
         for kind in KINDS:
             totals[kind].update(
@@ -131,11 +136,12 @@ def main() -> None:
         args.found.write_text("".join(record), encoding="utf-8")
     scores = {kind: score(total) for kind, total in totals.items()}
     if args.json:
-        print(json.dumps(scores))
+        print(json.dumps({**scores, "dropped": dropped}))
         return
     print(" " * 10 + "".join(f"{name:>12}" for name in scores["actions"]))
     for kind, row in scores.items():
         print(f"{kind:10}" + "".join(f"{value:>12}" for value in row.values()))
+    print(f"claims that the checks dropped: {dropped.total()}", dict(dropped) or "")
 
 
 def score(total: Counter) -> dict[str, float]:
