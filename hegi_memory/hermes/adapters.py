@@ -15,6 +15,7 @@ from hegi_memory.model import commands
 from hegi_memory.model.audience import TELEGRAM, Place
 from hegi_memory.model.conversations import Conversations
 from hegi_memory.model.ports import Outgoing, Sent
+from hegi_memory.model.proposals import Destination
 
 _LIMITS = {"signal": 8000, "matrix": 4000, "slack": 4000, "whatsapp": 4000, "sms": 1600}
 _USUAL_LIMIT = 2000
@@ -122,6 +123,11 @@ def ask_for(ctx: Any, home: Home) -> None:
 
 def _connected(ours: Link, platform: str, native: Any, adapter: Any) -> None:
     ours.keep(**{platform: adapter})
+
+
+def hears_replies(to: Destination) -> bool:
+    """Where Hermes does not say which message is answered, a reply must name its report."""
+    return to.channel != "mattermost" and not (to.channel == "slack" and to.thread_id)
 
 
 def name_of(member: Any) -> str:

@@ -141,7 +141,7 @@ class Conversations:
     def following(self, moves: Mapping[str, str]) -> "Conversations":
         """With both ids of each group that has become a supergroup, whichever is configured."""
         pairs = {chat: pair for pair in moves.items() for chat in pair}
-        moved = (replace(one, chats=pairs.get(one.id, one.chats)) for one in self.groups)
+        moved = (replace(g, chats=pairs[g.id]) if g.id in pairs else g for g in self.groups)
         return replace(self, groups=tuple(moved))
 
 
@@ -154,6 +154,16 @@ class Viewer:
     conversations: Conversations = field(default_factory=Conversations)
     profile: str = ""
     """The address of the reading agent's profile. Empty for the operator, who may read all."""
+
+    @property
+    def other_groups(self) -> frozenset[str]:
+        """The audiences of the configured groups that it may not see."""
+        return frozenset(
+            audience.group(chat)
+            for one in self.conversations.groups
+            if not self.may_see(audience.group(one.id))
+            for chat in one.chats
+        )
 
     def may_see(self, seen_by: str) -> bool:
         places = self.places

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -51,7 +52,8 @@ class Visit:
         index = self.index() if query.strip() else None
         if index is None:
             return []
-        return self.admit(index, _relevant(index, query, choose, self.limits.max_memories + 1))
+        find = partial(index.search, hidden=self.viewer.other_groups)
+        return self.admit(index, _relevant(find, query, choose, self.limits.max_memories + 1))
 
     def admit(self, index: Index, hits: Iterable[Hit]) -> list[Recalled]:
         about = index.about()
@@ -145,11 +147,13 @@ class Library:
         self._fetching = ""
 
 
-def _relevant(index: Index, query: str, choose: Choose, page: int) -> Iterator[Hit]:
+def _relevant(
+    find: Callable[[str, int], list[Hit]], query: str, choose: Choose, page: int
+) -> Iterator[Hit]:
     """It looks further only while it is asked to, as when the best are for another audience."""
     seen = set[str]()
     for depth in (page, page * 8, page * 64):
-        hits = index.search(query, depth)
+        hits = find(query, depth)
         is_relevant = False
         for hit in (excerpt(hit, query) for hit in hits if hit.memory.id not in seen):
             seen.add(hit.memory.id)
@@ -161,7 +165,11 @@ def _relevant(index: Index, query: str, choose: Choose, page: int) -> Iterator[H
 
 def _read(home: Home) -> tuple[Config | None, str]:
     try:
-        if not home.config.exists() and (last := policy.current(home)) and last.is_listening:
+        if (
+            not home.config.exists()
+            and (last := policy.current(home))
+            and (last.is_listening or last.conversations.approvers)
+        ):
             raise ConfigError(f"{home.config} is gone")
         return load_config(home), ""
     except ConfigError as error:

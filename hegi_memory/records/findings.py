@@ -9,7 +9,6 @@ from sqlalchemy import Connection, select
 from hegi_memory.db.schema import ledger, report_items
 from hegi_memory.errors import UnavailableError, describe
 from hegi_memory.memory import catalogue
-from hegi_memory.model import audience
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import Finding
@@ -81,14 +80,13 @@ def as_seen_by(conn: Connection, finding: Finding, store: StoreRef, viewer: View
 
 
 def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -> bool:
-    """Two people's own lessons, or two profiles', neither repeat nor contradict each other."""
-    people = map(
-        audience.person_of,
-        (change.audience, catalogue.of(conn).audience_of(rt.conversations, change.store, memory)),
-    )
+    """Memories of two groups, people or profiles neither repeat nor contradict each other."""
+    kept_for = catalogue.of(conn).audience_of(rt.conversations, change.store, memory)
     owners = (change.fields.get("profile", ""), catalogue.of(conn).owner_of(change.store, memory))
     is_lesson = "origin" in change.fields and not change.store.profile
-    return len(set(people) - {""}) > 1 or (is_lesson and len(set(owners) - {""}) > 1)
+    return not rt.conversations.meet(change.audience, kept_for) or (
+        is_lesson and len(set(owners) - {""}) > 1
+    )
 
 
 def _committed_from(conn: Connection, report: str) -> set[str]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import deliveries, reports
+from hegi_memory.hermes import adapters
 from hegi_memory.language.relate import relate
 from hegi_memory.memory import catalogue
 from hegi_memory.model import commands
@@ -267,6 +268,8 @@ def _how(
     is_telegram = report.destination.channel == "telegram"
     can_tap = ready and is_telegram and not rt.config.telegram.approval_bot_token_env
     move = commands.tap(verb, report.id) if can_tap else word
+    if not adapters.hears_replies(report.destination):
+        move += f" {report.id}"
     lines = [(_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move)]
     others = [word] if can_tap else []
     others += [_BUT(language, word=word, number=numbers[-1])] if numbers[1:] else []

@@ -1,5 +1,6 @@
 """A searchable copy of a store's memories, which follows the files that they come from."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -128,6 +129,7 @@ class Index:
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
         self._detached = path is None
+        self._audiences: tuple[object, dict[str, list[int]], dict[object, set[int]]] = None, {}, {}
         self._stamps: dict[str, object] | None = None
         self._load: Load | None = None
 
@@ -165,8 +167,11 @@ class Index:
             self.sync(stamps, load)
             self._use(lambda: compact(self._open()))
 
-    def search(self, query: str, limit: int) -> list[Hit]:
-        """The best matches, best first. Any text is a valid query."""
+    def search(self, query: str, limit: int, hidden: frozenset[str] = frozenset()) -> list[Hit]:
+        """The best matches, best first. Any text is a valid query.
+
+        For a reader, memories that name a `hidden` audience do not crowd the others out.
+        """
         self.embed_more()
 
         def rank() -> list[Hit]:
@@ -175,7 +180,8 @@ class Index:
             # One transaction, so that every query of a search sees the same memories.
             with db:
                 db.execute("BEGIN")
-                return ranking.rank(db, query, limit, self._embeddings() if is_embedded else None)
+                vectors = self._embeddings() if is_embedded else None
+                return ranking.rank(db, query, limit, vectors, self._all_but(db, hidden))
 
         return self._use(rank)
 
@@ -221,6 +227,22 @@ class Index:
             if self._db:
                 self._db.close()
             self._db = self._stamps = self._load = self._vectors = None
+
+    def _all_but(self, db: sqlite3.Connection, hidden: frozenset[str]) -> set[int] | None:
+        if not hidden:
+            return None
+        version = db, db.total_changes, db.execute("PRAGMA data_version").fetchone()
+        if self._audiences[0] != version:
+            query = "SELECT audience, json_group_array(number) FROM entries GROUP BY audience"
+            self._audiences = (
+                version,
+                {name: json.loads(its) for name, its in db.execute(query)},
+                {},
+            )
+        _, numbers, made = self._audiences
+        if hidden not in made:
+            made[hidden] = set().union(*(numbers[name] for name in numbers.keys() - hidden))
+        return made[hidden]
 
     def _embeddings(self) -> "Vectors":
         if self._vectors is None:

@@ -65,11 +65,19 @@ NO_MATCH = dict.fromkeys(
 )
 
 
-def rank(db: sqlite3.Connection, query: str, limit: int, vectors: "Vectors | None") -> list[Hit]:
+def rank(
+    db: sqlite3.Connection,
+    query: str,
+    limit: int,
+    vectors: "Vectors | None",
+    among: set[int] | None = None,
+) -> list[Hit]:
     asked = _Query(db, query)
     question = vectors.ask(db, query) if vectors and asked.weights else None
     depth = max(limit, _FUSED_CANDIDATES if question else _CANDIDATES)
-    numbers = {*(question.nearest(depth) if question else ()), *asked.candidates(db, depth)}
+    alike = question.nearest(depth if among is None else depth * 64) if question else ()
+    numbers = {*[n for n in alike if among is None or n in among][:depth]}
+    numbers.update(asked.candidates(db, depth, among))
     found = db.execute(
         "SELECT number, e.terms, wording = ?1, text, coalesce(c.terms, '')"
         " FROM entries e LEFT JOIN cues c USING (number)"
@@ -113,7 +121,7 @@ class _Query:
             (a, b): _PHRASE_BONUS * min(weights[a], weights[b]) for a, b in pairwise(asked)
         }
 
-    def candidates(self, db: sqlite3.Connection, limit: int) -> list[int]:
+    def candidates(self, db: sqlite3.Connection, limit: int, among: set[int] | None) -> list[int]:
         """The memories that hold the most of its weight, and of equals the newest.
 
         Adding up the word lists here takes a third of the time of FTS5's own ranking.
@@ -124,6 +132,7 @@ class _Query:
             weight, holding = self.weights[term], rows.holding(db, "words", term)
             if self._cued[term]:
                 holding += rows.holding(db, "hints", term)
+            holding = holding if among is None else [*among.intersection(holding)]
             both = {number: shares[number] + weight for number in shares.keys() & holding}
             shares.update(zip(holding, repeat(weight)))
             shares.update(both)

@@ -45,11 +45,9 @@ def measure(scale: float = 1.0) -> dict:
         home = Home.resolve(Path(folder, "home"))
         private_file(home.config).write_text(json.dumps({"groups": stock.groups()}))
         with open_worker(home) as app:
-            stock.fill(home, texts)
             places = [app.rt.conversations.place(chat) for chat in app.rt.conversations.by_chat]
+            stock.fill(home, texts, tuple(place.audience for place in places))
             with closing(sqlite3.connect(home.state)) as db, db:
-                dealt = [(places[at % 50].audience, at + 1) for at in range(len(texts))]
-                db.executemany("UPDATE memories SET audience = ? WHERE seq = ?", dealt)
                 rows = ((wording(text), words) for text, words in cues.items())
                 db.executemany("INSERT INTO cues VALUES (?, '', ?, 0)", rows)
             app.rt.store(app.rt.forest).index(None)

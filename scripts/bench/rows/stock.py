@@ -44,13 +44,20 @@ def sentence(claim: list[str]) -> str:
     return f"The {' '.join(claim[:3])} is {' '.join(claim[3:])}."
 
 
-def fill(home: Home, texts: list[str]) -> None:
+def fill(home: Home, texts: list[str], audiences: tuple[str, ...] = ("terminal",)) -> None:
     """The files and rows that this many commits would leave, without the ledger's chain."""
     Folder(home, Config()).create()
     why, rows = Provenance("p-0", "r-0", "decision", "terminal", 0, "terminal:0"), []
     for seq, text in enumerate(texts, 1):
         date = f"{2020 + seq % 6}-{1 + seq // 6 % 12:02}-01"
-        change = Change(StoreRef("embedded"), "add", text, date=date, project="lab")
+        change = Change(
+            StoreRef("embedded"),
+            "add",
+            text,
+            date=date,
+            project="lab",
+            audience=audiences[(seq - 1) % len(audiences)],
+        )
         name = f"m-{seq:010x}"
         path = layout.leaf_path("lab", change, name)
         content = document.render(path, Draft(name, change, why))
@@ -58,7 +65,15 @@ def fill(home: Home, texts: list[str]) -> None:
             for parent, body in layout.ancestors(path).items():
                 private_file(home.forest / parent).write_text(body, encoding="utf-8")
         private_file(home.forest / path).write_text(content, encoding="utf-8")
-        rows.append({"seq": seq, "id": name, "path": path, "hash": digest(content)})
+        rows.append(
+            {
+                "audience": change.audience,
+                "seq": seq,
+                "id": name,
+                "path": path,
+                "hash": digest(content),
+            }
+        )
     with closing(sqlite3.connect(home.state)) as db, db:
         entry = ":seq, :id, 0, 'add', 'embedded', '', :id, :id, 'terminal', 0, '', " + ", ".join(
             [":hash"] * 5
@@ -66,5 +81,5 @@ def fill(home: Home, texts: list[str]) -> None:
         db.executemany(f"INSERT INTO ledger VALUES ({entry})", rows)
         db.execute("REPLACE INTO marks VALUES ('increments_saved', ?)", (str(len(rows)),))
         named = "store, profile, id, path, hash, live, audience, seq"
-        standing = "'embedded', '', :id, :path, :hash, 1, 'terminal', :seq"
+        standing = "'embedded', '', :id, :path, :hash, 1, :audience, :seq"
         db.executemany(f"INSERT INTO memories ({named}) VALUES ({standing})", rows)
