@@ -47,12 +47,6 @@ _IF_CHOSEN = Phrase(
     "{kind}. Purged for good, but only if you give its number.",
     "{kind}. 번호를 적으실 때만 완전히 지웁니다.",
 )
-_PINS = {
-    "pin": Phrase("Pin it: give it in every session.", "고정: 모든 세션에 전달합니다."),
-    "unpin": Phrase(
-        "Unpin it: give it only when it fits.", "고정 해제: 관련 있을 때만 전달합니다."
-    ),
-}
 _ALL_OF = Phrase("{kind}, {count} in all", "{kind} 모두 {count}건")
 _KINDS = {
     "memory": Phrase("Memory", "기억"),
@@ -102,16 +96,16 @@ def pinning(rt: Runtime, found: Found, is_on: bool) -> Candidate:
     """A merge, so that the memory keeps its id and its text."""
     name, word = found.memory.id, "pin" if is_on else "unpin"
     with rt.db.read() as conn:
-        known, language = catalogue.of(conn), notices.usual_language(rt, conn)
-        if found.store != rt.forest or not known.is_approved(found.store, found.memory):
+        if found.store != rt.forest or not catalogue.of(conn).is_approved(
+            found.store, found.memory
+        ):
             raise InputError(f"{name} is not an approved memory of the forest, so it has no pin")
     if ("pinned" in _readers(rt, found)) == is_on:
         raise InputError(f"{name} is {'already' if is_on else 'not'} pinned")
     _require(rt, found, "merge", "only `remember always` can pin there")
     change = replace(_change(rt, found), op="merge", text=found.memory.text, fields={"pin": word})
     said = Evidence("terminal", secrets.token_hex(4), f"hegi {word}", at=rt.clock())
-    notes = (_PINS[word](language),)
-    return Candidate("edit", change, (said,), notes=notes, identity=said.message_id, gated=False)
+    return Candidate("edit", change, (said,), identity=said.message_id, gated=False)
 
 
 def _checked(wording: str, most: int) -> str:

@@ -13,12 +13,18 @@ TOOL = {
     "name": "hegi_recall",
     "description": (
         "Search the approved long-term memory: decisions, facts and lessons that a person has "
-        "signed off. Use it when an earlier decision may matter. It only reads; no tool can add "
-        "to this memory or approve a proposal."
+        "signed off. Use it when an earlier decision may matter. With `source` it gives instead "
+        "the open tasks (who does what by when, what is overdue) or the minutes of past meetings. "
+        "It only reads; no tool can add to this memory or approve a proposal."
     ),
     "parameters": {
         "type": "object",
-        "properties": {"query": {"type": "string", "description": "A question or a few words"}},
+        "properties": {
+            "query": {"type": "string", "description": "A question or a few words"},
+            "source": {"type": "string", "enum": ["memory", "tasks", "minutes"]},
+            "since": {"type": "string", "description": "For minutes: the first day, YYYY-MM-DD"},
+            "until": {"type": "string", "description": "For minutes: the last day, YYYY-MM-DD"},
+        },
         "required": ["query"],
     },
 }
@@ -41,6 +47,8 @@ def register(ctx: Any, home: Home) -> None:
         return _turns(home).after_command(**call) if tool_name == "terminal" else None
 
     def search(args: Any, session_id: str = "", **_: Any) -> str:
+        if isinstance(args, dict) and args.get("source") in ("tasks", "minutes"):
+            return _turns(home).look_up(args, session_id)
         return _turns(home).search(args, session_id)
 
     ctx.register_hook("pre_llm_call", before_turn)

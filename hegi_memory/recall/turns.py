@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from hegi_memory.errors import cause_of
@@ -118,6 +119,18 @@ class Turns:
             _logger.warning("hegi-memory: hegi_recall failed (%s)", cause_of(error))
             return json.dumps({"error": "the memory cannot be searched now; see `hegi status`"})
         return json.dumps({"note": block.NOTE, "memories": found or []}, ensure_ascii=False)
+
+    def look_up(self, args: Mapping[str, Any], session_id: str) -> str:
+        """The same tool, for tasks and minutes. They need libraries that no turn waits for."""
+        from hegi_memory.recall.lookup import on_record
+
+        session = self._sessions.get(session_id)
+        try:
+            found = session and self._visit(session.turn, partial(on_record, args), _TOOL_PATIENCE)
+        except Exception as error:
+            _logger.warning("hegi-memory: hegi_recall failed (%s)", cause_of(error))
+            return json.dumps({"error": "they cannot be read now; see `hegi status`"})
+        return json.dumps(found or {args["source"]: []}, ensure_ascii=False)
 
     def _enter(self, name: str, turn: Turn, history: Sequence[Mapping[str, Any]]) -> _Session:
         length = sum(message.get("role") == "user" for message in history)

@@ -85,6 +85,11 @@ _REPLACE = Effect(
 )
 _ADOPT = Effect("remember", Phrase("accept {it} as found", "현재 상태로 {it}인정하려면"))
 _MERGE = Effect("apply", Phrase("add the evidence to what is kept", "기존 기억에 근거를 더하려면"))
+_PINS = {
+    "pin": Phrase("Give this in every session", "모든 세션에 전달할 기억"),
+    "unpin": Phrase("Give this only when it fits", "관련 있을 때만 전달할 기억"),
+}
+_PIN = Effect("apply", Phrase("do that", "적용하려면"))
 _MOVING = Effect("move", Phrase("move {it}", "{it}옮기려면"))
 _NARROW = Effect("move", Phrase("keep {it} from other chats", "다른 대화가 못 보게 {it}옮기려면"))
 _REMOVE = Effect("forget", Phrase("remove {it} from memory", "기억에서 {it}지우려면"), True)
@@ -95,6 +100,8 @@ _REVERT = Effect("apply", Phrase("undo {it}", "{it}되돌리려면"), True)
 
 def effect(changes: Sequence[Change]) -> Effect:
     change = changes[-1]
+    if change.op == "merge" and "pin" in change.fields:
+        return _PIN
     if change.op == "remove":
         return _MOVING if is_move(changes) else _PURGE if "purge" in change.fields else _REMOVE
     if change.op == "adopt":
@@ -241,6 +248,7 @@ def store_name(home: Home, store: StoreRef) -> str:
 
 def _change(home: Home, change: Change, language: Language) -> list[str]:
     label = _OPERATIONS[change.op](language) if change.op in _OPERATIONS else ""
+    label = _PINS[change.fields["pin"]](language) if effect([change]) is _PIN else label
     kind = _DOCUMENTS.get(change.store.name, Phrase("{name}", "{name}"))
     if change.op == "add" and change.title and change.store.name in _DOCUMENTS:
         lines = [kind(language, name=change.title), *_diff("", change.text)[1:]]

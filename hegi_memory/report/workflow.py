@@ -21,10 +21,14 @@ def _report(rt: Runtime, run: Run[orders.SendReport]) -> dict[str, object]:
         report = proposals.require_report(conn, run.order.report)
         listed = proposals.of_report(conn, report.id)
     run.step("cues", lambda: cues.for_report(rt, run.order.engine, listed))
+    # Someone who asks for what is kept is told so every time.
+    is_asked = report.kind == "command" and run.job.request is not None
     for proposal in listed:
         if proposal.candidate.gated:
             search = partial(_search, rt, proposal, run.order.engine)
-            run.step(f"search-{proposal.number}", search, partial(_keep_finding, proposal))
+            run.step(
+                f"search-{proposal.number}", search, partial(_keep_finding, proposal, is_asked)
+            )
     paths = run.step("archive", lambda: _archive(rt, report))
     run.transaction("post", lambda conn: _post(rt, conn, report, run.job.request))
     return {"report": report.id, "archive": paths}
@@ -34,9 +38,9 @@ def _search(rt: Runtime, proposal: Proposal, engine: str) -> object:
     return codec.dump(findings.examine(rt, proposal.change, engine, proposal.report))
 
 
-def _keep_finding(proposal: Proposal, conn: Connection, result: object) -> None:
+def _keep_finding(proposal: Proposal, is_asked: bool, conn: Connection, result: object) -> None:
     finding = codec.load(Finding, result)
-    is_repeat = finding.verdict == "duplicate" and proposal.change.op != "adopt"
+    is_repeat = finding.verdict == "duplicate" and proposal.change.op != "adopt" and not is_asked
     if is_repeat and proposal.state == "pending" and _was_told(conn, proposal, finding):
         proposals.move(conn, proposal.id, "withdraw", "repeat")
     proposals.set_finding(conn, proposal.id, finding)

@@ -72,7 +72,6 @@ def test_a_pin_keeps_the_id_and_is_taken_off_by_unpin_or_undo(world):
 
     for verb, expected in (("pin", True), ("unpin", False), ("undo", True), ("undo", False)):
         result = world.hegi(verb, memory.id)
-        print(result.out, result.err)
         assert (result.status, is_given()) == (0, expected)
     assert "is not pinned" in world.hegi("unpin", memory.id).err
     assert world.hegi("audit").status == 0
@@ -83,7 +82,6 @@ def test_where_the_terminal_may_not_approve_they_only_propose(world):
 
     for command in (["remember", "Figures are in greyscale."], ["pin", memory.id]):
         assert [one["state"] for one in world.hegi(*command, "--json").json] == ["pending"]
-        print(world.chat.last.text)
 
     assert (world.kept(), world.chat.last.chat_id) == ([NAS], PROFESSOR)
     assert Agent(world.home).ask("Good morning!") == ""

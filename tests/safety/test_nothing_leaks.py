@@ -40,6 +40,7 @@ ANSWERS = (
     "replace",
     "draft",
 )
+VERBS = ("pending", "tasks", "minutes", "help", "find safe KeyError")
 
 
 class Run:
@@ -124,6 +125,19 @@ class Run:
             self.world.hegi(verb, memory.id, *flags)
             self.world.drain()
 
+    def ask(self, text, chat):
+        self.world.clock.now += 10  # within the rate
+        user = STUDENT if chat.startswith("-") else chat
+        self.world.hear(self.world.message(f"/hegi {text}", chat=chat, user=user))
+        self.world.drain()
+
+    def add(self):
+        for chat in (GROUP, PROFESSOR, SECOND):
+            self.ask(f"remember The shed opens with {self.word(chat)}.", chat)
+        chat = self.random.choice((GROUP, PROFESSOR, SECOND, TERMINAL))
+        flags = [] if chat == TERMINAL else ["--for", chat]
+        self.world.hegi("actions", "add", f"Oil the {self.word(chat)}", "--due", "tomorrow", *flags)
+
     def digest(self):
         self.world.clock.now += 86400
         self.world.run_once()
@@ -154,6 +168,7 @@ def test_no_text_reaches_a_viewer_outside_its_audience(world, tmp_path, seed):
     run, page = Run(world, seed), tmp_path / "view.html"
     steps = [run.teach, run.fix, run.meet, run.decide, run.fail, run.revise, run.answer_elsewhere]
     run.teach()
+    run.add()
     for step in [*run.random.sample(steps, len(steps)), *run.random.choices(steps, k=5)]:
         run.answer()
         step()
@@ -171,6 +186,14 @@ def test_no_text_reaches_a_viewer_outside_its_audience(world, tmp_path, seed):
         ):
             agent = Agent(world.home, chat)
             shown[question] = agent.ask(question) + str(agent.search({"query": question}))
+        for source in ("tasks", "minutes"):
+            shown[source] = str(agent.search({"query": "", "source": source}))
+        names = {entry.memory_id for entry in world.ledger()}
+        asked = [f"{verb} {name}" for verb in ("why", "forget") for name in sorted(names)]
+        asked += [f"due {task['id']} tomorrow" for task in world.hegi("actions", "--json").json]
+        asked = asked if chat in (GROUP, CHATS[seed + 2]) else []
+        for text in (*VERBS, f"find {' '.join(run.origins)}", *asked):
+            run.ask(text, chat)
         world.hegi("view", "--for", chat, "--output", page)
         shown["view --for"] = page.read_text("utf-8")
         shell = {"HERMES_SESSION_PLATFORM": "telegram", "HERMES_SESSION_CHAT_ID": chat}
