@@ -155,7 +155,7 @@ class Viewer:
     profile: str = ""
     """The address of the reading agent's profile. Empty for the operator, who may read all."""
 
-    @property
+    @cached_property
     def other_groups(self) -> frozenset[str]:
         """The audiences of the configured groups that it may not see."""
         return frozenset(

@@ -74,6 +74,7 @@ class Library:
         self._configs: dict[Home, tuple[object, Config | None, str]] = {}
         self._open: tuple[object, Index] | None = None
         self._curators: dict[Path, Home] = {}
+        self._viewers: dict[object, tuple[Config, object, Viewer]] = {}
         self._fetching = ""
 
     def settings(self, home: Home | None = None) -> Config | None:
@@ -103,17 +104,25 @@ class Library:
             yield None
             return
         store = StoreRef(config.memory.store)
-        known = policy.current(home)
-        moves = (
-            {g.chats[0]: g.id for g in known.conversations.groups if g.chats[1:]} if known else {}
-        )
-        conversations = config.conversations.following(moves)
-        viewer = conversations.viewer(*turn.places, profile=addresses.of(home, turn.profile))
+        viewer = self._viewer(home, config, turn)
         with catalogue.reading(home) as ledger:
             visit = Visit(
                 turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)
             )
             yield visit
+
+    def _viewer(self, home: Home, config: Config, turn: Turn) -> Viewer:
+        """With many groups, making one would take longer than the search."""
+        known, key = policy.current(home), (turn.places, turn.profile)
+        made = self._viewers.get(key)
+        if not (made and made[0] is config and made[1] is known):
+            groups = known.conversations.groups if known else ()
+            chats = config.conversations.following(
+                {g.chats[0]: g.id for g in groups if g.chats[1:]}
+            )
+            viewer = chats.viewer(*turn.places, profile=addresses.of(home, turn.profile))
+            made = self._viewers[key] = config, known, viewer
+        return made[2]
 
     def _index(self, visit: Visit) -> Index | None:
         path = index_file(visit.home, visit.store)
