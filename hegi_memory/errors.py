@@ -69,6 +69,11 @@ class RefusedError(HegiError):
     """A store wrote nothing and will not: the target changed, or the entry does not fit."""
 
 
+class ChangedError(RefusedError):
+    def __init__(self, memory_id: str) -> None:
+        super().__init__(f"{memory_id} has changed or gone since it was shown")
+
+
 def cause_of(error: BaseException) -> str:
     """What went wrong. Any library's message may repeat its input, so only its kind is told."""
     if isinstance(error, HegiError):

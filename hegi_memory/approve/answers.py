@@ -146,4 +146,6 @@ STATES = {
         "{number}번은 지난 제안입니다. 새 보고서에 답장해 주세요.",
     ),
 }
-REJECTED = Phrase("{numbers} will not be proposed again.", "{numbers}은 다시 제안하지 않겠습니다.")
+REJECTED = Phrase(
+    "Rejected {numbers}. You will not be asked again.", "{numbers}은 다시 제안하지 않겠습니다."
+)

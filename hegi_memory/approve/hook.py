@@ -32,6 +32,11 @@ class ApprovalHook:
         self._follow_ups.notice(message)
         question = screen.question_in(message)
         if not (question or screen.may_be_command(message)):
+            talk = screen.talk_under_a_report(message)
+            policy = talk and policies.current(self._home)
+            if talk and policy and policy.enabled and policy.accepts(talk.user_id, talk.place):
+                self._inbox.put(screen.key_of(talk), "reply", asdict(talk))
+                self._wake()
             return None
         policy = policies.current(self._home)
         if not (policy.enabled if policy else self._home.config.exists()):

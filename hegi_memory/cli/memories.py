@@ -44,7 +44,7 @@ def reindex(inv: Invocation) -> int:
 
 def _show_found(inv: Invocation, found: Sequence[Recalled], query: str) -> None:
     for item in found:
-        origin = f"approved by {item.approved_by}" if item.approved_by else "external"
+        origin = f"approved by {item.approved_by}" if item.approved_by else item.status
         details = (item.memory.id, item.date, origin, item.memory.path)
         text = excerpt(Hit(item.memory, item.score), query).memory.text
         inv.say(f"{one_line(text)}\n  {' · '.join(filter(None, details))}")

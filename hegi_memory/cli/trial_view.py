@@ -76,6 +76,8 @@ class View:
     def report(self, report: Report, parts: Sequence[str]) -> None:
         """The very messages that a chat would get."""
         if not parts:
+            if report.minutes:
+                self.note("A talk with no decision, task or open question: the chat gets nothing.")
             return
         what = "Minutes" if report.minutes else "Lessons"
         self._heading(what, f"report {report.id}")

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, update
 
 from hegi_memory.db.schema import approvals, deliveries
+from hegi_memory.errors import ChangedError, RefusedError, describe
 from hegi_memory.jobs.queue import Job
 from hegi_memory.memory import catalogue
 from hegi_memory.model import audience, commands
@@ -89,6 +90,10 @@ _STOPPED = Phrase("Stopped, so this changed nothing:", "다음 제안은 반영�
 _STOPPED_PARTWAY = Phrase(
     "Stopped after {count} of its changes; those stand.",
     "변경 {count}건을 마친 뒤 멈췄습니다. 그 변경은 유지됩니다.",
+)
+_CHANGED = Phrase(
+    "The old text has changed or gone since it was shown.",
+    "보여 드린 뒤에 기존 내용이 달라졌거나 없어졌습니다.",
 )
 _FAILED = Phrase("Proposal {number} was not carried out.", "{number}번을 처리하지 못했습니다.")
 _IN_DOUBT = Phrase(
@@ -190,9 +195,12 @@ class Teller:
             (s.verdict, s.neighbours) == (found.verdict, found.neighbours) for s in earlier
         )
 
-    def refused(self, proposal: Proposal, reason: str, made: int) -> None:
+    def refused(self, proposal: Proposal, error: RefusedError, made: int) -> None:
         heading = (_STOPPED_PARTWAY if made else _STOPPED)(self._language, count=made)
-        told = self._confide(self._where(), _FAILED, reason)
+        if isinstance(error, ChangedError):
+            told = _CHANGED(self._language)
+        else:
+            told = self._confide(self._where(), _FAILED, describe(error))
         self._show("stop", heading, proposal, Finding("novel"), [told])
 
     def failed(self, *, is_written: bool) -> None:

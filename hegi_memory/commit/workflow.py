@@ -30,7 +30,7 @@ from hegi_memory.model import orders
 from hegi_memory.model.memory import NO_STORE, Commit, Draft, Provenance
 from hegi_memory.model.ports import Store
 from hegi_memory.model.proposals import Finding
-from hegi_memory.records import approvals, findings, outside, proposals
+from hegi_memory.records import approvals, daily, findings, outside, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores import journaled
 from hegi_memory.util import codec
@@ -83,7 +83,7 @@ class _Commit:
             if self._outcome() is None:
                 (self._record if self._is_storeless else self._write)()
         except RefusedError as error:
-            self.run.transaction("stop", partial(self._refused, describe(error)))
+            self.run.transaction("stop", partial(self._refused, error))
         if self._outcome() == "committed":
             self._follow_up()
 
@@ -245,11 +245,14 @@ class _Commit:
         proposals.move(conn, self.proposal.id, "stop")
         self._teller(conn).stopped_by_gate(self.proposal, found)
 
-    def _refused(self, reason: str, conn: Connection) -> None:
+    def _refused(self, error: RefusedError, conn: Connection) -> None:
+        reason = describe(error)
         approvals.close(conn, self.number, "stopped")
         proposals.move(conn, self.proposal.id, "stop", reason)
         made = sum(bool(ledger.entries(conn, key=draft.key)) for draft in self.drafts)
-        self._teller(conn).refused(self.proposal, reason, made)
+        self._teller(conn).refused(self.proposal, error, made)
+        if self.approval.action != "undo":
+            daily.offer_again(self.rt, conn, self.proposal, self.approval, self.run.order.engine)
         if self._is_batch:  # no answer can mend it, so its files are gated and offered afresh
             proposals.move(conn, self.proposal.id, "withdraw")
             queue.enqueue(conn, orders.Adopt(), self.rt.clock(), self.run.job.request)

@@ -21,6 +21,8 @@ class Priority(IntEnum):
     REPORT = 20
     ANALYSIS = 30
     BACKGROUND = 40
+    PLAN = 50
+    """A report that waits for what may still join it."""
 
 
 @dataclass_transform(frozen_default=True)
@@ -77,6 +79,10 @@ class FileLessons(Order, kind="lessons-file", priority=Priority.ANALYSIS):
     troubles: tuple[str, ...]
 
 
+class Digest(Order, kind="digest"):
+    engine: str
+
+
 class Upkeep(Order, kind="upkeep", priority=Priority.ANALYSIS, on_request=True):
     homes: tuple[str, ...]
     """Addresses: nothing is looked up in the environment when it runs."""
@@ -125,6 +131,11 @@ class Ask(Order, kind="ask", priority=Priority.NOTICE, on_request=True):
 
 
 class SendReport(Order, kind="report", priority=Priority.REPORT):
+    report: str
+    engine: str
+
+
+class JoinPlan(Order, kind="plan", priority=Priority.PLAN):
     report: str
     engine: str
 

@@ -22,7 +22,7 @@ from hegi_memory.search.opening import one_look
 
 _SUBJECT = "adopt"
 _ONE_BY_ONE = 10
-_TITLE = Phrase("The forest was changed outside HEGI", "HEGI 밖에서 바뀐 기억이 있습니다")
+_TITLE = Phrase("Memory was changed outside HEGI", "HEGI 밖에서 바뀐 기억이 있습니다")
 _NOTES: dict[How, Phrase] = {
     "added": Phrase(
         "{what}: never approved, so not recalled until you accept it.",

@@ -31,8 +31,8 @@ from hegi_memory.util import codec
 from hegi_memory.util.text import comparable, digest, one_line
 
 _INCIDENT = Phrase(
-    "This was an operational incident, and an incident never becomes a memory (no_memory).",
-    "운영 장애 대응이었습니다. 장애는 기억으로 남기지 않습니다 (no_memory).",
+    "This was an operational incident, and an incident never becomes a memory.",
+    "운영 장애 대응이었습니다. 장애는 기억으로 남기지 않습니다.",
 )
 # Every report keeps a copy of these, and so do the archive and each backup.
 _OPEN_KEPT = 10

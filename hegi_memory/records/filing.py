@@ -62,7 +62,9 @@ def file_report(
     columns = {name: getattr(report, name) for name in ("id", "kind", "subject", "revision")}
     conn.execute(insert(reports).values(**columns, body=codec.dump(report), created_at=now))
     _file_candidates(rt, conn, report, candidates if rt.config.memory.enabled else ())
-    queue.enqueue(conn, orders.SendReport(report.id, engine or rt.engine), now, request)
+    order = orders.JoinPlan if kind in ("lessons", "staged", "upkeep") else orders.SendReport
+    priority = orders.Priority.REPORT if request else None
+    queue.enqueue(conn, order(report.id, engine or rt.engine), now, request, priority=priority)
     return report
 
 
@@ -153,14 +155,18 @@ def _file_candidates(
     settled = (table.c.state == "rejected") | (
         table.c.id.in_([p.id for p in earlier if p.state in ("approved", "committed", "undone")])
     )
-    number = 0
+    # A revision of minutes tells only what changed, so there a number keeps its meaning.
+    number = max((p.number for p in earlier if report.minutes), default=0)
     for identity, candidate in {identity_of(c): c for c in candidates}.items():
         where = select(table.c.candidate["change"]["audience"].as_string()).where(settled)
         answered = conn.scalars(where.where(table.c.identity == identity)).all()
         if any(rt.conversations.meet(candidate.change.audience, one or "") for one in answered):
             continue
-        number += 1
         same = waiting.pop(proposals.hash_of(made_safe(candidate).changes), None)
+        if same and report.minutes:
+            list_in_report(conn, report.id, same.number, same.id)
+            continue
+        number += 1
         proposal_id = same.id if same else add_proposal(conn, report, number, candidate)
         list_in_report(conn, report.id, number, proposal_id)
     for proposal in waiting.values():

@@ -12,7 +12,7 @@ from hegi_memory.runtime import Runtime, in_a_gateway_every
 _MOVED = Phrase(
     "The group has become a supergroup, and its id has changed from {old} to {new}. HEGI follows "
     "it. Put the new id in HEGI's settings, and wherever Hermes's own settings name the group.",
-    "그룹이 슈퍼그룹으로 바뀌어 id가 {old}에서 {new}(으)로 달라졌습니다. "
+    "그룹이 슈퍼그룹으로 바뀌어 id가 달라졌습니다({old} → {new}). "
     "HEGI는 새 id를 따라갑니다. HEGI 설정과 Hermes 설정에 적힌 그룹 id도 바꿔 주세요.",
 )
 _SUPERGROUPS_BELOW = -(10**12)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hegi_memory.errors import InputError, RefusedError
+from hegi_memory.errors import ChangedError, InputError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
 from hegi_memory.stores.forest import document, layout, reader
@@ -174,7 +174,7 @@ class EmbeddedStore(JournaledStore):
                 path = present.get(target.id, target).path
                 content = content_of(self.root, path)
                 if digest(content) != target.hash:
-                    raise RefusedError(f"{target.id} has changed or gone since it was shown")
+                    raise ChangedError(target.id)
                 edits.append(Edit(target.id, path, content, content))
             elif target.id in present:
                 raise RefusedError(f"{target.id} was shown as deleted, but it is back")

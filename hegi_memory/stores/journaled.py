@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hegi_memory.errors import InDoubtError, PermanentError, RefusedError
+from hegi_memory.errors import ChangedError, InDoubtError, PermanentError, RefusedError
 from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.util import codec
@@ -249,7 +249,7 @@ def require_unchanged(targets: Iterable[Memory], get: Callable[[str], Memory | N
     for target in targets:
         now = get(target.id)
         if now is None or now.hash != target.hash:
-            raise RefusedError(f"{target.id} has changed or gone since it was shown")
+            raise ChangedError(target.id)
 
 
 def unwritten(commit: Commit | None, stored: Callable[[Edit], str | None]) -> list[str]:

@@ -142,6 +142,9 @@ class Receiver:
                 self._wake()
             return
         if not screen.may_be_command(message):
+            talk = screen.talk_under_a_report(message)
+            if talk and policy and policy.accepts(talk.user_id, talk.place):
+                self._put(screen.key_of(talk := replace(talk, bot_id=bot_id)), talk)
             return
         if not screen.is_about_a_report(message, policy or Policy()):
             return

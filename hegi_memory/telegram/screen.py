@@ -1,6 +1,7 @@
 """The first check of a message, as Telegram sent it or as `hermes.adapters` has shaped it."""
 
 import time
+from dataclasses import replace
 from typing import Any, Literal
 
 from hegi_memory.hermes.policy import Policy
@@ -17,7 +18,7 @@ def may_be_command(message: Any) -> bool:
     text = getattr(message, "text", None)
     if not isinstance(text, str):
         return False
-    if not (_replied_to(message) or commands.REPORT_ID.search(text)):
+    if not (_replied_to(message) or commands.named_in(text)):
         return False
     if commands.is_plain_talk(text):
         return False
@@ -28,7 +29,7 @@ def is_about_a_report(message: Any, policy: Policy) -> bool:
     """Whether it replies to a report or names one. Only then is a command ours."""
     replied = _replied_to(message)
     return bool(
-        commands.REPORT_ID.search(message.text)
+        commands.named_in(message.text)
         or (replied and commands.report_in(replied.text or ""))
         or _unmarked_report(message, policy)
     )
@@ -63,6 +64,17 @@ def screen(message: Any, policy: Policy | None, *, merged: bool = False) -> Repl
         merged=merged,
         report=_unmarked_report(message, policy) if policy else "",
     )
+
+
+def talk_under_a_report(message: Any) -> Reply | None:
+    """What is no command goes to the agent, and its writer may believe that it was one.
+
+    The worker tells an approver that it changed nothing, and needs none of its words for that.
+    """
+    replied = _replied_to(message)
+    is_ours = replied and commands.report_in(replied.text or "") and getattr(message, "text", None)
+    reply = screen(message, None) if is_ours and not message.edit_date else None
+    return reply and replace(reply, text="", flaw="")
 
 
 def question_in(message: Any) -> Question | None:

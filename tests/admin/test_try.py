@@ -55,7 +55,7 @@ def test_the_korean_sample_is_answered_in_korean(world):
 
     assert decisions(result)[1] == ("논문의 대표 지표는 macro F1으로 결정합니다.", "committed")
     assert len(result.json["memories"]) == len(result.json["proposals"]) > 2
-    assert "합의 사항" in result.err
+    assert "기억 제안" in result.err
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,10 @@ def naming(sender, chat):
     return lambda lab, report: lab.bot.say(named(report), sender, chat)
 
 
+def tapping(sender, **fields):
+    return lambda lab, report: lab.bot.say(f"/remember_{report['text'][-8:]}", sender, **fields)
+
+
 def formatted(kind):
     return reply(entities=[{"type": kind, "offset": 0, "length": len("remember")}])
 
@@ -69,6 +73,11 @@ NOT_APPROVALS = {
         SILENCE,
     ),
     "a student's /memory": (reply("/memory remember", STUDENT), SILENCE),
+    "a student's tap": (tapping(STUDENT), SILENCE),
+    "a forwarded tap": (tapping(PROFESSOR, forward_origin=FORWARDED), SILENCE),
+    "a student's natural reply": (reply("save them all", STUDENT), SILENCE),
+    "an exception that leaves nothing": (reply("all but 1"), "nothing was changed"),
+    "two lines that disagree": (reply("remember\nreject 1"), "nothing was changed"),
     "a student in private": (naming(STUDENT, private(STUDENT)), SILENCE),
     "another group": (naming(PROFESSOR, OTHER_GROUP), SILENCE),
     "a forward by the professor": (reply(forward_origin=FORWARDED), SILENCE),
@@ -89,7 +98,7 @@ NOT_APPROVALS = {
     "an imitated report": (to_an_imitation, "not one that HEGI sent"),
     "a student's, joined to the professor's talk": (
         merged(("Thank you all for the long discussion today", PROFESSOR), ("remember", STUDENT)),
-        None,
+        "Nothing was changed",
     ),
     "a student's, with the professor's talk joined to it": (
         merged(("remember", STUDENT), ("Thank you all for today", PROFESSOR)),
@@ -131,7 +140,7 @@ def test_this_approves_nothing(lab, report, case):
     assert lab.states(report) == ["pending"]
     assert [words in text for (text,) in lab.rows(said)[earlier:]] == ([True] if words else [])
     reached_the_agent = any("remember" in turn.last for turn in lab.model.turns()[turns:])
-    assert reached_the_agent == (words is None)
+    assert reached_the_agent == (words is None or "professor's talk" in case)
 
 
 @pytest.mark.gateway

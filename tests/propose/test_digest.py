@@ -19,7 +19,7 @@ def test_a_correction_reaches_the_approver_privately_and_is_written_once_approve
 
     (message,) = world.chat.posted
     assert message.chat_id == PROFESSOR[1]
-    for words in (f"“No, {UV}”", "Every chat of this profile reads MEMORY.md", "Topic: code"):
+    for words in (f"“No, {UV}”", "Every chat of this profile reads MEMORY.md"):
         assert words in message.text
     assert [(p.change.store.name, p.text) for p in (work, person)] == [
         ("memory", UV),

@@ -4,6 +4,7 @@ import pytest
 
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.stores.profile.room import Room
+from support import fleets
 
 LIVE = ["Shared drives are mounted under the home folder.", "Use metres.", "배포는 화요일에 한다."]
 
@@ -41,3 +42,74 @@ def test_a_moved_entry_keeps_its_date_and_is_not_called_approved(world, operator
     assert {(one["status"], one["approved_by"], one["approved_at"]) for one in found} == {
         ("moved", None, None)
     }
+
+
+PIP, UV = "Use pip to install packages.", "Always use uv to install packages, never pip."
+FULL = [PIP, "Migrated the billing service to the new cluster.", "Reports are written in metres."]
+
+
+def overfill(operator):
+    operator.write("memory", *FULL)
+    operator.hermes_config("memory: {memory_char_limit: 90}")
+
+
+def test_a_days_lessons_staged_writes_and_upkeep_are_one_message_and_one_reply(world, operator):
+    overfill(operator)
+    operator.write("user", "Rotated the keys of the staging cluster. " * 40)
+    operator.says(UV)
+    fleets.stage(operator.home, action="add", target="memory", content="The CI is on Forgejo.")
+
+    operator.digest()
+
+    (plan,) = world.chat.posted
+    listed = sorted(world.proposals("pending"), key=lambda proposal: proposal.number)
+    assert [p.candidate.kind for p in listed] == ["correction", "upkeep", "upkeep", "staged"]
+    (receipt,) = world.reply("apply", plan)
+    assert "Stopped" not in receipt.text and world.proposals("pending", "stopped") == []
+    assert UV in operator.entries("memory") and PIP not in operator.entries("memory") + world.kept()
+
+
+@pytest.mark.parametrize("is_moved_first", [False, True])
+def test_a_correction_wins_over_upkeep_of_the_same_entry(world, operator, is_moved_first):
+    operator.write("memory", *FULL)
+    operator.hermes_config("memory: {memory_char_limit: 45}")
+    operator.digest()
+    upkeep = world.chat.last
+    assert PIP in upkeep.text
+    if is_moved_first:
+        world.reply("move", upkeep)
+
+    operator.says(UV)
+    operator.digest()
+    lessons = world.chat.last
+    world.reply("move", upkeep)
+    world.reply("remember", lessons)
+
+    held = operator.entries("memory") + world.kept()
+    assert (UV in held, PIP in held, world.proposals("stopped")) == (True, False, [])
+
+
+def test_a_correction_whose_target_changed_is_offered_again_at_once(world, operator):
+    operator.write("memory", PIP)
+    operator.says(UV)
+    operator.digest()
+    operator.write("memory", f"{PIP} Pin the versions.")
+
+    _, again = world.reply("remember")
+    world.reply("remember", again)
+
+    assert operator.entries("memory") == [f"{UV} Pin the versions."]
+
+
+def test_a_changed_decision_whose_old_text_changed_is_offered_again_at_once(world):
+    world.remember("Releases go out on Tuesdays.")
+    world.propose("Releases go out on Fridays.")
+    late = world.chat.last
+    world.propose("Releases go out on Mondays.")
+    world.reply("remember")
+
+    again = world.reply("remember", late)[-1]
+
+    assert "on Mondays. (2026-03-06)\n   → Releases go out on Fridays." in again.text
+    world.reply("remember", again)
+    assert world.kept() == ["Releases go out on Fridays."]

@@ -11,7 +11,7 @@ import pytest
 from hegi_memory.model.minutes import ActionItem
 from hegi_memory.records import actions
 from hegi_memory.records.notices import without_repeat_mark
-from support import crash, hermes_db
+from support import crash, fleets, hermes_db
 from support.bot_api import BotApi
 from support.world import GROUP
 
@@ -107,6 +107,26 @@ def test_a_replacement_ends_with_the_new_memory_alone_and_the_old_one_as_history
         holders = [f for f in world.home.forest.rglob("*.md") if TUESDAYS in f.read_text()]
         assert (world.kept(), len(holders)) == ([FRIDAYS], 1)
         assert_maintained(world, 2)
+
+
+def test_one_tap_on_a_changed_and_a_new_decision_ends_in_one_receipt(world, api):
+    world.remember(TUESDAYS)
+    report = world.propose(FRIDAYS, "The codebook lives in Zotero.")
+    world.hear(world.message(f"/remember_{report[2:]}@lab_analyst_bot"))
+    points = ("commit.receipt.", "deliver.")
+
+    for sent in each_kill(world, api, ["commit.receipt.before", "deliver.intent.recorded"], points):
+        assert [text.count("✓") for text in sent] == [2]
+        assert world.kept() == [FRIDAYS, "The codebook lives in Zotero."]
+
+
+def test_lessons_and_staged_writes_end_in_one_plan(world, api, operator):
+    operator.says("Always indent with tabs.")
+    fleets.stage(operator.home, action="add", target="memory", content="The CI is on Forgejo.")
+
+    for sent in each_kill(world, api, ["plan.join.before"], "plan."):
+        assert [("tabs" in text, "Forgejo" in text) for text in sent] == [(True, True)]
+        assert world.states() == ["pending"] * 2
 
 
 def test_an_undo_happens_once(world, api):

@@ -73,5 +73,5 @@ def test_the_source_proposer_and_channel_work_together(example, world):
         hegi(example, world, "run-once", "--send")
 
     outbox = (world.home.root / "outbox.txt").read_text()
-    assert (outbox.count("HEGI · r-"), outbox.count("locks the door")) == (1, 1)
+    assert (outbox.count("Full minutes"), outbox.count("locks the door")) == (1, 1)
     assert (world.states(), world.kept()) == (["pending", "pending"], [])

@@ -34,7 +34,7 @@ from hegi_memory.util.sqlite import BUSY_SECONDS
 _DONE = Phrase(
     "Purged {memory}: it is gone from {rows} rows and {files} files, backups included.\n"
     "Copies that HEGI cannot reach:",
-    "{memory}을(를) 완전히 지웠습니다. 백업을 포함해 {rows}개 행과 {files}개 파일에서 지웠습니다.\n"
+    "완전히 지웠습니다({memory}). 백업을 포함해 {rows}개 행과 {files}개 파일에서 지웠습니다.\n"
     "HEGI가 지울 수 없는 사본:",
 )
 _ALSO_IN = Phrase(

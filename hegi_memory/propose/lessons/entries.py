@@ -19,7 +19,6 @@ from hegi_memory.records import filing, outside
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import comparable, one_line
 
-_TOPIC = Phrase("Topic: {topic}.", "주제: {topic}.")
 _TIMES = Phrase("Seen {count} times.", "{count}번 나왔습니다.")
 _QUOTE = Phrase("You said: “{quote}”", "하신 말씀: “{quote}”")
 _READERS = Phrase(
@@ -32,18 +31,18 @@ _IF_SHARED = Phrase(
 )
 _IN_PLACE_OF = Phrase("In place of: {text}", "교체 대상: {text}")
 _OFF = Phrase(
-    "Hermes's configuration turns {file} off, so it goes to the forest.",
-    "Hermes 설정에서 {file} 파일이 꺼져 있어 숲에 저장합니다.",
+    "Hermes's configuration turns {file} off, so it goes to long-term memory.",
+    "Hermes 설정에서 {file} 파일이 꺼져 있어 장기 기억에 저장합니다.",
 )
 _NO_ROOM = Phrase(
-    "It does not fit in {file}, so it goes to the forest.",
-    "{file} 파일에 자리가 없어 숲에 저장합니다.",
+    "It does not fit in {file}, so it goes to long-term memory.",
+    "{file} 파일에 자리가 없어 장기 기억에 저장합니다.",
 )
 _ROOM = Phrase(
     "It does not fit in {file} ({used:,} of {limit:,} characters) without the changes above. "
-    "What moves to the forest is still recalled.",
+    "What moves out is still recalled.",
     "위 변경 없이는 {file} 파일({limit:,}자 중 {used:,}자 사용)에 들어가지 않습니다. "
-    "숲으로 옮긴 기억도 계속 회상됩니다.",
+    "옮긴 기억도 계속 떠올립니다.",
 )
 _BLANKED = Phrase(
     "Warning: Hermes will blank this entry for “{words}”. Reply with your own wording.",
@@ -167,8 +166,7 @@ class Entries:
     def _candidate(self, point: Point, change: Change, widened: Change | None) -> Candidate:
         lesson, language = point.lesson, self._plan.language
         change, first, where = self._placed(change)
-        about = [_TOPIC(language, topic=lesson.topic)] if lesson.topic else []
-        about += [_TIMES(language, count=len(point.seen))] if len(point.seen) > 1 else []
+        about = [_TIMES(language, count=len(point.seen))] if len(point.seen) > 1 else []
         about += [where, *([_CRON(language)] if "cron_job" in change.fields else [])]
         notes = [" ".join(about)]
         quote = lesson.evidence[0].quote

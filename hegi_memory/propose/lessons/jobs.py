@@ -17,8 +17,9 @@ from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.model import orders
 from hegi_memory.model.lessons import Lesson
-from hegi_memory.model.orders import FileLessons, Order, ReadSessions
+from hegi_memory.model.orders import FileLessons, ReadSessions
 from hegi_memory.model.ports import Step, unrecorded
 from hegi_memory.propose.lessons import digest, sightings
 from hegi_memory.records import problems
@@ -27,10 +28,6 @@ from hegi_memory.runtime import Runtime
 _LAST_DIGEST = "lessons.digest_at"
 _NEXT_TRY_SECONDS = 3600
 _BATCH_ROWS = 5000
-
-
-class _Digest(Order, kind="digest"):
-    engine: str
 
 
 def learn(rt: Runtime, order: ReadSessions, step: Step = unrecorded) -> Iterator[Lesson]:
@@ -104,7 +101,7 @@ def _sweep(rt: Runtime, run: Run[ReadSessions]) -> None:
         _queue_digest(rt, conn, but_for=run.job.id)
 
 
-def _digest(rt: Runtime, run: Run[_Digest]) -> list[str]:
+def _digest(rt: Runtime, run: Run[orders.Digest]) -> list[str]:
     made = digest.make(rt)
     problems.report(rt, "lessons digest", "; ".join(made.troubles) or None)
 
@@ -134,8 +131,8 @@ def _queue_digest(rt: Runtime, conn: Connection, but_for: int = 0) -> None:
     """A digest waits for the sweeps under way, so that one holds what they all find."""
     sweeps = queue.find(conn, ["queued", "running"], kind=ReadSessions.kind)
     is_sweeping = any(job.id != but_for and not job.attempts for job in sweeps)
-    if _is_digest_due(rt, conn) and not (is_sweeping or queue.unfinished(conn, _Digest)):
-        queue.enqueue(conn, _Digest(rt.engine), rt.clock())
+    if _is_digest_due(rt, conn) and not (is_sweeping or queue.unfinished(conn, orders.Digest)):
+        queue.enqueue(conn, orders.Digest(rt.engine), rt.clock())
 
 
 def _is_digest_due(rt: Runtime, conn: Connection) -> bool:
@@ -147,7 +144,7 @@ def _is_digest_due(rt: Runtime, conn: Connection) -> bool:
 def hegi_proposers() -> Iterable[Service[Runtime]]:
     workflows = (
         Workflow(ReadSessions, _sweep),
-        Workflow(_Digest, _digest),
+        Workflow(orders.Digest, _digest),
         Workflow(FileLessons, _by_hand),
     )
     return [Service(workflows, (Duty("digest", _queue_due),))]

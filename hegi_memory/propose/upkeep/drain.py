@@ -21,10 +21,8 @@ from hegi_memory.util.files import stamp
 from hegi_memory.util.text import digest, one_line
 
 _TITLE = Phrase("Staged by Hermes: {profile}", "Hermes가 보류한 쓰기: {profile}")
-_BY_AGENT = Phrase("Asked for by the agent ({id}).", "에이전트가 요청했습니다({id}).")
-_BY_REVIEW = Phrase(
-    "Asked for by the background review ({id}).", "백그라운드 검토가 요청했습니다({id})."
-)
+_BY_AGENT = Phrase("The agent asked for this.", "에이전트가 요청했습니다.")
+_BY_REVIEW = Phrase("The background review asked for this.", "백그라운드 검토가 요청했습니다.")
 _READERS = Phrase(
     "Every chat of this profile will read it, and it may come from a private one.",
     "이 프로필의 모든 대화가 읽게 됩니다. 개인 대화에서 나온 내용일 수 있습니다.",
@@ -143,7 +141,7 @@ def _planned(
             asker = _BY_REVIEW if write.origin == "background_review" else _BY_AGENT
             quote = one_line(write.summary or change.text or change.title, 300)
             said = Evidence(f"pending/{write.subsystem}", write.id, quote, write.origin, write.at)
-            notes, gated = (asker(language, id=write.id),), change.store.name != "skills"
+            notes, gated = (asker(language),), change.store.name != "skills"
             return Candidate("staged", change, (said,), tuple(first), notes, gated=gated)
         backlog.done.append(write.path)
     except NotYetError:

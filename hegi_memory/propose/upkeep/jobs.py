@@ -21,7 +21,7 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.propose.upkeep import drain, plan
 from hegi_memory.propose.upkeep.plan import Plan
-from hegi_memory.records import approvals, destinations, filing, notices, proposals
+from hegi_memory.records import approvals, daily, destinations, filing, notices, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 
@@ -95,6 +95,10 @@ def _staged(rt: Runtime, run: Run[orders.DrainStaged]) -> None:
         drain.catch_up(rt, home)
 
 
+def _join(rt: Runtime, run: Run[orders.JoinPlan]) -> None:
+    run.transaction("join", lambda conn: daily.join(rt, conn, run.job))
+
+
 def _period(rt: Runtime) -> float | None:
     return rt.config.upkeep.every_days * 86400 if _homes(rt) else None
 
@@ -105,6 +109,8 @@ def _queue_weekly(rt: Runtime) -> None:
         # A new install is left in peace for a week, unless Hermes is already refusing entries.
         if marks.get(conn, _LAST_PASS) is None:
             homes = list(filter(_is_over_budget, homes))
+        if homes and rt.config.lessons.enabled:  # corrections go first, so they do not wait
+            queue.enqueue(conn, orders.Digest(rt.engine), rt.clock())
         # A job each, so that one profile's failure holds up no other.
         for order in (orders.Upkeep((rt.address(home),), rt.engine) for home in homes):
             if order.homes not in queued:
@@ -147,6 +153,7 @@ def hegi_proposers() -> Iterable[Service[Runtime]]:
     workflows = (
         Workflow(orders.Upkeep, _upkeep),
         Workflow(orders.DrainStaged, _staged),
+        Workflow(orders.JoinPlan, _join),
     )
     duties = (
         Duty("staged writes", _watch_staged),

@@ -23,7 +23,7 @@ from hegi_memory.model.proposals import OPEN_STATES, Candidate
 from hegi_memory.model.sources import Evidence
 from hegi_memory.propose.upkeep.freshness import Checker
 from hegi_memory.propose.upkeep.judge import judge
-from hegi_memory.records import filing, notices
+from hegi_memory.records import daily, filing, notices
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.profile.base import file_memory
 from hegi_memory.stores.profile.room import Room
@@ -41,8 +41,8 @@ _CLASH = Phrase(
 _SUPERSEDED = Phrase("a later entry contradicts it", "뒤에 적힌 항목과 어긋납니다")
 _MERGED = Phrase("These overlap, and no fact is lost.", "겹치는 항목이며, 빠지는 내용은 없습니다.")
 _MOVED = Phrase(
-    "It moves to the forest to make room, and is still recalled from there.",
-    "자리를 내려고 포레스트로 옮기며, 거기서 계속 떠올립니다.",
+    "This makes room, and it is still recalled.",
+    "자리를 내려고 옮기며, 옮긴 뒤에도 계속 떠올립니다.",
 )
 _PRUNED = Phrase(
     "It holds a [SKILL_PRUNED] placeholder where text was lost.",
@@ -54,12 +54,12 @@ _SIZE = Phrase(
 )
 _STILL_OVER = Phrase(
     "{file} stays over its budget: the rest was rejected before, or cannot be copied safely.",
-    "{file}은(는) 여전히 한도를 넘습니다. 나머지는 전에 거절했거나 안전하게 옮길 수 없습니다.",
+    "{file} 파일은 여전히 한도를 넘습니다. 나머지는 전에 거절했거나 안전하게 옮길 수 없습니다.",
 )
 _NOT_JOINED = Phrase(
-    "Its agent does not recall from this forest yet, and would lose what moves there. "
+    "Its agent does not recall from long-term memory yet, and would lose what moves there. "
     "First run: hegi setup --all-profiles --apply",
-    "이 에이전트는 아직 포레스트의 기억을 떠올리지 못해, 옮긴 내용을 잃게 됩니다. "
+    "이 에이전트는 아직 장기 기억을 떠올리지 못해, 옮긴 내용을 잃게 됩니다. "
     "먼저 실행하세요: hegi setup --all-profiles --apply",
 )
 _UNSAFE = Phrase(
@@ -150,10 +150,12 @@ class _Pass:
         size = memory_files.size(memory_files.read(path).entries)
         entries = [entry for entry in held if self._can_be_copied(entry)]
         room = Room(self.ref, entries, limit, self.rt.forest, self.checker.today.isoformat())
+        with self.rt.db.read() as conn:
+            self.taken |= {entry.id for entry in daily.spoken_for(conn, self.ref, "upkeep")}
         self._freshen(entries, room, path)
         self._consolidate(entries, room, model)
         if size > limit:
-            for entry in self._least_needed_first(entries):
+            for entry in self._least_needed_first(entries, room):
                 if size - self.freed > limit * _GOAL:
                     self._offer(room.move(entry), _MOVED(self.language))
         if self.freed:
@@ -214,11 +216,14 @@ class _Pass:
         mark = _OUT_OF_DATE(self.language, why=why)
         return [replace(copy, text=f"{copy.text}\n{mark}"), removal]
 
-    def _least_needed_first(self, entries: Sequence[Memory]) -> list[Memory]:
+    def _least_needed_first(self, entries: Sequence[Memory], room: Room) -> list[Memory]:
         """Hermes appends, so the first are the oldest. What a person approved goes last."""
         with self.rt.db.read() as conn:
             approved = {e.id for e in entries if catalogue.of(conn).is_approved(self.ref, e)}
-        return sorted(self._free(entries), key=lambda e: (e.id in self.disputed, e.id in approved))
+        return sorted(
+            self._free(entries),
+            key=lambda e: (e.id in self.disputed, room.need_for(e), e.id in approved),
+        )
 
     def _offer(self, changes: Sequence[Change], note: str) -> None:
         *first, change = changes

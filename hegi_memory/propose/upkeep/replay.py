@@ -11,7 +11,7 @@ from hegi_memory.hermes import memory_files, settings, skills, threats
 from hegi_memory.hermes.staged import Staged
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.records import filing
+from hegi_memory.records import daily, filing
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import clean, digest
@@ -61,6 +61,8 @@ class Replay:
         if ref not in self._rooms:
             entries, limit = self._rt.store(ref).entries(), self._settings.limit(ref.name)
             self._rooms[ref] = Room(ref, entries, limit, self._rt.forest, self._today)
+            with self._rt.db.read() as conn:
+                self._rooms[ref].reserve(daily.spoken_for(conn, ref, "staged"))
         text = memory_files.DELIMITER.join(change.text for change in changes if change.text)
         targets = tuple(target for change in changes for target in change.targets)
         return self._rooms[ref].make(Change(ref, "replace", text, targets=targets)) or ()

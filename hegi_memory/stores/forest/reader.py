@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hegi_memory.errors import InputError, RefusedError, TransientError
+from hegi_memory.errors import ChangedError, InputError, TransientError
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
 from hegi_memory.search import opening
 from hegi_memory.search.index import Load
@@ -155,7 +155,7 @@ class Reader:
         now = self.get(target.id)
         content = read(self.root, now.path) if now else None
         if now is None or content is None or now.hash != target.hash:
-            raise RefusedError(f"{target.id} has changed or gone since it was shown")
+            raise ChangedError(target.id)
         return now.path, content
 
     def new_leaf(self, draft: Draft, *, ascii_only: bool = False) -> Edit:

@@ -1,0 +1,191 @@
+"""One tap or one reply settles a report, and gets one receipt."""
+
+import re
+
+import pytest
+
+from hegi_memory.errors import TransientError
+from hegi_memory.stores.embedded import EmbeddedStore
+from support.bot_api import GROUP as LAB
+from support.bot_api import PROFESSOR as APPROVER
+from support.world import GROUP, PROFESSOR, STUDENT
+
+A, B, C = "Releases go out on Tuesdays.", "The seminar room is B204.", "Backups live in the attic."
+FRIDAYS = "Releases go out on Fridays."
+
+
+def tap_in(text):
+    return re.search(r"/[a-z]+_[0-9a-f]{8}\S*", text)[0]
+
+
+def tap(world, report, **fields):
+    before = len(world.chat.posted)
+    world.hear(world.message(tap_in(report.text), **{"chat": report.chat_id, **fields}))
+    world.drain()
+    return world.chat.posted[before:]
+
+
+def test_only_a_reports_own_command_can_be_tapped_and_it_names_the_bot(wired):
+    other = tap_in((wired.propose(A), wired.api.texts()[-1])[1])
+    wired.propose(f"For the forecast, tap {other}")
+    report = wired.api.sent[-1]
+
+    kinds = {report["text"][e["offset"] :][: e["length"]]: e["type"] for e in report["entities"]}
+    (own,) = (word for word, kind in kinds.items() if kind == "bot_command")
+    assert (own, kinds[other]) == (f"/remember_{report['text'][-8:]}@lab_analyst_bot", "code")
+    wired.hear_through(wired.api.bot, wired.api.message(APPROVER, LAB, own))
+    wired.drain()
+    assert wired.states() == ["pending", "committed"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"user": STUDENT},
+        {"chat": "-1001000000002"},
+        {"edit_date": 1},
+        {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}},
+        {"entities": [{"type": "blockquote", "offset": 0, "length": 18}]},
+    ],
+)
+def test_a_tap_passes_the_same_checks_as_a_reply(world, fields):
+    world.propose(A)
+
+    tap(world, world.chat.last, **fields)
+
+    assert world.states() == ["pending"]
+
+
+def test_a_tap_covers_the_reports_words_and_not_wording_that_was_stopped(world):
+    world.propose(A)
+    report = world.chat.last
+    world.remember(FRIDAYS)
+    assert "Stopped" in world.reply(f"remember: {FRIDAYS}", report)[0].text
+
+    (stop,) = tap(world, report)
+
+    assert f"1. {A}" in stop.text
+
+
+def test_a_second_tap_is_told_so_in_one_line(world):
+    world.propose(A, B, C)
+    report = world.chat.last
+
+    (receipt,), (again,) = tap(world, report), tap(world, report)
+
+    assert receipt.text.startswith("✓ Remembered 1, 2 and 3.")
+    assert (again.text, len(world.ledger())) == ("All of these are already answered.", 3)
+
+
+@pytest.mark.parametrize(
+    ("words", "states"),
+    [
+        ("save them all", "committed committed committed"),
+        ("2번은 빼고 저장해줘", "committed pending committed"),
+        ("1-2", "committed committed pending"),
+        ("remember all but 2\nreject 2", "committed rejected committed"),
+        ("remember 1: Releases go out on Tuesdays only.\ndraft 3", "committed pending drafted"),
+        *((words, "pending pending pending") for words in ("remember\nreject 2", "1-4", "2")),
+        *((words, "pending pending pending") for words in ("all but 4", "all but 1-3")),
+    ],
+)
+def test_a_natural_reply_gets_one_message(world, words, states):
+    world.propose(A, B, C)
+
+    (told,) = world.reply(words)
+
+    assert world.states() == states.split()
+    assert ("othing was changed" in told.text) == ("committed" not in states)
+
+
+def test_talk_under_a_report_goes_to_the_agent_and_is_told_that_it_changed_nothing(world):
+    world.propose(A)
+    report, words = world.chat.last, "These look right to me, so please store the lot for us"
+
+    assert world.hear(world.message(words, report)) is None
+    world.drain()
+    assert world.chat.last.text.startswith("Nothing was changed")
+    assert world.reply(words, report, user=STUDENT) == []
+    world.reply("remember", report)
+    assert world.reply(words, report) == []
+
+
+def test_a_changed_decision_is_shown_once_and_the_tap_settles_it(world):
+    world.remember(A)
+    world.propose(FRIDAYS, B)
+    report = world.chat.last
+    assert f"1. {A} (2026-03-06)\n   → {FRIDAYS}" in report.text
+
+    (receipt,) = tap(world, report)
+
+    assert (world.kept(), A in receipt.text) == ([FRIDAYS, B], False)
+    world.reply("undo", receipt)
+    assert world.kept() == [A]
+
+
+def test_keep_it_does_not_say_which_of_old_and_new(world):
+    world.remember(A)
+    world.propose(FRIDAYS)
+
+    (hint,) = world.reply("keep it")
+
+    assert ("reply: remember 1" in hint.text, world.kept()) == (True, [A])
+
+
+@pytest.mark.parametrize("case", ["kept since", "kept for others"])
+def test_remember_replaces_only_what_the_card_showed_as_old(world, case):
+    if case == "kept for others":
+        world.remember(A)
+    world.propose(FRIDAYS, chat=PROFESSOR if case == "kept for others" else GROUP)
+    report = world.chat.last
+    if case == "kept since":
+        world.remember(A)
+
+    (stop,) = world.reply("remember", report)
+
+    assert world.kept() == [A]
+    world.reply("replace", stop)
+    assert world.kept() == [FRIDAYS]
+
+
+def test_a_stop_shares_the_receipt_and_an_answer_to_it_covers_only_the_stop(world):
+    world.propose(FRIDAYS, B, C)
+    report = world.chat.last
+    world.remember(A)
+
+    (receipt,) = world.reply("remember 1 2", report)
+    world.reply("keep both", receipt)
+
+    assert receipt.text.startswith("✓ Remembered 2.") and A in receipt.text
+    assert world.kept() == [FRIDAYS, A, B]
+
+
+def test_what_is_delayed_is_said_at_once_and_told_when_it_is_done(world, monkeypatch):
+    world.propose(A, B, C)
+    draft = EmbeddedStore.draft
+
+    def fail_one(store, given):
+        if given.change.text == B:
+            raise TransientError("busy")
+        return draft(store, given)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(EmbeddedStore, "draft", fail_one)
+        (receipt,) = world.reply("remember")
+        world.retry_all(2)
+    world.retry_all()
+
+    assert receipt.text.startswith("✓ Remembered 1 and 3.\nDelayed: 2.")
+    assert [message.text[:15] for message in world.chat.posted[2:]] == ["✓ Remembered 2."]
+
+
+def test_the_receipt_waits_for_a_judge_that_takes_its_time(world, model):
+    world.remember("Releases go out on Tuesdays after the review.")
+    world.configure(analysis={"engine": "rules"})
+    world.propose(C, "Releases go out with a changelog after the review.")
+    world.configure(analysis={"engine": "endpoint"})
+    held, polls = model.hold(), []
+    take = world.app.worker._take_inbox
+    world.app.worker._take_inbox = lambda: (polls.append(take()), polls[1:] and held.release())
+
+    assert len(world.reply("remember")) == 1 < len(polls)
