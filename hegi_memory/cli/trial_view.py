@@ -60,7 +60,8 @@ class View:
         engine: str,
     ) -> None:
         self._heading("HEGI Memory", "a trial in a throwaway home; nothing is sent to any chat")
-        rows = [("Input", ", ".join(found.files) + ("" if self._inv.args.paths else " (a sample)"))]
+        names = [*found.files, *(path.name for path in found.transcripts)]
+        rows = [("Input", ", ".join(names) + ("" if self._inv.args.paths else " (a sample)"))]
         if group:
             others = len(found.groups) - 1
             choice = f", one of {others + 1} (--chat-id picks)" if others else ""
@@ -68,7 +69,7 @@ class View:
             rows.append(("Chat", f"{name}{choice}: {count:,} distinct messages"))
             who = professor and f"{professor.name} ({professor.user_id}), {professor.why}"
             rows.append(("Professor", f"{who or 'nobody has a user id'}"))
-        else:
+        elif not found.transcripts:
             rows.append(("Chat", "no Telegram group in it, so there are only lessons to find"))
         rows.append(("Analysis", _ENGINES[engine]))
         self._table([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2)
