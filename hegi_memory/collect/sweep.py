@@ -82,7 +82,7 @@ def _is_command(said: Said, text: str, approvers: Collection[str]) -> bool:
     if _SLASH_COMMAND.match(text):
         return True
     command = commands.parse(text)
-    if command is None:
+    if command is None or command.is_casual:  # "10-12" may well be the answer to "when?"
         return False
     # From anyone else, "Remember: the seminar is on Tuesday" is a reminder to the group.
     return not command.wording or bool(command.report) or said.speaker_id in approvers

@@ -1,6 +1,7 @@
 """How a proposal, and what the gate found for it, is put into words."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -68,6 +69,9 @@ _DOCUMENTS = {
 _BESIDE = Phrase("To keep the old one too, reply: {both}", "예전 것도 남기려면 답장하세요: {both}")
 _MORE = Phrase("…and {count} more", "…외 {count}개")
 _LISTED = 10
+_BOOKKEEPING = re.compile(
+    r"@@.*|.(?:\*\*(?:Type|Topic key|Language|Count|Last seen):\*\* [\w/.: -]{1,60})?"
+)
 
 
 class Effect(NamedTuple):
@@ -269,6 +273,8 @@ def _change(home: Home, change: Change, language: Language) -> list[str]:
         says_more = change.text and all(change.text != target.text for target in change.targets)
         lines = [change.text] if says_more or change.op == "replace" else []
         lines += [f"{label}: {target}" for target in named]
+    if change.store.name == "error-bank":
+        lines = [line for line in lines if not _BOOKKEEPING.fullmatch(line)]
     owner = addresses.path(home, change.store.profile) if change.store.profile else home.root
     return (
         lines if owner == home.root else [*lines, _FOR(language, profile=profiles.at(owner).name)]

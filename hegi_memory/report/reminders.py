@@ -116,6 +116,7 @@ def _waiting(conn: Connection) -> list[_Waiting]:
                 select(table.c.report_id)
                 .where(table.c.state.in_(OPEN_STATES))
                 .where(table.c.candidate["optional"].as_boolean().is_not(True))
+                .where(table.c.finding["verdict"].as_string().is_distinct_from("duplicate"))
             )
         )
         .group_by(deliveries.c.report_id)

@@ -123,6 +123,18 @@ def test_a_changed_decision_is_shown_once_and_the_tap_settles_it(world):
     assert world.kept() == [A]
 
 
+def test_what_is_already_kept_is_not_shown_again_or_asked_about_later(world):
+    world.remember(A)
+    world.propose(A.upper(), B)
+
+    (receipt,) = tap(world, world.chat.last)
+    world.clock.now += 4 * 86400
+    world.run_once()
+
+    assert "Already kept, so 1 added nothing." in receipt.text and A not in receipt.text
+    assert world.chat.last is receipt
+
+
 def test_keep_it_does_not_say_which_of_old_and_new(world):
     world.remember(A)
     world.propose(FRIDAYS)

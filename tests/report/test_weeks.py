@@ -73,6 +73,12 @@ def test_a_labs_week(lab):
     assert len(world.chat.posted) == 8
 
 
+def test_what_only_reads_like_a_natural_reply_stays_in_the_talk(lab):
+    lab.talk("P: When shall we meet? // S: 10-12 // P: Keep it.")
+
+    assert lab.collect()[1:] == ["10-12", "Keep it."]
+
+
 def test_a_model_that_rewords_a_meeting_revises_nothing(lab, model):
     def minutes(decision, question):
         model.always(
