@@ -23,10 +23,5 @@ def detect(texts: Iterable[str], setting: str = "auto") -> Language:
     return "ko" if lead > 0 else "en"
 
 
-def syllables_ending_in(final: int) -> str:
-    """The Korean syllables that end in one consonant, given by its place in Unicode's table."""
-    return "".join(map(chr, range(ord("가") + final, ord("힣") + 1, 28)))
-
-
 def is_korean(text: str) -> bool:
     return re.search("[가-힣]", text) is not None

@@ -153,7 +153,9 @@ class _Reader:
         elif _is_decision(text, self._is_professor):
             self._decide(text, text)
         elif stated.ANNOUNCED.search(text):
-            self.found.append(self._claim("agenda", text, text))
+            # The topic itself may be in the next sentence.
+            onward = self._message.text[self._message.text.find(text) :].partition("\n")[0]
+            self.found.append(self._claim("agenda", one_line(onward, 300), text))
 
     def _decide(self, text: str, quote: str) -> None:
         new = self._claim("decision", _capitalised(text), quote)
