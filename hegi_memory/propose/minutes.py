@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select
 
-from hegi_memory.config.schema import Analysis
 from hegi_memory.errors import PermanentError
-from hegi_memory.extract import assemble, minutes
-from hegi_memory.extract.rules import minutes as reader
+from hegi_memory.extract import assemble
+from hegi_memory.extract.engines import extract
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
@@ -20,7 +19,7 @@ from hegi_memory.model.claims import Claim, Reading, Talk
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.minutes import ActionItem, Minutes
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.ports import Model, Step, unrecorded
+from hegi_memory.model.ports import Step, unrecorded
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal, Report
 from hegi_memory.model.sources import Evidence, Message
 from hegi_memory.propose import episodes, recorded
@@ -90,7 +89,7 @@ def _analyse(
     people = [message.text for message in messages if message.role == "person"]
     spoken = detect.detect(people or [message.text for message in messages], held.language)
     talk = Talk(messages, spoken, held.local_time, held.approvers, left)
-    reading = read(talk, rt.model(engine_name), config.analysis, step)
+    reading = extract(talk, rt.model(engine_name), config.analysis, step)
     return _Analysis(meeting_id, talk, reading, engine_name, store, count - len(left))
 
 
@@ -261,12 +260,6 @@ def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:
     added = conn.execute(select(*meetings.MESSAGE_COLUMNS).where(meetings.has_id(episode.added)))
     found = [*meetings.messages_of(conn, episode.meeting.id), *(Message(*row) for row in added)]
     return sorted(found, key=lambda message: (message.at, message.id))
-
-
-def read(talk: Talk, model: Model | None, settings: Analysis, step: Step) -> Reading:
-    if model is None:
-        return codec.load(Reading, step("read", lambda: codec.dump(reader.read(talk))))
-    return minutes.read(talk, model, settings, step)
 
 
 @hookimpl
