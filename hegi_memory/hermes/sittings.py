@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from pathlib import PureWindowsPath
+from typing import Any
 
 from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import StateDb
@@ -49,6 +51,17 @@ def read(
             part = Sitting(events, told, (span.first, span.earliest), folder, job)
             parts.setdefault((home, seen_by), []).append(part)
     return [Sittings(source.name, *place, local_time, own) for place, own in parts.items()]
+
+
+def without(episode: Sittings, is_paused: Callable[[str, float], bool]) -> Sittings:
+    """Leaves out what happened while its chat was off the record."""
+    chat = episode.audience.partition(":")[2]
+
+    def kept(events: Sequence[Any]) -> list[Any]:
+        return [event for event in events if not is_paused(chat, event.at)]
+
+    parts = [replace(p, events=kept(p.events), told=kept(p.told)) for p in episode.parts]
+    return replace(episode, parts=parts)
 
 
 def _folders(db: StateDb, ids: Sequence[str]) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """`/hegi VERB`, through the real hook and worker."""
 
+import re
+
 import pytest
 
 from hegi_memory.chat import PER_MINUTE
@@ -170,6 +172,19 @@ def test_what_is_said_in_a_pause_is_never_collected(lab):
     lab.talk("P: After.")
 
     assert lab.collect() == ["Before.", "Still before.", "After."]
+
+
+def test_no_lesson_is_taken_from_a_pause(world, operator):
+    session = operator.db.private(("Seo Yuna", PROFESSOR))
+    for verb, plant in (("pause", "zqfern"), ("resume", "zqpalm")):
+        ask(world, f"/hegi {verb}", chat=PROFESSOR)
+        operator.db.at = world.clock.now + 1
+        operator.db.row(session, "user", f"Always water the {plant} on Fridays.")
+        world.clock.now += 600
+    world.clock.now += 86400
+    world.run_once()
+
+    assert re.findall(r"zq\w+", " ".join(p.text for p in world.proposals())) == ["zqpalm"]
 
 
 def test_a_purge_erases_the_answers_that_showed_a_memory(world):

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from hegi_memory.report.tasks import wish_in
+from support.minutes import answer, claim, is_minutes_call
 from support.world import GROUP, PROFESSOR, STUDENT, Posted
 
 HOUR, DAY = 60, 1440
@@ -37,16 +38,13 @@ def say(world, text, to=None, **fields):
     before = len(world.chat.posted)
     world.hear(world.message(text, to, **fields))
     world.drain()
-    answer = "\n".join(posted.text for posted in world.chat.posted[before:])
-    print(text, answer, sep="\n>> ", end="\n\n")
-    return answer
+    return "\n".join(posted.text for posted in world.chat.posted[before:])
 
 
 @pytest.fixture
 def reminder(lab):
     lab.meet(ASSIGNED)
     (posted,) = [one for one in lab.wait(3 * DAY) if "Tasks that are due" in one.text]
-    print(posted.text)
     return posted
 
 
@@ -111,7 +109,6 @@ def test_an_approver_changes_any_by_id_and_a_revision_does_not_undo_it(lab):
 def test_long_dead_tasks_are_offered_once_and_closed_together(lab):
     lab.meet(ASSIGNED)
     (offer,) = [posted for posted in lab.wait(40 * DAY) if "Nobody has touched" in posted.text]
-    print(offer.text)
     assert reminders(lab, 24) == [] and lab.wait(8 * DAY) == []
 
     say(lab.world, "close", offer)
@@ -159,6 +156,29 @@ def test_the_terminal_adds_moves_and_reassigns(world):
     assert "gift" in say(world, "/hegi tasks", chat=PROFESSOR)
     for wrong in (["add"], ["due", added["id"], "soon"], ["assign", added["id"]]):
         assert world.hegi("actions", *wrong).status == 2
+
+
+@pytest.mark.parametrize("engine", ["rules", "endpoint"])
+def test_an_operators_own_promise_is_a_task_and_an_order_to_the_agent_is_not(
+    world, operator, model, engine
+):
+    world.configure(analysis={"engine": engine})
+    when = {"deadline": "by tomorrow", "speaker": "Seo Yuna"}
+    found = answer(
+        claim("action", "Send the invoice", "I'll send the invoice", owner="Seo Yuna", **when),
+        claim("action", "Fix the tests", "Please fix the tests", **when),
+    )
+    model.always(lambda request: found(request) if is_minutes_call(request) else {"lessons": []})
+    session = operator.db.private(("Seo Yuna", PROFESSOR))
+    for text in ("Please fix the tests by tomorrow.", "I'll send the invoice by tomorrow."):
+        operator.db.row(session, "user", text)
+    world.run_once()
+
+    (task,) = world.hegi("actions", "--json").json
+
+    assert "send the invoice" in task["title"].lower() and task["deadline"]
+    assert "invoice" in say(world, "/hegi tasks", chat=PROFESSOR)
+    assert say(world, "done", world.chat.last).startswith("✓ Done")
 
 
 def test_a_report_keeps_only_the_soon_due_and_recent_of_the_open_tasks(lab):

@@ -21,8 +21,10 @@ from hegi_memory.model import orders
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.orders import FileLessons, ReadSessions
 from hegi_memory.model.ports import Step, unrecorded
+from hegi_memory.propose import promises
 from hegi_memory.propose.lessons import digest, sightings
-from hegi_memory.records import problems
+from hegi_memory.propose.promises import Promise
+from hegi_memory.records import actions, meetings, problems
 from hegi_memory.runtime import Runtime
 
 _LAST_DIGEST = "lessons.digest_at"
@@ -30,8 +32,13 @@ _NEXT_TRY_SECONDS = 3600
 _BATCH_ROWS = 5000
 
 
-def learn(rt: Runtime, order: ReadSessions, step: Step = unrecorded) -> Iterator[Lesson]:
+def learn(
+    rt: Runtime, order: ReadSessions, step: Step = unrecorded, tasks: list[Promise] | None = None
+) -> Iterator[Lesson]:
+    """What the operator promised to do is added to `tasks`."""
     model, source, config = rt.model(order.engine), order.source, rt.config
+    with rt.db.read() as conn:
+        is_paused = meetings.off_the_record(conn, rt.conversations)
     for batch in _batches(order):
         with open_state(
             rt.path(source.path), traceless=source.is_foreign, dry=rt.db.readonly
@@ -39,7 +46,9 @@ def learn(rt: Runtime, order: ReadSessions, step: Step = unrecorded) -> Iterator
             episodes = sittings.read(
                 db, source, batch.spans, rt.conversations.approvers, config.local_time, bool(model)
             )
-        for episode in episodes:
+        for episode in (sittings.without(one, is_paused) for one in episodes):
+            if tasks is not None:
+                tasks += promises.made_in(rt, episode, model, step)
             learnt = extract(episode, model, config.analysis, step)
             if learnt.dropped:
                 rt.log.info("a model's lessons failed these checks: %s", dict(learnt.dropped))
@@ -89,10 +98,16 @@ def _read(rt: Runtime, run: Run[Any], order: ReadSessions) -> None:
     for number, batch in enumerate(_batches(order), 1):
         if not run.is_done(name := f"read {order.source.name} {number}"):
             try:
-                found = list(learn(rt, batch, run.step))
+                found = list(learn(rt, batch, run.step, tasks := list[Promise]()))
             except InputError as error:  # most often a lock, and these rows are only ours
                 raise HegiError(str(error)) from None
-            run.transaction(name, partial(sightings.add, found=found))
+            run.transaction(name, partial(_keep, found, tasks))
+
+
+def _keep(found: list[Lesson], tasks: list[Promise], conn: Connection) -> None:
+    sightings.add(conn, found)
+    for task in tasks:
+        actions.add(conn, *task, by="session")
 
 
 def _sweep(rt: Runtime, run: Run[ReadSessions]) -> None:
