@@ -212,8 +212,8 @@ def check(
         is_unchecked = found.verdict == "novel" and not is_empty
         return replace(found, unchecked=True, nearest=nearest) if is_unchecked else found
     # A close one that the judge leaves out goes to the person. It need only speak of the first few.
-    rest = {n.memory.id: n._replace(closeness=0) for n in (*near, *wider)}
-    near = near[:_NEIGHBOURS]
+    rest = {n.memory.id: n._replace(closeness=0) for n in (*wider, *near)}
+    near = [neighbour for neighbour in near if neighbour.closeness >= CLOSE][:_NEIGHBOURS]
     near += [other for other in rest.values() if all(other.memory != n.memory for n in near)]
     judged = judge(model, claim, [n.passage for n in near]) if near else {}
     return _verdict(near, judged, siblings)

@@ -43,7 +43,10 @@ _RAREST = 48
 _UNSEEN = 50
 # BM25's two. A claim is one sentence, so repeats and length say less than in a document.
 _SATURATION, _LENGTH, _USUAL_LENGTH = 0.9, 0.3, 14
-_CUE, _CUE_RARITY, _CUE_CAND = 0.6, 0.5, 0.7
+# A store of passages, which have more terms than this, gets the usual weight of length.
+_PASSAGE, _PASSAGE_LENGTH = 60, 0.75
+# What a cue counts for beside a word of the text: in the score, and against the word's rarity.
+_CUE, _CUE_RARITY = 0.6, 0.5
 _SUBJECT_BONUS, _PHRASE_BONUS = 0.2, 0.2
 _FUSION = {"standout": 2.5, "echo": 2.5}
 _FUSED_SUBJECT = 0.25
@@ -89,7 +92,7 @@ def rank(
     scored = []
     for number, words, is_equal, _, hints in found:
         held, cues = words.split(), hints.split()
-        has_subject = next(of_substance(held), "") in asked.weights
+        has_subject = len(held) < _PASSAGE and next(of_substance(held), "") in asked.weights
         score = asked.score(held, cues) * (1 + _SUBJECT_BONUS * has_subject)
         if meaning := meanings.get(number):
             score += sum(weight * meaning[name] for name, weight in _FUSION.items())
@@ -140,7 +143,8 @@ class _Query:
 
     def score(self, held: list[str], cues: list[str]) -> float:
         """BM25, and a little for neighbours in the query that are close in the memory too."""
-        damping = _SATURATION * (1 - _LENGTH + _LENGTH * len(held) / self._usual)
+        length = _LENGTH if self._usual < _PASSAGE else _PASSAGE_LENGTH
+        damping = _SATURATION * (1 - length + length * len(held) / self._usual)
         common, score = self.weights.keys() & held, 0.0
         for term in sorted(common | (self.weights.keys() & cues)):
             count = held.count(term) + _CUE * cues.count(term)
