@@ -45,7 +45,7 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
     if not _is_from_an_approver(rt, heard) or _is_a_copy(rt, conn, heard, said):
         return {"accepted": [], "answer": ""}
     report = proposals.get_report(conn, heard.report)
-    language = report.language if report else notices.usual_language(rt, conn)
+    language = report.language if report else notices.usual_language(rt, conn, reply.chat_id)
     accepted: list[str] = []
     declined = 1
     try:

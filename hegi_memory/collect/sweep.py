@@ -57,13 +57,13 @@ def admit(
     messages, silent = [], set(hushed)
     for said, text in zip(batch, redact_all(list(map(clean, texts))), strict=True):
         if said.role == "agent":
-            if silent and said.source in silent:
+            if silent and _turn(said) in silent:
                 continue
         elif _MAYBE_COMMAND.match(text) and _is_command(said, text, approvers):
-            silent.update([said.source] if said.addressed else [])
+            silent.update([_turn(said)] if said.addressed else [])
             continue
         elif silent and said.addressed:
-            silent.discard(said.source)
+            silent.discard(_turn(said))
         if not text or ("·" in text and commands.report_in(text)):
             continue
         if text is not said.text or said.quoted or (renamed and said.speaker in renamed):
@@ -71,6 +71,11 @@ def admit(
             said = said._replace(text=text, speaker=speaker, quoted=redact(clean(said.quoted)))
         messages.append(said)
     return Admitted(messages, oversized, sorted(silent))
+
+
+def _turn(said: Said) -> str:
+    """An agent answers in several groups at once."""
+    return f"{said.source} {said.chat_id}"
 
 
 def _shown(name: str) -> str:

@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from pathlib import PureWindowsPath
 from typing import Any
 
+from hegi_memory.errors import InputError
 from hegi_memory.hermes import history
-from hegi_memory.hermes.conversations import StateDb
+from hegi_memory.hermes.bots import Bot
+from hegi_memory.hermes.conversations import Session, StateDb
 from hegi_memory.language import names
 from hegi_memory.model import audience
+from hegi_memory.model.audience import TELEGRAM
+from hegi_memory.model.conversations import Conversations
 from hegi_memory.model.lessons import Event, Sitting, Sittings, Source, Span, Utterance
 
 # An error may have been met before the last sweep, and fixed after it.
@@ -21,18 +25,13 @@ _CALLED = re.compile(r"@(?P<handle>\w+)|(?P<name>\w+?)(?: ?[씨님]|[아야])?[,
 
 
 def read(
-    db: StateDb,
-    source: Source,
-    spans: Sequence[Span],
-    approvers: Collection[str],
-    local_time: Callable[[float], datetime],
-    answers: bool,
+    db: StateDb, source: Source, spans: Sequence[Span], chats: Conversations, answers: bool
 ) -> list[Sittings]:
     """Without `answers`, the agent's words are read only where they show who is meant."""
     ids = [span.session for span in spans]
     sessions, folders = history.sessions_of(db, ids), _folders(db, ids)
     operators = cache(
-        lambda profile: set(approvers) or history.operators(history.chats(db, profile), ())
+        lambda profile: set(chats.approvers) or history.operators(history.chats(db, profile), ())
     )
     parts: dict[tuple[str, str], list[Sitting]] = {}
     for span in spans:
@@ -43,14 +42,26 @@ def read(
         # Not even the tool rows of somebody else's private chat are the approver's to read.
         if audience.person_of(seen_by) in ("", *known):
             # In a group it takes an approver, since nobody else is known to be the operator.
-            known = known if audience.person_of(seen_by) else set(approvers)
+            known = known if audience.person_of(seen_by) else set(chats.of(seen_by).approvers)
+            # No row of a shared thread has an id, but where one person may write, it is theirs.
+            if session.shared and session.source != TELEGRAM and session.user_id in known:
+                known = known | {""} if session.user_id in _sole_users(db, session) else known
             wider = history.lead_up(db, span, _LEAD_UP_ROWS)
             events = history.events(db, session, wider, known, answers or session.shared)
             told = _told(events, span, session.is_group)
             folder, job = folders.get(session.id, ""), history.cron_job(session)
             part = Sitting(events, told, (span.first, span.earliest), folder, job)
             parts.setdefault((home, seen_by), []).append(part)
-    return [Sittings(source.name, *place, local_time, own) for place, own in parts.items()]
+    return [
+        Sittings(source.name, home, seen_by, chats.of(seen_by).local_time, own)
+        for (home, seen_by), own in parts.items()
+    ]
+
+
+def _sole_users(db: StateDb, session: Session) -> list[str]:
+    with suppress(InputError):
+        return [] if session.profile else Bot.of(db.path.parent).sole_users
+    return []
 
 
 def without(episode: Sittings, is_paused: Callable[[str, float], bool]) -> Sittings:

@@ -128,9 +128,9 @@ def as_recorded(text: str) -> str:
     return TAP.sub(r"/\1_\2", LAST_HINT.sub("/hegi", without_repeat_mark(text)))
 
 
-def usual_language(rt: Runtime, conn: Connection) -> Language:
-    """For a message that belongs to no conversation."""
-    if rt.config.language != "auto":
-        return rt.config.language
+def usual_language(rt: Runtime, conn: Connection, chat_id: str = "") -> Language:
+    """For a message that belongs to no report."""
+    if (asked := rt.conversations.at(chat_id).language) != "auto":
+        return "ko" if asked == "ko" else "en"
     latest = select(reports.c.body["language"].as_string()).order_by(reports.c.created_at.desc())
     return "ko" if conn.scalar(latest.limit(1)) == "ko" else "en"

@@ -82,7 +82,7 @@ def learn(cases: list[Case], analysis: dict[str, str]) -> tuple[list[list[str]],
         with closing(open_runtime(home, readonly=True)) as rt, open_state(path) as state:
             spans, _ = sessions.advance(state, None, 0)
             source, model = Source("bench", str(path), {"": folder}), rt.model(rt.engine)
-            for episode in sittings.read(state, source, spans, (), rt.config.local_time, True):
+            for episode in sittings.read(state, source, spans, rt.conversations, True):
                 learnt = extract(episode, model, rt.config.analysis, unrecorded)
                 dropped.update(learnt.dropped)
                 for lesson in (one for one in learnt.claims if one.kind != "steering"):

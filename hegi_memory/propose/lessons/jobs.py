@@ -43,9 +43,7 @@ def learn(
         with open_state(
             rt.path(source.path), traceless=source.is_foreign, dry=rt.db.readonly
         ) as db:
-            episodes = sittings.read(
-                db, source, batch.spans, rt.conversations.approvers, config.local_time, bool(model)
-            )
+            episodes = sittings.read(db, source, batch.spans, rt.conversations, bool(model))
         for episode in (sittings.without(one, is_paused) for one in episodes):
             if tasks is not None:
                 tasks += promises.made_in(rt, episode, model, step)
