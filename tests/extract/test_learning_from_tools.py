@@ -223,7 +223,7 @@ def test_a_skill_that_was_pinned_after_the_proposal_is_left_alone(world, operato
     operator.digest()
     protect(operator, ".usage.json")
 
-    (answer,) = world.reply("remember")
+    answer, _ = world.reply("remember")
 
     assert "pinned" in answer.text and path.read_text() == DEPLOY
-    assert [p.change.store.name for p in operator.digest()] == ["memory"]
+    assert [p.change.store.name for p in world.proposals("pending")] == ["memory"]

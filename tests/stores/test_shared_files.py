@@ -292,11 +292,10 @@ def test_a_file_that_filled_up_since_is_read_again_and_proposed_with_room(world,
     operator.digest()
     operator.write("memory", "x" * 2190)
 
-    (answer,) = world.reply("remember")
+    answer, again = world.reply("remember")
     assert "does not fit" in answer.text and operator.entries("memory") == ["x" * 2190]
 
-    operator.digest()
-    world.reply("remember")
+    world.reply("remember", again)
     assert world.states() == ["superseded", "committed"]
     assert (operator.entries("memory"), world.kept()) == ([UV], ["x" * 2190])
 

@@ -300,6 +300,18 @@ def test_unreported_talk_is_reported_whatever_its_time_column_holds(world, old, 
     assert [p.change.text for p in world.proposals()] == [ZOTERO]
 
 
+@pytest.mark.parametrize(("settings", "is_full"), [({}, True), ({"style": "brief"}, False)])
+def test_a_migrated_home_keeps_its_parts_unless_it_asks_for_brief(world, old, settings, is_full):
+    old.talk(f"Decision: {TUESDAYS}")
+    world.configure(reports=settings, episode={"minimum_agents": 0, "minimum_messages": 1})
+    migrate(world)
+    world.clock.now += 3600
+
+    world.run_once()
+
+    assert (len(world.chat.posted) > 1, len(world.proposals())) == (is_full, 1)
+
+
 def test_nothing_is_sent_once_telegram_is_turned_off(world, old):
     old.meeting("first", TUESDAYS, sent=2, status="failed")
     old.approval("first", "pending")

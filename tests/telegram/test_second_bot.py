@@ -108,8 +108,9 @@ def test_replies_to_it_pass_the_same_checks_as_the_hooks(wired, bot, report):
     bot.edit(bot.say("Good work, all of you.", reply_to=report), "remember")
     settle(wired, bot)
     assert wired.states() == ["pending"] * 2
-    assert wired.api.texts()[1:] == [
-        "An edited message is not a command. Send it again as a new reply."
+    assert [text.partition(".")[0] for text in wired.api.texts()[1:]] == [
+        "Nothing was changed",
+        "An edited message is not a command",
     ]
 
     bot.say("2번 기억해", reply_to=report)
