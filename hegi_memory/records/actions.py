@@ -119,12 +119,11 @@ def is_owner(conn: Connection, task: Task, person: str, called: str) -> bool:
     spoke = select(messages.c.speaker, messages.c.speaker_id).filter_by(chat_id=task.chat_id)
     spoke = spoke.where(messages.c.speaker_id != "").group_by("speaker", "speaker_id")
     known = conn.execute(spoke.order_by(func.min(messages.c.at))).all()
-    bearers = {called: person} | {row.speaker: row.speaker_id for row in reversed(known)}
+    bearers = {called or person: person} | {row.speaker: row.speaker_id for row in reversed(known)}
     among = [row.speaker for row in known]
     return any(
         bearers.get(names.find(owner, among) or names.find(owner, [*among, called])) == person
         for owner in task.item.owners
-        if called
     )
 
 

@@ -91,7 +91,7 @@ def asked(message: Any, question: Question) -> tuple[str, str, Any] | None:
     if reply is None or reply.flaw == "edited":
         return None
     bot = getattr(message.get_bot(), "username", "") if reply.bot_id else ""
-    return questions.letter(question, reply, message.from_user.full_name, bot)
+    return questions.letter(question, reply, message.from_user.full_name or reply.user_id, bot)
 
 
 def place_of(message: Any) -> Place:
