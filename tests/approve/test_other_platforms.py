@@ -114,3 +114,14 @@ def test_a_refusal_is_a_dead_letter_that_quotes_nothing(world, connect):
 
     assert "slack refused the message (not_in_channel)" in dead.error
     assert "seminar" not in dead.error
+
+
+def test_tasks_are_asked_for_and_closed_on_another_platform(world, connect):
+    adapter = connect("signal")
+    world.hegi("actions", "add", "Book the room", "--owner", "Dana", "--for", "signal:C1")
+
+    hear(world, "signal", "/hegi tasks", user="U2")
+    hear(world, "signal", "done", user="U2", number="m2", to="1", quote=adapter.sent[-1])
+
+    assert "✓ Done\nDana: Book the room" in adapter.sent[-1]
+    assert world.hegi("actions", "--json").json == []
