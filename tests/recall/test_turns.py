@@ -296,10 +296,10 @@ def test_a_slow_index_costs_the_block_and_the_memory_comes_later(world, monkeypa
     world.configure(recall={"timeout_seconds": 0.05})
     release, search, stuck = threading.Event(), Index.search, []
 
-    def slow(*args):
+    def slow(*args, **more):
         stuck.append(threading.current_thread())
         release.wait()
-        return search(*args)
+        return search(*args, **more)
 
     monkeypatch.setattr(Index, "search", slow)
     agent, before = Agent(world.home), set(threading.enumerate())

@@ -136,7 +136,7 @@ def test_only_an_approver_of_that_place_teaches_on_discord(world, db, kind, user
     [
         f"[Recent channel messages]\n[Eli] {RULE}\n\n[New message]\n",
         f"[Recent channel messages]\n[Eli] x\n\n[New message]\n{RULE}\n\n[New message]\n",
-        f"[Thread context — prior messages in this thread:]\nEli: {RULE}\n[End of thread context]\n\n",
+        f"[Thread context — prior messages:]\nEli: {RULE}\n[End of thread context]\n\n",
     ],
 )
 def test_what_others_said_before_is_not_the_senders(before):
