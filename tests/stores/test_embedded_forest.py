@@ -1,11 +1,16 @@
 """The embedded forest is one that Memory Forest accepts, so that a user can move either way."""
 
+import html
 import stat
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Candidate
+from hegi_memory.stores.forest import document
 from support.forests import REAL, assert_real_forest, needs_real, real
 
 TUESDAYS, FRIDAYS = "Releases go out on Tuesdays.", "Releases go out on Fridays."
@@ -52,3 +57,22 @@ def test_every_file_and_folder_is_private(world):
     modes = {(p.is_dir(), stat.S_IMODE(p.stat().st_mode)) for p in world.home.data.rglob("*")}
 
     assert modes == {(True, 0o700), (False, 0o600)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Use <script>alert(1)</script> nowhere.", r"See \<img src=//x.test/a> and ![a](//x.test/b)."],
+)
+def test_a_viewer_shows_html_and_images_as_text_and_recall_gives_the_words(world, text):
+    memory = world.remember(text)
+
+    page = MarkdownIt().render((world.home.forest / memory.path).read_text("utf-8"))
+
+    assert "<script" not in page and "<img" not in page
+    assert html.escape(text, quote=False) in page
+    assert memory.text == text
+
+
+@given(st.text(r"<!-[]\a/ "))
+def test_escaping_loses_nothing(text):
+    assert document.unescape(document.escape(text)) == text

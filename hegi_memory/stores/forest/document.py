@@ -22,6 +22,8 @@ _LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _LINK_LINE = re.compile(r"^(?:[-*] |[^\n:\[]{1,24}: )?\[\[\.\./[^\]\n]+\]\][ \t]*(?:\n|\Z)", re.M)
 # The hash of the hint that `memory-forest init` leaves in the top file. It is no memory.
 _STARTER = "2ca0b73c167b4b5b"
+# The place before a tag, or inside an image's `![`, with the backslashes that stand there.
+_LIVE = re.compile(r"(?<!\\)((?<=!)\\*(?=\[)|\\*(?=<[A-Za-z/?]|<![A-Za-z]))")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 # What an editor puts on a text without changing its words: a line that is only a link, a tag,
 # a block's id, link brackets, bold, a highlight, and a backslash before a sign.
@@ -33,12 +35,15 @@ _MARK = re.compile(
 
 
 def escape(text: str) -> str:
-    """Keep text from being read as a link or as our marker. Markdown shows it unchanged."""
-    return re.sub(r"\[(?=\\*\[)|<(?=\\*!--)", r"\g<0>\\", text)
+    """Keep text from being read as a link, HTML, an image or our marker."""
+    return _LIVE.sub(r"\1\1\\", re.sub(r"\[(?=\\*\[)|<(?=\\*!--)", r"\g<0>\\", text))
 
 
 def unescape(text: str) -> str:
-    return re.sub(r"(\[)\\(?=\\*\[)|(<)\\(?=\\*!--)", r"\1\2", text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    text = _LIVE.sub(lambda run: run[1][: len(run[1]) // 2] if len(run[1]) % 2 else run[1], text)
+    return re.sub(r"(\[)\\(?=\\*\[)|(<)\\(?=\\*!--)", r"\1\2", text)
 
 
 def parse(path: str, content: str) -> Memory | None:
