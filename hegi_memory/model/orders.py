@@ -163,6 +163,12 @@ class Reindex(Order, kind="reindex", priority=Priority.REPORT, on_request=True):
     """Rebuild the search index."""
 
 
+class WriteCues(Order, kind="cues"):
+    """Have a model write cues for some of the memories that have none."""
+
+    engine: str
+
+
 class BackUp(Order, kind="backup", priority=Priority.REPORT, on_request=True):
     """Take a full backup."""
 

@@ -26,12 +26,6 @@ _CUED, _CUES_FAILED = "cues_through", "cues_failed"
 _FEW, _AFTER_FAILURE_SECONDS = 8, 3600
 
 
-class WriteCues(orders.Order, kind="cues"):
-    """Have a model write cues for some of the memories that have none."""
-
-    engine: str
-
-
 def _tend(rt: Runtime) -> bool:
     if not rt.config.memory.enabled:
         return False
@@ -101,8 +95,8 @@ def _plan_cues(rt: Runtime) -> None:
     with rt.db.write() as conn:
         if is_done:
             marks.put(conn, _CUED, head)
-        elif not queue.unfinished(conn, WriteCues):
-            queue.enqueue(conn, WriteCues(rt.engine), rt.clock())
+        elif not queue.unfinished(conn, orders.WriteCues):
+            queue.enqueue(conn, orders.WriteCues(rt.engine), rt.clock())
 
 
 def _uncued(rt: Runtime) -> list[Memory]:
@@ -114,7 +108,7 @@ def _uncued(rt: Runtime) -> list[Memory]:
         return list(islice(filter(is_approved, bare), cues.BATCH))
 
 
-def _write_cues(rt: Runtime, run: Run[WriteCues]) -> int:
+def _write_cues(rt: Runtime, run: Run[orders.WriteCues]) -> int:
     """Nobody is told of a failure: a memory with no cues is still found by its words."""
     due = _uncued(rt)
     for batch in (due, due[:_FEW]) if due[_FEW:] else (due,):
@@ -132,6 +126,9 @@ def _write_cues(rt: Runtime, run: Run[WriteCues]) -> int:
 
 
 SERVICE = Service[Runtime](
-    workflows=(Workflow(orders.Reindex, _reindex, attempts=2), Workflow(WriteCues, _write_cues)),
+    workflows=(
+        Workflow(orders.Reindex, _reindex, attempts=2),
+        Workflow(orders.WriteCues, _write_cues),
+    ),
     duties=(Duty("search", _tend), Duty("cues", _plan_cues)),
 )
