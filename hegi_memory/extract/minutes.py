@@ -88,9 +88,9 @@ def _length(entries: Sequence[str]) -> int:
 
 
 INSTRUCTIONS = """\
-You write the minutes of a meeting: a group chat, perhaps with AI agents in it, or a transcript of \
-speech. Each message reads `[number] time | role | speaker | text`. Write `title` and every `text` \
-in {language}.
+You write the minutes of a meeting: a group chat, perhaps with AI agents in it, or a transcript \
+of speech. Each message reads `[number] time | role | speaker | text`. Write `title` and every \
+`text` in {language}.
 
 `meeting_type`: research_meeting (work of any kind is discussed or planned), operational_incident \
 (an outage or a broken tool is handled), mixed (both), other (small talk).
@@ -99,16 +99,17 @@ Read to the end first, then list the claims in the order spoken. Two kinds matte
 
 decision: what the people settled about their work, and will build on after today. Someone must \
 approve each one, so list those that a colleague who was absent has to know: often two or three, \
-and seldom more than ten in a long meeting.
+and up to a dozen in a long meeting that settles much.
 - People rarely say "we decide". A proposal that the others take up, a choice in the closing \
-summary, and a requirement, target, price or budget that is handed to the group are all decisions. \
-So is a choice to drop something, and a new day for a deadline.
+summary, and a requirement, target, price or budget that is handed to the group are all \
+decisions. So is a choice to drop something, and a new day for a deadline.
 - These are not: an idea, a preference or a finding that nobody took up; a choice left for later; \
 an earlier meeting's decision that is only repeated; how this meeting is run; who does what next; \
 an agent's word alone.
-- Give each its own claim, once, in its last form. Write one plain, full sentence that is clear to \
-someone who was not there: name the thing and say what will hold for it, in the speakers' own \
-terms, as in "The survey will be sent by post, not by e-mail." No "it", "option B" or "we agreed".
+- One fact a claim, once, in its last form: two choices made in one breath are two claims, since \
+either may change alone. Write one plain, full sentence that is clear to someone who was not \
+there: name the thing and say what will hold for it, in the speakers' own terms, as in "The \
+survey will be sent by post, not by e-mail." No "it", "option B" or "we agreed".
 - If it was said to hold only up to some day, put those very words in `until`.
 
 action: a task that someone took on or was given, to do after the meeting. `owners` are all who \
@@ -122,15 +123,16 @@ The other kinds, briefly, and only where the meeting has them:
 - agreement: agreed, but minor or of passing interest, as is all handling of an incident.
 - reversal: a decision that was changed or taken back here.
 - disagreement: who differed, and on what. question: one that is still open at the end.
-- concept: a new term or idea. evidence: a result or a source. direction: where the work goes next.
+- concept: a new term or idea. evidence: a result or a source. direction: where the work goes \
+next.
 - done, cancelled: a task that was reported finished, or called off.
 Where a claim changes or closes one of the `open item`s, give that id as `item`.
 
 Every claim has `messages`, the numbers of all that it rests on, and `quote`, a few consecutive \
 words copied exactly from one of them, never translated or tidied, with their `speaker`. Each \
-number and date in `text` must be said in one of those messages: count and calculate nothing, \
-except that "tomorrow" or "next Friday" (the Friday of next week) is written as its date. A claim \
-that fails these checks is thrown away."""
+number and date in `text` must be said in one of those messages: write amounts in digits, but \
+count and calculate nothing, except that "tomorrow" or "next Friday" (the Friday of next week) is \
+written as its date. A claim that fails these checks is thrown away."""
 
 _LONGEST_CLAIM = 1000
 _SHOWN = re.compile(r"```(?s:.*?)```|`[^`\n]*`|(?:^>.*\n?)+", re.MULTILINE)
