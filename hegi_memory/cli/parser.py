@@ -1,23 +1,63 @@
 """The one parser behind `hegi` and `hermes hegi`."""
 
 import argparse
+import re
 from datetime import date
-from typing import TYPE_CHECKING, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from hegi_memory import __version__
+
+_DAILY = ("try", "status", "review", "recall", "remember", "meetings", "actions", "view")
+# What other programs call our commands.
+_MEANT = {
+    "search find query ask": "recall",
+    "list ls show memories": "journey proposals meetings actions",
+    "tasks todo": "actions",
+    "add save": "remember",
+    "delete remove rm": "forget",
+    "approve reject pending": "review",
+    "init install config": "setup",
+}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--version", action="version", version=f"hegi-memory {__version__}")
     add_home(parser, None)
-    commands = parser.add_subparsers(dest="hegi_command", metavar="COMMAND", required=True)
-    _for_meetings(commands)
-    _for_proposals(commands)
-    _for_recall(commands)
-    _for_lessons(commands)
-    _for_fleet(commands)
-    _for_safety(commands)
-    _for_operations(commands)
+    parser.usage = "%(prog)s [--runtime-home DIR] COMMAND ..."
+    commands = parser.add_subparsers(dest="hegi_command", prog=parser.prog, help=argparse.SUPPRESS)
+    groups: dict[str, tuple[str, ...]] = {"Every day": _DAILY}
+    for heading, add in (
+        ("Meetings and proposals", _for_meetings),
+        ("Memories", _for_recall),
+        ("Lessons and sessions", _for_lessons),
+        ("Profiles", _for_fleet),
+        ("Checking and repairing", _for_safety),
+        ("Installing", _for_operations),
+    ):
+        listed = {*_DAILY, *commands.choices}
+        add(commands)
+        groups[heading] = tuple(name for name in commands.choices if name not in listed)
+    lines = [parser.description or ""]
+    for heading, names in groups.items():
+        lines += [f"\n{heading}:", *(f"  {n:<12} {commands.choices[n].description}" for n in names)]
+    parser.description, parser.formatter_class = "\n".join(lines), argparse.RawTextHelpFormatter
+    parser.epilog = "`%(prog)s COMMAND --help` explains one command."
+    parser.set_defaults(hegi_parser=parser)
+    # Hermes makes the parser, so it cannot be a subclass.
+    vars(parser)["error"] = partial(_refuse, parser, list(commands.choices))
+
+
+def _refuse(parser: argparse.ArgumentParser, names: list[str], message: str) -> NoReturn:
+    from difflib import get_close_matches  # every `hermes` command loads this module
+
+    if unknown := re.search(r"invalid choice: (.(.*?).) \(choose", message):
+        word = unknown[2].lower()
+        meant = [ours.split() for theirs, ours in _MEANT.items() if word in theirs.split()]
+        near = meant[0] if meant else get_close_matches(word, names, cutoff=0.7)
+        advice = " or ".join(f"`{parser.prog} {name}`" for name in near or ["--help"])
+        parser.exit(2, f"{parser.prog}: there is no command {unknown[1]}. Try {advice}.\n")
+    argparse.ArgumentParser.error(parser, message)
 
 
 def build() -> argparse.ArgumentParser:
@@ -38,7 +78,7 @@ def command(commands: Commands, name: str, summary: str, handler: str) -> argpar
 
     The function takes an `Invocation` and returns the exit status.
     """
-    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser = commands.add_parser(name, description=summary, allow_abbrev=False)
     parser.set_defaults(hegi_handler=handler)
     add_home(parser, argparse.SUPPRESS)
     parser.add_argument("--json", action="store_true", help="print one JSON value")
@@ -58,7 +98,7 @@ def dry_run_or(parser: argparse.ArgumentParser, flag: str, summary: str) -> None
 
 
 def _for_meetings(commands: Commands) -> None:
-    summary = "take a conversation all the way to a recalled memory, in a throwaway home"
+    summary = "see it work on a sample, or on your own conversations"
     parser = command(commands, "try", summary, "cli.trial:run")
     parser.add_argument(
         "paths",
@@ -104,8 +144,6 @@ def _for_meetings(commands: Commands) -> None:
     _for_chat(parser, "with add: the chat whose task it is (default: only the approvers see it)")
     parser.add_argument("--all", action="store_true", help="list closed items too")
 
-
-def _for_proposals(commands: Commands) -> None:
     command(commands, "status", "what is waiting, and what is wrong", "cli.status:status")
 
     parser = command(commands, "proposals", "list the proposals", "cli.proposals:list_proposals")
@@ -133,6 +171,20 @@ def _for_recall(commands: Commands) -> None:
 
     parser = command(commands, "why", "show where a memory came from", "cli.memories:why")
     parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")
+
+    parser = command(commands, "edit", "reword a memory or a skill", "cli.revise:edit")
+    parser.add_argument("id", metavar="ID", help=_ID)
+    parser.add_argument(
+        "words", metavar="TEXT", nargs="*", help="default: $EDITOR, or standard input in a pipe"
+    )
+    parser.add_argument("--text", help="the new text, as one argument")
+    parser.add_argument("--file", help="take the new text from this file")
+
+    parser = command(commands, "forget", "archive a memory or a skill", "cli.revise:forget")
+    parser.add_argument("id", metavar="ID", help=_ID)
+    parser.add_argument(
+        "--purge", action="store_true", help="also erase its text, backups included; no undo"
+    )
 
     parser = command(commands, "remember", "keep something, in your words", "cli.revise:remember")
     parser.add_argument("words", nargs="+", metavar="TEXT", help="what to keep")
@@ -204,20 +256,6 @@ def _for_fleet(commands: Commands) -> None:
     parser = command(commands, "journey", summary, "cli.memories:journey")
     _profiles(parser, "all, and the forest")
     parser.add_argument("--graph", action="store_true", help="show what is linked to what")
-
-    parser = command(commands, "edit", "reword a memory or a skill", "cli.revise:edit")
-    parser.add_argument("id", metavar="ID", help=_ID)
-    parser.add_argument(
-        "words", metavar="TEXT", nargs="*", help="default: $EDITOR, or standard input in a pipe"
-    )
-    parser.add_argument("--text", help="the new text, as one argument")
-    parser.add_argument("--file", help="take the new text from this file")
-
-    parser = command(commands, "forget", "archive a memory or a skill", "cli.revise:forget")
-    parser.add_argument("id", metavar="ID", help=_ID)
-    parser.add_argument(
-        "--purge", action="store_true", help="also erase its text, backups included; no undo"
-    )
 
     parser = command(commands, "view", "write one HTML page of everything", "cli.memories:view")
     parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
