@@ -1,7 +1,7 @@
 """What can be looked up. Nothing is given that the viewer may not see, and nothing changes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -38,6 +38,8 @@ class Held:
     report: Report | None = None
     proposals: Sequence[Proposal] = ()
     files: Sequence[str] = ()
+    said: dict[int, str] = field(default_factory=dict)
+    """The text of each of its messages that is still kept."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ class Queries:
             if not (report and report.minutes):
                 return Held(summary)
             listed = self.readable(proposals.of_report(conn, report.id))
-        return Held(summary, report, listed, list(map(str, archive.files(self.rt, report))))
+            said = {one.id: one.text for one in meetings.messages_of(conn, report.subject)}
+        return Held(summary, report, listed, list(map(str, archive.files(self.rt, report))), said)
 
     def last_minutes(self, here: Destination) -> Report | None:
         """Those that were sent there lately, or else the last of all."""

@@ -54,16 +54,21 @@ def _minutes(inv: Invocation, report: Report, held: Held) -> None:
     document = archive.document(report, listed)
     for entry, proposal in zip(document["proposals"], listed, strict=True):
         entry["state"] = proposal.state
+    for entry in document["cited_messages"]:
+        entry["text"] = filing.safe(held.said.get(entry["id"], ""))
     inv.emit({**summary, **document, "report": report.id, "archive": files})
     if inv.json:
         return
     cited = [
-        "m{id}  {time}  {speaker} ({source} {message_id})  {link}".format(**c, time=c["at"][11:16])
+        "m{id}  {time}  {speaker} ({source} {message_id})  {link}".format(
+            **c, time=c["at"][11:16]
+        ).rstrip()
+        + f"\n    {one_line(c['text'], 600) or '(its text is no longer kept)'}"
         for c in document["cited_messages"]
     ]
     closing = {
         f"Proposals of {report.id}": [f"{p.number}. [{p.state}] {p.text}" for p in listed],
-        "Cited messages": [line.rstrip() for line in cited],
+        "Cited messages": cited,
         "Archived as": files,
     }
     blocks = ["\n".join([heading, *lines]) for heading, lines in closing.items() if lines]

@@ -169,3 +169,23 @@ def test_an_unreadable_file_is_named_and_the_rest_are_indexed(world, context):
 
     assert (done.status, done.json["files"]) == (1, 1)
     assert "bad.md, line 1" in done.err
+
+
+@pytest.mark.parametrize(
+    "chatter", ["ugh yeah", "haha ok thanks", "아 네 그러게요", "hm, so annoying"]
+)
+def test_a_packet_repeats_no_message_and_takes_no_chatter_for_a_task(world, operator, chatter):
+    db, session = operator.db, operator.db.session("s")
+    asked = ["Upgrade the billing database.", "Now rotate the staging certificates."]
+    for words in asked:
+        db.row(session, "user", words)
+        operator.runs(session, "make", "ok")
+        db.answer("That took a while.", session=session)
+        db.row(session, "user", chatter)
+        db.answer("Indeed.", session=session)
+
+    out = world.hegi("rebuild", "--session", "s").out
+
+    parts = by_heading(out)
+    assert [parts["Task ledger"], parts["Active intent"]] == [f"- {words}" for words in asked]
+    assert [out.count(words) for words in (*asked, chatter)] == [2, 2, 1]

@@ -14,9 +14,11 @@ from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.recall import lookup
 from hegi_memory.records import audiences
+from hegi_memory.records.filing import safe
 from hegi_memory.runtime import Runtime
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.profile import bank
+from hegi_memory.util.text import one_line
 
 OPENING, CLOSING = "[CONTROLLED CONTEXT REBUILD]", "[/CONTROLLED CONTEXT REBUILD]"
 
@@ -114,22 +116,39 @@ _REQUESTS, _TAIL = 8, 12
 
 def sections(rt: Runtime, context: Context, state: State) -> list[Section]:
     """The headings are self-ershov-memory's. `Engram recall` holds approved memories."""
-    query = " ".join([*state.intent, *state.next_action])
+    query = " ".join([*state.intent, *state.next_action, *state.requests[-1:]])
     viewer = audiences.viewer_at(rt, state.places, rt.home.root)
     saved = context.read(checkpoint_path(context, state.session))
     notes = context.read(context.folder_of(state.session) / "notes.md")
+    recent = list(dict.fromkeys(state.requests[::-1]))[:_REQUESTS][::-1]
+    numbered = {text: f"input {number}" for number, text in enumerate(recent, 1)}
+    tail = [
+        f"agent: {text}" if said.by == "agent" else f"user: {numbered.get(text, text)}"
+        for said in state.said[-_TAIL:]
+        for text in [safe(said.text)]
+    ]
+    tasks = [task for task in state.tasks if task not in state.intent]
+    shown = [*state.intent, *state.next_action, *tasks, *recent, *tail]
+    inputs = _listed(f"{name}: {text}" for text, name in numbered.items())
     return [
         Section("Active intent", _listed(state.intent), 9),
         Section("Next concrete action", _listed(state.next_action), 8),
-        Section("Task ledger", _listed(state.tasks), 3, keeps_end=True),
-        Section("Session checkpoint", saved or checkpoint(state), 5),
-        Section("Recent user input (verbatim)", _listed(state.requests[-_REQUESTS:]), 6, True),
+        Section("Task ledger", _listed(tasks), 3, keeps_end=True),
+        Section("Session checkpoint", _without(saved or checkpoint(state), shown), 5),
+        Section("Recent user input (verbatim)", inputs, 6, keeps_end=True),
         Section("Project memory", _project_memory(context, query), 4),
         Section("Engram recall", _listed(_recalled(rt, context, query, viewer)), 2),
         Section("Error Bank hints", _listed(_hints(rt, context, state, viewer)), 2),
-        Section("Fresh tail", _listed(state.tail[-_TAIL:]), 3, keeps_end=True),
+        Section("Fresh tail", _listed(tail), 3, keeps_end=True),
         Section("Notes", notes, 4),
     ]
+
+
+def _without(text: str, shown: Iterable[str]) -> str:
+    """A checkpoint less the lines that other sections give, and the headings left with none."""
+    known = {"(none)", *(f"- {one_line(line.removeprefix('agent: '))}" for line in shown)}
+    kept = "\n".join(line for line in text.split("\n") if line not in known)
+    return re.sub(r"(?m)^## §.*\n*(?=^## §|\Z)", "", kept)
 
 
 def _project_memory(context: Context, query: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from hegi_memory.config import Config
@@ -13,7 +14,7 @@ from hegi_memory.extract.rules import lessons
 from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import open_state
 from hegi_memory.home import Home
-from hegi_memory.language import failures, sentences
+from hegi_memory.language import failures, sentences, terms
 from hegi_memory.language.patterns import pieces
 from hegi_memory.memory.context import Context
 from hegi_memory.model.conversations import Viewer
@@ -61,16 +62,24 @@ class State:
     def requests(self) -> list[str]:
         return [safe(said.text) for said in self.said if said.by != "agent"]
 
+    @cached_property
+    def _acted_on(self) -> list[str]:
+        """The requests that name some work, and that set the agent's tools going."""
+        turns = [e for e in self.events if not (isinstance(e, Utterance) and e.by == "agent")]
+        asked = (a for a, b in pairwise(turns) if isinstance(a, Utterance) and isinstance(b, Call))
+        return [safe(said.text) for said in asked if len(terms.content(said.text)) > 1]
+
     @property
     def intent(self) -> list[str]:
         """A bare "go on" states none."""
-        stated = [text for text in self.requests if text.count(" ") > 1 or len(text) > 20]
+        work = set(self._acted_on)
+        stated = [text for text in self.requests if text in work or len(terms.content(text)) > 2]
         return _lines((stated or self.requests)[-1:])
 
     @property
     def next_action(self) -> list[str]:
         if self.said and self.said[-1].by != "agent":
-            return _lines([f"Answer: {self.requests[-1]}"])
+            return ["Answer the user's last message."]
         return self._matching(_NEXT, self.said[-1:])[-1:]
 
     @property
@@ -80,8 +89,8 @@ class State:
 
     @property
     def tasks(self) -> list[str]:
-        """The agent's own list if it kept one, and otherwise the requests."""
-        return _lines(self._todo() or self.requests)
+        """The agent's own list if it kept one, and otherwise what it was set to do."""
+        return _lines(self._todo() or self._acted_on)
 
     @property
     def current_work(self) -> list[str]:
@@ -137,10 +146,6 @@ class State:
     def questions(self) -> list[str]:
         """Those of the agent that nobody has answered yet."""
         return self._matching(re.compile(r"\?$"), [s for s in self.said[-1:] if s.by == "agent"])
-
-    @property
-    def tail(self) -> list[str]:
-        return [f"{'agent' if s.by == 'agent' else 'user'}: {safe(s.text)}" for s in self.said]
 
     @cached_property
     def _ran(self) -> list[tuple[Call, str]]:
