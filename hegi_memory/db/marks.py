@@ -2,20 +2,23 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.schema import marks
 
+# Built once: every poll reads a score of marks.
+_GET = select(marks.c.value).where(marks.c.name == bindparam("name"))
+_PUT = insert(marks).prefix_with("OR REPLACE")
+
 
 def get(conn: Connection, name: str, default: Any = None) -> Any:
-    value = conn.scalar(select(marks.c.value).where(marks.c.name == name))
+    value = conn.scalar(_GET, {"name": name})
     return default if value is None else value
 
 
 def put(conn: Connection, name: str, value: Any) -> None:
-    row = insert(marks).values(name=name, value=value)
-    conn.execute(row.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
+    conn.execute(_PUT, {"name": name, "value": value})
 
 
 def is_due(conn: Connection, name: str, every: float, now: float) -> bool:

@@ -209,6 +209,8 @@ def _unused_name(home: Home, now: float, suffix: str) -> Path:
 
 
 _WIPED = "\0" * 16
+# Even a reader writes, beside the file. That it cannot says nothing about the file itself.
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHM", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_TRUNCATE")
 
 
 def damage(path: Path, head: tuple[int, str] | None = None, *, dry: bool = False) -> str:
@@ -225,7 +227,8 @@ def damage(path: Path, head: tuple[int, str] | None = None, *, dry: bool = False
                 return min(faults)
             return "its ledger is cut short" if head and ledger.head(conn) != head else ""
     except (DatabaseError, sqlite3.Error) as error:
-        if "locked" in str(error):
+        code = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+        if "locked" in str(error) or code.startswith(_NO_ROOM):
             raise
         return describe(error)
     except UnicodeDecodeError:  # SQLite's own message quotes the damaged schema

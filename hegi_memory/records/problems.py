@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db import marks
@@ -35,6 +35,7 @@ _CHAT_BACK = Phrase(
     "HEGI가 {since}부터 메시지를 보내지 못했습니다. 밀린 메시지를 지금 보냅니다.",
 )
 _WORTH_TELLING = 120
+_CLEAR = delete(problems).where(problems.c.name == bindparam("name"))
 
 
 def note(rt: Runtime, conn: Connection, name: str, detail: str) -> None:
@@ -50,7 +51,7 @@ def note(rt: Runtime, conn: Connection, name: str, detail: str) -> None:
 
 
 def clear(conn: Connection, name: str) -> None:
-    conn.execute(delete(problems).where(problems.c.name == name))
+    conn.execute(_CLEAR, {"name": name})
 
 
 def report(rt: Runtime, name: str, detail: str | None) -> None:
