@@ -3,7 +3,7 @@ en:
   name: Birdsong Lab
   people: {Professor: "1001", Student: "1002"}
   group:
-    - [Professor, "Today's topic: how we evaluate the birdsong classifier for the paper."]
+    - [Professor, "Today's topic: How we evaluate the birdsong classifier for the paper."]
     - [Student, "@analyst_bot accuracy is 94% on a random split, but only 71% in a forest that it has never heard. Why?"]
     - [analyst, "I checked which clips share a recorder. The model has learnt the microphones, so I recommend splitting by recording site."]
     - [Professor, "@critic_bot is that enough?"]
@@ -13,7 +13,7 @@ en:
     - [Professor, "We'll go with macro F1 as the headline metric of the paper."]
     - [Professor, "Student, please rerun both baselines on the site split by next Friday."]
     - [Student, "Will do."]
-    - [critic, "One question is still open: should the night recordings be scored separately?"]
+    - [critic, "One question is still open: Should the night recordings be scored separately?"]
   terminal:
     - [Professor, "Plot the confusion matrix for the paper."]
     - [analyst, "Done. I saved it as confusion.png."]
@@ -23,7 +23,7 @@ ko:
   name: 새소리 연구실
   people: {교수: "1001", 학생: "1002"}
   group:
-    - [교수, "오늘 안건은 새소리 분류기의 평가 방법입니다."]
+    - [교수, "오늘 안건: 새소리 분류기의 평가 방법"]
     - [학생, "@analyst_bot 무작위 분할에서는 정확도가 94%인데, 처음 듣는 숲에서는 71%입니다. 왜 그럴까요?"]
     - [analyst, "같은 녹음기로 찍힌 클립을 확인했습니다. 모델이 마이크를 외운 것이니 녹음 장소 단위 분할을 권합니다."]
     - [교수, "@critic_bot 그걸로 충분할까요?"]

@@ -1,25 +1,30 @@
 """The input of `hegi try`: a person's own conversations, or the bundled sample."""
 
+import os
 import re
+import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+import yaml
+from sqlalchemy import Connection, Row, select
 
 from hegi_memory.collect.duties import source_at
 from hegi_memory.config import Config, load_config
 from hegi_memory.db.schema import messages
 from hegi_memory.errors import ConfigError, InputError
 from hegi_memory.extract.rules import minutes
-from hegi_memory.hermes import profiles
+from hegi_memory.hermes import profiles, settings, skills
 from hegi_memory.home import Home
 from hegi_memory.language import transcripts
 from hegi_memory.model.sources import Group, is_export
+from hegi_memory.records.audiences import COPY_OF
 from hegi_memory.telegram import export
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.yamlfile import read_yaml
@@ -39,6 +44,16 @@ class Inputs:
     @property
     def databases(self) -> list[Path]:
         return [path for path in self.files.values() if not is_export(path)]
+
+    @property
+    def homes(self) -> list[Path]:
+        """The profiles whose sessions these may be: one gateway can serve all under its root."""
+        own = [path.parent for path in self.databases if path.name == "state.db"]
+        return list(dict.fromkeys(own + [p.home for home in own for p in profiles.under(home)]))
+
+    @property
+    def has_model(self) -> bool:
+        return any(settings.read_or_defaults(home).get("model") for home in self.homes)
 
     @property
     def groups(self) -> list[Group]:
@@ -128,7 +143,33 @@ def _name_of(path: Path) -> str:
     return "Hermes" if path.parent.name in (".hermes", "") else path.parent.name
 
 
+def copy_profiles(found: Inputs, root: Path) -> dict[Path, Path]:
+    """Lessons are checked against copies of the real files, so that a reply changes none."""
+    copies: dict[Path, Path] = {}
+    for real in found.homes:
+        is_root = profiles.root_of(real) == real and root not in copies.values()
+        copy = root if is_root else root / "profiles" / real.name
+        while copy in copies.values():
+            copy = copy.with_name(f"{copy.name}-2")
+        copies[real] = private_dir(copy)
+        (copy / COPY_OF).write_bytes(os.fsencode(real))
+        # The rest of its settings may hold keys, and folders outside the copy.
+        own = settings.read_or_defaults(real)
+        limits = {key: value for key in _LIMITS if (value := own.get(f"memory.{key}")) is not None}
+        (copy / "config.yaml").write_text(yaml.safe_dump({"memory": limits}), encoding="utf-8")
+        try:
+            files = [file for pattern in _LEARNT for file in real.glob(pattern) if file.is_file()]
+            for file in (*files, *(skill.path for skill in skills.installed(real))):
+                shutil.copyfile(file, private_dir(copy / file.parent.relative_to(real)) / file.name)
+        except (OSError, InputError) as error:
+            found.troubles.append(f"{real}: lessons were not checked against all of it: {error}")
+    return copies
+
+
+_LIMITS = ("memory_enabled", "user_profile_enabled", "memory_char_limit", "user_char_limit")
+_LEARNT = ("memories/*.md", "memories/error-bank/*", "skills/.*", "skills/.hub/lock.json")
 _TITLE = re.compile(r"\bprof(?:essor)?\b|교수", re.IGNORECASE)
+_BOT = re.compile(r"(?i:(?:\b|_)bot\b)|Bot\b|봇")
 _LATEST = 20_000
 _WEIGHED = 2_000
 
@@ -140,8 +181,8 @@ class Professor(NamedTuple):
 
 
 def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> Professor | None:
-    """None if nobody in the buffer has a user id, and none was named."""
-    said = select(messages.c.speaker_id, messages.c.speaker, messages.c.text)
+    """None if no person in the buffer has a user id, and none was named."""
+    said = select(messages.c.speaker_id, messages.c.speaker, messages.c.text, messages.c.at)
     said = said.where(messages.c.role == "person", messages.c.speaker_id != "")
     rows = conn.execute(said.order_by(messages.c.at.desc()).limit(_LATEST)).all()[::-1]
     names = {row.speaker_id: row.speaker for row in rows}
@@ -150,15 +191,27 @@ def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> 
     for user_id in configured:
         if user_id in names:
             return Professor(user_id, names[user_id], "as configured")
-    for user_id, name in names.items():
-        if _TITLE.search(name):
-            return Professor(user_id, name, "by name")
+    bots = _bots(rows)
+    rows = [row for row in rows if row.speaker_id not in bots]
+    for row in rows:
+        if _TITLE.search(row.speaker):
+            return Professor(row.speaker_id, row.speaker, "by name")
     deciding = Counter(row.speaker_id for row in rows[-_WEIGHED:] if minutes.settles(row.text))
     speaking = Counter(row.speaker_id for row in rows)
     for counts, why in ((deciding, "decides most"), (speaking, "speaks most")):
         for user_id, _ in counts.most_common(1):
             return Professor(user_id, names[user_id], why)
     return None
+
+
+def _bots(rows: Sequence[Row[Any]]) -> set[str]:
+    """Nothing marks another's bot. It is named like one, or only answers, sooner than one types."""
+    counts = Counter(row.speaker_id for row in rows)
+    too_quick = Counter(
+        b.speaker_id for a, b in pairwise(rows) if 0 < b.at - a.at < len(b.text) / 8
+    )
+    named = {row.speaker_id for row in rows if _BOT.search(row.speaker)}
+    return named | {one for one, count in too_quick.items() if count > max(1, counts[one] * 0.75)}
 
 
 _AGENTS = ("analyst", "critic")
@@ -174,9 +227,13 @@ _INSERT = "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?
 _SECONDS_APART = 75
 
 
+def sample(language: str) -> Any:
+    return read_yaml(Path(__file__).with_name("sample.yaml")).data[language]
+
+
 def write_sample(folder: Path, now: float, language: str) -> list[Path]:
     """Each agent hears the people and itself. Only the first has a terminal session."""
-    script = read_yaml(Path(__file__).with_name("sample.yaml")).data[language]
+    script = sample(language)
     people = script["people"]
     lines = [(session, *line) for session in ("group", "terminal") for line in script[session]]
     paths = [private_dir(folder) / f"{agent}.db" for agent in _AGENTS]

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,21 +54,22 @@ class Invocation:
             unicode = (sys.stdout.encoding or "").lower().startswith("utf")
             print(json.dumps(value, ensure_ascii=not unicode, indent=2, default=str))
 
-    def ask(self, prompt: str) -> str | None:
-        """One line from the person; None when there is no more input."""
+    def ask(self, prompt: str, usual: str = "") -> str | None:
+        """One line from the person; None when there is no more input, and `usual` is shown."""
         print(prompt, end="", file=sys.stderr if self.json else sys.stdout, flush=True)
         line = sys.stdin.readline() if sys.stdin else ""
         if not (line and self.interactive):
-            self.say(line.strip())
+            self.say(line.strip() or usual)
         return line.strip() if line else None
 
     @contextmanager
-    def progress(self, doing: str) -> Iterator[None]:
-        """A spinner on a terminal while slow work runs; nothing in a pipe."""
+    def progress(self, doing: str) -> Iterator[Callable[[str], object]]:
+        """A spinner on a terminal while slow work runs; nothing in a pipe. It yields its update."""
         if not sys.stderr.isatty():
-            yield
+            yield str
             return
         from rich.console import Console
+        from rich.markup import escape
 
-        with Console(stderr=True).status(doing):
-            yield
+        with Console(stderr=True).status(escape(doing)) as status:
+            yield lambda words: status.update(escape(printable(words)))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,7 @@ from hegi_memory.propose import episodes, recorded
 from hegi_memory.propose.episodes import consume
 from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.recall import lookup
-from hegi_memory.records import actions, meetings, problems, proposals
+from hegi_memory.records import actions, cards, meetings, problems, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.files import private_dir, write_atomic
@@ -66,9 +65,8 @@ def run(inv: Invocation) -> int:
                 inputs.write_sample(home.root / "sample", time.time(), args.language or "en")
             )
             group = found.group(args.chat_id)
-        trial = _Trial(replace(inv, home=home), view, found, group, analysis)
-        result = trial.run()
-    view.closing(home.root if args.keep else None, has_input=bool(paths))
+        result = _Trial(replace(inv, home=home), view, found, group, analysis).run()
+    view.closing(home.root if args.keep else None)
     inv.emit(result)
     return 0 if result["ok"] else 1
 
@@ -83,6 +81,8 @@ class _Trial:
         analysis: dict[str, Any],
     ) -> None:
         self.inv, self.view, self.found, self.group = inv, view, found, group
+        self.copies = inputs.copy_profiles(found, inv.home.root)
+        self.has_replied = False
         agents = found.holding(group).items()
         place = Place.stored(group.chat_id if group else "")
         is_telegram = place.platform in (TELEGRAM, TERMINAL)
@@ -97,6 +97,7 @@ class _Trial:
                 "minimum_messages": 1,
             },
             "analysis": analysis,
+            "upkeep": {"enabled": False},
             "memory": {"default_project": found.config.memory.default_project},
         }
         if not is_telegram:
@@ -138,17 +139,15 @@ class _Trial:
         for line in self.found.troubles:
             self.inv.warn(f"hegi: {line}")
         self._configure()
-        with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Reading"):
+        with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Reading") as show:
             while collect(app.rt):
-                pass
+                with app.rt.db.read() as conn:
+                    show(f"Reading: {conn.scalar(select(func.max(messages.c.id))) or 0:,} messages")
             with app.rt.db.read() as conn:
                 count = conn.scalar(select(func.count()).select_from(messages)) or 0
                 count += sum(self.found.transcripts.values())
-                given, known = (
-                    self.inv.args.professor_user_id,
-                    self.found.config.conversations.approvers,
-                )
-                chosen = inputs.choose(conn, given, known)
+                known = self.found.config.conversations.approvers
+                chosen = inputs.choose(conn, self.inv.args.professor_user_id, known)
             engine = app.rt.engine
         self.settings["memory"]["professor_user_ids"] = [chosen.user_id] if chosen else []
         self._configure()
@@ -164,17 +163,27 @@ class _Trial:
         write_atomic(self.inv.home.config, text)
 
     def _propose(self) -> list[Report]:
-        with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Analysing"):
+        with (
+            open_worker(self.inv.home, self.inv.host) as app,
+            self.inv.progress("Finding the meetings") as show,
+        ):
+
+            def sessions_of(path: Path) -> orders.ReadSessions:
+                order = sessions.foreign(app.rt, self.copies, path)
+                show(f"Looking for lessons in {len(order.spans):,} sessions of {order.source.name}")
+                return order
+
             passed_over = self._end_meetings(app.rt)
             with app.rt.db.write() as conn:
                 for path in self.found.transcripts:
                     order = orders.ReadTranscript(str(path), app.rt.conversations.first.id)
                     recorded.take(app.rt, conn, order, None)
+            show("Writing the minutes")
             for _ in range(_TRIES):
                 with app.rt.db.write() as conn:  # nobody waits out a retry's pause at a terminal
                     conn.execute(update(jobs).filter_by(state="queued").values(run_after=0))
                 app.drain()
-            digests = lessons.trial(app.rt, self.found.databases, partial(sessions.foreign, app.rt))
+            digests = lessons.trial(app.rt, self.found.databases, sessions_of)
             app.drain()
             with app.rt.db.read() as conn:
                 held = [meeting.report_id or "" for meeting in meetings.find(conn, ["reported"])]
@@ -216,7 +225,15 @@ class _Trial:
             self._answer(report, given)
 
     def _converse(self, report: Report) -> None:
-        while self._is_open(report) and (words := self.view.ask()):
+        while self._is_open(report):
+            # The sample goes to its end unaided. What is the person's own waits for their word.
+            is_led = not (self.inv.args.paths or self.has_replied)
+            usual = cards.command("remember", report.language) if is_led else ""
+            if not (words := self.view.ask(usual)):
+                if usual:
+                    self._answer(report, usual)
+                return
+            self.has_replied = True
             if commands.parse(words):
                 self._answer(report, words)
             else:

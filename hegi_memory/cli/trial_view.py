@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +15,10 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from hegi_memory.admin.trial import Inputs, Professor
+from hegi_memory.admin.trial import Inputs, Professor, sample
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.collect.sessions import TRIAL_SESSIONS
+from hegi_memory.hermes import profiles
 from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.model import commands
 from hegi_memory.model.proposals import Report
@@ -28,6 +32,10 @@ _ENGINES = {
     "hermes": "Hermes's model",
     "endpoint": "the model at --base-url",
 }
+_SENT = (
+    "the latest {meetings} meetings, each profile's latest {sessions} sessions, and the memories "
+    "that a proposal is compared with. Recognised secrets are removed first."
+)
 _STEPS = {
     "search": "is it still new?",
     "draft": "staged outside the store",
@@ -59,20 +67,38 @@ class View:
         professor: Professor | None,
         engine: str,
     ) -> None:
+        args = self._inv.args
         self._heading("HEGI Memory", "a trial in a throwaway home; nothing is sent to any chat")
         names = [*found.files, *(path.name for path in found.transcripts)]
-        rows = [("Input", ", ".join(names) + ("" if self._inv.args.paths else " (a sample)"))]
+        rows = [("Input", ", ".join(names) + ("" if args.paths else " (a sample)"))]
         if group:
             others = len(found.groups) - 1
             choice = f", one of {others + 1} (--chat-id picks)" if others else ""
             name = f"{group.name} ({group.chat_id})" if group.name else group.chat_id
             rows.append(("Chat", f"{name}{choice}: {count:,} distinct messages"))
             who = professor and f"{professor.name} ({professor.user_id}), {professor.why}"
-            rows.append(("Professor", f"{who or 'nobody has a user id'}"))
+            other = "; --professor-user-id picks another" if args.paths else ""
+            rows.append(("Professor", f"{who or 'no person with a user id spoke'}{other}"))
         elif not found.transcripts:
             rows.append(("Chat", "no Telegram group in it, so there are only lessons to find"))
+        if known := [profiles.at(home).name for home in found.homes]:
+            unnamed = " One that names no profile is the default's." if known[1:] else ""
+            checked = "Lessons are checked against copies of their memory and skills."
+            rows.append(("Profiles", f"{', '.join(known)}. {checked}{unnamed}"))
         rows.append(("Analysis", _ENGINES[engine]))
+        sent = _SENT.format(meetings=args.meetings, sessions=TRIAL_SESSIONS)
+        if engine != "rules":
+            rows.append(("It is sent", sent))
+        elif found.has_model:
+            again = shlex.join(["hermes", "hegi", "try", *args.paths])
+            how = f"with this plugin installed, `{again}` uses it and finds far more"
+            rows.append(("Model", f"Hermes has one: {how}. Its provider is then sent {sent}"))
         self._table([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2)
+        if not args.paths:
+            script = sample(args.language or "en")
+            for name, title in (("group", "Said in the group"), ("terminal", "Said at a terminal")):
+                self._heading(title, "")
+                self._table([(Text(who, "dim"), Text(said)) for who, said in script[name]], gap=2)
 
     def report(self, report: Report, parts: Sequence[str]) -> None:
         """The very messages that a chat would get."""
@@ -93,8 +119,10 @@ class View:
             )
             self._console.print(panel)
 
-    def ask(self) -> str | None:
-        return self._inv.ask("\nYour reply (Enter to go on) › ")
+    def ask(self, usual: str) -> str | None:
+        return self._inv.ask(
+            f"\nYour reply (Enter {f'for {usual}' if usual else 'to go on'}) › ", usual
+        )
 
     def replied(self, words: str) -> None:
         self._console.print(Text.assemble("\nYour reply › ", _text(words, "bold")))
@@ -139,25 +167,30 @@ class View:
     def note(self, line: str) -> None:
         self._print(_text(line, "yellow"))
 
-    def closing(self, kept: Path | None, *, has_input: bool) -> None:
+    def closing(self, kept: Path | None) -> None:
+        args = self._inv.args
         self._heading(
             "Next", "the home was kept" if kept else "the home is gone; --keep DIR keeps it"
         )
-        steps = [("hermes hegi setup", "use it with your gateway")]
-        if not has_input:
-            steps.insert(0, ("hegi try ~/.hermes", "your own conversations, or a Telegram export"))
-            if not self._inv.args.language:
-                steps.append(("hegi try --language ko", "the same in Korean"))
-        if kept:
-            steps.insert(
-                0,
-                (f"hegi --runtime-home {shlex.quote(str(kept))} proposals", "or meetings, actions"),
-            )
-        self._table([(_text(a, "cyan"), Text(b, "dim")) for a, b in steps], gap=3)
+        hegi = _as_typed(args.hegi_parser.prog)
+        there = f"{hegi} --runtime-home {shlex.quote(str(kept))}"
+        for is_due, what, how in (
+            (kept, "Look around, also with meetings, actions or view", f"{there} proposals"),
+            (
+                not args.paths,
+                "Your own conversations, or a Telegram export",
+                f"{hegi} try ~/.hermes",
+            ),
+            (not (args.paths or args.language), "The same in Korean", f"{hegi} try --language ko"),
+            (True, "In your gateway, once it is installed as the README says", "hermes hegi setup"),
+        ):
+            if is_due:
+                self._print(Text(f"{what}:", "dim"))
+                self._console.print(_text(f"    {how}", "cyan"), soft_wrap=True)
 
     def _heading(self, title: str, detail: str) -> None:
         self._console.print()
-        self._console.print(Text.assemble((title, "bold cyan"), "  ", _text(detail, "dim")))
+        self._print(Text.assemble((title, "bold cyan"), "  ", _text(detail, "dim")), indent=0)
 
     def _table(self, rows: Sequence[tuple[Text, Text]], gap: int) -> None:
         self._print(_columns(rows, gap))
@@ -169,6 +202,14 @@ class View:
             line = Text.assemble(" " * indent, *((s.text, s.style or "") for s in segments))
             line.rstrip()
             self._console.print(line)
+
+
+def _as_typed(prog: str) -> str:
+    """What runs this again from here. In a clone, `hegi` is not on PATH."""
+    script, here = Path(sys.executable).with_name("hegi"), Path.cwd()
+    if prog != "hegi" or shutil.which("hegi"):
+        return prog
+    return shlex.quote(f"./{script.relative_to(here)}" if here in script.parents else str(script))
 
 
 def _text(text: str, style: str = "") -> Text:

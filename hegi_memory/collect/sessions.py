@@ -1,7 +1,7 @@
 """Finds the unread parts of Hermes's sessions, and hands them to the lessons pass."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from hegi_memory.util import codec
 # A busy group's session may never go quiet.
 _LONGEST_WAIT = 86400
 # A first look at years of sessions must not cost hundreds of model calls.
-_TRIAL_SESSIONS = 20
+TRIAL_SESSIONS = 20
 
 
 @dataclass(frozen=True)
@@ -109,14 +109,16 @@ def unread(
     return orders.ReadSessions(source, tuple(spans), rt.engine), after
 
 
-def foreign(rt: Runtime, path: Path) -> orders.ReadSessions:
-    """For a trial: any database's sessions, as if they were this home's."""
+def foreign(rt: Runtime, copies: Mapping[Path, Path], path: Path) -> orders.ReadSessions:
+    """For a trial: any database's sessions, for the copy of their profile or else this home."""
     name = profiles.at(path.parent).name if path.name == "state.db" else path.stem
-    source = Source(name, str(path.absolute()), {"": rt.address(rt.home.root)}, is_foreign=True)
+    homes = {profiles.at(real).name: rt.address(copy) for real, copy in copies.items()}
+    homes[""] = rt.address(copies.get(path.parent, rt.home.root))
+    source = Source(name, str(path.absolute()), homes, is_foreign=True)
     with open_state(path, traceless=True) as db:
         spans, _ = advance(db, None, 0)
     if rt.engine != "rules":
-        spans = sorted(spans, key=lambda span: span.latest)[-_TRIAL_SESSIONS:]
+        spans = sorted(spans, key=lambda span: span.latest)[-TRIAL_SESSIONS:]
     return orders.ReadSessions(source, tuple(spans), rt.engine)
 
 

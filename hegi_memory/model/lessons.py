@@ -21,10 +21,10 @@ class Source:
     homes: Mapping[str, str]
     """By the profile that a session names. The database's own sessions name none."""
     is_foreign: bool = False
-    """Its lessons all go to one home, whichever profile had the session."""
+    """A trial's input. A session of a profile that is not in `homes` counts as its own."""
 
     def home_of(self, profile: str) -> str | None:
-        return self.homes.get("" if self.is_foreign else profile)
+        return self.homes.get(profile, self.homes.get("") if self.is_foreign else None)
 
 
 class Span(NamedTuple):

@@ -1,5 +1,6 @@
 """Who is looking, and who would read what is written to a profile's own files."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Proposal, Report
 from hegi_memory.records import meetings, proposals
 from hegi_memory.runtime import Runtime
+
+COPY_OF = ".hegi-copy-of"
+"""In a trial's copy of a profile, it names the real one, whose readers count too."""
 
 _ANYONE = audience.group("anyone")
 
@@ -55,6 +59,9 @@ class Readers:
 def readers_of(rt: Runtime, home: Path) -> Readers:
     """Those who have talked to it, and those whom its settings let in."""
     config, known, places = rt.config, rt.conversations, _talked_to(rt, home) | _let_in(home)
+    if (note := home / COPY_OF).is_file():
+        real = Path(os.fsdecode(note.read_bytes()))
+        places |= _talked_to(rt, real) | _let_in(real)
     is_curator = home == rt.home.root
     if is_curator:
         places |= set(map(audience.private, known.approvers))

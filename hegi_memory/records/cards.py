@@ -275,7 +275,8 @@ def _change(home: Home, change: Change, language: Language) -> list[str]:
         lines += [f"{label}: {target}" for target in named]
     if change.store.name == "error-bank":
         lines = [line for line in lines if not _BOOKKEEPING.fullmatch(line)]
-    owner = addresses.path(home, change.store.profile) if change.store.profile else home.root
+    learner = change.fields.get("profile") if "origin" in change.fields else ""
+    owner = addresses.path(home, at) if (at := change.store.profile or learner) else home.root
     return (
         lines if owner == home.root else [*lines, _FOR(language, profile=profiles.at(owner).name)]
     )

@@ -1,11 +1,14 @@
 """`hegi try`, from the command line."""
 
 import json
+import re
+import shlex
 import shutil
 import tempfile
 
 import pytest
 
+from support import fleets
 from support.hermes_db import GROUP, PROFESSOR, SAMPLES, STUDENT, HermesDb
 from support.minutes import answer, claim, is_minutes_call
 
@@ -35,18 +38,20 @@ def test_the_sample_ends_with_a_recalled_memory_and_leaves_nothing(world, tmp_pa
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     before = snapshot(tmp_path)
 
-    result = world.hegi("try", "--reply", "remember")
+    result = world.hegi("try", typed="")
 
     shown = [
         "Birdsong Lab",
         "Professor (1001)",
+        "The rare birds are the reason",
         "Proposed for memory",
         *(f"✓ {step} " for step in STEPS),
     ]
     shown += ["Lessons", "The memory file", "## Evidence", "hegi recall", "approved by terminal"]
     places = [result.out.index(words) for words in shown]
     assert (result.status, result.err, places) == (0, "", sorted(places))
-    assert all(len(line) <= 100 and line == line.rstrip() for line in result.out.split("\n"))
+    lines = result.out.split("\nNext")[0].split("\n")
+    assert all(len(line) <= 100 and line == line.rstrip() for line in lines)
     assert snapshot(tmp_path) == before
 
 
@@ -181,3 +186,60 @@ def test_whoever_only_talks_of_decisions_is_not_taken_for_the_professor(world, t
     db.close()
 
     assert world.hegi("try", db.path, "--json").json["professor"] == PROFESSOR[1]
+
+
+def test_the_command_that_it_advises_can_be_run(world, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+
+    out = world.hegi("try", "--reply", "reject").out
+
+    (advice,) = [line for line in out.split("\n") if line.endswith("try ~/.hermes")]
+    assert shutil.which(shlex.split(advice)[0])
+
+
+def test_each_lesson_is_its_profiles_and_is_checked_against_that_profiles_files(world, tmp_path):
+    root, pdf, tabs = tmp_path / "hermes", "Always save figures as PDF.", "Never indent with tabs."
+    fleets.configure(root, model={"default": "a-model", "api_key": "not-for-copying"})
+    for name in ("analyst", "critic", "tutor"):
+        db = HermesDb(root / "profiles" / name / "state.db")
+        for rule in (pdf, tabs):
+            session = db.session(rule)
+            db.row(session, "user", "Do the report.")
+            db.answer("Done.", session=session)
+            db.row(session, "user", f"No, that's wrong. {rule}")
+        if name == "tutor":
+            db.hear(STUDENT, "Hello.")
+        db.close()
+    HermesDb(root / "state.db").close()
+    for name, known in (("analyst", pdf), ("critic", tabs), ("tutor", tabs)):
+        fleets.remember(root / "profiles" / name, known, file="USER.md")
+    before, kept = snapshot(root), tmp_path / "kept"
+
+    result = world.hegi("try", root, "--reply", "remember", "--keep", kept)
+
+    offered = re.findall(r"\d\. (.*?) +│\n│ +For (\w+)", result.out)
+    assert sorted(offered) == [(pdf, "critic"), (pdf, "tutor"), (tabs, "analyst")]
+    holds = {p.parts[-3] for p in kept.glob("profiles/*/memories/*.md") if pdf in p.read_text()}
+    assert holds == {"analyst", "critic"}  # a group reads the tutor's files
+    assert snapshot(root) == before and "not-for" not in (kept / "config.yaml").read_text()
+    assert "Its provider is then sent the latest 5" in " ".join(result.out.split())
+
+
+@pytest.mark.parametrize(("name", "delay"), [("Professor Bot helper", 200), ("Prof Athena", 4)])
+def test_a_bot_is_not_taken_for_the_professor(world, tmp_path, name, delay):
+    turns = [(0, "Ann", "user5", "What now?"), (delay, name, "user6", "Decision: we wait. " * 5)]
+    said = [
+        {
+            "date_unixtime": str(1_600_000_000 + n * 500 + at),
+            "from": who,
+            "from_id": i,
+            "text": text,
+        }
+        for n in range(3)
+        for at, who, i, text in turns
+    ]
+    messages = [{"id": number, **one} for number, one in enumerate(said, 1)]
+    export = {"type": "private_group", "id": 9, "messages": messages}
+    (tmp_path / "result.json").write_text(json.dumps(export))
+
+    assert world.hegi("try", tmp_path, "--json").json["professor"] == "5"
