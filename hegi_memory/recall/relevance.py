@@ -20,7 +20,7 @@ _OF_THE_BEST = 0.5
 _COVERED, _COVERED_BY_ONE, _COVERED_BY_SUBJECT = 0.15, 0.28, 0.08
 # Where every word in common is an everyday one, and where cues count too.
 _COVERED_BY_PLAIN, _COVERED_BY_ONE_PLAIN = 0.4, 0.55
-_HINTED, _HINTED_BY_ONE = 0.35, 0.5
+_HINTED, _HINTED_WITH_PLAIN, _HINTED_BY_ONE = 0.12, 0.3, 0.5
 _REPEATED, _SUBJECT = 0.4, 0.75
 _ALIKE, _ALIKE_IN_SEARCH, _UNLIKE = 0.5, 0.3, 0.15
 # The words of a follow-up at most, and the messages and characters in which its topic is sought.
@@ -48,17 +48,17 @@ def for_turn(hit: Hit) -> bool:
         bar = _COVERED if signals["telling"] else _COVERED_BY_PLAIN
         return covered >= bar or signals["repeated"] >= _REPEATED
     if not signals["telling"]:
-        return bool(signals["words"]) and covered >= _COVERED_BY_ONE_PLAIN
+        return bool(signals["subject"]) and covered >= _COVERED_BY_ONE_PLAIN
     is_subject = signals["subject"] >= _SUBJECT and covered >= _COVERED_BY_SUBJECT
     return is_subject or covered >= _COVERED_BY_ONE
 
 
 def _by_cues(signals: Mapping[str, float]) -> bool:
     """A memory has more cues than words, so chance matches more of them."""
-    share = signals["covered"] + signals["hinted"]
-    if not signals["telling"] + signals["telling_hints"]:
-        return False
-    return share >= (_HINTED if signals["words"] + signals["hints"] >= 2 else _HINTED_BY_ONE)
+    telling = signals["telling"] + signals["telling_hints"]
+    matched = signals["words"] + signals["hints"]
+    bar = _HINTED if telling >= 2 else _HINTED_WITH_PLAIN if matched >= 2 else _HINTED_BY_ONE
+    return bool(telling) and signals["covered"] + signals["hinted"] >= bar
 
 
 def under_way(text: str, history: Sequence[Mapping[str, Any]]) -> list[str]:
