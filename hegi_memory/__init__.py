@@ -1,3 +1,3 @@
 """Approved, evidenced and reversible memory for Hermes agents."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
