@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from hegi_memory.collect.duties import source_at
 from hegi_memory.config import Config, load_config
@@ -204,7 +204,7 @@ def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> 
     return None
 
 
-def _bots(rows: Sequence[Row[Any]]) -> set[str]:
+def _bots(rows: Sequence[Any]) -> set[str]:
     """Nothing marks another's bot. It is named like one, or only answers, sooner than one types."""
     counts = Counter(row.speaker_id for row in rows)
     too_quick = Counter(

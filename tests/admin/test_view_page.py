@@ -115,6 +115,23 @@ def test_the_list_is_short_at_first_and_can_be_narrowed(browser, page):
     assert browser.texts("#nothing") == ["Nothing here matches."]
 
 
+@pytest.mark.parametrize("width", [360, 1100])
+def test_a_search_or_a_conversation_leaves_only_the_sections_that_match(browser, page, width):
+    browser.open(page, width=width)
+
+    browser.type("#query", "baselines")
+    assert browser.texts("h2") == ["Open actions", "Minutes"]
+    browser.type("#query", "xyzzy")
+    assert (browser.texts("h2"), browser.texts("#none")) == ([], ["Nothing here matches."])
+    browser.click("nav a")
+    browser.click("#place option:nth-child(2)")
+    assert browser.texts("h2") == ["Waiting for you", "Open actions", "Minutes", "Memories"]
+    assert browser.texts(".item .claim") == ["초고는 Zotero에 정리한다."]
+    browser.click("#place option:nth-child(3)")
+    assert browser.texts("h2, .item .claim") == ["Memories", "Student A is on leave."]
+    assert browser.complaints() == []
+
+
 def test_a_node_of_the_graph_leads_to_its_entry(browser, page):
     browser.open(page)
     assert len(browser.texts("figure a")) == 3
@@ -170,7 +187,8 @@ def test_an_empty_home_gets_a_private_page_and_no_other_change(world):
     assert (result.json["path"], result.json["memories"]) == (str(world.home.view), 0)
     assert homes.changed(world.home.root, before) == ["hegi/view.html"]
     assert homes.mode(world.home.view) == 0o600
-    assert "답장을 기다리는 제안이 없습니다" in world.home.view.read_text()
+    html = world.home.view.read_text()
+    assert "아직 아무것도 없습니다" in html and "승인 대기" not in html and "회의록</" not in html
 
 
 def test_output_replaces_an_earlier_page_and_no_other_file(world, tmp_path):

@@ -29,12 +29,11 @@ WORDS = {
     "links": Phrase("Links", "연결"),
     "fleet": Phrase("Profiles", "프로필"),
     "skills": Phrase("Skills", "스킬"),
-    "no.waiting": Phrase("Nothing waits for your reply.", "답장을 기다리는 제안이 없습니다."),
-    "no.actions": Phrase("No action item is open.", "남은 할 일이 없습니다."),
-    "no.meetings": Phrase("No meeting has been reported yet.", "아직 보고된 회의가 없습니다."),
-    "no.memories": Phrase("Nothing has been learned yet.", "아직 배운 것이 없습니다."),
+    "no.content": Phrase(
+        "Nothing yet. Minutes, proposals and memories will appear here.",
+        "아직 아무것도 없습니다. 회의록과 제안, 기억이 생기면 여기에 나옵니다.",
+    ),
     "no.match": Phrase("Nothing here matches.", "맞는 항목이 없습니다."),
-    "no.graph": Phrase("No skill is linked to anything yet.", "아직 연결된 스킬이 없습니다."),
     "proposed": Phrase("{count} proposed", "제안 {count}건"),
     "reply": Phrase("To approve, send the bot", "승인하려면 봇에게 보내세요:"),
     "reply.terminal": Phrase("To approve, run", "승인하려면 실행하세요:"),
@@ -50,7 +49,12 @@ WORDS = {
     "overdue": Phrase("overdue", "기한 지남"),
     "urgent": Phrase("urgent", "긴급"),
     "undated": Phrase("no date", "기한 없음"),
-    "search": Phrase("Search memories and skills", "기억과 스킬 검색"),
+    "search": Phrase("Search this page", "이 페이지에서 검색"),
+    "anywhere": Phrase("All conversations", "모든 대화"),
+    "in.group": Phrase("Group {name}", "그룹 {name}"),
+    "in.private": Phrase("Private chat {name}", "개인 대화 {name}"),
+    "in.terminal": Phrase("Terminal", "터미널"),
+    "in.everyone": Phrase("Shared with every chat", "모든 대화에 공유"),
     "everywhere": Phrase("All profiles", "모든 프로필"),
     "more": Phrase("Show more", "더 보기"),
     "archived": Phrase("Archived", "보관됨"),
@@ -125,6 +129,11 @@ def render(rt: Runtime, content: Content) -> str:
     def say(key: str, **values: object) -> str:
         return WORDS[key](content.language, **values) if key in WORDS else key.rpartition(".")[2]
 
+    def place(entry_id: str) -> str:
+        kind, _, chat = content.places[entry_id].partition(":")
+        known = rt.conversations.by_chat.get(chat)  # a group may have had several ids
+        return say(f"in.{kind}", name=f"{known.project} ({known.id})" if known else chat)
+
     environment = Environment(
         loader=FileSystemLoader(_HERE),
         autoescape=True,
@@ -147,6 +156,8 @@ def render(rt: Runtime, content: Content) -> str:
     return environment.get_template("page.html").render(
         page=content,
         t=say,
+        place=place,
+        places=sorted(set(map(place, content.places))),
         project=rt.config.memory.default_project,
         now=rt.config.local_time(rt.clock()),
         in_terminal=rt.config.terminal_may_approve,
