@@ -188,7 +188,7 @@ def view(inv: Invocation) -> int:
     places = session.places(inv)
     with session.queries(inv, *places, curator=True) as ask, inv.progress("Reading"):
         found = content.gather(rt := ask.rt, ask.viewer)
-        html = page.render(rt, found)
+        html = page.render(rt, found, ask.viewer)
     if inv.args.output:
         path = Path(inv.args.output).expanduser().absolute()
     else:
