@@ -80,7 +80,7 @@ class View:
             other = "; --professor-user-id picks another" if args.paths else ""
             rows.append(("Professor", f"{who or 'no person with a user id spoke'}{other}"))
         elif not found.transcripts:
-            rows.append(("Chat", "no Telegram group in it, so there are only lessons to find"))
+            rows.append(("Chat", "no group in it, so there are only lessons to find"))
         if known := [profiles.at(home).name for home in found.homes]:
             unnamed = " One that names no profile is the default's." if known[1:] else ""
             checked = "Lessons are checked against copies of their memory and skills."
