@@ -14,7 +14,7 @@ from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
 from hegi_memory.language import detect
 from hegi_memory.memory import revise
-from hegi_memory.model import commands, orders
+from hegi_memory.model import audience, commands, orders
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Report
 from hegi_memory.model.sources import Evidence
@@ -55,7 +55,6 @@ _PENDING = Phrase(
     "Waiting for an approver. Reply to the report, or to this with its name, as in: {command}",
     "승인을 기다리는 제안입니다. 보고서에 답장하거나 여기에 이름을 적어 답장하세요. 예: {command}",
 )
-_MORE = Phrase("…and {count} more", "…외 {count}건")
 _OPEN, _NO_TASKS = (
     Phrase("Open tasks", "남은 할 일"),
     Phrase("No task is open.", "남은 할 일이 없습니다."),
@@ -140,7 +139,9 @@ class _Answer:
             raise _ToldError(_NO_MEMORY) from None
         lines = [f"{one_line(found['text'], 600)}\n{found['date']} · {found['id']}".strip(), ""]
         with self.rt.db.read() as conn:
-            name = partial(meetings.name_of, conn, self.talk.chats)
+            groups = self.rt.conversations.by_chat
+            seen = [chat for chat in groups if self.ask.viewer.may_see(audience.group(chat))]
+            name = partial(meetings.name_of, conn, seen)
             for said in found["evidence"][:3]:
                 lines.append(f"{name(said['speaker'])}: “{one_line(said['quote'], 300)}”")
             if who := found["approved_by"]:
@@ -164,8 +165,7 @@ class _Answer:
             verb = cards.verb([one])
             label = "" if verb == "remember" else f"({cards.command(verb, self.language)}) "
             lines.append(f"{one.number}. {label}{one_line(one.text, 150)}")
-        lines += [_MORE(self.language, count=len(waiting) - _SHOWN)] if waiting[_SHOWN:] else []
-        self.say("\n".join(lines))
+        self.say("\n".join([*lines, *cards.more(waiting, _SHOWN, self.language)]))
 
     def tasks(self) -> None:
         if not (found := self.ask.tasks(only_open=True)):
@@ -198,9 +198,9 @@ class _Answer:
         allowed = [t for t in meant if t in own or sender in known.at(t.chat_id).approvers]
         if meant and (not allowed or (named and allowed != meant)):
             raise _ToldError(_NOT_YOURS)
-        is_all = wish.is_all or (is_offer and wish.status == "cancelled")
-        chosen = allowed if named or is_all else own or allowed
-        if not chosen or (chosen[1:] and not (named or is_all)):
+        is_all = named or (is_offer and wish.status == "cancelled")
+        chosen = allowed if is_all else own or allowed  # an owner's "all done" speaks for them
+        if not chosen or (chosen[1:] and not (is_all or wish.is_all)):
             raise _ToldError(_WHICH)
 
         def change(conn: Connection) -> None:
@@ -231,15 +231,14 @@ class _Answer:
         self.say("\n\n".join(sections(report, whole=True)) if report else _NO_MINUTES, report)
 
     def remember(self) -> None:
-        reply, command = self.reply, commands.parse(f"remember {self.words}")
+        reply = self.reply
+        if not commands.is_wording(self.words):  # `/hegi remember 2` was meant for a report
+            raise _ToldError(_UNFIT)
         said = Evidence(reply.place.platform, reply.message_id, "", self.order.name, reply.sent_at)
         try:
             candidate = revise.remembering(self.rt, self.words, reply.place.audience, said)
         except InputError:
             raise _ToldError(_UNFIT) from None
-        # `/hegi remember 2` was meant for a report.
-        if command and not command.wording:
-            raise _ToldError(_UNFIT)
         self._offer(candidate)
 
     def forget(self) -> None:

@@ -100,10 +100,8 @@ class Daemon:
         if (config := self._config) is None:
             return False
         try:
-            to, channels = (
-                destinations.for_approver(config),
-                ChainMap(*extensions().hook.hegi_channels()),
-            )
+            to = destinations.for_alerts(config)
+            channels = ChainMap(*extensions().hook.hegi_channels())
             with closing(channels[to.channel](Setup(self._home, config))) as channel:
                 channel.send(Outgoing(to, said(config.language, **values)))
         except Exception as error:

@@ -125,6 +125,10 @@ NOT_PER_PROFILE = Phrase(
     "Proposal {number} is not a new lesson for one profile, so “everywhere” does not apply.",
     "{number}번은 프로필별 새 교훈이 아니어서 모든 곳에 적용할 수 없습니다.",
 )
+NOT_THEIRS = Phrase(
+    "Proposal {number} would change another conversation's memory. Only its approver can.",
+    "{number}번은 다른 대화방의 기억을 바꿉니다. 그곳의 승인자만 할 수 있습니다.",
+)
 NOT_UNDOABLE = Phrase("Proposal {number} cannot be undone.", "{number}번은 되돌릴 수 없습니다.")
 NOTHING_TO_UNDO = Phrase(
     "Proposal {number} is not kept, so there is nothing to undo.",

@@ -10,7 +10,8 @@ from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
 from hegi_memory.hermes import profiles
 from hegi_memory.jobs import queue
-from hegi_memory.model import audience
+from hegi_memory.memory import catalogue
+from hegi_memory.model import audience, commands
 from hegi_memory.model.approvals import ANSWERS, COMMITTING, Action, Approval, Command, Reply, Shown
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.proposals import (
@@ -194,6 +195,8 @@ class Decision:
             *first, change = shown.changes or proposal.candidate.changes
             change, acknowledged = self._answered(proposal, self._reworded(proposal, change), shown)
             change = self._as_asked(proposal, change)
+            if self.reply.via != "terminal" and not self._is_theirs(change):
+                raise DeclinedError(answers.NOT_THEIRS, number=number)
             others = self._other_profiles(proposal, change)
             changes = (change,) if change.op == "merge" else (*first, change)
             self._start(proposal, changes, acknowledged)
@@ -201,6 +204,18 @@ class Decision:
                 copy = replace(proposal.candidate, change=replace(change, store=store), first=())
                 copy_id = filing.add_proposal(self.conn, self.subject.report, number, copy)
                 self._start(proposals.require(self.conn, copy_id), copy.changes)
+
+    def _is_theirs(self, change: Change) -> bool:
+        """Seeing a memory, as a member or because it is shared, is no right to change it."""
+        known, kept = self.rt.conversations, catalogue.of(self.conn)
+        taking = ("remove",) if change.store.profile else ("remove", "replace", "merge")
+        for target in change.targets if change.op in taking else ():
+            seen_by = kept.audience_of(known, change.store, target)
+            row = kept.standing(change.store, target.id)
+            owners = (audience.person_of(seen_by), row and row.shared and row.approved_by)
+            if self.reply.user_id not in (*owners, *known.of(seen_by).approvers):
+                return False
+        return True
 
     def _shown(self, proposal: Proposal) -> Shown:
         """The showing that the command refers to: it covers that text and those neighbours."""
@@ -285,6 +300,8 @@ class Decision:
             raise DeclinedError(answers.TOO_LONG, limit=limits.WORDING_CHARS)
         if filing.safe(wording) != wording:
             raise DeclinedError(answers.HAS_SECRET)
+        if not commands.is_wording(wording):
+            raise DeclinedError(answers.NEAR_MISS)
         return wording
 
     def _from_own_wording(self) -> Proposal:

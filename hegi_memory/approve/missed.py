@@ -35,11 +35,9 @@ _ASK = Phrase(
     "에이전트가 작업 중일 때도 전달되도록, 이 메시지에 이렇게 답장해 주세요:",
 )
 _WHICH = Phrase(
-    "Several reports are waiting, so nothing was changed. Reply to one of them, or add its name.",
-    "기다리는 보고서가 여럿이어서 아무것도 바꾸지 않았습니다. "
-    "보고서에 답장하거나 이름을 적어 주세요.",
+    "That named no report, so nothing was changed. Reply to the report itself, or add its name.",
+    "어느 보고서인지 몰라 아무것도 바꾸지 않았습니다. 보고서에 답장하거나 이름을 적어 주세요.",
 )
-_WORDING = Phrase(": your wording", ": 고친 문장")
 _EXCEPT = Phrase("except {numbers}", "{numbers} 빼고")
 _SCOPES = {
     "everywhere": Phrase("everywhere", "모든 곳에"),
@@ -48,6 +46,7 @@ _SCOPES = {
 }
 _APPLIES_TO: dict[Action, tuple[State, ...]] = {"undo": ("committed",), "draft": ("pending",)}
 _KIND = "resend"
+_POINTING = ("reminder", "answer", "asked", _KIND)
 _ROWS = 5000
 _RECENT_DELIVERIES = 2000
 # One agent may store a message a moment before another bot hands the same one to the inbox.
@@ -168,7 +167,7 @@ def _addressee(
         quoted = sent.where(
             here,
             deliveries.c.id > newest - _RECENT_DELIVERIES,
-            deliveries.c.report_id.is_not(None) | (deliveries.c.kind == "reminder"),
+            deliveries.c.report_id.is_not(None) | deliveries.c.kind.in_(_POINTING),
             func.substr(deliveries.c.text, 1, len(start)) == start,
         )
         return conn.execute(quoted).first()
@@ -211,7 +210,7 @@ def _as_typed(command: Command, language: Language) -> str:
         but = _EXCEPT(language, numbers=cards.listed(command.excepted, language))
         numbers = [but, *numbers] if language == "ko" else [*numbers, but]
     typed = " ".join([*numbers, *scopes, word] if language == "ko" else [word, *numbers, *scopes])
-    return typed + (_WORDING(language) if command.wording else "")
+    return typed + (cards.WORDING(language) if command.wording else "")
 
 
 SERVICE = Service[Runtime](duties=(Duty("missed replies", _watch),))

@@ -13,7 +13,7 @@ from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Command, Reply
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
-from hegi_memory.records import cards, notices, proposals
+from hegi_memory.records import cards, meetings, notices, proposals
 from hegi_memory.records.notices import Page
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import digest
@@ -45,7 +45,8 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
     if not _is_from_an_approver(rt, heard) or _is_a_copy(rt, conn, heard, said):
         return {"accepted": [], "answer": ""}
     report = proposals.get_report(conn, heard.report)
-    language = report.language if report else notices.usual_language(rt, conn, reply.chat_id)
+    talk = rt.conversations.at(reply.chat_id)
+    language = report.language if report else meetings.language_of(conn, talk)
     accepted: list[str] = []
     declined = 1
     try:
@@ -151,10 +152,8 @@ def _answered(rt: Runtime, conn: Connection, reply: Reply, sent: list[Row[Any]])
 
 def _hint(conn: Connection, report: Report) -> str:
     """The usual hint names `remember`, which does not fit every report."""
-    verb, language = (
-        cards.verb(proposals.find(conn, OPEN_STATES, report_id=report.id)),
-        report.language,
-    )
+    language = report.language
+    verb = cards.verb(proposals.find(conn, OPEN_STATES, report_id=report.id))
     yes, no = cards.command(verb, language), cards.command("reject", language, under=verb)
     return "" if verb == "remember" else answers.ONLY_THESE(language, yes=yes, no=no)
 

@@ -222,10 +222,8 @@ class Teller:
 
     def _left_open(self) -> list[str]:
         number, language = self._approval.left_open, self._language
-        yes, no = (
-            cards.command("remember", language, number),
-            cards.command("reject", language, number),
-        )
+        yes = cards.command("remember", language, number)
+        no = cards.command("reject", language, number)
         return [_LEFT_OPEN(language, number=number, yes=yes, no=no)] if number else []
 
     def _alert(self, what: Phrase, details: str) -> None:
@@ -239,12 +237,12 @@ class Teller:
         self, where: Destination, what: Phrase, details: str, key: str | None = None
     ) -> str:
         """What a message to `where` may say of a failure. Its details are for the approver only."""
-        config, approval = self._rt.config, self._approval
+        approval = self._approval
         if not where.chat_id or where.chat_id in self._rt.conversations.approvers:
             return details
-        private = destinations.for_approver(config)
+        private = destinations.for_alerts(self._rt.config)
         if approval.approved_by in self._rt.conversations.approvers:
-            private = destinations.for_chat(config, approval.approved_by)
+            private = destinations.for_chat(self._rt.config, approval.approved_by)
         text = f"{what(self._language, number=approval.number)} {details}"
         self._send("alert", text, key=key, where=private)
         return _IN_PRIVATE(self._language)
@@ -303,18 +301,12 @@ class Teller:
         if row is None:
             return False
         shows = {name: codec.load(Shown, shown) for name, shown in row.shows.items()}
-        blocks = row.text.split("\n\n")[
-            any(s.told for s in shows.values()) : -1 if row.report_id else None
-        ]
+        has_summary = any(s.told for s in shows.values())
+        blocks = row.text.split("\n\n")[has_summary : -1 if row.report_id else None]
         said, text = "\n\n".join(blocks), safe(page.text)
         buttons = [line for line in row.buttons if line[0][1] != "undo"] + [*page.buttons]
-        whole = self._summed_up(
-            Page(
-                said if text in said else f"{said}\n\n{text}".strip(),
-                {**shows, **page.shows},
-                buttons,
-            )
-        )
+        both = said if text in said else f"{said}\n\n{text}".strip()
+        whole = self._summed_up(Page(both, {**shows, **page.shows}, buttons))
         if utf16_length(whole.text) > notices.room(self._rt, where):
             return False
         is_own = row.proposal_id == approval.proposal or not row.report_id
@@ -357,11 +349,8 @@ class Teller:
         numbers = sorted({one.number for one in done})
         if len(numbers) == 1:
             change = done[0].changes[-1]
-            lines.append(
-                one_line(
-                    change.targets[0].text if change.op in ("merge", "remove") else change.text, 600
-                )
-            )
+            about = change.targets[0] if change.op in ("merge", "remove") else change
+            lines.append(one_line(about.text, 600))
         for phrase, which in seen_by.items():
             some = "" if {*which} == {*numbers} else f"({cards.listed(which, language)}) "
             lines.append(some + phrase(language))
@@ -385,11 +374,8 @@ class Teller:
 
     def _can_undo(self, approval: Approval) -> bool:
         change = approval.changes[-1]
-        if (
-            change.op in ("revert", "adopt")
-            or "purge" in change.fields
-            or change.store.name == NO_STORE
-        ):
+        is_final = "purge" in change.fields or change.store.name == NO_STORE
+        if is_final or change.op in ("revert", "adopt"):
             return False
         return all("revert" in self._rt.store(c.store).operations for c in approval.changes)
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hegi_memory.model.approvals import Action, Command
@@ -33,7 +34,7 @@ _VERBS: dict[Action, str] = {
 # These mean `remember` only in a reply to a report: anywhere else they are said to the agent.
 _CASUAL = rf"(?P<keep>keep)|save|저장(?: ?해{_POLITELY})?"
 _NUMBER = r"#?[0-9]{1,4}(?![0-9])(?: ?번[만을은도]?)?"
-_THROUGH = r" ?[-–~] ?| to | through |(?:부터|에서) ?"
+_THROUGH = r"[-–~] ?| [-–~] | to | through |(?:부터|에서) ?"
 _SPAN = rf"{_NUMBER}(?:(?:{_THROUGH}){_NUMBER}(?:까지만?)?)?"
 _NUMBERS = rf"{_SPAN}(?:(?:,? and |, ?| ?& ?|(?:과|와|이랑|하고) ?| |(?<=번)){_SPAN})*"
 _ALL = r"(?:them |these )?all(?: of them| of these)?|everything"
@@ -49,7 +50,8 @@ _HEAD = re.compile(
     rf"(?:(?P<before>{_NUMBERS}) ?)?(?:나머지[는만]? ?)?(?:(?:전부|모두) ?)?(?:다 ?)?"
     rf"(?:{_SCOPE} ){{0,3}}"
     rf"(?:{'|'.join(f'(?P<{action}>{words})' for action, words in _VERBS.items())}|{_CASUAL})"
-    rf"(?: (?:only |just )?(?P<after>{_NUMBERS})(?: only)?| (?P<all>{_ALL})| it| them| these)?"
+    rf"(?: (?:only |just )?(?P<after>{_NUMBERS})(?: only)?| (?P<all>{_ALL})|(?<!forget) it|"
+    rf" them| these| the rest)?"
     rf"(?:,? (?:but not|except(?: for)?|apart from|(?(all)but|(?!))) (?P<but>{_NUMBERS}))?"
     rf"(?:(?:,? and|,)? {_SCOPE}){{0,3}}(?:,? please)?"
 )
@@ -61,7 +63,7 @@ _CHOICE = re.compile(
 )
 _NEXT = re.compile(
     r"(?i)(?<=[0-9])(?:[,;.]|,? and) (?=[a-z])(?=rem|rej|rep|keep|save|forget|merge|move|undo)"
-    r"|(?<=[해마워])[,;.] (?=[0-9])"
+    r"|(?<=[해마워])[,;.] (?=[0-9나])"
 )
 _MOST_PICKED = 200
 _KEEPING = ("remember", "keep_both", "replace")
@@ -140,7 +142,10 @@ def parse(text: str) -> Command | None:
         for line in ([whole] if _COLON.search(whole) else _NEXT.split(whole))
         if REPORT_ID.sub("", line).strip()
     ]
-    each = [_one(_without_address(line)) for line in lines] if lines[1:] else []
+    each: list[Command | None] = []
+    for line in lines if lines[1:] else ():
+        named = [n for one in each if one for n in one.numbers if n not in one.excepted]
+        each.append(_one(_without_address(line), named))
     if not any(each[1:]):  # own wording may run over several lines
         command = _one(body, is_alone=True) if rest or not each else None
     else:
@@ -153,7 +158,7 @@ def parse(text: str) -> Command | None:
     return replace(command, report="".join(reports), form=form)
 
 
-def _one(text: str, *, is_alone: bool = False) -> Command | None:
+def _one(text: str, named: Sequence[int] = (), *, is_alone: bool = False) -> Command | None:
     head, *rest = _COLON.split(text, maxsplit=1)
     wording = rest[0].strip() if rest else ""
     if len(head) > _LONGEST_HEAD or (rest and not wording):
@@ -173,7 +178,9 @@ def _one(text: str, *, is_alone: bool = False) -> Command | None:
         return None
     numbers = _numbers(match["before"] or match["after"] or "")
     excepted = _numbers(f"{match['without'] or ''} {match['but'] or ''}")
-    if numbers is None or excepted is None:
+    # "The rest" of what was said in another message may hold the very one that was objected to.
+    is_rest = "나머지" in words or "the rest" in words
+    if numbers is None or excepted is None or (is_rest and not (excepted or named)):
         return None
     return Command(
         action,
@@ -183,7 +190,7 @@ def _one(text: str, *, is_alone: bool = False) -> Command | None:
         everywhere=scopes["everywhere"],
         shared=scopes["shared"],
         pinned=scopes["pinned"],
-        excepted=excepted,
+        excepted=(*excepted, *named) if is_rest else excepted,
         form="" if verb else "keep" if match["keep"] else "casual",
     )
 
@@ -194,6 +201,13 @@ def _numbers(said: str) -> tuple[int, ...] | None:
     if not all(0 < len(span) <= _MOST_PICKED for span in spans):
         return None
     return tuple(dict.fromkeys(number for span in spans for number in span))
+
+
+def is_wording(text: str) -> bool:
+    """Not a smiley, a choice of proposals, or words that end in another command."""
+    choice, last = parse(f"remember {text}"), parse(re.split(r"[,;.]\s", text)[-1])
+    is_command = (choice and not choice.wording) or (last and last.numbers and not last.form)
+    return not is_command and len(re.findall(r"[^\W\d_]", text)) > 1
 
 
 def is_plain_talk(text: str) -> bool:

@@ -216,7 +216,8 @@ def end_meetings(rt: Runtime) -> bool:
 
 def end_now(rt: Runtime, conn: Connection, chat_id: str, thread_id: str) -> str:
     """Someone asked for minutes, so the talk there is a meeting, however short. Returns its id."""
-    ended, quiet = "", rt.config.episode.quiet_minutes * 60
+    quiet, in_hand = rt.config.episode.quiet_minutes * 60, meetings.find(conn, ["analyzing"])
+    ended = next((m.id for m in in_hand if (m.chat_id, m.thread_id) == (chat_id, thread_id)), "")
     for episode in due(rt, conn, rt.clock() + quiet + 60):
         meeting = episode.meeting
         if (meeting.chat_id, meeting.thread_id) == (chat_id, thread_id):

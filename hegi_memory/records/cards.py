@@ -67,7 +67,8 @@ _DOCUMENTS = {
     "error-bank": Phrase("Known error: {name}", "알려진 오류: {name}"),
 }
 _BESIDE = Phrase("To keep the old one too, reply: {both}", "예전 것도 남기려면 답장하세요: {both}")
-_MORE = Phrase("…and {count} more", "…외 {count}개")
+_MORE = Phrase("…and {count} more", "…외 {count}건")
+WORDING = Phrase(": your wording", ": 고친 문장")
 _LISTED = 10
 _BOOKKEEPING = re.compile(
     r"@@.*|.(?:\*\*(?:Type|Topic key|Language|Count|Last seen):\*\* [\w/.: -]{1,60})?"
@@ -217,6 +218,10 @@ def listed(numbers: Sequence[int], language: Language) -> str:
     )
 
 
+def more(items: Sequence[object], shown: int, language: Language) -> list[str]:
+    return [_MORE(language, count=len(items) - shown)] if items[shown:] else []
+
+
 def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:
     """The answers that fit the verdict, and that this store can carry out."""
     try:
@@ -268,8 +273,8 @@ def _change(home: Home, change: Change, language: Language) -> list[str]:
     else:
         # A file that someone else changed is known to them by its name.
         named = [_memory(t, by_name=change.op == "adopt") for t in change.targets]
-        if change.op == "adopt" and len(named) > _LISTED:
-            named[_LISTED:] = [_MORE(language, count=len(named) - _LISTED)]
+        if change.op == "adopt":
+            named[_LISTED:] = more(named, _LISTED, language)
         says_more = change.text and all(change.text != target.text for target in change.targets)
         lines = [change.text] if says_more or change.op == "replace" else []
         lines += [f"{label}: {target}" for target in named]

@@ -20,6 +20,11 @@ def for_approver(config: Config) -> Destination:
     return for_chat(config, next(iter(config.memory.professor_user_ids), ""))
 
 
+def for_alerts(config: Config) -> Destination:
+    """They quote nobody, so where only groups have approvers, the first of those hears them."""
+    return for_chat(config, next(iter(config.conversations.approvers), ""))
+
+
 def for_audience(rt: Runtime, seen_by: str) -> Destination:
     """To the first approver of where it was said. Private words go back, or to the terminal."""
     known, person = rt.conversations, audience.person_of(seen_by)

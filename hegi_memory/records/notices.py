@@ -66,7 +66,7 @@ def alert(rt: Runtime, conn: Connection, key: str, text: str | Phrase, **values:
     """Tell the approver of a failure, privately and once for each `key`."""
     language = usual_language(rt, conn)
     page = Page(text if isinstance(text, str) else text(language, **values))
-    destination = destinations.for_approver(rt.config)
+    destination = destinations.for_alerts(rt.config)
     notify(rt, conn, page, kind="alert", destination=destination, language=language, key=key)
 
 
@@ -128,9 +128,9 @@ def as_recorded(text: str) -> str:
     return TAP.sub(r"/\1_\2", LAST_HINT.sub("/hegi", without_repeat_mark(text)))
 
 
-def usual_language(rt: Runtime, conn: Connection, chat_id: str = "") -> Language:
+def usual_language(rt: Runtime, conn: Connection) -> Language:
     """For a message that belongs to no report."""
-    if (asked := rt.conversations.at(chat_id).language) != "auto":
+    if (asked := rt.config.language) != "auto":
         return "ko" if asked == "ko" else "en"
     latest = select(reports.c.body["language"].as_string()).order_by(reports.c.created_at.desc())
     return "ko" if conn.scalar(latest.limit(1)) == "ko" else "en"

@@ -31,8 +31,8 @@ _MODEL_DOWN = Phrase(
     "모델이 돌아오면 저절로 이어집니다.",
 )
 _CHAT_BACK = Phrase(
-    "HEGI could not send anything since {since}. What waited is coming now.",
-    "HEGI가 {since}부터 메시지를 보내지 못했습니다. 밀린 메시지를 지금 보냅니다.",
+    "HEGI could not send anything from {since} until now, so some messages are late.",
+    "HEGI가 {since}부터 메시지를 보내지 못했습니다. 그래서 일부 메시지가 늦었습니다.",
 )
 _WORTH_TELLING = 120
 _CLEAR = delete(problems).where(problems.c.name == bindparam("name"))

@@ -55,7 +55,6 @@ _ALL, _IT = Phrase("all", "모두 "), Phrase("it", "")
 _SOME = Phrase("{numbers}", "{numbers}을 ")
 _EVERYTHING = Phrase("carry out {it}", "{it}실행하려면")
 _BUT = Phrase("{word} all but {number}", "{number}번 빼고 {word}")
-_WORDING = Phrase(": your wording", ": 고친 문장")
 _BUSY = Phrase(
     "If the agent is busy, reply: /memory {word}", "에이전트가 작업 중이면 답장: /memory {word}"
 )
@@ -275,7 +274,7 @@ def _how(
     others += [_BUT(language, word=word, number=numbers[-1])] if numbers[1:] else []
     others.append(typed("reject", last.number))
     if verb == "remember" and last.change.op != "adopt":
-        others.append(typed(verb, last.number) + _WORDING(language))
+        others.append(typed(verb, last.number) + cards.WORDING(language))
     lines.append(_OR(language, replies=" · ".join(others)))
     close = [
         p.number for p in asking if shows[p.id].neighbours and shows[p.id].verdict != "duplicate"

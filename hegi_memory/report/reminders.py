@@ -39,7 +39,6 @@ _HOW = Phrase(
     "Reply to the report, or to this message with its name, as in: {command}",
     "보고서에 답장하거나, 이 메시지에 보고서 이름을 적어 답장하세요. 예: {command}",
 )
-_MORE = Phrase("…and {count} more", "…외 {count}건")
 _UNITS = ((86400, "day", "일"), (3600, "hour", "시간"), (60, "minute", "분"))
 _LISTED = 5
 _PROCESS = secrets.token_hex(8)
@@ -197,8 +196,7 @@ def _lines(
 
 
 def _shortened(items: Sequence[str], language: Language) -> list[str]:
-    rest = len(items) - _LISTED
-    return [*items[:_LISTED], _MORE(language, count=rest)] if rest > 0 else list(items)
+    return [*items[:_LISTED], *cards.more(items, _LISTED, language)]
 
 
 def _age(seconds: float, language: Language) -> str:

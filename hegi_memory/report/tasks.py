@@ -18,7 +18,7 @@ from hegi_memory.model.minutes import ActionStatus
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination
 from hegi_memory.model.questions import TASK_FOOTER
-from hegi_memory.records import actions, destinations, meetings, notices
+from hegi_memory.records import actions, cards, destinations, meetings, notices
 from hegi_memory.records.actions import Task
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import digest, one_line
@@ -31,7 +31,6 @@ _HOW_DEAD = Phrase(
     "Reply “close” to drop them all, or: close 1 · done 1 · 1 next Friday",
     "모두 정리하려면 “닫아”라고 답장하세요. 하나씩: 1번 닫아 · 1번 완료 · 1번 다음 주 금요일",
 )
-_MORE = Phrase("…and {count} more", "…외 {count}건")
 _TODAY = Phrase("due today", "오늘까지")
 _BY = Phrase("due {day}", "{day}까지")
 _LATE = Phrase("overdue since {day}", "{day} 기한 지남")
@@ -64,12 +63,12 @@ def send(
     with_ids: bool = False,
 ) -> Sequence[Task]:
     """Returns those that fitted. The row's key names them, for a reply and for a purge."""
-    shown, rest = tasks[:_LISTED], len(tasks) - _LISTED
+    shown = tasks[:_LISTED]
     lines = [
         f"{number}. {line(task, language)}" + f" {task.item.action_id}" * with_ids
         for number, task in enumerate(shown, 1)
     ]
-    lines += [_MORE(language, count=rest)] if rest > 0 else []
+    lines += cards.more(tasks, _LISTED, language)
     how = _HOW_DEAD if heading is _DEAD else _HOW_EACH if shown[1:] else _HOW
     text = "\n".join([heading(language), *lines, "", how(language), "", TASK_FOOTER(language)])
     key = " ".join([occasion, *(task.item.action_id for task in shown)])
@@ -138,7 +137,7 @@ def _remind(rt: Runtime) -> None:
             by_chat[known.at(task.chat_id).id].append(task)
         for chat, tasks in by_chat.items():
             local, mark = known.at(chat).local_time(now), f"tasks told:{chat}"
-            to = destinations.for_chat(rt.config, chat or next(iter(known.approvers), ""))
+            to = destinations.for_chat(rt.config, chat or next(iter(known.terminal.approvers), ""))
             told, hour = marks.get(conn, mark, {}), rt.config.reports.task_hour
             is_civil = hour <= local.hour <= max(hour, _LAST_HOUR)
             if not is_civil or told.get("day") == str(local.date()) or to.channel == TERMINAL:

@@ -1,10 +1,12 @@
 """`/hegi VERB`, through the real hook and worker."""
 
 import re
+from unittest import mock
 
 import pytest
 
 from hegi_memory.chat import PER_MINUTE
+from hegi_memory.errors import UnavailableError
 from support.agent import Agent
 from support.world import GROUP, PROFESSOR, STUDENT
 
@@ -217,3 +219,21 @@ def test_the_agents_tool_reaches_the_tasks_and_minutes_of_its_own_chat(lab):
     assert "YYYY" in here.search({"query": "", "source": "minutes", "since": "May"})["error"]
     for source in ("tasks", "minutes"):
         assert elsewhere.search({"query": "draft", "source": source})[source] == []
+
+
+def test_minutes_that_wait_for_the_model_are_not_said_to_be_missing(lab):
+    lab.talk("P: Decision: seeds are fixed at 42.")
+    with mock.patch("hegi_memory.propose.minutes.extract", side_effect=UnavailableError("down")):
+        answers = [ask(lab.world, "/hegi minutes") for _ in range(2)]
+
+    assert answers == [["The minutes are delayed, and will follow."]] * 2
+
+
+def test_why_names_the_approver_in_a_private_chat_too(lab):
+    lab.meet("P: Decision: seeds are fixed at 42.")
+    lab.world.reply("remember")
+    (memory,) = lab.world.memories()
+
+    (answer,) = ask(lab.world, f"/hegi why {memory.id}", chat=PROFESSOR)
+
+    assert "Approved by" in answer and PROFESSOR not in answer

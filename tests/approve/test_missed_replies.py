@@ -155,5 +155,14 @@ def test_a_bare_reply_to_a_reminder_of_several_reports_is_told_to_pick_one(world
     agent.ask(PROFESSOR, "remember", later(world).clock(), reply_to=world.chat.last.text)
     later(world).run_once()
 
-    assert world.chat.last.text.startswith("Several reports are waiting")
+    assert world.chat.last.text.startswith("That named no report")
+    assert world.kept() == []
+
+
+def test_a_reply_to_a_hint_instead_of_the_report_is_told_so(world, agent, report):
+    (hint,) = world.reply("remeber")
+    agent.ask(PROFESSOR, "remember", later(world).clock(), reply_to=hint.text)
+    later(world).run_once()
+
+    assert world.chat.last.text.startswith("That named no report")
     assert world.kept() == []

@@ -201,3 +201,18 @@ def test_the_receipt_waits_for_a_judge_that_takes_its_time(world, model):
     world.app.worker._take_inbox = lambda: (polls.append(take()), polls[1:] and held.release())
 
     assert len(world.reply("remember")) == 1 < len(polls)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("remember :)", "remember 1 :P", "remember: 1", "remember: all but 2", "기억해: 1번만"),
+        "remember 1: Releases go out on Mondays, reject 2",
+    ],
+)
+def test_a_smiley_or_a_choice_after_a_colon_is_not_kept_as_wording(world, words):
+    world.propose(A)
+
+    (answer,) = world.reply(words)
+
+    assert answer.text.startswith("Nothing was changed") and world.states() == ["pending"]

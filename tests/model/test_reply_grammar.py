@@ -118,6 +118,11 @@ def test_a_near_miss_is_no_command_but_gets_a_hint(text):
             for text in ("only 2", "save just 2", "2번만", "2번만 저장")
         ),
         ("remember 1-4 except 2 and 3", [("remember", (1, 2, 3, 4), (2, 3))]),
+        *(
+            (text, [("reject", (2,), ()), ("remember", (), (2,))])
+            for text in ("reject 2, remember the rest", "2번 기억하지 마, 나머지는 저장해줘")
+        ),
+        ("1번 기억해\n나머지는 기억하지 마", [("remember", (1,), ()), ("reject", (), (1,))]),
         ("reject all but 2", [("reject", (), (2,))]),
         ("2번 저장하지 마", [("reject", (2,), ())]),
         *(
@@ -154,6 +159,7 @@ def test_natural_replies_are_read_by_the_grammar(text, meant):
         ),
         *("save all if 2 is right", "remember 1 but 2", "don't save 2", "2번 빼고 저장할까요?"),
         *("reject 2\n1 3", "remember\nbut not 2", "remember 1: x\nreject 2\nmaybe", "save: later"),
+        *("forget it", "나머지 기억해", "save the rest", "remember 1 -2"),
         *("2번 안 빼고 저장해", "not all", "all wrong 2", "2026-03-06", "/remember_0a1b2c3d not"),
     ],
 )

@@ -191,3 +191,11 @@ def test_a_report_keeps_only_the_soon_due_and_recent_of_the_open_tasks(lab):
 
     assert (len(titles), lab.minutes()["more_open_action_items"]) == (10, 5)
     assert "room" in titles[0] and "113" in titles[1]
+
+
+def test_all_done_from_an_approver_with_a_task_closes_nobody_elses(lab, reminder):
+    lab.world.configure(memory={"professor_user_ids": [PROFESSOR, STUDENT]})
+
+    say(lab.world, "다 했어요", reminder, user=STUDENT)
+
+    assert states(lab.world) == {"Minjun": ("done", "2026-03-09"), "Jisoo": ("open", "2026-03-09")}

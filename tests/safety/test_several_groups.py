@@ -9,7 +9,7 @@ from hegi_memory.hermes import adapters
 from hegi_memory.hermes.conversations import Session
 from hegi_memory.hermes.speech import person_speech
 from hegi_memory.model import audience, commands
-from hegi_memory.records import destinations
+from hegi_memory.records import destinations, problems
 from hegi_memory.search.index import Index
 from support import hermes_db
 from support.agent import Agent
@@ -188,3 +188,36 @@ def test_other_groups_memories_do_not_crowd_a_groups_own_out(world, monkeypatch)
 
     assert "annex" in block
     assert {hit.memory.audience for hits in found for hit in hits} == {audience.group(SECOND)}
+
+
+def test_a_member_who_approves_elsewhere_cannot_remove_the_groups_memory(world):
+    world.configure(groups=[{"chat_id": GROUP, "members": [LEAD]}, SECOND_GROUP])
+    memory = world.remember(SEMINAR)
+    world.hear(world.message(f"/hegi forget {memory.id}", user=LEAD, chat=LEAD))
+    world.drain()
+
+    (answer,) = world.reply("forget", user=LEAD)
+
+    assert "Only its approver" in answer.text and world.kept() == [SEMINAR]
+
+
+@pytest.mark.parametrize(("sharer", "is_replaced"), [(PROFESSOR, False), (LEAD, True)])
+def test_what_one_group_shared_is_not_anothers_to_replace(world, sharer, is_replaced):
+    world.configure(groups=[SECOND_GROUP])
+    world.propose(SEMINAR, chat=SECOND if sharer == LEAD else GROUP)
+    world.reply("remember shared", user=sharer)
+    world.propose(SEMINAR.replace("Tuesday", "Friday"), chat=SECOND)
+
+    world.reply("replace", user=LEAD)
+
+    assert len(world.kept()) == 1 and (SEMINAR not in world.kept()) == is_replaced
+
+
+def test_an_alert_is_sent_where_only_groups_have_approvers(world):
+    world.without_telegram()
+    world.configure(groups=[SECOND_GROUP])
+
+    problems.report(world.rt, "disk", "the disk is full")
+    world.drain()
+
+    assert [posted.chat_id for posted in world.chat.posted] == [LEAD]
