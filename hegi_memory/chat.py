@@ -55,10 +55,8 @@ _PENDING = Phrase(
     "Waiting for an approver. Reply to the report, or to this with its name, as in: {command}",
     "승인을 기다리는 제안입니다. 보고서에 답장하거나 여기에 이름을 적어 답장하세요. 예: {command}",
 )
-_OPEN, _NO_TASKS = (
-    Phrase("Open tasks", "남은 할 일"),
-    Phrase("No task is open.", "남은 할 일이 없습니다."),
-)
+_OPEN = Phrase("Open tasks", "남은 할 일")
+_NO_TASKS = Phrase("No task is open.", "남은 할 일이 없습니다.")
 _NO_WISH = Phrase(
     "Nothing was changed. Say just “done”, or a day to come, with the task's number or id.",
     "아무것도 바꾸지 않았습니다. 할 일의 번호나 ID와 함께 “완료” 또는 새 날짜만 적어 주세요.",
@@ -256,12 +254,10 @@ class _Answer:
             raise _ToldError(_APPROVERS)
         is_on = self.order.verb == "pause"
         # By whichever clock keeps more off the record.
-        at = (min if is_on else max)(
-            self.reply.sent_at or self.reply.arrived_at, self.reply.arrived_at
-        )
+        times = (self.reply.sent_at or self.reply.arrived_at, self.reply.arrived_at)
 
         def change(conn: Connection) -> None:
-            meetings.set_paused(conn, self.talk, at, is_on)
+            meetings.set_paused(conn, self.talk, min(times) if is_on else max(times), is_on)
             self._post(conn, _PAUSED if is_on else _RESUMED)
 
         self.run.transaction("answer", change)

@@ -366,10 +366,8 @@ class Teller:
     def _approvals(self, shows: Mapping[str, Shown], told: str) -> list[Approval]:
         names = [name for name, shown in shows.items() if shown.told == told]
         query = select(approvals.c.body).where(approvals.c.proposal_id.in_(names))
-        found = (
-            codec.load(Approval, body)
-            for body in self._conn.scalars(query.order_by(approvals.c.id))
-        )
+        bodies = self._conn.scalars(query.order_by(approvals.c.id))
+        found = (codec.load(Approval, body) for body in bodies)
         return list({one.proposal: one for one in found}.values())
 
     def _can_undo(self, approval: Approval) -> bool:
@@ -381,14 +379,12 @@ class Teller:
 
     def _where(self) -> Destination:
         """Where the reply came from, unless the message would quote what may not be seen there."""
-        rt, conn, approval = self._rt, self._conn, self._approval
+        rt, kept, approval = self._rt, catalogue.of(self._conn), self._approval
         quoted = [change.audience for change in approval.changes if change.op != "adopt"]
         for change in approval.changes:
             undone = [Memory(change.reverts.memory_id, "", "")] if change.reverts else []
             for memory in (*change.targets, *undone):
-                quoted.append(
-                    catalogue.of(conn).audience_of(rt.conversations, change.store, memory)
-                )
+                quoted.append(kept.audience_of(rt.conversations, change.store, memory))
         for intended in quoted:
             if not rt.conversations.viewer_in(approval.destination.chat_id).may_see(intended):
                 owner = intended.removeprefix("private:")

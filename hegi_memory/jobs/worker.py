@@ -200,10 +200,8 @@ class Worker(Generic[C]):
                 self._log(job).warning("job waits", **blame)
             return
         if isinstance(error, WaitingError) and not (error.is_suspect and self._is_last(job)):
-            state, attempts = (
-                "queued" if error.is_blip else "waiting",
-                job.attempts + error.is_suspect,
-            )
+            state = "queued" if error.is_blip else "waiting"
+            attempts = job.attempts + error.is_suspect
             self._move(job.id, state, run_after=error.until, attempts=attempts, **blame)
             return
         if isinstance(error, RetryLaterError):

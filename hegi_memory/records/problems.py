@@ -39,15 +39,19 @@ _CLEAR = delete(problems).where(problems.c.name == bindparam("name"))
 
 
 def note(rt: Runtime, conn: Connection, name: str, detail: str) -> None:
-    now, detail = rt.clock(), safe(detail)
+    detail = safe(detail)
     known = conn.scalar(select(problems.c.detail).where(problems.c.name == name))
     if known == detail:
         return
-    row = insert(problems).values(name=name, detail=detail, since=now)
-    conn.execute(row.on_conflict_do_update(index_elements=["name"], set_={"detail": detail}))
+    _put(conn, name, detail, rt.clock())
     rt.log.warning("problem", name=name, detail=detail)
     if known is None:
         notices.alert(rt, conn, _daily_key(rt, name), _PROBLEM, detail=detail)
+
+
+def _put(conn: Connection, name: str, detail: str, now: float) -> None:
+    row = insert(problems).values(name=name, detail=detail, since=now)
+    conn.execute(row.on_conflict_do_update(index_elements=["name"], set_={"detail": detail}))
 
 
 def clear(conn: Connection, name: str) -> None:
@@ -71,23 +75,15 @@ def follow_outage(rt: Runtime, service: str, outage: Outage | None) -> None:
     with rt.db.write() as conn:
         since = conn.scalar(select(problems.c.since).filter_by(name=name))
         if outage:
-            detail = f"{service} is down, and what needs it waits: {outage.error}"
-            row = insert(problems).values(name=name, detail=detail, since=now)
-            conn.execute(
-                row.on_conflict_do_update(index_elements=["name"], set_={"detail": detail})
-            )
+            _put(conn, name, f"{service} is down, and what needs it waits: {outage.error}", now)
         else:
             clear(conn, name)
-        if (
-            since is not None
-            and now - since >= _WORTH_TELLING
-            and bool(outage) == (service == MODEL)
-        ):
+        is_time = bool(outage) == (service == MODEL)
+        if is_time and since is not None and now - since >= _WORTH_TELLING:
             began = f"{rt.config.local_time(since):%m-%d %H:%M}"
             said = _MODEL_DOWN if outage else _CHAT_BACK
-            notices.alert(
-                rt, conn, f"{name}:{since:.0f}", said, since=began, error=outage and outage.error
-            )
+            key, error = f"{name}:{since:.0f}", outage and outage.error
+            notices.alert(rt, conn, key, said, since=began, error=error)
 
 
 def tell_once(rt: Runtime, name: str, detail: str) -> None:

@@ -74,18 +74,13 @@ def pages(
     if not (blocks := _brief(rt, conn, report, shown, told, seen)) and not asked:
         return []
     # A home that HEGI ran in is used to its four parts.
-    is_hegis = "style" not in rt.config.reports.model_fields_set and marks.get(
-        conn, "legacy:carried"
-    )
+    is_unset = "style" not in rt.config.reports.model_fields_set
+    is_hegis = is_unset and marks.get(conn, "legacy:carried")
     if (rt.config.reports.style == "full" or is_hegis) and not told:
         return in_full(rt, conn, report, shown)
     title = one_line(minutes.title)
-    head = (
-        [_UPDATE(language, title=title)]
-        if told
-        else filter(None, [title, report.intro, *minutes.warnings])
-    )
-    blocks = [Page("\n".join(head)), *(blocks or [Page(_NOTHING(language))])]
+    head = [_UPDATE(language, title=title)] if told else [title, report.intro, *minutes.warnings]
+    blocks = [Page("\n".join(filter(None, head))), *(blocks or [Page(_NOTHING(language))])]
     rest = "" if report.destination.channel == "terminal" or told else _REST(language)
     return _numbered([_last_part(rt, report, blocks, shown, rest)])
 
@@ -230,9 +225,8 @@ def _last_part(
     how = how if rt.config.memory.enabled else [_OFF(report.language)]
     if any(p.finding and p.finding.unchecked for p in shown if p.id in shows):
         blocks = [*blocks, Page(_UNCHECKED(report.language))]
-    *first, last = _fill(
-        [*blocks, Page("\n".join([*how, rest]))], notices.room(rt, report.destination)
-    )
+    room = notices.room(rt, report.destination)
+    *first, last = _fill([*blocks, Page("\n".join([*how, rest]))], room)
     return [*first, replace(last, buttons=_buttons(shown, report.language))]
 
 
@@ -248,18 +242,12 @@ def _how(
         return []
 
     def typed(action: Action, *picked: int) -> str:
-        return cards.command(
-            action, language, *(picked if is_many or not ready else ()), under=verb
-        )
+        picked = picked if is_many or not ready else ()
+        return cards.command(action, language, *picked, under=verb)
 
     effects = {cards.effect(proposal.candidate.changes) for proposal in ready or [last]}
-    does = (
-        effects.pop().does
-        if len(effects) == 1
-        else cards.KEEP.does
-        if verb == "remember"
-        else _EVERYTHING
-    )
+    mixed = cards.KEEP.does if verb == "remember" else _EVERYTHING
+    does = effects.pop().does if len(effects) == 1 else mixed
     it = (_ALL if is_many else _IT)(language)
     if len(ready) < len(shown):
         it = _SOME(language, numbers=cards.listed(numbers or [last.number], language))
