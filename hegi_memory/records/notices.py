@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, column, desc, insert, select
 
 from hegi_memory.db.schema import deliveries, reports
 from hegi_memory.errors import HegiError
@@ -132,5 +132,5 @@ def usual_language(rt: Runtime, conn: Connection) -> Language:
     """For a message that belongs to no report."""
     if (asked := rt.config.language) != "auto":
         return "ko" if asked == "ko" else "en"
-    latest = select(reports.c.body["language"].as_string()).order_by(reports.c.created_at.desc())
+    latest = select(reports.c.body["language"].as_string()).order_by(desc(column("rowid")))
     return "ko" if conn.scalar(latest.limit(1)) == "ko" else "en"

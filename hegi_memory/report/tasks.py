@@ -133,6 +133,12 @@ def _remind(rt: Runtime) -> None:
     """One message a day at most, and each task once when it is due and once when it is overdue."""
     known, now, by_chat = rt.conversations, rt.clock(), defaultdict(list)
     with rt.db.write() as conn:
+        # Years of open tasks are read as some chat's day begins, not at every look.
+        times = [one.local_time(now) for one in (known.at(""), *known.groups)]
+        days = [f"{at.date()} {at.hour >= rt.config.reports.task_hour}" for at in times]
+        if marks.get(conn, "tasks read") == days:
+            return
+        marks.put(conn, "tasks read", days)
         for task in actions.listed(conn, known.viewer(TERMINAL), now, only_open=True):
             by_chat[known.at(task.chat_id).id].append(task)
         for chat, tasks in by_chat.items():

@@ -15,7 +15,7 @@ from hegi_memory.memory.timeline import Item
 from hegi_memory.model.audience import TERMINAL, of_chat
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.minutes import ActionItem, Citation, Minutes
-from hegi_memory.model.phrases import Language
+from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.records import actions, audiences, cards, findings, meetings, notices, proposals
 from hegi_memory.report import minutes as wording
@@ -26,6 +26,11 @@ _CITES = re.compile(r" \[(m\d+(?:, m\d+)*)\]\Z")
 # A reader wants the outcome before the talk that led to it.
 _FIRST = ("agreements", "action_items", "unresolved_questions")
 _TREND_WEEKS = 12
+_MOST_MEETINGS = 200
+_OLDER = Phrase(
+    "Earlier meetings ({count:,}) are not on this page. See: hegi meetings",
+    "이보다 앞선 회의 {count:,}건은 이 페이지에 없습니다. 확인하세요: hegi meetings",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +78,14 @@ class Content:
     density: dict[str, float]
     fleet: list[Profile]
     problems: list[str]
+    older_meetings: int = 0
 
     @property
     def counts(self) -> dict[str, int]:
         return {
             "waiting": sum(len(report.cards) for report in self.waiting),
             "actions": len(self.actions),
-            "meetings": len(self.meetings),
+            "meetings": len(self.meetings) + self.older_meetings,
             "memories": int(self.density["memories"]),
             "skills": int(self.density["skills"]),
             "profiles": len(self.fleet),
@@ -100,7 +106,15 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         ]
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
         to_do = [task.item for task in actions.listed(conn, viewer, rt.clock(), only_open=True)]
-        held = list(_meetings(conn, viewer, language))
+        seen = [
+            meeting.report_id
+            for meeting in reversed(meetings.find(conn))
+            if meeting.report_id and viewer.may_see(of_chat(meeting.chat_id))
+        ]
+        held = list(_meetings(conn, seen[:_MOST_MEETINGS], language))
+        if older := len(seen[_MOST_MEETINGS:]):
+            for last in held[-1:]:
+                last.particulars.append(_OLDER(language, count=older))
         snapshots = snapshots_in(conn)
     learned = timeline.gather(rt, viewer, profiles.selected(rt.home.root, "all"))
     fleet = survey(rt) if viewer.may_see(TERMINAL) else []
@@ -115,6 +129,7 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         density=links.density,
         fleet=[_profile(health, snapshots, rt.clock()) for health in fleet],
         problems=learned.problems,
+        older_meetings=older,
     )
 
 
@@ -148,10 +163,10 @@ def _card(rt: Runtime, proposal: Proposal, language: Language) -> Card:
     return Card(proposal, "move" if cards.is_move(changes) else action, exact, doubts)
 
 
-def _meetings(conn: Connection, viewer: Viewer, language: Language) -> Iterator[Meeting]:
-    for meeting in reversed(meetings.find(conn)):
-        report = proposals.get_report(conn, meeting.report_id or "")
-        if report is None or not report.minutes or not viewer.may_see(of_chat(meeting.chat_id)):
+def _meetings(conn: Connection, reports: list[str], language: Language) -> Iterator[Meeting]:
+    for name in reports:
+        report = proposals.get_report(conn, name)
+        if report is None or not report.minutes:
             continue
         minutes = codec.load(Minutes, report.minutes)
         cited = {f"m{citation.id}": citation for citation in minutes.cited_messages}
