@@ -11,7 +11,7 @@ doubled     a second proposal, commit or memory, or a repeated message that is n
 unapproved  kept, though the group's approver did not say so
 leaked      a group's words in the other's chat, or in a private chat with anyone but its approver
 untold      a long outage, a stop or damage, of which no approver heard
-dead        a dead letter. Nobody retries one
+dead        a dead letter. Nobody retries one; what a restore leaves in doubt is discarded
 unsound     a problem that `hegi audit` finds at the end
 """
 
@@ -40,6 +40,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from hegi_memory.app import open_worker
 from hegi_memory.config import load_config
 from hegi_memory.daemon import Daemon
+from hegi_memory.db.inbox import Inbox
 from hegi_memory.memory import backup
 from hegi_memory.memory.restore import rebuild
 from hegi_memory.records.notices import without_repeat_mark
@@ -339,6 +340,16 @@ class Soak:
             with FileLock(self.home.lock):
                 rebuild.restore(self.home, load_config(self.home), None, apply=True)
             self.counts["restores"] += 1
+            # All was at rest, so what the backup left in doubt had been done, and is discarded.
+            with closing(sqlite3.connect(self.home.state)) as conn:
+                doubtful = conn.execute(
+                    "SELECT id FROM jobs WHERE state = 'dead' AND in_doubt"
+                ).fetchall()
+            with closing(Inbox(self.home.inbox)) as inbox:
+                for (job,) in doubtful:
+                    order = {"kind": "dead-letter", "payload": {"action": "discard", "id": job}}
+                    inbox.put(f"discard:{job}:{began}", "job", order)
+            self.counts["discarded_after_a_restore"] += len(doubtful)
         return None
 
     def count(self):

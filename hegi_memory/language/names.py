@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from hegi_memory.language.grounding import same_name
 
@@ -30,6 +31,7 @@ def is_same(one: str, other: str) -> bool:
     return _sound(one) in _calls(other) or _sound(other) in _calls(one)
 
 
+@lru_cache(4096)  # each name that is said is compared with every speaker's
 def _calls(name: str) -> set[str]:
     """What someone may be called: any word of the name, or a Korean one without its surname."""
     words = name.split()
@@ -37,6 +39,7 @@ def _calls(name: str) -> set[str]:
     return {_sound(word) for word in (*words, *given)}
 
 
+@lru_cache(4096)
 def _sound(name: str) -> str:
     latin = re.sub("[가-힣]", lambda match: _syllable(match[0]), name.casefold().lstrip("@"))
     return _SPELLING.sub(lambda match: _SPELLINGS[match[0]], latin)

@@ -100,6 +100,8 @@ def schema(patient: Patient) -> Iterator[Check]:
         yield Check("schema", "fail", f"{path} is from a newer release", "Upgrade hegi-memory.")
     elif gap := backup.missing_from(patient.home, db):
         yield Check("schema", "fail", gap, fix)
+    elif state == "empty" and path.exists() and any(patient.home.archive.rglob("*.*")):
+        yield Check("schema", "fail", f"{path} is empty, though the archive has reports", fix)
     else:
         yield Check("schema", "ok", "current" if state == "current" else "no state yet")
 

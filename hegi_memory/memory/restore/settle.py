@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from typing import Any, cast
 
-from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import approvals as approvals_table
 from hegi_memory.db.schema import delivered, deliveries, jobs, report_items, reports, requests
+from hegi_memory.db.schema import problems as problem_rows
 from hegi_memory.db.schema import proposals as table
 from hegi_memory.jobs import queue
 from hegi_memory.memory import backup, increments, ledger
@@ -43,6 +44,8 @@ def carry_over(conn: Connection, current: Connection) -> None:
 
 def stop_jobs(conn: Connection, carried_out: Collection[str], now: float) -> list[str]:
     """`carried_out` are the proposals known to have reached a store since."""
+    # Nothing waits any longer, and an outage that seemed to go on would hide the next one.
+    conn.execute(delete(problem_rows).where(problem_rows.c.name.startswith("outage:")))
     in_doubt = []
     for job in queue.find(conn, (*queue.UNFINISHED, "dead")):
         is_over = job.kind in _HARMLESS
