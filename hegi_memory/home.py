@@ -46,6 +46,11 @@ class Home:
         return self.data / "policy.json"
 
     @cached_property
+    def threads(self) -> Path:
+        """The ids of the threads that were seen to be public, which Hermes does not record."""
+        return self.data / "public-threads"
+
+    @cached_property
     def lock(self) -> Path:
         return self.data / "daemon.lock"
 

@@ -16,6 +16,7 @@ from hegi_memory.model.audience import TELEGRAM, Place
 from hegi_memory.model.conversations import Conversations
 from hegi_memory.model.ports import Outgoing, Sent
 from hegi_memory.model.proposals import Destination
+from hegi_memory.util.files import private_file
 
 _LIMITS = {"signal": 8000, "matrix": 4000, "slack": 4000, "whatsapp": 4000, "sms": 1600}
 _USUAL_LIMIT = 2000
@@ -26,6 +27,7 @@ _REFUSED = re.compile(
     r"\b40[34]\b|forbidden|not[ _]found|not_in_channel|missing[ _](?:access|permissions|scope)",
     re.IGNORECASE,
 )
+_PUBLIC_THREADS = ("10", "11")  # Discord's types of channel
 _FENCE = "```"
 _FOOTER = re.compile(r"\n\nHEGI[ 0-9/.]* · [\w -]{1,12}\Z")
 # What some platform acts on even inside a fence. Each gives way to a look-alike of one character.
@@ -34,13 +36,14 @@ _INERT = {"`": "ˋ", "@": "＠", "<": "＜"}
 _MENTION = re.compile(r"\A\s*<@!?\w+>|<@!?\w+>\s*\Z")
 
 channels: dict[str, str] = {}
-"""The channel of each thread that has an id of its own. A turn is told only the thread."""
+"""The channel of each public thread that has an id of its own. A turn is told only the thread."""
 
 
 @dataclass
 class Link:
     """What this process has learnt of its gateway. Hermes hands it over only with a message."""
 
+    home: Home
     gateway: Any = None
     loop: Any = None
     own: dict[str, Any] = field(default_factory=dict)
@@ -79,8 +82,10 @@ class Link:
         own = Place.of(platform, str(source.chat_id), str(source.thread_id or ""), person)
         if own.person:
             self.private[own.id] = own.chat
-        elif source.parent_chat_id:
+        elif source.parent_chat_id and own.id not in channels and _is_public(source, raw):
             channels[own.id] = own.named(str(source.parent_chat_id))
+            with suppress(OSError), private_file(self.home.threads).open("a") as listed:
+                listed.write(f"{own.chat}\n")
         chat = channels.get(own.id, own.id)
         if not user or name_of(event.message_type) not in ("text", "command"):
             return None
@@ -111,7 +116,7 @@ class Link:
 
 @cache
 def link(home: Home) -> Link:
-    return Link()
+    return Link(home)
 
 
 def ask_for(ctx: Any, home: Home) -> None:
@@ -133,6 +138,12 @@ def hears_replies(to: Destination) -> bool:
 def name_of(member: Any) -> str:
     """Of one of Hermes's enumerations."""
     return str(getattr(member, "value", member))
+
+
+def _is_public(source: Any, raw: Any) -> bool:
+    """Any other thread is a chat of its own. Hermes opens only public ones."""
+    kind = getattr(getattr(raw, "channel", None), "type", None)
+    return getattr(source, "auto_thread_created", False) or name_of(kind) in _PUBLIC_THREADS
 
 
 def _own_words(event: Any, platform: str, *, is_alone: bool) -> tuple[str, str]:

@@ -6,13 +6,16 @@ the locks of a gateway in this process.
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import InputError, cause_of
+from hegi_memory.hermes import profiles
+from hegi_memory.home import Home
 from hegi_memory.model.audience import Place
 from hegi_memory.model.sources import Group
 from hegi_memory.util.sqlite import read_only
@@ -144,8 +147,18 @@ class StateDb:
         optional = ", ".join(self.column("sessions", name) for name in _OPTIONAL)
         query = f"SELECT id, source, {optional} FROM sessions WHERE {where}"
         rows = self.conn.execute(query, values).fetchall()
-        found = [_session(*("" if value is None else str(value) for value in row)) for row in rows]
+        texts = (["" if value is None else str(value) for value in row] for row in rows)
+        found = [_session(row, lambda thread: thread in self._public_threads) for row in texts]
         return {session.id: self._placed(session) for session in found}
+
+    @cached_property
+    def _public_threads(self) -> set[str]:
+        """Whichever profile's hook saw them."""
+        found = set()
+        for profile in profiles.under(profiles.root_of(self.path.parent)):
+            with suppress(OSError, ValueError):
+                found |= set(Home(profile.home).threads.read_text().split())
+        return found
 
     def groups(self) -> list[Group]:
         """Its groups, the busiest first. Copies are counted too."""
@@ -211,7 +224,7 @@ def _explain(error: sqlite3.Error) -> str:
     return f"cannot be read ({cause_of(error)})"
 
 
-def _session(*row: str) -> Session:
+def _session(row: Sequence[str], is_public: Callable[[str], bool]) -> Session:
     session_id, source, chat_id, chat_type, name, thread_id, user_id, key, origin_json, parent = row
     try:
         origin = dict(json.loads(origin_json or "{}"))
@@ -221,8 +234,10 @@ def _session(*row: str) -> Session:
     private = chat_type == "dm" or (source != "telegram" and not chat_type)
     address = chat_id or str(origin.get("chat_id") or "")
     person = (user_id or address) if private or chat_type == "private" else ""
-    # A thread that has an id of its own belongs to its channel.
-    place = Place.of(source, str(origin.get("parent_chat_id") or address), person=person)
+    # A thread that has an id of its own belongs to its channel only if known to be public.
+    channel = origin.get("parent_chat_id")
+    is_open = channel and (origin.get("auto_thread_created") or is_public(address))
+    place = Place.of(source, str(channel) if is_open else address, person=person)
     return Session(
         id=session_id,
         source=source,

@@ -2,10 +2,12 @@
 
 import json
 from contextlib import closing
+from types import SimpleNamespace as Bag
 
 import pytest
 
-from hegi_memory.hermes import adapters
+from hegi_memory.approve.hook import ApprovalHook
+from hegi_memory.hermes import adapters, turn
 from hegi_memory.hermes.conversations import Session
 from hegi_memory.hermes.speech import person_speech
 from hegi_memory.model import audience, commands
@@ -121,7 +123,8 @@ def test_only_an_approver_of_that_place_teaches_on_discord(world, db, kind, user
     other = {"platform": "discord", "chat_id": "119", "approvers": ["46"]}
     world.configure(groups=[ops, other], memory={"professor_user_ids": [PROFESSOR, "discord:44"]})
     (world.home.root / ".env").write_text(f"DISCORD_ALLOWED_USERS={allowed}")
-    in_thread = {"shared": True, "parent_chat_id": "118"} if kind == "thread" else {}
+    opened = {"shared": True, "parent_chat_id": "118", "auto_thread_created": True}
+    in_thread = opened if kind == "thread" else {}
     session = on_discord(db, {"group": "118"}.get(kind, "7"), kind, user, **in_thread)
     db.answer("It is deployed.", session=session)
     db.row(session, "user", f"[Dana] {RULE}" if in_thread else RULE)
@@ -221,3 +224,26 @@ def test_an_alert_is_sent_where_only_groups_have_approvers(world):
     world.drain()
 
     assert [posted.chat_id for posted in world.chat.posted] == [LEAD]
+
+
+@pytest.mark.parametrize(("kind", "place"), [(11, "118"), (12, "7"), (None, "7")])
+def test_only_a_thread_seen_to_be_public_counts_as_its_channel(world, db, monkeypatch, kind, place):
+    world.configure(groups=[{"platform": "discord", "chat_id": "118", "approvers": ["44"]}])
+    world.configure(memory={"professor_user_ids": [PROFESSOR, "discord:44"]})
+    monkeypatch.setattr(adapters, "channels", {})
+    source = Bag(platform="discord", chat_id="7", thread_id="7", parent_chat_id="118")
+    vars(source).update(chat_type="thread", user_id="44")
+    event = Bag(source=source, raw_message=Bag(channel=Bag(type=kind)), message_type="photo")
+    ApprovalHook(world.home, lambda: None)(event)
+    session = on_discord(db, "7", "thread", "44", parent_chat_id="118")
+    for text in (RULE, "Decision: Eli's contract ends in May."):
+        db.answer("It is deployed.", session=session)
+        db.row(session, "user", text)
+
+    world.run_once()
+
+    assert {p.change.audience for p in world.proposals()} == {f"group:discord:{place}"}
+    assert ("contract" in str(world.proposals())) == (place == "118")
+    monkeypatch.setenv("HERMES_SESSION_PLATFORM", "discord")
+    monkeypatch.setenv("HERMES_SESSION_CHAT_ID", "7")
+    assert turn.of_this_process() == (f"group:discord:{place}",)
