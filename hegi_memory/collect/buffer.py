@@ -4,11 +4,13 @@ These statements go straight to the driver. A first read has a million rows, and
 work on each would take longer than SQLite's.
 """
 
+import json
 import re
 import sqlite3
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
+from string import digits
 from typing import Any
 
 from sqlalchemy import Connection
@@ -21,7 +23,7 @@ _LAG_SECONDS = 300
 # Longer than what two speakers would say at once by chance.
 _TELLING_CHARS = 20
 # How far back a poll looks for the message that an overheard edit belongs to.
-_EDIT_SECONDS = 7200
+_EDIT_SECONDS = 7 * 86400
 _POLL_MESSAGES = 200
 _MARKS = re.compile(r"@\w{3,32}\b[,:\-]*\s*|`+|^> ", re.ASCII | re.MULTILINE)
 _AT = attrgetter("said.at")
@@ -31,7 +33,12 @@ _COLUMNS = ", ".join((*Said._fields[:-1], "copies"))
 _VALUES = f"({', '.join('?' * len(Said._fields))})"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES {_VALUES}"
 _UPDATE = f"UPDATE messages SET ({_COLUMNS}) = {_VALUES} WHERE id = ?"
-_BETWEEN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ? ORDER BY at"
+_SPAN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ?"
+_BETWEEN = f"{_SPAN} ORDER BY at, id"
+_WITH_IDS = (
+    f"{_SPAN} AND EXISTS (SELECT 1 FROM json_each(?) "
+    f"WHERE platform_id = value OR instr(copies, '{_FIELD}' || value || '{_FIELD}'))"
+)
 _ITS_MEETING = "id = (SELECT meeting_id FROM messages WHERE id = ?)"
 _IN_HAND = f"SELECT 1 FROM meetings WHERE {_ITS_MEETING} AND state IN ('analyzing', 'failed')"
 # The meeting takes it again as it does a late message, and so is revised.
@@ -42,7 +49,7 @@ _GIVE_BACK = (
 
 
 class _Held:
-    """A message, and the sources that hold it."""
+    """A message, and the sources that hold it. `copies` may open with the id that it replaces."""
 
     __slots__ = ("copies", "id", "is_consumed", "said")
 
@@ -109,10 +116,16 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
         key = (said.source, said.chat_id, said.platform_id or (said.addressed and said.at))
         if "\n\n" in text and not alike and _is_joined_copy(said, known):
             continue
-        if key[2] and (old := sent.get(key)) and _is_edit(db, said, old):
+        if key[2] and (old := sent.get(key)) and _is_same_voice(said, old.said):
             held, before = old, old.said.text
+            if old.is_consumed and db.execute(_IN_HAND, (old.id,)).fetchone():
+                # A meeting's messages stand still while it is read, so a new row waits its turn.
+                held = _Held(old.said, f"{old.id}{old.copies.lstrip(digits)}")
             if not held.reword(said):
                 continue
+            if held is not old:
+                new.append(held)
+                sent.update((name, held) for name, one in list(sent.items()) if one is old)
             reworded.setdefault(held, before)
             insort(known.setdefault(words, []), held, key=_AT)
         elif alike and (twin := _twin(said, alike, bucket)):
@@ -127,10 +140,9 @@ def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
             sent[key] = held
     db.executemany(_INSERT, [held.row() for held in new])
     db.executemany(_UPDATE, [(*held.row(), held.id) for held in changed.values()])
-    for held, before in reworded.items():
-        if held.is_consumed and held.said.text != before:
-            for statement in _GIVE_BACK:
-                db.execute(statement, (held.id,))
+    revised = [(h.id,) for h, before in reworded.items() if h.is_consumed and h.said.text != before]
+    for statement in _GIVE_BACK:
+        db.executemany(statement, revised)
 
 
 def _indexed(near: Iterator[_Held]) -> tuple[dict[str, list[_Held]], dict[object, _Held]]:
@@ -142,14 +154,6 @@ def _indexed(near: Iterator[_Held]) -> tuple[dict[str, list[_Held]], dict[object
             sent[copy.source, copy.chat_id, copy.platform_id] = held
             sent[copy.source, copy.chat_id, copy.at] = held
     return known, sent
-
-
-def _is_edit(db: sqlite3.Connection, said: Said, old: _Held) -> bool:
-    """A meeting's messages stand still while it is read. An edit then counts as a later message."""
-    if not _is_same_voice(said, old.said):
-        return False
-    is_new = _words(said.text) != _words(old.said.text)
-    return not (is_new and old.is_consumed and db.execute(_IN_HAND, (old.id,)).fetchone())
 
 
 def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
@@ -172,8 +176,6 @@ def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
 def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Iterator[_Held]:
     (newest,) = db.execute("SELECT max(at) FROM messages").fetchone()
     margin, spans = bucket + _LAG_SECONDS, list[list[float]]()
-    if 0 < len(batch) <= _POLL_MESSAGES:
-        spans.append([batch[0].at - max(margin, _EDIT_SECONDS), batch[0].at + margin])
     for said in batch:
         if newest is None or said.at - margin > newest:
             break
@@ -181,9 +183,12 @@ def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Itera
             spans[-1][1] = said.at + margin
         else:
             spans.append([said.at - margin, said.at + margin])
-    for span in spans:
-        for *fields, copies, number, meeting in db.execute(_BETWEEN, span):
-            yield _Held(Said(*fields), copies, number, meeting is not None)
+    rows = [row for span in spans for row in db.execute(_BETWEEN, span)]
+    if len(batch) <= _POLL_MESSAGES and (ids := {said.platform_id for said in batch} - {""}):
+        values = (batch[0].at - _EDIT_SECONDS, batch[-1].at, json.dumps([*ids]))
+        rows = sorted({*rows, *db.execute(_WITH_IDS, values)}, key=itemgetter(0, -2))
+    for *fields, copies, number, meeting in rows:
+        yield _Held(Said(*fields), copies, number, meeting is not None)
 
 
 def _words(text: str) -> str:

@@ -245,9 +245,10 @@ def _drop_future_restore(rt: Runtime) -> None:
 def consume(rt: Runtime, conn: Connection, episode: Episode) -> None:
     """The meeting, its messages and its job change together."""
     now, meeting = rt.clock(), episode.meeting
-    row = asdict(replace(meeting, consumed_at=now))
-    conn.execute(insert(table).values(row).on_conflict_do_update(index_elements=["id"], set_=row))
     taken = meetings.has_id(episode.added)
     conn.execute(update(messages).where(taken).values(meeting_id=meeting.id))
+    count = meeting.messages - meetings.drop_replaced(conn, meeting.id)
+    row = asdict(replace(meeting, consumed_at=now, messages=count))
+    conn.execute(insert(table).values(row).on_conflict_do_update(index_elements=["id"], set_=row))
     if meeting.state == "analyzing":
         queue.enqueue(conn, orders.ReadMeeting(meeting.id, rt.engine, rt.forest.name), now)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Integer, cast, delete, func, select, update
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import deliveries, meetings, messages
@@ -68,6 +68,13 @@ def messages_of(conn: Connection, meeting_id: str) -> list[Message]:
     """In the order spoken. They do not change while the meeting is `analyzing` or `failed`."""
     query = select(*MESSAGE_COLUMNS).where(messages.c.meeting_id == meeting_id)
     return [Message(*row) for row in conn.execute(query.order_by(messages.c.at, messages.c.id))]
+
+
+def drop_replaced(conn: Connection, meeting_id: str) -> int:
+    """An edit that came while the meeting was read has a row of its own, which names the first."""
+    named = select(cast(messages.c.copies, Integer)).filter_by(meeting_id=meeting_id)
+    replaced = (messages.c.meeting_id == meeting_id, messages.c.id.in_(named.correlate(None)))
+    return conn.execute(delete(messages).where(*replaced)).rowcount
 
 
 def has_id(ids: Collection[int]) -> ColumnElement[bool]:

@@ -7,6 +7,7 @@ import pytest
 from hegi_memory.extract import minutes
 from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import open_state
+from hegi_memory.propose.episodes import end_meetings
 from support.hermes_db import PROFESSOR
 from support.minutes import conversation
 
@@ -44,6 +45,36 @@ def test_an_edit_after_the_report_revises_it(lab):
     (pending,) = [p for p in lab.world.proposals() if p.state == "pending"]
     assert "Thursday" in pending.text
     assert [meeting.messages for meeting in lab.meetings()] == [1]
+
+
+@pytest.mark.parametrize("wordings", [[THURSDAY], ["Decision: there is no seminar.", THURSDAY]])
+def test_an_edit_during_the_analysis_waits_for_it_and_then_revises_it(lab, wordings):
+    lab.world.configure(episode={"minimum_messages": 1})
+    for n, text in enumerate([TUESDAY, *wordings]):
+        lab.a.ask(PROFESSOR, text, lab.start)
+        lab.b.hear(PROFESSOR, text, lab.start + 0.4 + 600 * n, message_id="7")
+        assert lab.collect()[0] == TUESDAY
+        end_meetings(lab.world.rt)
+    lab.wait(60)
+    lab.wait(60)
+
+    assert lab.collect() == [THURSDAY]
+    assert [p.text for p in lab.world.proposals("pending")] == ["The seminar is on Thursday."]
+    assert [(meeting.messages, meeting.revision) for meeting in lab.meetings()] == [(1, 2)]
+
+
+@pytest.mark.parametrize("is_a_copy", [False, True])
+def test_an_edit_that_is_overheard_days_later_replaces_the_message(lab, is_a_copy):
+    lab.world.configure(episode={"minimum_messages": 1})
+    if is_a_copy:
+        lab.a.ask(PROFESSOR, TUESDAY, lab.start)
+    lab.b.hear(PROFESSOR, TUESDAY, lab.start + 0.4, message_id="7")
+    lab.wait(2 * 24 * 60)
+    lab.b.hear(PROFESSOR, THURSDAY, lab.world.clock.now, message_id="7")
+    lab.wait(60)
+
+    assert lab.collect() == [THURSDAY]
+    assert [p.text for p in lab.world.proposals("pending")] == ["The seminar is on Thursday."]
 
 
 @pytest.mark.parametrize(
