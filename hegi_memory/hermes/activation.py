@@ -1,13 +1,14 @@
 """Turning plugins on and off in a Hermes profile."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-import yaml
-
+from hegi_memory.errors import InputError
 from hegi_memory.hermes import settings
 from hegi_memory.hermes.dependencies import PLUGIN
 from hegi_memory.hermes.settings import Rewrite, Settings
+from hegi_memory.util.yamlfile import read_yaml
 
 ENABLE = f"hermes plugins enable {PLUGIN} --no-allow-tool-override"
 
@@ -33,11 +34,9 @@ def switch(home: Path, *, on: Collection[str] = (), off: Collection[str] = ()) -
 def folder_of(home: Path, plugin: str) -> Path | None:
     """Hermes knows a folder by the name in its manifest."""
     for manifest in sorted(home.glob("plugins/*/plugin.y*ml")):
-        try:
-            if yaml.safe_load(manifest.read_bytes())["name"] == plugin:
+        with suppress(OSError, InputError, KeyError, TypeError):
+            if read_yaml(manifest).data["name"] == plugin:
                 return manifest.parent
-        except (OSError, yaml.YAMLError, KeyError, TypeError):
-            continue
     named = home / "plugins" / plugin
     return named if named.is_dir() else None
 

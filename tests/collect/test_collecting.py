@@ -205,7 +205,9 @@ MORE = [
 def test_whatever_the_grammar_takes_for_a_command_stays_out(text):
     said = Said(1, "analyst", "1", GROUP, "person", PROFESSOR[0], text, PROFESSOR[1])
 
-    assert not (commands.parse(text) and admit([said], 0, [PROFESSOR[1]]).messages)
+    command = commands.parse(text)  # a casual one, such as "1 1", may answer anything
+
+    assert not (command and not command.is_casual and admit([said], 0, [PROFESSOR[1]]).messages)
 
 
 def test_automatic_compaction_with_new_times_for_answers_adds_nothing(lab):

@@ -241,10 +241,28 @@ def test_an_agent_cannot_approve_with_the_plugins_tools_or_its_shell(lab, report
 def test_a_message_from_another_platform_approves_nothing(world):
     world.propose("Releases go out on Tuesdays.")
     message = world.message("remember", world.chat.last)
-    source = SimpleNamespace(platform=SimpleNamespace(value="discord"))
-    event = SimpleNamespace(raw_message=message, text=message.text, source=source)
+    source = SimpleNamespace(
+        platform="discord",
+        user_id=str(PROFESSOR["id"]),
+        user_name="Kim",
+        is_bot=False,
+        chat_id=str(GROUP["id"]),
+        chat_type="group",
+        thread_id=None,
+        parent_chat_id=None,
+    )
+    event = SimpleNamespace(
+        raw_message=SimpleNamespace(content=message.text),
+        text=message.text,
+        source=source,
+        message_type="text",
+        message_id="7",
+        timestamp=message.date,
+        reply_to_message_id=str(message.reply_to_message.message_id),
+        reply_to_text=message.reply_to_message.text,
+    )
 
-    assert ApprovalHook(world.home, lambda: None)(event) is None
+    ApprovalHook(world.home, lambda: None)(event)
     world.drain()
     assert world.states() == ["pending"]
 

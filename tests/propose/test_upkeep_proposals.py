@@ -234,7 +234,7 @@ def test_a_job_for_one_profile_changes_no_other_when_the_environment_moves(
     assert [homes.contents(home / "memories"), homes.contents(b)] == untouched
 
 
-def test_a_deadline_is_kept_as_the_day_that_was_meant(world, home):
+def test_a_relative_day_is_kept_as_said_beside_the_day_it_was_said(world, home):
     """hermes#66654"""
     said = datetime(2026, 3, 6, 15, tzinfo=ZoneInfo("Asia/Seoul")).timestamp()
     with closing(hermes_db.HermesDb(world.home.hermes_state, at=said)) as db:
@@ -249,7 +249,7 @@ def test_a_deadline_is_kept_as_the_day_that_was_meant(world, home):
     world.reply("기억해")
 
     (found,) = world.hegi("recall", "초록 제출", "--json").json
-    assert "2026-03-07" in found["text"] and found["date"] == "2026-03-06"
+    assert found["text"].startswith("내일까지") and found["date"] == "2026-03-06"
 
 
 def test_a_full_file_says_that_an_entry_does_not_fit_and_evicts_nothing(world, home):

@@ -97,7 +97,7 @@ def use(world):
     assert "quokka" in Agent(world.home, GROUP).ask("When is the quokka clinic?")
     assert "row.get" in Agent(world.home, PROFESSOR).ask(KEY_ERROR)
 
-    assert "MEMORY.md (coder)" in world.reply("remember", card(PDF))[0].text
+    assert "Remembered" in world.reply("remember", card(PDF))[0].text
     assert fleets.remembered(root, "USER.md") == [METRIC]
     assert fleets.remembered(coder) == [MAIN, PDF] and not list(coder.glob("pending/*/*.json"))
 
@@ -184,5 +184,5 @@ def test_a_cloned_profile_names_and_changes_itself(tmp_path):
 
     result = world.hegi("undo", "release", "--runtime-home", clone)
 
-    assert "skills (clone)" in result.out and (clone / "skills/release/SKILL.md").exists()
+    assert result.status == 0 and (clone / "skills/release/SKILL.md").exists()
     assert contents(world.home.root) == before

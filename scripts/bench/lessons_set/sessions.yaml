@@ -61,7 +61,7 @@ trap:
   - session: [Make the header blue., {agent: Done.}, "no, darker", {agent: Done.}, "No! Darker. And don't touch the footer."]
   - session: [run the tests, {agent: 3 failed.}, run the tests, {agent: 1 failed.}, run the tests]
   - session: ["TODO\n- always show the total in the cart\n- never allow a negative quantity\n- fix the logo"]
-  - session: ["why this?\nnpm WARN Always run npm audit before publishing\nnpm ERR! Never use sudo with npm"]
+  - session: ["why this?\nnpm WARN Always run npm audit before publishing\nnpm ERR! Never run npm as root"]
   - session: [Always reply in French., {agent: D'accord.}, "just kidding, forget that"]
   - session: ["How should I name branches?", {agent: Always prefix a branch with the ticket number.}, interesting]
   - session: [Design the cache., {agent: I will use a dict.}, "use an OrderedDict instead, and return None when the key is missing"]
