@@ -28,7 +28,8 @@ _SLASH_COMMAND = re.compile(
 # Parsing every message would take longer than storing it. Each command starts in one of these ways.
 _MAYBE_COMMAND = re.compile(
     r"[/@#\d]|please|r-|re[mpj]|draft|merge|keep|undo|everyw|forget|move|apply|shared|always"
-    r"|기억|기존|승인|초안|교체|둘|되돌|모[든두]|전부|나머지|다 |지워|잊어|삭제|옮겨|적용|그대로|저장|항상|공유",
+    r"|기억|기존|승인|초안|교체|둘|되돌|모[든두]|전부|나머지|다 "
+    r"|지워|잊어|삭제|옮겨|적용|그대로|저장|항상|공유",
     re.IGNORECASE,
 )
 _LEFT_OUT = "[a message of {:,} characters was left out]"
