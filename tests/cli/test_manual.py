@@ -24,10 +24,10 @@ def test_each_example_configuration_loads(world):
     assert [config.uses_telegram for config in configs] == [False, True, True]
 
 
-def test_the_troubleshooting_page_lists_exactly_the_checks_of_doctor():
+def test_the_operations_page_lists_exactly_the_checks_of_doctor():
     code = "".join(path.read_text("utf-8") for path in Path(doctor.__file__).parent.glob("*.py"))
     first_cells = re.findall(
-        r"^\|(.*?)\|", page("docs/troubleshooting.md").split("## Doctor")[1], re.M
+        r"^\|(.*?)\|", page("docs/operations.md").split("## Doctor")[1], re.M
     )
 
     assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == set(
@@ -37,3 +37,18 @@ def test_the_troubleshooting_page_lists_exactly_the_checks_of_doctor():
 
 def test_the_manifest_has_the_version_of_the_package():
     assert yaml.safe_load(page("plugin.yaml"))["version"] == __version__
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", page(path), re.M)
+        return {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
+
+    broken = []
+    for source in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page(source)):
+            target = source.parent / name if name else source
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{source.name}: {name}#{anchor}")
+
+    assert broken == []
