@@ -85,8 +85,9 @@ _DUE_AFTER = re.compile(
 _PART_BEFORE = re.compile(
     r"(?:\b(?:after|since|following|or|between|first|second|third|fourth|last|early|mid|late"
     r"|(?:week|month|middle|start|beginning|\d(?:st|nd|rd|th)) of|(?:day|week|month|night)s?"
-    r" (?:from|before|ahead of|prior to))(?: the)?[ -]"
-    r"|(?:[째막] ?주?|\d주차?|[달월년]|(?<![가-힣])그|전 ?주|이나|[후뒤] ?첫?|또는|혹은|아니면) )$",
+    r" (?:from|before|ahead of|prior to)|(?:a|two|\d) weeks? on)(?: the)?[ -]"
+    r"|(?:[째막] ?주?|첫|\d주차?|[달월년]|(?<![가-힣])그|전 ?주|이나|[후뒤] ?첫?|또는|혹은"
+    r"|아니면) )$",
     re.I,
 )
 _PART_AFTER = re.compile(
@@ -94,6 +95,12 @@ _PART_AFTER = re.compile(
     rf"{_MONTH_NAMES}|may)|before(?! noon| lunch| \d))\b"
     r"|이?나 | ?(?:또는|혹은|아니면|이후|부터|지나|다음"
     r"|[첫둘셋넷]째|마지막|초(?![가-힣])|초까지|중순)",
+    re.I,
+)
+# A number or a span that was not read, right after a weekday: "Monday (the 16th)".
+_UNREAD = re.compile(
+    r",? \(?(?:the (?:\d+|\w+(?:teen|tie|[frgxv]|ten|even|nin|igh))(?:th|st|nd|rd)\b"
+    r"|\d\d?\b(?![:.]\d| ?[a-z가-힣])|in \w+ (?:fortnight|week|month))",
     re.I,
 )
 _ASIDE_BEFORE = re.compile(r"\b(?:not|instead of|rather than|from|was)(?: by| on| due)? $", re.I)
@@ -317,6 +324,9 @@ def deadline(text: str, said: date) -> date | None:
     found = [m for m in named if _with_limit(text, m) != m] or [
         m for m in named if m.day >= _day(said) or m.day == _UNKNOWN if not _is_a_topic(text, m)
     ]
+    # Another day straight after it may be a correction: "by Tuesday, no, Wednesday".
+    gaps = ((m, text[found[-1].end : m.start]) for m in named if found)
+    found += [m for m, gap in gaps if re.fullmatch(r"[,.…]+ (?:\w+,? ){1,2}", gap)]
     return found[0].day if _is_one_day(text, found) else None
 
 
@@ -397,6 +407,7 @@ def _standing(text: str, said: date) -> list[Mention]:
 
 def _is_whole(text: str, mention: Mention) -> bool:
     is_part = _before(_PART_BEFORE, text, mention) or _PART_AFTER.match(text, mention.end)
+    is_part = is_part or (mention.kind == "weekday" and _UNREAD.match(text, mention.end))
     return mention.day != _UNKNOWN and not is_part
 
 

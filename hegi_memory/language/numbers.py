@@ -42,6 +42,7 @@ _ORDINALS = [
 ]
 _NATIVE = ["한", "두", "세", "네", "다섯", "여섯", "일곱", "여덟", "아홉"]
 _NATIVE_TENS = {"열": 10, "스무": 20, "스물": 20, "서른": 30, "마흔": 40, "쉰": 50}
+_NATIVE_TENS |= {"예순": 60, "일흔": 70, "여든": 80, "아흔": 90}
 _SINO = "일이삼사오육칠팔구"
 _WORDS = {word: n for n, word in enumerate(_UNITS)} | {w: 10 * n for n, w in enumerate(_TENS, 2)}
 _VALUES = _WORDS | _NATIVE_TENS | {w: n for row in (_NATIVE, _SINO) for n, w in enumerate(row, 1)}
@@ -53,12 +54,13 @@ _IMPLIED |= dict.fromkeys(("both", "twice", "double", "couple", "pair", "둘", "
 _IMPLIED |= {word: (str(n),) for n, word in enumerate(_ORDINALS, 1)} | {"single": ("1",)}
 
 _DIGITS = r"(?<!\d)(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*|(?<![\w.])\.\d+"
+_POWER = r"(?<![a-z\d.])\d{1,3}(?:\.\d{1,9})?e[-+]?\d\d?(?![a-z\d])"
 _SCALE = "(?:dozen|hundred|thousand|million|billion)"
 _UNIT = f"(?:{'|'.join(_UNITS[1:10])})"
 _SPELT = rf"(?:(?:{'|'.join(_TENS)})(?:[ -]{_UNIT})?|{'|'.join(_UNITS)})\b"
-_COUNTER = "(?= ?(?:원|달러|유로|명|개|건|번|회))"
+_COUNTER = "(?= ?(?:원|달러|유로|명|개|건|번|회|분|초|년|퍼센트|프로|%))"
 _NUMBER = re.compile(
-    rf"(?P<minus>(?<![^ (])-(?=\d)|\bminus |영하 ?)?(?P<number>"
+    rf"(?P<minus>(?<![^ (])-(?=\d)|\bminus |영하 ?)?(?P<number>{_POWER}|"
     rf"(?:(?:{_DIGITS})(?:[십백천만억]+|조(?= ?원| ?\d+[천억])) ?)+(?:(?:{_DIGITS}){_COUNTER})?"
     rf"|(?<![가-힣])(?:[{_SINO}]?[십백천만억] ?)+[{_SINO}]?{_COUNTER}"
     rf"|(?<![가-힣])(?=[가-힣])(?:{'|'.join(_NATIVE_TENS)})?(?:{'|'.join(_NATIVE)})?(?<=[가-힣])"
@@ -119,6 +121,8 @@ def _readings(match: re.Match[str]) -> set[str]:
 
 
 def _value(words: str) -> Decimal:
+    if re.fullmatch(_POWER, words):
+        return Decimal(words)
     total = group = last = Decimal(0)
     place = Decimal(1)
     for token in _TOKEN.findall(words.removeprefix("minus ")):

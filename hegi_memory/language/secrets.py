@@ -35,10 +35,12 @@ _SHAPES = re.compile(
     re.ASCII,
 )
 _IN_PLACE = re.compile(
-    r"(?=[:abdh])(?:"
+    r"(?=[:abcdhms])(?:"
     r"(://[^\s/:@\[]{0,200}+:)(?!\[redacted\]@)(?:[^\s/@]{1,200}+@){0,3}[^\s/@]{1,200}+(?=@)"
     r"|(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]{20,}+"
     r"|(authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) )[\w.~+/=-]{8,}+"
+    r"|(\b(?:curl\b[^\n|;]{0,300}? (?:-u ?|--user[ =])[\"']?[^\s:]{1,100}+:|sshpass -p ?[\"']?"
+    r"|mysql\w{0,5}\b[^\n|;]{0,300}? (?-i:-p)[\"']?))(?![\[$<])[^\s\"'`]{1,200}+"
     r"|(\bbearer )(?=[\w.~+/-]{0,40}[0-9])[\w.~+/=-]{12,}+)",
     re.ASCII | re.IGNORECASE,
 )
@@ -85,7 +87,7 @@ _PROSE = re.compile(
 _PATH = re.compile(r"[a-z_-]++(?:/[a-z0-9_.+#-]++)++")
 _SENTENCE_END = re.compile(r"[ \t]*+(?:$|[\n,;(가-힣]|and\b|but\b|if\b|for\b|so\b|[-—] )")
 
-_HINTS = b"pass pw key token secret credential bearer auth sess cookie ://".split()
+_HINTS = b"pass pw key token secret credential bearer auth sess cookie curl mysql ://".split()
 _KOREAN_HINTS = ("비밀", "비번", "패스워드", "암호", "토큰", "릿", "키")
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_-.").encode()
 _RUNS = bytes(byte in _TOKEN_BYTES for byte in range(256))

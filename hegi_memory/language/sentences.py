@@ -75,10 +75,12 @@ _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _BULLET = re.compile(r"\s*(?:[-*•·–]|\(?\d{1,2}[.)]|[①-⑩])\s+(?:\[ \] )?")
 _BREAK = re.compile(r"(?<=[.!?。？！])\s+|(?:(?<=[니시]다)|(?<=세요))\s+(?!라고|하고 )(?=\w)")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|jan|feb|aug|sept?|oct|nov|dec)"
+    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|st|jan|feb|aug|sept?|oct|nov|dec)"
     r"|\d{4}\. \d\d?|(?<!\S)\d{4}(?=\. \d))\.$",
     re.IGNORECASE,
 )
+# These can end a sentence too, so what follows must tell: "E. coli", "9 a.m. on Mondays".
+_SHORTENED = re.compile(r"\b(?:[A-Z]|[a-z]\.[a-z]|etc|spp?|No(?=\. \d))\. [a-z\d]\Z")
 _LONGEST = 1000
 
 
@@ -119,7 +121,9 @@ def _of_line(line: str) -> Iterator[str]:
     if ". " in line or "? " in line or "! " in line or not line.isascii():
         hidden = _QUOTED.sub(_blanked, line) if _has_quotes(line) else line
         for gap in _BREAK.finditer(hidden):
-            if not _ABBREVIATION.search(line[max(start, gap.start() - 12) : gap.start()]):
+            since = max(start, gap.start() - 12)
+            goes_on = _SHORTENED.search(line, since, gap.end() + 1)
+            if not (goes_on or _ABBREVIATION.search(line[since : gap.start()])):
                 yield line[start : gap.start()]
                 start = gap.end()
     yield line[start:]

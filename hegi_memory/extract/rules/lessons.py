@@ -42,7 +42,14 @@ _THIS_REPOSITORY = re.compile("this (?:repo|project|codebase)")
 _BEFORE = either(rf"""
     {_HERE},? | (?:when|before|after) [^,]+, | (?:we|you) (?:should|must) | we | let's
 """)
-_NO_ORDER = r"(?:\w+[^e]ed|mind|seen|heard|been|had|got|was|saw|did|said|knew|the|an?|nice|good)\b"
+# An order's verb has no ending: "Always fails" and "Always getting a 404" are complaints.
+_NO_ORDER = (
+    either(r"""
+    \w+[^e]ed | \w{3,}ing | \w+[^\Wsu]s | mind | seen | heard | been | had | got | did | said
+    | saw | knew | the | an? | nice | good
+""")
+    + r"\b"
+)
 _KOREAN_ORDER = r"(?:[줘마써해려]|세요|[할쓸] 것|[줘마해]요|십시오|부탁\w+)\W*$"
 _RULE = pieces(rf"""
     (?:{_BEFORE} )?(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) (?!{_NO_ORDER})
@@ -155,7 +162,8 @@ def find(message: str) -> list[Found]:
             found.append(Found(f"{last} {sentence}", f"{found.pop().text} {sentence}", "rule"))
         elif (is_rule := _RULE.match(plain)) or announced or _FACT.match(plain):
             is_whole = " " in plain and plain[-1] != ":" and len(body) <= LONGEST_ENTRY
-            if is_whole and not _PASSING.search(plain):
+            is_for_a_day = not announced and plain.rstrip(".!").endswith((" today", " tomorrow"))
+            if is_whole and not (is_for_a_day or _PASSING.search(plain)):
                 kind: Kind = "rule" if is_rule or announced == "rule" else "fact"
                 text = body[0].upper() + body[1:] if _PLAIN_WORD.match(body) else body
                 found.append(Found(sentence, text, kind))

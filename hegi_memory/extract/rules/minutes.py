@@ -21,6 +21,12 @@ _MOST_LINES = 15
 _REACH = 3
 """In messages: how long an answer or a retraction can come after."""
 _COMPARED = 30
+# Names that stand apart from the task's words. One inside them may have asked for it, or get it.
+_MARKED = re.compile(
+    r"(?:^|(?<!\bto )(?<!for )(?<!with )(?<!from )(?<!\bby )"
+    r"(?=@\w+(?:@\w++|and|\W){0,20}+(?:$|by )))@\w+"
+    r"|(?<=\()(?:(?:[^\sa-z()][^\s()]*+|and) ?)++(?=\))|(?<=\()\w+(?=\))"
+)
 # Not "npm" or "pandas": a name keeps its case.
 _PLAIN_WORD = re.compile(
     r"(?:the|we|all|an?|our|every|each|no|it|if|use|let'?s|\w+s are|\w+ \d+ is)[ '’]"
@@ -207,10 +213,7 @@ class _Reader:
             owners := self._owners(found["who"], True)
         ):
             return self._action(text, quote, owners)
-        # Anyone in brackets or with an @, unless the task is only addressed to them.
-        marked = re.findall(
-            r"(?<!to )(?<!for )(?<!with )(?<!from )(@\w+|(?<=\()[^()]+(?=\)))", text
-        )
+        marked = _MARKED.findall(text)
         return self._action(text, quote, [o for who in marked for o in self._owners(who, False)])
 
     def _owners(self, who: str, strangers: bool) -> list[str]:
@@ -230,7 +233,8 @@ class _Reader:
         """The title ends before a deadline, or starts after one: that has its own field."""
         title, day = what.rstrip(".?! "), dates.deadline(what, self._now)
         if (due := dates.due(title, self._now)) and not title[due.end :].strip(") "):
-            title = title[: due.start].rstrip(",( ") or title
+            rest = title[: due.start].rstrip(",( ")
+            title = title if rest.endswith((" is", " are")) else rest or title
         elif due and not due.start:
             title = title[due.end :].lstrip(", ")
         if re.match("[a-z]+ ", title):

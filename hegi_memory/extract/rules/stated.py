@@ -78,12 +78,14 @@ ASKED = (
         rf"(?P<what>.+{_KO_PLEASE})"
     ),
 )
+# A verb follows someone's name. In "Upload to Zenodo" a place follows a verb.
+_TO = r" to(?= (?-i:[^A-Z@]))(?! (?:the|an?|our|my) )"
 TOLD = pattern(
-    rf"{_NAMES}(?: will| to|,|:) (?!(?:be|not|need|want|i|we|it|the|this|that|is|are|did|do|you"
+    rf"{_NAMES}(?: will|{_TO}|,|:) (?!(?:be|not|need|want|i|we|it|the|this|that|is|are|did|do|you"
     r"|my|our|your|thanks?|he|she|they|there|have|has|was)\b)(?P<what>[^?]+)$"
 )
 """Too common to be a task, unless it has a deadline or stands in a list of tasks."""
-LISTED = pattern(rf"{_NAMES}(?: will| to|:| [—–-]) (?P<what>.+)")
+LISTED = pattern(rf"{_NAMES}(?: will|{_TO}|:| [—–-]) (?P<what>.+)")
 IN_CHARGE = pattern(r"(?:담당자?|owners?|assignee) ?: ?(?P<who>[^,()]+)")
 PLEASE = pattern(rf"""
     (?:[^,]+, )?(?:please|(?:can|could) (?:you|someone|anyone)(?: please)?) (?P<what>.+)
