@@ -201,7 +201,7 @@ class _Trial:
                     reason = "`hegi try` analyses only the latest"
                     consume(rt, conn, replace(episode, meeting=replace(skipped, reason=reason)))
             held = meetings.find(conn)
-            usual = self.found.config.episode.minimum_messages
+            usual = self.found.config.episode.minimum_messages or episodes.SHORT
             chosen = ([m for m in held if m.messages >= usual] or held)[-self.inv.args.meetings :]
             for meeting in chosen:
                 meeting = replace(meeting, state="analyzing", reason="", revision=1)

@@ -103,8 +103,8 @@ class Episode(Section):
     """Talk that resumes within this time revises the meeting."""
     minimum_agents: Annotated[Whole, Field(ge=0)] = 0
     """Agents who must have spoken, capped at the number configured."""
-    minimum_messages: Count = 4
-    """A shorter episode is skipped."""
+    minimum_messages: Count | None = None
+    """A shorter episode is skipped. Unset, one of under four messages needs a decision or task."""
     maximum_messages: Count = 10000
     """A meeting ends at this size at the latest, and the talk goes on in the next."""
     longest_minutes: Positive = 180

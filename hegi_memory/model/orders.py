@@ -47,6 +47,7 @@ class ReadMeeting(Order, kind="meeting", priority=Priority.ANALYSIS):
     meeting: str
     engine: str
     store: str
+    needs_content: bool = False
 
 
 class ReadTranscript(Order, kind="transcript", priority=Priority.REPORT, on_request=True):

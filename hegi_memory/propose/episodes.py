@@ -23,6 +23,8 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.util.crashpoints import crashpoint
 
 BEFORE_RESTORE = "it ended before a restore"
+SHORT = 4
+"""Fewer messages are most often a question and its answer."""
 _MESSAGES_AT_ONCE = 20_000
 # Talk stamped this far ahead was written by a wrong clock, and will not go quiet by waiting.
 _FUTURE_SECONDS = 86400
@@ -45,6 +47,8 @@ class Episode:
     """The new or revised meeting, `analyzing` or `skipped`."""
     added: Sequence[int]
     """The ids of the messages that it takes."""
+    needs_content: bool = False
+    """It is reported only if it turns out to hold a decision or a task."""
 
 
 def due(rt: Runtime, conn: Connection, now: float) -> list[Episode]:
@@ -165,6 +169,7 @@ def _episode(
         agents.update(conn.scalars(spoke.distinct()))
     count = meeting.messages + len(lines)
     reason = "" if meeting.revision else _why_not(conn, config, topic[0], count, agents)
+    is_short = count < SHORT and not (meeting.revision or config.episode.minimum_messages)
     state: meetings.State = "skipped" if reason else "analyzing"
     if max(meeting.ended_at, lines[-1].at) <= marks.get(conn, "reported_until", -1):
         state, reason = meeting.state, "" if meeting.revision else BEFORE_RESTORE
@@ -178,13 +183,13 @@ def _episode(
         revision=meeting.revision + (state == "analyzing"),
         closed=is_closed,
     )
-    return Episode(meeting, [line.id for line in lines])
+    return Episode(meeting, [line.id for line in lines], is_short)
 
 
 def _why_not(conn: Connection, config: Config, chat: str, count: int, agents: set[str]) -> str:
     """Why an episode is no meeting; empty if it is one."""
     settings = config.episode
-    if count < settings.minimum_messages:
+    if count < (settings.minimum_messages or 0):
         return f"{count} message(s), and `minimum_messages` asks for {settings.minimum_messages}"
     configured = (
         sum(not is_export(agent.db_path) for agent in config.agents) if config.agents else 1
@@ -251,4 +256,5 @@ def consume(rt: Runtime, conn: Connection, episode: Episode) -> None:
     row = asdict(replace(meeting, consumed_at=now, messages=count))
     conn.execute(insert(table).values(row).on_conflict_do_update(index_elements=["id"], set_=row))
     if meeting.state == "analyzing":
-        queue.enqueue(conn, orders.ReadMeeting(meeting.id, rt.engine, rt.forest.name), now)
+        order = orders.ReadMeeting(meeting.id, rt.engine, rt.forest.name, episode.needs_content)
+        queue.enqueue(conn, order, now)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -71,7 +72,7 @@ def _meeting(rt: Runtime, run: Run[orders.ReadMeeting]) -> object:
         raise PermanentError(f"the messages of meeting {meeting_id} are no longer kept")
     store = StoreRef(run.order.store)
     analysis = _analyse(rt, meeting_id, messages, run.order.engine, store, run.step)
-    return run.transaction("file", lambda conn: _file(rt, conn, analysis, run.job.request))
+    return run.transaction("file", lambda conn: _file(rt, conn, analysis, run))
 
 
 def _analyse(
@@ -123,8 +124,13 @@ def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
     )
 
 
-def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | None) -> object:
+def _file(
+    rt: Runtime, conn: Connection, analysis: _Analysis, run: Run[orders.ReadMeeting]
+) -> object:
     meeting_id, last, minutes = analysis.meeting_id, analysis.last, _minutes(rt, conn, analysis)
+    if run.order.needs_content and not _has_content(codec.dump(minutes)):
+        meetings.mark_empty(conn, meeting_id)
+        return {"meeting": meeting_id}
     items = minutes.action_items
     actions.record(conn, items, meeting_id=meeting_id, chat_id=last.chat_id, at=last.at)
     # One that was closed from the terminal between two revisions is shown as closed.
@@ -143,10 +149,14 @@ def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | Non
         intro=draft.intro,
         date=draft.date,
         minutes=draft.minutes,
-        request=request,
+        request=run.job.request,
     )
     meetings.mark_reported(conn, meeting_id, report.id)
     return {"meeting": meeting_id, "report": report.id}
+
+
+def _has_content(minutes: Any) -> bool:
+    return bool(minutes["action_items"] or minutes["memory_evaluation"]["candidate_memory_summary"])
 
 
 def _candidates(rt: Runtime, conn: Connection, analysis: _Analysis) -> list[Candidate]:
@@ -249,11 +259,14 @@ def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
     with rt.db.read() as conn:
         queued = [episodes.Episode(meeting, ()) for meeting in meetings.find(conn, ["analyzing"])]
         due = [
-            (episode.meeting, _messages(conn, episode))
+            (episode, _messages(conn, episode))
             for episode in (*queued, *episodes.due(rt, conn, rt.clock()))
             if episode.meeting.state == "analyzing"
         ]
-    return [preview(rt, meeting.id, said) for meeting, said in due]
+    read = ((episode, preview(rt, episode.meeting.id, said)) for episode, said in due)
+    return [
+        one for episode, one in read if not episode.needs_content or _has_content(one[0].minutes)
+    ]
 
 
 def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:

@@ -165,6 +165,12 @@ def mark_reported(conn: Connection, meeting_id: str, report_id: str) -> None:
     _finish(conn, meeting_id, state="reported", reason="", report_id=report_id)
 
 
+def mark_empty(conn: Connection, meeting_id: str) -> None:
+    """It is read again if the talk goes on."""
+    reason = "it is short, and holds no decision or task"
+    _finish(conn, meeting_id, state="skipped", reason=reason, revision=0)
+
+
 def mark_failed(conn: Connection, meeting_id: str, reason: str) -> None:
     _finish(conn, meeting_id, state="failed", reason=reason)
 

@@ -299,3 +299,13 @@ def test_hegi_meetings_lists_them_and_shows_one(lab):
     assert "1. [pending] The experiment database is PostgreSQL." in shown.out
     assert shown.out == lab.world.hegi("meetings", report).out
     assert unknown.status == 2 and "no meeting has the id mtg-0" in unknown.err
+
+
+@pytest.mark.parametrize("content", ["Decision: we use 42.", "Action: fix it at 42 by Monday."])
+def test_by_default_a_short_talk_is_reported_once_it_has_content(lab, content):
+    lab.world.configure(episode={"minimum_messages": None})
+
+    assert lab.meet("P: Which seed did the last run use? // analyst: It used seven.") == []
+    assert "no decision or task" in lab.meetings()[0].reason
+    assert "42" in lab.meet(f"P: {content}")[-1].text
+    assert [(m.state, m.messages, m.revision) for m in lab.meetings()] == [("reported", 3, 1)]
