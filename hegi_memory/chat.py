@@ -42,6 +42,11 @@ _HELP = Phrase(
     "에이전트가 작업 중일 때는 이 메시지에 /memory 뒤에 같은 말을 적어 답장하세요.",
 )
 _SLOW = Phrase("That is a lot at once. Ask again in a minute.", "1분 뒤에 다시 물어봐 주세요.")
+_CAVEATS = {
+    "disputed": Phrase("(Disputed) ", "(이견 있음) "),
+    "lapsed": Phrase("(Lapsed) ", "(기한 지남) "),
+    "replaced": Phrase("(No longer true) ", "(바뀌기 전 내용) "),
+}
 _NO_MATCH = Phrase("Nothing that is kept matches.", "일치하는 기억이 없습니다.")
 _NO_MEMORY = Phrase(
     "No memory here has that id. For the ids: {hegi} find WORDS",
@@ -125,7 +130,8 @@ class _Answer:
         if not self.words:
             raise _ToldError(_HELP)
         found = [
-            f"• {one_line(item.memory.text, 400)}\n  {item.date} · {item.memory.id}"
+            f"• {_CAVEATS[item.status](self.language) if item.caveat else ''}"
+            f"{one_line(item.memory.text, 400)}\n  {item.date} · {item.memory.id}"
             for item in self.ask.recall(self.words)
         ]
         self.say("\n".join(found) or _NO_MATCH)

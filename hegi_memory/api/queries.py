@@ -52,8 +52,8 @@ class Queries:
         """Whether it may see what is for the approvers alone, such as other profiles' files."""
         return self.viewer.may_see(TERMINAL)
 
-    def recall(self, query: str, limit: int = 5) -> list[Recalled]:
-        return lookup.find(self.rt, query, self.viewer, limit)
+    def recall(self, query: str, limit: int = 5, as_of: str = "") -> list[Recalled]:
+        return lookup.find(self.rt, query, self.viewer, limit, as_of)
 
     def why(self, name: str) -> Json:
         return why.explain(self.rt, name.strip(), self.viewer)

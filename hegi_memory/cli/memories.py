@@ -28,7 +28,7 @@ def recall(inv: Invocation) -> int:
         raise InputError("--limit must be 1 or more")
     query = " ".join(inv.args.query)
     with session.queries(inv, curator=True) as ask, inv.progress("Searching"):
-        found = ask.recall(query, inv.args.limit)
+        found = ask.recall(query, inv.args.limit, inv.args.as_of)
     inv.emit([item.as_json() for item in found])
     if not inv.json:
         _show_found(inv, found, query)
@@ -45,7 +45,7 @@ def reindex(inv: Invocation) -> int:
 def _show_found(inv: Invocation, found: Sequence[Recalled], query: str) -> None:
     for item in found:
         origin = f"approved by {item.approved_by}" if item.approved_by else item.status
-        details = (item.memory.id, item.date, origin, item.memory.path)
+        details = (item.caveat, item.memory.id, item.date, origin, item.memory.path)
         text = excerpt(Hit(item.memory, item.score), query).memory.text
         inv.say(f"{one_line(text)}\n  {' · '.join(filter(None, details))}")
     if not found:

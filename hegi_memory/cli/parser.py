@@ -168,6 +168,7 @@ def _for_recall(commands: Commands) -> None:
     parser = command(commands, "recall", "search the approved memories", "cli.memories:recall")
     parser.add_argument("query", nargs="+", metavar="QUERY", help="any text")
     parser.add_argument("--limit", type=int, default=5, metavar="N", help="how many (default: 5)")
+    parser.add_argument("--as-of", default="", metavar="DATE", help="what held on that day")
 
     parser = command(commands, "why", "show where a memory came from", "cli.memories:why")
     parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")

@@ -109,6 +109,16 @@ _ABOUT = re.compile(r"\b(?:for|of|about)(?: the)? $", re.I)
 _HOLDS_UNTIL = re.compile(r"\b(?:until|till|through)(?: the)?(?: end of)? $", re.I)
 _HOLDS_AFTER = re.compile(r" ?까지(?:만|는| ?(?:유효|유지|적용|중단|금지))")
 
+_SPAN = re.compile(
+    r"\b(?:(?P<o>last|this|past) (?P<u>week|month|year)"
+    rf"|{_COUNT} (?P<ago>day|week|month)s? ago"
+    rf"|(?:in|during|last|(?<=since )) ?{_MONTH}(?!\.? (?:the )?\d\d?(?!\d)){_YEAR})"
+    rf"|{_KO}(?:(?P<o2>지난|저번|이번) ?(?P<u2>주|달)(?! ?(?:.요일|\d))"
+    r"|(?:(?P<y2>\d{4})년 ?|(?P<o3>작년|올해) ?)?(?<!\d)(?P<m3>\d\d?)월(?! ?\d)"
+    r"|(?P<n2>\d{1,3}|한|두|세) ?(?P<ago2>일|주|달|개월) ?전)",
+    re.I,
+)
+
 Groups = dict[str, str]
 
 
@@ -338,6 +348,50 @@ def until(text: str, said: date) -> date | None:
         if _before(_HOLDS_UNTIL, text, m) or _HOLDS_AFTER.match(text, m.end)
     ]
     return ends[0].day if _is_one_day(text, ends) and ends[0].kind != "clock" else None
+
+
+def looked_back(text: str, today: date) -> tuple[str, str, str] | None:
+    """The first and last day of the past time that a question names, and its other words."""
+    spans = []
+    for match in _SPAN.finditer(text):
+        with suppress(ValueError, KeyError, OverflowError):
+            found = {name.rstrip("23"): value for name, value in _groups(match).items()}
+            spans.append(_span(found, today))
+        text = text.replace(match[0], " ")
+    for mention in reversed(find(text, today)):
+        day = mention.day
+        with suppress(ValueError):
+            if mention.kind == "yearless":
+                day = day.replace(today.year - (day.replace(today.year) > today))
+        day -= timedelta(7 * (mention.kind == "weekday" and day > today))
+        spans.append((day, day))
+        text = f"{text[: mention.start]} {text[mention.end :]}"
+    if not (spans := [span for span in spans if span[0] <= today]):
+        return None
+    text, is_open = re.subn(r"(?i)\bsince\b|이후", " ", text)
+    last = today if is_open else max(end for _, end in spans)
+    return min(spans)[0].isoformat(), last.isoformat(), text
+
+
+def _span(found: Groups, today: date) -> tuple[date, date]:
+    which, unit = found.get("o", ""), found.get("u", found.get("ago", "month"))
+    back = int(which in ("last", "past", "지난", "저번"))
+    if "n" in found:
+        back = _COUNTS.get(found["n"]) or int(found["n"])
+    if "m" in found:
+        month = month_number(found["m"])
+        year = today.year - (which == "작년" if which else month > today.month)
+        today = date(int(found.get("y", year)), month, 1)
+    if unit in ("week", "주"):
+        first = today - timedelta(today.weekday() + 7 * back)
+        last = first + timedelta(6)
+    elif unit == "year":
+        first, last = date(today.year - back, 1, 1), date(today.year - back, 12, 31)
+    elif unit in ("day", "일"):
+        first = last = today - timedelta(back)
+    else:
+        first, last = _in_month(today, -back, 1), _in_month(today, -back)
+    return first, today if which == "past" else last
 
 
 def _phrases(text: str, said: date) -> list[Mention]:

@@ -24,6 +24,8 @@ _STANDING = """SELECT m.store, m.profile, m.id, m.path, m.hash, m.live, m.audien
     m.shared, m.owner, m.cron_job, m.said_on, m.valid_until, m.successor,
     l.approved_by, l.approved_at, m.moved FROM memories m JOIN ledger l USING (seq) WHERE """
 _IN_STORE = "m.store = ? AND m.profile = ?"
+UNAPPROVED = "unapproved"
+"""In place of a hash, where an entry was removed as someone else had left it."""
 
 
 class Standing(NamedTuple):
@@ -74,6 +76,11 @@ class Catalogue:
         # With a limit, `+` keeps SQLite on the `seq` index, instead of sorting the whole store.
         newest = f"{'+' * (limit > 0)}{_IN_STORE} AND m.live ORDER BY m.seq DESC LIMIT ?"
         return self._rows(newest, store.name, store.profile, limit)
+
+    def said_between(self, store: StoreRef, first: str, last: str) -> list[Standing]:
+        """Newest first."""
+        then = f"{_IN_STORE} AND m.live AND m.said_on BETWEEN ? AND ? ORDER BY +m.seq DESC"
+        return self._rows(then, store.name, store.profile, first, last)
 
     def pinned_in(self, store: StoreRef) -> list[Standing]:
         """Oldest first."""
@@ -171,6 +178,8 @@ class Recalled:
     store: StoreRef
     score: float
     standing: Standing | None = None
+    caveat: str = ""
+    """Why it cannot be taken as it stands: one word, a colon and the reason."""
 
     @property
     def approved_by(self) -> str | None:
@@ -178,7 +187,8 @@ class Recalled:
 
     @property
     def status(self) -> str:
-        return "approved" if self.approved_by else "moved" if self.standing else "external"
+        usual = "approved" if self.approved_by else "moved" if self.standing else "external"
+        return self.caveat.partition(":")[0] or usual
 
     @property
     def date(self) -> str:
@@ -198,6 +208,7 @@ class Recalled:
             "store": self.store.name,
             "external": self.standing is None,
             "status": self.status,
+            "caveat": self.caveat,
         }
 
     def _approved(self) -> str | None:

@@ -2,20 +2,20 @@
 
 import json
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from hegi_memory.db.schema import ledger, ledger_texts, memories
+from hegi_memory.language import dates
 from hegi_memory.memory import catalogue
 from hegi_memory.model.audience import EVERYONE, unrecorded
 from hegi_memory.model.memory import Change, Commit, Draft, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
-
-# In place of a hash, where an entry was removed as someone else had left it.
-_UNAPPROVED = "unapproved"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ def project(conn: Connection, seq: int, record: Record) -> None:
             if known.audience == EVERYONE and not live and change.op != "revert":
                 state["audience"] = change.audience  # moved out of sight, so its history is too
             if not was_approved:
-                state["hash"] = _UNAPPROVED
+                state["hash"] = catalogue.UNAPPROVED
             if "pin" in change.fields and edit.id == record.commit.memory_id:
                 state["pinned"] = (change.fields["pin"] == "pin") != (change.op == "revert")
         conn.execute(update(memories).filter_by(**place).values(state))
@@ -118,6 +118,14 @@ def _columns(change: Change) -> dict[str, object]:
     fields = change.fields
     held: dict[str, object] = {"owner": fields.get("profile", ""), "said_on": change.date}
     held |= {name: fields.get(name, "") for name in ("cron_job", "valid_until")}
+    # Own wording and edits pass no extractor. "Monday through Friday" is no end, but a date is.
+    with suppress(ValueError):
+        end = dates.until(
+            "" if change.store.profile else change.text, said := date.fromisoformat(change.date)
+        )
+        named = dates.find(change.text, said) if end and end >= said else ()
+        if any(m.day == end and m.kind in ("full", "yearless") for m in named):
+            held["valid_until"] = str(end)
     return (
         held
         | {name: name in fields for name in ("pinned", "shared")}

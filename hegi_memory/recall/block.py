@@ -1,7 +1,7 @@
 """The text that joins a turn. Each memory is one line, and cannot leave it or the fence."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hegi_memory.config.schema import Recall
@@ -17,29 +17,30 @@ _OPEN, _CLOSE = "<memory-context>", "</memory-context>"
 _WITHDRAWN = "withdrawn"
 _LONGEST, _SHORTEST = 800, 120
 _TAG = re.compile(r"[<＜﹤](?=[\W_]{0,20}memory[\W_]{0,5}context)", re.IGNORECASE)
-_LINE = re.compile(rf"^- \[([^\]\n]+)\] \(({_WITHDRAWN})?", re.MULTILINE)
+_LINE = re.compile(r"^- \[([^\]\n]+)\] \((?:[^\n]{1,10}?, )?(\w+)", re.MULTILINE)
 
 
 class Block(NamedTuple):
     text: str = ""
-    ids: Sequence[str] = ()
+    ids: Mapping[str, str] = {}
+    """Each with the status that it was given in."""
     withdrawn: Sequence[str] = ()
 
 
 def compose(
     wanted: Iterable[Recalled],
     limits: Recall,
-    *,
-    seen: Collection[str] = (),
+    seen: Mapping[str, str] = {},
     withdrawn: Sequence[str] = (),
+    successors: Sequence[Recalled] = (),
     pinned: Sequence[Recalled] = (),
 ) -> Block:
-    """The first few of `wanted` that the session has not `seen`, within the budget.
+    """The first few of `wanted` that the session has not `seen` as they now stand, within budget.
 
     One that it has seen still takes its place, or asking again would bring ever poorer matches.
     """
     room = limits.budget_chars - len(fence([]))
-    lines, given, taken_back = list[str](), list[str](), list[str]()
+    lines, given, taken_back = list[str](), dict[str, str](), list[str]()
     for name in withdrawn:
         line = (
             f"- [{name}] ({_WITHDRAWN}) Given earlier, and since replaced or undone. Disregard it."
@@ -52,8 +53,8 @@ def compose(
     # What the turn is about comes first. A pin that does not fit follows in the next turn.
     asked = [
         item
-        for item in [*distinct.values()][: limits.max_memories]
-        if entry(item)["id"] not in seen
+        for item in (*successors, *[*distinct.values()][: limits.max_memories])
+        if seen.get(entry(item)["id"]) != item.status
     ]
     for shown in map(entry, {item.memory.id: item for item in (*asked, *pinned)}.values()):
         head = f"- [{shown['id']}] ({shown['date']}, {shown['status']}) "
@@ -62,7 +63,7 @@ def compose(
         fits = len(shown["text"]) <= left or (not given and left >= _SHORTEST)
         if fits:
             lines.append(head + one_line(shown["text"], left))
-            given.append(shown["id"])
+            given[shown["id"]] = shown["status"].partition(":")[0]
             room -= len(lines[-1]) + 1
     return Block(fence(lines) if lines else "", given, taken_back)
 
@@ -72,7 +73,7 @@ def entry(item: Recalled) -> dict[str, str]:
     return {
         "id": inert(item.memory.id).replace("]", ")"),
         "date": one_line(inert(item.date), 10) or "undated",
-        "status": item.status,
+        "status": item.caveat or item.status,
         "text": one_line(inert(redact(item.memory.text)), _LONGEST),
     }
 
@@ -85,12 +86,16 @@ def inert(text: str) -> str:
     return _TAG.sub("‹", one_line(clean(text)))
 
 
-def found_in(history: Iterable[Mapping[str, Any]]) -> set[str]:
+def found_in(history: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """The memories that Hermes will replay with this history, unless they were withdrawn."""
-    ids = set[str]()
+    ids = dict[str, str]()
     for message in history:
         text = message.get("content" if message.get("role") == "tool" else "api_content")
         if isinstance(text, str) and (start := text.rfind(f"{_OPEN}\n[{NOTE}]")) >= 0:
-            for name, withdrawn in _LINE.findall(text[start:].partition(_CLOSE)[0]):
-                (ids.discard if withdrawn else ids.add)(name)
-    return ids
+            ids.update(_LINE.findall(text[start:].partition(_CLOSE)[0]))
+    return in_force(ids)
+
+
+def in_force(given: Mapping[str, str]) -> dict[str, str]:
+    """What was given as over needs no withdrawing."""
+    return {name: how for name, how in given.items() if how not in (_WITHDRAWN, "replaced")}

@@ -23,11 +23,7 @@ def pinned(visit: Visit) -> list[Recalled]:
         for row in visit.catalogue.pinned_in(visit.store)
         if visit.viewer.may_see(row.audience) and row.owner in ("", visit.viewer.profile)
     ]
-    index = visit.index() if rows else None
-    if index is None:
-        return []
-    kept = filter(None, (index.get(row.id) for row in rows))
-    return [item for memory in kept for item in visit.admit(index, [Hit(memory, 1)])]
+    return [item for row in rows for item in visit.get(row.id)]
 
 
 def for_cron(visit: Visit) -> list[Recalled]:
@@ -42,8 +38,8 @@ def for_cron(visit: Visit) -> list[Recalled]:
     for row in visit.catalogue.learnt_by(job, profile):
         if row.id in in_files:
             own.append(in_files.pop(row.id))
-        elif row.store == visit.store and (index := visit.index()) and (kept := index.get(row.id)):
-            own += in_its_runs.admit(index, [Hit(kept, 1)])
+        elif row.store == visit.store:
+            own += in_its_runs.get(row.id)
     hits = search_among(
         (item.memory for item in in_files.values()), visit.turn.text, relevance.DEPTH
     )

@@ -5,10 +5,11 @@ then checks each result against the ledger and against its file.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from hegi_memory.memory.catalogue import Catalogue, Recalled
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.recall import relevance
+from hegi_memory.recall.history import History, Past
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.opening import excerpt, index_file
@@ -46,7 +48,26 @@ class Visit:
     store: StoreRef
     home: Home
     config: Config
-    index: Callable[[], Index | None]
+    past: Past
+    opened: Callable[["Visit"], Index | None]
+
+    def index(self) -> Index | None:
+        return self.opened(self)
+
+    @cached_property
+    def history(self) -> History:
+        talk = self.viewer.conversations.of(self.viewer.places[0])
+        past = self.past.follow(self.catalogue, self.store, self.viewer)
+        today = talk.local_time(time.time()).date()
+        return History(self.catalogue, self.viewer, self.store, past, self.get, today)
+
+    def answer(self, query: str, choose: Choose, *context: Iterable[str]) -> list[Recalled]:
+        return self.history.answer(query, partial(self.search, choose=choose), choose, *context)
+
+    def get(self, memory_id: str) -> list[Recalled]:
+        index = self.index()
+        kept = index and index.get(memory_id)
+        return self.admit(index, [Hit(kept, 1)]) if index and kept else []
 
     def search(self, query: str, choose: Choose) -> list[Recalled]:
         index = self.index() if query.strip() else None
@@ -75,6 +96,7 @@ class Library:
         self._open: tuple[object, Index] | None = None
         self._curators: dict[Path, Home] = {}
         self._viewers: dict[object, tuple[Config, object, Viewer]] = {}
+        self._pasts: dict[object, Past] = {}
         self._fetching = ""
 
     def settings(self, home: Home | None = None) -> Config | None:
@@ -105,10 +127,9 @@ class Library:
             return
         store = StoreRef(config.memory.store)
         viewer = self._viewer(home, config, turn)
+        past = self._pasts.get((home, store)) or self._pasts.setdefault((home, store), Past())
         with catalogue.reading(home) as ledger:
-            visit = Visit(
-                turn, own.recall, viewer, ledger, store, home, config, lambda: self._index(visit)
-            )
+            visit = Visit(turn, own.recall, viewer, ledger, store, home, config, past, self._index)
             yield visit
 
     def _viewer(self, home: Home, config: Config, turn: Turn) -> Viewer:

@@ -29,7 +29,7 @@ _TOOL_PATIENCE = 10
 class _Session:
     turn: Turn
     length: int = 0
-    given: set[str] = field(default_factory=set)
+    given: dict[str, str] = field(default_factory=dict)
     """What the transcript may not show: Hermes 0.18 keeps no injected text."""
 
 
@@ -58,23 +58,23 @@ class Turns:
         history = conversation_history or ()
         session = self._enter(session_id, turn, history)
         replayed = block.found_in(history)
-        seen = session.given | replayed
+        seen = replayed | session.given
 
         def compose(visit: Visit) -> block.Block:
-            found = visit.search(turn.text, relevance.for_turn)
-            for topic in () if found else relevance.under_way(turn.text, history):
-                found += visit.search(topic, relevance.for_turn)
+            topics, marked = relevance.under_way(turn.text, history), visit.history.marked
+            found = visit.answer(turn.text, relevance.for_turn, topics, [*seen][:-4:-1])
             wanted = [*lessons.for_cron(visit), *lessons.fix_for(visit, turn.text), *found]
             withdrawn = visit.catalogue.withdrawn(seen)
-            pinned = [item for item in lessons.pinned(visit) if item.memory.id not in replayed]
+            new = marked(item for name in withdrawn for item in visit.history.instead_of(name))
+            pins = marked(lessons.pinned(visit))
+            pinned = [item for item in pins if replayed.get(item.memory.id) != item.status]
             # Hermes 0.18 needs the pins in every turn, and the first must not keep the rest out.
             pinned.sort(key=lambda item: item.memory.id in seen)
-            return block.compose(
-                wanted, visit.limits, seen=seen, withdrawn=withdrawn, pinned=pinned
-            )
+            return block.compose(marked(wanted), visit.limits, seen, withdrawn, new, pinned)
 
         made = self._quietly(turn, compose) or block.Block()
-        session.given = (seen | {*made.ids}) - {*made.withdrawn}
+        kept = {name: how for name, how in seen.items() if name not in made.withdrawn}
+        session.given = block.in_force(kept | {**made.ids})
         told = (
             notice.for_terminal(self._library(turn), self._failure) if turn.is_terminal_chat else ""
         )
@@ -98,7 +98,7 @@ class Turns:
         made = self._quietly(session.turn, compose)
         if not (made and made.text):
             return None
-        session.given |= {*made.ids}
+        session.given |= made.ids
         return f"{result}\n\n{made.text}"
 
     def search(self, args: Any, session_id: str) -> str:
@@ -108,8 +108,9 @@ class Turns:
             return json.dumps({"error": "`query` must be a question or a few words"})
 
         def find(visit: Visit) -> list[dict[str, str]]:
-            found = [*lessons.fix_for(visit, query), *visit.search(query, relevance.for_search)]
-            return [block.entry(item) for item in found[: visit.limits.max_memories]]
+            found = [*lessons.fix_for(visit, query), *visit.answer(query, relevance.for_search)]
+            found = visit.history.marked(found[: visit.limits.max_memories])
+            return list(map(block.entry, found))
 
         session = self._sessions.get(session_id)
         try:

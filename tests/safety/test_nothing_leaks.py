@@ -154,6 +154,8 @@ def commands(run, page):
     listings = ["status", "proposals", "meetings", "actions --all", "journey", "journey --graph"]
     listings += ["dead-letters", "audit", "fleet", "upkeep", "lessons --full", "restore", "review"]
     listings += ["run-once", f"view --output {page}", f"recall --limit 99 {words} safe KeyError"]
+    listings += [f"recall --limit 99 --as-of {day} {words} safe" for day in ("2026-03-06", "today")]
+    listings += ["recall --limit 99 What did the safe open with before?"]
     listings += [f"try {world.home.root}", f"fts-search {words}"]
     for name in {entry.memory_id for entry in world.ledger()}:
         listings += [f"why {name}", f"forget {name}", f"undo {name}"]
@@ -181,6 +183,8 @@ def test_no_text_reaches_a_viewer_outside_its_audience(world, tmp_path, seed):
         for question in (
             "Hello.",
             "What does the safe open with?",
+            "What did the safe open with before?",
+            "What was decided on 2026-03-06?",
             "Traceback:\nKeyError: 'x'",
             *run.origins,
         ):

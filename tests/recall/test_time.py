@@ -1,0 +1,122 @@
+from datetime import date
+
+import pytest
+
+from hegi_memory.language import dates
+from support.agent import Agent, ids_in
+from support.world import PROFESSOR
+
+OLD, NEW = "The lab seminar is in room B204.", "The lab seminar is in room C310."
+NEWEST = "The lab seminar is in room D12."
+CLOSED = "The library is closed until March 10."
+
+
+def keep(world, text, day, answer="remember", **fields):
+    world.propose(world.decision(text, date=day, **fields))
+    return world.reply(answer)
+
+
+def texts(world, *words):
+    return [row["text"] for row in world.hegi("recall", *words, "--json").json]
+
+
+@pytest.fixture
+def moved(world):
+    keep(world, OLD, "2026-03-06")
+    keep(world, NEW, "2026-04-02", "replace")
+    return world
+
+
+@pytest.mark.parametrize(
+    ("words", "first", "last"),
+    [
+        ("on March 6", "2026-03-06", "2026-03-06"),
+        ("on June 1", "2025-06-01", "2025-06-01"),
+        ("on Monday", "2026-04-13", "2026-04-13"),
+        ("last week", "2026-04-06", "2026-04-12"),
+        ("two days ago", "2026-04-13", "2026-04-13"),
+        ("in February", "2026-02-01", "2026-02-28"),
+        ("in May 2024", "2024-05-01", "2024-05-31"),
+        ("since March", "2026-03-01", "2026-04-15"),
+        ("between March 2 and March 9", "2026-03-02", "2026-03-09"),
+        ("지난달에", "2026-03-01", "2026-03-31"),
+        ("지난주 화요일에", "2026-04-07", "2026-04-07"),
+        ("작년 3월에", "2025-03-01", "2025-03-31"),
+        ("3월 6일에", "2026-03-06", "2026-03-06"),
+    ],
+)
+def test_a_question_looks_back(words, first, last):
+    assert dates.looked_back(words, date(2026, 4, 15))[:2] == (first, last)
+
+
+def test_a_day_or_a_period_finds_what_was_decided_then(moved):
+    keep(moved, "Backups run nightly.", "2026-04-02")
+    keep(moved, "Posters use the blue template.", "2026-05-11")
+
+    assert {*texts(moved, "What did we decide in April 2026?")} == {NEW, "Backups run nightly."}
+    block = Agent(moved.home).ask("2026년 5월 11일에 뭐 결정했지?")
+    assert "blue template" in block and len(ids_in(block)) == 1
+    block = Agent(moved.home).ask("What did we decide about backups on 2026-04-02?")
+    assert "nightly" in block and len(ids_in(block)) == 1
+    block = Agent(moved.home).ask("What was decided on 2026-03-06?")
+    assert f"replaced: not true since 2026-04-02) {OLD}" in block and NEW in block
+    assert Agent(moved.home).ask("I was away on 2026-05-11.") == ""
+
+
+def test_as_of_gives_what_held_then(moved):
+    keep(moved, CLOSED, "2026-03-06")
+    held = {"2026-03-05": [], "2026-03-10": [OLD, CLOSED], "2026-04-01": [OLD], "2026-04-02": [NEW]}
+
+    for day, expected in held.items():
+        assert sorted(texts(moved, "seminar library", "--as-of", day)) == expected
+    wrong = moved.hegi("recall", "seminar", "--as-of", "2026-02-30")
+    assert wrong.status == 2 and "--as-of" in wrong.err
+
+
+def test_an_old_value_leads_to_what_holds_now_and_is_never_current(moved):
+    keep(moved, NEWEST, "2026-05-01", "replace")
+    agent = Agent(moved.home)
+
+    assert texts(moved, "is it still B204?") == [NEWEST]
+    assert f"approved) {NEWEST}" in Agent(moved.home).ask("is it still B204?")
+    assert "C310" not in agent.ask("Where is the lab seminar?")
+    assert f"not true since 2026-05-01) {NEW}" in agent.ask("What was it before?")
+    assert agent.ask("thanks") == ""
+
+
+def test_an_undone_replacement_and_a_purged_value_are_no_history(moved):
+    agent, (old, _) = Agent(moved.home), moved.ledger()
+    keep(moved, NEWEST, "2026-05-01", "replace")
+    assert OLD in agent.ask("Where was the seminar before?")
+    moved.reply("undo")
+    moved.hegi("forget", old.memory_id, "--purge")
+    moved.drain()
+    moved.reply("forget")
+
+    told = agent.ask("Where was the seminar before, B204 or D12?")
+
+    assert NEW in told and "B204" not in told and "D12" not in told
+    assert texts(moved, "seminar", "--as-of", "2026-05-02") == [NEW]
+
+
+def test_a_session_hears_of_a_dispute_and_then_gets_the_new_value(world):
+    world.remember(OLD)
+    agent = Agent(world.home)
+    agent.ask("Where is the seminar?")
+    world.propose(NEWEST, chat=PROFESSOR)
+    assert "disputed" in Agent(world.home, PROFESSOR).ask("Where is the seminar?")
+    assert agent.ask("Where is the seminar?") == ""
+    world.propose(NEW)
+
+    disputed = agent.ask("Where is the seminar?")
+    world.reply("replace")
+    told = agent.ask("thanks")
+
+    assert "disputed" in disputed and OLD in disputed and "C310" not in disputed
+    assert "(withdrawn)" in told and NEW in told
+
+
+def test_what_has_lapsed_is_marked(world):
+    world.remember(CLOSED)
+    world.remember("The desk is staffed Monday through Friday.")
+    assert "lapsed: it held only until 2026-03-10" in Agent(world.home).ask("Is the library open?")
