@@ -47,6 +47,7 @@ _CAVEATS = {
     "lapsed": Phrase("(Lapsed) ", "(기한 지남) "),
     "replaced": Phrase("(No longer true) ", "(바뀌기 전 내용) "),
 }
+_GIVEN = Phrase("Agent sessions that were given it: {count}", "전달된 에이전트 세션: {count}개")
 _NO_MATCH = Phrase("Nothing that is kept matches.", "일치하는 기억이 없습니다.")
 _NO_MEMORY = Phrase(
     "No memory here has that id. For the ids: {hegi} find WORDS",
@@ -154,6 +155,7 @@ class _Answer:
                 lines.append(_APPROVED(self.language, who=name(who), day=day))
         for old in found["replaced"]:
             lines.append(_BEFORE(self.language, text=f"{one_line(old['text'], 300)} ({old['id']})"))
+        lines += [_GIVEN(self.language, count=len(found["reach"]))] if found["reach"] else []
         lines += [] if found["state"] in ("approved", "external") else [_GONE(self.language)]
         self.say("\n".join(lines))
 

@@ -105,6 +105,14 @@ def _facts(found: Json, config: Config) -> Iterator[tuple[str, str]]:
             yield label, f"{other['id']}: {other['text']}"
     for entry in found["history"] if len(found["history"]) > 1 else ():
         yield "History", f"{entry['op']} {approval(entry)}"
+    for one in found["reach"][:10]:
+        run = one["cron_job"] and f"cron job {one['cron_job']}"
+        yield (
+            "Given to",
+            _dotted(one["profile"], run, one["session"], *one["places"], when(one["at"])),
+        )
+    if more := len(found["reach"][10:]) + found["reach_hidden"]:
+        yield "Given to", f"other sessions: {more}"
 
 
 def _message(key: str) -> str:

@@ -1,6 +1,6 @@
 """Tells the approver how their reply ended, in one message: what was done, and what was not."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select, update
 from hegi_memory.db.schema import approvals, deliveries
 from hegi_memory.errors import ChangedError, RefusedError, describe
 from hegi_memory.jobs.queue import Job
-from hegi_memory.memory import catalogue
+from hegi_memory.memory import catalogue, reach
 from hegi_memory.model import audience, commands
 from hegi_memory.model.approvals import Approval, Shown
 from hegi_memory.model.memory import NO_STORE, Change, Memory
@@ -39,6 +39,12 @@ _RECEIPTS = {
     "adopt": Phrase("Accepted {numbers} as found", "{numbers}을 현재 상태로 인정했습니다"),
 }
 _MOVED = Phrase("Moved {numbers} to long-term memory", "{numbers}을 장기 기억으로 옮겼습니다")
+_WENT = Phrase(
+    "What this takes back had been given to: {where}.", "철회한 내용이 전달된 곳: {where}."
+)
+_SESSIONS = Phrase("{count} session{s} of {name}", "{name} 프로필의 세션 {count}개")
+_RUNS = Phrase("{count} run{s} of the cron job {name}", "cron 작업 {name} 실행 {count}회")
+_ELSEWHERE = Phrase("{count} elsewhere (see hegi why)", "그 밖의 {count}곳(hegi why 참고)")
 _DELAYED = Phrase(
     "Delayed: {numbers}. Your reply stands, and you will be told when it is done.",
     "{numbers}은 늦어지고 있습니다. 답장은 받았으니 끝나면 알려 드리겠습니다.",
@@ -354,6 +360,9 @@ class Teller:
         for phrase, which in seen_by.items():
             some = "" if {*which} == {*numbers} else f"({cards.listed(which, language)}) "
             lines.append(some + phrase(language))
+        lines.append(
+            self._went([one.changes[-1] for one in done if not cards.is_move(one.changes)])
+        )
         if late := [one.number for one in self._approvals(page.shows, "delayed")]:
             lines.append(_DELAYED(language, numbers=cards.listed(late, language)))
         buttons = page.buttons
@@ -362,6 +371,26 @@ class Teller:
             buttons = [*buttons, [cards.button("undo", language)]]
         text = "\n".join(filter(None, lines)) + f"\n\n{page.text}"
         return Page(text.strip(), page.shows, buttons)
+
+    def _went(self, changes: list[Change]) -> str:
+        """Where the memories that these take back had been given."""
+        viewer, language = self._rt.conversations.viewer_in(self._where().chat_id), self._language
+        seen, hidden = dict[str, tuple[str, str]](), 0
+        for change in changes:
+            names = [target.id for target in change.targets if change.op in ("replace", "remove")]
+            edits = change.reverts.edits if change.reverts else ()
+            for name in names + [edit.id for edit in edits if edit.before is None and edit.live]:
+                went = reach.of(self._rt.home, change.store, name, viewer)
+                seen |= {row["session"]: (row["cron_job"], row["profile"]) for row in went["reach"]}
+                hidden += went["reach_hidden"]
+        counts = Counter(seen.values()).most_common()
+        parts = [
+            (_RUNS if job else _SESSIONS)(language, count=n, s="s" * (n > 1), name=job or profile)
+            for (job, profile), n in counts[:5]
+        ]
+        hidden += sum(n for _, n in counts[5:])
+        parts += [_ELSEWHERE(language, count=hidden)] if hidden else []
+        return _WENT(language, where="; ".join(parts)) if parts else ""
 
     def _approvals(self, shows: Mapping[str, Shown], told: str) -> list[Approval]:
         names = [name for name, shown in shows.items() if shown.told == told]

@@ -82,6 +82,9 @@ class Catalogue:
         then = f"{_IN_STORE} AND m.live AND m.said_on BETWEEN ? AND ? ORDER BY +m.seq DESC"
         return self._rows(then, store.name, store.profile, first, last)
 
+    def lapsed(self, today: str) -> list[Standing]:
+        return self._rows("m.live AND m.valid_until != '' AND m.valid_until < ?", today)
+
     def pinned_in(self, store: StoreRef) -> list[Standing]:
         """Oldest first."""
         return self._rows("pinned AND m.live AND +m.store = ? ORDER BY m.seq", store.name)

@@ -1,7 +1,9 @@
 """Every memory and learned skill, from the stores, the ledger and the curator's records."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +49,7 @@ class Item:
     audience: str = EVERYONE
     approved_by: str = ""
     evidence: tuple[Evidence, ...] = ()
+    approved_at: float | None = None
 
 
 @dataclass
@@ -82,6 +85,17 @@ class _Reader:
         self._conn, self._known, entries = conn, catalogue.of(conn), ledger.entries(conn)
         self._entries = {entry.seq: entry for entry in entries}
         self._texts = listing.last_texts(entries)
+        # An entry that was moved is listed where it went.
+        for entry in entries:
+            fields = entry.record.draft.change.fields if entry.record else {}
+            if "moved_from" in fields:
+                source = StoreRef(fields["moved_from"], fields.get("profile", ""))
+                copy = self._known.standing(entry.store, entry.memory_id)
+                is_back = not (copy and copy.hash)
+                gone = (
+                    (entry.store, entry.memory_id) if is_back else (source, fields.get("was", ""))
+                )
+                self._texts.pop(gone, None)
 
     def memories(self, ref: StoreRef, profile: str) -> Iterator[Item]:
         rows = self._known.all_in(ref)
@@ -150,6 +164,11 @@ class _Reader:
         item = replace(item, at=entry.at, dated=True)
         if entry.op == "remove" or entry.memory_id != item.id.partition("@")[0]:
             return item
+        row = self._known.standing(entry.store, entry.memory_id)
+        with suppress(ValueError):  # it has no day of its own
+            said = date.fromisoformat(row.said_on if row else "")
+            at = datetime.combine(said, self.rt.config.local_time(entry.at).timetz())
+            item = replace(item, at=at.timestamp())
         # A purge takes every record that quotes the purged text, but leaves its proposal's kind.
         why = entry.record.draft.provenance if entry.record else None
         origin, evidence = (why.kind, why.evidence) if why else (self._kind_of(entry), ())
@@ -157,7 +176,13 @@ class _Reader:
             entry.record and self.viewer.may_see(audiences.of_evidence(entry.record.draft.change))
         ):
             evidence = ()
-        return replace(item, origin=origin, evidence=evidence, approved_by=entry.approved_by)
+        return replace(
+            item,
+            origin=origin,
+            evidence=evidence,
+            approved_by=entry.approved_by,
+            approved_at=entry.approved_at,
+        )
 
     def _kind_of(self, entry: Entry) -> str:
         proposal = proposals.get(self._conn, entry.proposal_id)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from hegi_memory.db.schema import ledger_texts
 from hegi_memory.errors import InputError
-from hegi_memory.memory import catalogue, ledger, listing
+from hegi_memory.memory import catalogue, ledger, listing, reach
 from hegi_memory.memory.catalogue import Standing, timestamp
 from hegi_memory.memory.ledger import Entry
 from hegi_memory.model.conversations import Viewer
@@ -25,14 +25,15 @@ _ENDS = {"replace": "superseded", "remove": "removed", "revert": "undone", "adop
 def explain(rt: Runtime, name: str, viewer: Viewer) -> Json:
     """A memory that `viewer` may not see is not known to exist."""
     found = listing.resolve(rt, name, viewer)
+    went = reach.of(rt.home, found.store, found.memory.id, viewer) if found else {}
     with rt.db.read() as conn:
         known = catalogue.of(conn)
         if found and (row := known.standing(found.store, found.memory.id)):
-            return _from_ledger(rt, conn, row, viewer)
+            return _from_ledger(rt, conn, row, viewer) | went
         if found and found.live:
             state = "external" if rt.store(found.store).shared else "unapproved"
             seen_by = known.audience_of(rt.conversations, found.store, found.memory)
-            return _outline(found.memory, found.store, state, seen_by)
+            return _outline(found.memory, found.store, state, seen_by) | went
         if not ledger.entries(conn, proposal_id=name) and (waiting := proposals.get(conn, name)):
             raise InputError(f"proposal {name} is {waiting.state}, and has made no memory")
     raise InputError(f"there is no memory {name}; `hegi recall` shows the ids")

@@ -13,6 +13,7 @@ from hegi_memory.errors import cause_of
 from hegi_memory.hermes import turn as turns
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
+from hegi_memory.memory import reach
 from hegi_memory.recall import block, lessons, notice, relevance
 from hegi_memory.recall.library import Library, Visit
 from hegi_memory.util.deadline import Deadline
@@ -75,6 +76,7 @@ class Turns:
         made = self._quietly(turn, compose) or block.Block()
         kept = {name: how for name, how in seen.items() if name not in made.withdrawn}
         session.given = block.in_force(kept | {**made.ids})
+        reach.note(turn, session_id, block.in_force(made.ids))
         told = (
             notice.for_terminal(self._library(turn), self._failure) if turn.is_terminal_chat else ""
         )
@@ -99,6 +101,7 @@ class Turns:
         if not (made and made.text):
             return None
         session.given |= made.ids
+        reach.note(session.turn, session_id, made.ids)
         return f"{result}\n\n{made.text}"
 
     def search(self, args: Any, session_id: str) -> str:
@@ -110,6 +113,9 @@ class Turns:
         def find(visit: Visit) -> list[dict[str, str]]:
             found = [*lessons.fix_for(visit, query), *visit.answer(query, relevance.for_search)]
             found = visit.history.marked(found[: visit.limits.max_memories])
+            reach.note(
+                visit.turn, session_id, block.in_force({i.memory.id: i.status for i in found})
+            )
             return list(map(block.entry, found))
 
         session = self._sessions.get(session_id)

@@ -44,10 +44,10 @@ def test_the_timeline_has_every_memory_and_learned_skill_with_the_curators_recor
 
     fields = ("title", "origin", "use_count", "pinned", "stage", "approved_by")
     assert [tuple(item[name] for name in fields) for item in journey(world)] == [
+        ("The seminar is on Tuesday.", "decision", None, False, "active", PROFESSOR),
         ("fax", "agent", 0, False, "archived", ""),
         ("plot", "agent", 1, False, "stale", ""),
         ("deploy", "agent", 12, True, "active", ""),
-        ("The seminar is on Tuesday.", "decision", None, False, "active", PROFESSOR),
         ("Use metres.", "agent", None, False, "active", ""),
     ]
     assert "used 12× · pinned · active" in world.hegi("journey").out

@@ -4,6 +4,7 @@ import pytest
 
 from hegi_memory.hermes import history
 from support import crash
+from support.agent import Agent
 from support.hermes_db import GROUP, PROFESSOR, STUDENT, HermesDb
 from support.sessions import Operator
 
@@ -229,16 +230,47 @@ def test_known_waiting_and_rejected_lessons_are_not_proposed_again(world, operat
     assert operator.digest() == []
 
 
-def test_a_lesson_kept_in_other_words_is_known_until_it_is_gone(world, operator):
+def test_a_lesson_kept_in_other_words_is_proposed_again_once_it_is_gone(world, operator):
+    operator.says(UV)
+    operator.digest()
+    world.reply("remember: Packages: uv, not pip.")
+    operator.write("memory", "Something else.")
+    operator.says(UV)
+    assert operator.texts() == [UV]
+
+
+def test_a_correction_that_is_needed_again_is_offered_as_a_pin_once(world, operator):
     operator.says(UV)
     operator.digest()
     world.reply("remember: Packages: uv, not pip.")
     operator.says(UV)
+
+    (again,) = operator.digest()
+
+    assert "You had to say this again" in world.chat.last.text
+    assert again.change.fields["pinned"]
+    operator.says(UV)
+    assert operator.digest() == []
+    world.reply("remember")
+    assert "Packages: uv" in Agent(world.home, "", "cli").ask("Hello.")
+    operator.says(UV)
     assert operator.digest() == []
 
-    operator.write("memory", "Something else.")
-    operator.says(UV)
-    assert operator.texts() == [UV]
+
+def test_a_correction_that_is_needed_again_in_other_words_is_offered_in_those(world, operator):
+    operator.teaches(UV)
+    operator.teaches(firmer := "Always use uv in this repo, not pip.")
+
+    assert operator.entries("memory") == [firmer]
+
+
+def test_a_kept_memory_of_the_forest_that_is_needed_again_is_pinned_itself(world, operator):
+    world.propose(world.decision(UV, audience="terminal"), chat=PROFESSOR[1])
+    world.reply("remember")
+    operator.db.at = world.clock.now + 60
+
+    assert operator.teaches(UV).change.op == "merge"
+    assert world.kept() == [UV] and UV in Agent(world.home, "", "cli").ask("Hello.")
 
 
 def test_rows_that_compaction_copied_teach_nothing_twice(world, operator):
@@ -298,7 +330,7 @@ def test_a_lesson_for_a_file_that_is_turned_off_goes_to_the_forest(world, operat
     assert "turns USER.md off" in world.chat.posted[0].text
     assert (world.kept(), operator.entries("user")) == ([SHORT], [])
     operator.says(SHORT)
-    assert operator.digest() == []
+    assert [again.change.fields["pin"] for again in operator.digest()] == ["pin"]
 
 
 def test_an_injection_is_left_out_and_wording_that_hermes_blanks_is_flagged(world, operator):
@@ -351,7 +383,7 @@ def test_everywhere_gives_a_lesson_to_every_profile(world, operator, coder):
 
     assert [one.entries("user") for one in (operator, coder)] == [[SHORT], [SHORT]]
     operator.says(SHORT)
-    assert operator.digest() == []
+    assert ["pinned" in again.change.fields for again in operator.digest()] == [True]
 
 
 def test_a_broken_database_is_named_and_holds_up_no_other(world, operator):

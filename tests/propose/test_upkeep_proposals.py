@@ -17,6 +17,7 @@ from hegi_memory.recall import lookup
 from support import fleets, hermes_db, homes
 from support.agent import Agent
 from support.model_server import ModelServer
+from support.sessions import Operator
 
 DAY = 86400
 OVERLAP = ("Builds run on the lab cluster.", "Builds run on the lab cluster. Logs are kept a week.")
@@ -293,3 +294,17 @@ def test_a_full_file_says_that_an_entry_does_not_fit_and_evicts_nothing(world, h
 )
 def test_entries_are_joined_only_where_each_sentence_keeps_its_subject(one, other, merged):
     assert relate.joined(one, other) == merged
+
+
+def test_what_is_in_use_stays_and_what_moves_is_listed_once(world, home):
+    entries = ["Kubernetes ingress sits behind Traefik.", "Invoices reach Dolores by courier."]
+    operator = Operator(world)
+    operator.hermes_config("memory: {memory_char_limit: 60}")
+    operator.write("memory", *entries)
+    operator.says("Why does Traefik drop the ingress route?")
+
+    execute(world)
+    approve_all(world)
+
+    assert (operator.entries("memory"), world.kept()) == (entries[:1], entries[1:])
+    assert sorted(item["text"] for item in world.hegi("journey", "--json").json) == sorted(entries)

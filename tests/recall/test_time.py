@@ -4,7 +4,7 @@ import pytest
 
 from hegi_memory.language import dates
 from support.agent import Agent, ids_in
-from support.world import PROFESSOR
+from support.world import GROUP, PROFESSOR
 
 OLD, NEW = "The lab seminar is in room B204.", "The lab seminar is in room C310."
 NEWEST = "The lab seminar is in room D12."
@@ -116,7 +116,39 @@ def test_a_session_hears_of_a_dispute_and_then_gets_the_new_value(world):
     assert "(withdrawn)" in told and NEW in told
 
 
-def test_what_has_lapsed_is_marked(world):
+def test_reach_is_shown_to_those_who_may_see_the_session(world):
+    memory = world.remember(OLD)
+    for chat in (GROUP, PROFESSOR):
+        Agent(world.home, chat, session=f"in{chat}").ask("Where is the seminar?")
+    Agent(world.home).ask("Hello.")
+
+    rows = world.hegi("why", memory.id, "--json").json["reach"]
+    world.propose(NEW)
+    (receipt,) = world.reply("replace")
+
+    assert {row["session"] for row in rows} == {f"in{GROUP}", f"in{PROFESSOR}"}
+    assert "had been given to: 1 session of default; 1 elsewhere" in receipt.text
+    assert b"seminar" not in (world.home.data / "reach.db").read_bytes()
+    Agent(world.home).ask("Where is the seminar?")
+    assert "given to: 1 session of default." in world.reply("undo")[0].text
+
+
+def test_what_has_lapsed_is_marked_and_offered_for_retirement_once(world):
     world.remember(CLOSED)
     world.remember("The desk is staffed Monday through Friday.")
     assert "lapsed: it held only until 2026-03-10" in Agent(world.home).ask("Is the library open?")
+
+    for _ in range(2):
+        world.clock.now += 7200
+        world.run_once()
+
+    assert [(p.change.op, p.text) for p in world.proposals("pending")] == [("remove", CLOSED)]
+    world.reply("forget")
+    assert CLOSED not in world.kept()
+    assert texts(world, "library", "--as-of", "2026-03-08") == [CLOSED]
+
+
+def test_the_journey_dates_a_decision_by_the_day_it_was_said(moved):
+    lines = moved.hegi("journey").out.splitlines()
+
+    assert [line for line in lines if line[0] != " "] == ["2026-03-06", "2026-04-02"]

@@ -157,7 +157,8 @@ def _fill(plan: Plan, seen: Sequence[Sighting]) -> None:
         patches = [point for point in points if skills.corrected_by(point.lesson)]
     due = [p for p in points if any(map(plan.is_due, p.seen)) and p not in patches]
     entries = Entries(plan)
-    entries.propose(due)
+    steered = (s for s in kinds.get("steering", []) if s.offer is None and plan.is_due(s))
+    entries.propose(due, [standing.Point(one.lesson, [one]) for one in steered])
     errors.propose(plan, kinds.get("fixed_error", []))
     if skills:
         entries.propose(skills.propose(kinds.get("procedure", []), patches))

@@ -48,6 +48,19 @@ _BLANKED = Phrase(
     "Warning: Hermes will blank this entry for “{words}”. Reply with your own wording.",
     "주의: “{words}” 때문에 Hermes가 이 항목을 가립니다. 문장을 고쳐서 답장하세요.",
 )
+_AGAIN = Phrase(
+    "You had to say this again after it was kept: “{quote}”",
+    "기억한 뒤에도 다시 말씀하셨습니다: “{quote}”",
+)
+_AS_PIN = Phrase(
+    "A pin gives it with the first message of every session.",
+    "고정하면 모든 세션의 첫 메시지와 함께 전달합니다.",
+)
+_UNHEEDED = Phrase(
+    "Said again, though it is kept: “{text}” Other words may help: hegi edit {id}",
+    "기억하고 있는데도 다시 말씀하셨습니다: “{text}” 문장을 바꿔 보세요: hegi edit {id}",
+)
+_PIN = {"pinned": "true"}
 _FOREST_HITS = 5
 
 _Held = tuple[StoreRef, Memory, str]
@@ -77,8 +90,12 @@ class Entries:
         self._targeted: set[str] = set()
         plan.remarks += [line for file in self._files.values() for line in file.problems]
 
-    def propose(self, points: Sequence[Point]) -> None:
+    def propose(self, points: Sequence[Point], asides: Sequence[Point] = ()) -> None:
+        """`asides` are no lessons by themselves, but may repeat one."""
         changes = [(point, found) for point in points if (found := self._changes(point))]
+        new = [point for point, _ in changes]
+        again = map(self._again, [*(point for point in points if point not in new), *asides])
+        self._plan.offers += filter(None, again)
         for room in self._rooms.values():
             room.reserve(target for _, (change, _) in changes for target in change.targets)
         for point, (change, widened) in changes:
@@ -135,6 +152,55 @@ class Entries:
         if own.op != "add":
             return own, None
         return own, point.as_skill or self._if_it_fits(self._replacing(wide, reversible))
+
+    def _again(self, point: Point) -> Offer | None:
+        """A correction that is needed again has not worked: pin it, or take the new words."""
+        plan, lesson, forest = self._plan, point.lesson, self._rt.forest
+        viewer = replace(plan.readers.viewer, places=(lesson.audience,))
+        # It may have been kept in the approver's own wording.
+        own = [p.text for p in plan.filed_as(self._identity(lesson)) if p.state == "committed"]
+        texts = (lesson.text, *own)
+        held = [one for text in texts for one in (*self._held.of(text), *self._in_forest(text))]
+        with self._rt.db.read() as conn:
+            known = catalogue.of(conn)
+            kept = [
+                (row, entry, part)
+                for ref, entry, part in held
+                if known.is_approved(ref, entry) and (_is_repeated(part, lesson) or part in own)
+                if (row := known.standing(ref, entry.id)) and viewer.may_see(row.audience)
+            ]
+        if lesson.kind == "workaround" or not kept:
+            return None
+        row, entry, part = max(kept, key=lambda one: (one[0].pinned, one[0].store == forest))
+        identity = plan.identity("again", entry.id, str(row.pinned))
+        if lesson.at <= row.approved_at or entry.id in self._targeted or plan.filed_as(identity):
+            return None
+        fields = {"profile": plan.address, **row.fields, "origin": lesson.audience}
+        day, text = plan.day(lesson.at, lesson.audience), entry.text.replace(part, lesson.text, 1)
+        change = Change(row.store, "replace", text, entry.title, day, entry.project, row.audience)
+        change = replace(change, targets=(entry,), fields=fields)
+        notes = [_AGAIN(plan.language, quote=one_line(lesson.evidence[0].quote, 400))]
+        # New words must say as much, and reach no more people than heard them.
+        is_better = (
+            lesson.kind == "correction"
+            and comparable(part) != comparable(lesson.text)
+            and relate(lesson.text, part) == "same"
+            and plan.scope(lesson) == plan.circle(row.audience)
+            and not threats.attack_in(text)
+            and (row.pinned or self._if_it_fits(change))
+        )
+        self._targeted.add(entry.id)
+        if not is_better:
+            if row.pinned or "merge" not in self._rt.store(forest).operations:
+                plan.remarks.append(_UNHEEDED(plan.language, text=one_line(part, 200), id=entry.id))
+                return None
+            notes.append(_AS_PIN(plan.language))
+            pin = replace(change, op="merge", text=entry.text, fields={**fields, "pin": "pin"})
+            copy = Change(forest, "add", part, "", day, "", EVERYONE, fields=fields | _PIN)
+            change = pin if row.store == forest else self._for_forest(copy)
+        said, is_new = evidence_of(point.seen[:1]), change.op == "add"
+        offer = Candidate("correction", change, said, (), tuple(notes), identity, gated=is_new)
+        return Offer(offer, point.seen)
 
     def _if_it_fits(self, change: Change) -> Change | None:
         name, gone = change.store.name, {target.text for target in change.targets}

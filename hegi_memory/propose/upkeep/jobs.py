@@ -1,6 +1,9 @@
 """The `upkeep` and `staged` jobs, and the duties that queue them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,17 +11,18 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hegi_memory.db import marks
-from hegi_memory.errors import InputError
+from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import memory_files, profiles, settings
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.memory import catalogue, listing, revise
 from hegi_memory.model import orders
 from hegi_memory.model.orders import Priority
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Proposal
 from hegi_memory.propose.upkeep import drain, plan
 from hegi_memory.propose.upkeep.plan import Plan
 from hegi_memory.records import approvals, daily, destinations, filing, notices, proposals
@@ -30,6 +34,8 @@ _UNCHECKED = Phrase(
     "Could not be checked, and left alone: {count}. `hegi upkeep {profile}` lists them.",
     "확인할 수 없어 그대로 둔 것: {count}건. `hegi upkeep {profile}`에서 볼 수 있습니다.",
 )
+_LAPSED = Phrase("Memories that have lapsed", "기한이 지난 기억")
+_HELD_UNTIL = Phrase("It held only until {day}.", "{day}까지만 유효했습니다.")
 _LAST_PASS = "upkeep.at"
 _MOST_REMARKS = 8
 
@@ -117,6 +123,33 @@ def _queue_weekly(rt: Runtime) -> None:
                 queue.enqueue(conn, order, rt.clock(), priority=Priority.BACKGROUND)
 
 
+def _retire_lapsed(rt: Runtime) -> None:
+    """Each is offered once. One that is kept is still recalled as lapsed."""
+    offers = defaultdict[Destination, list[Candidate]](list)
+    with rt.db.read() as conn:
+        language, known = notices.usual_language(rt, conn), catalogue.of(conn)
+        rows = known.lapsed(str(rt.config.local_time(rt.clock()).date())) if _homes(rt) else []
+    for row in rows:
+        with suppress(HegiError):  # a store that is away, or cannot remove
+            if memory := rt.store(row.store).get(row.id):
+                note, name = _HELD_UNTIL(language, day=row.valid_until), f"lapsed:{row.seq}"
+                removal = revise.forgetting(rt, listing.Found(row.store, memory))
+                offer = replace(removal, notes=(note,), identity=name)
+                offers[destinations.for_audience(rt, row.audience)].append(offer)
+    for where, listed in offers.items():
+        with rt.db.write() as conn:
+            if new := filing.unseen(conn, listed)[:_MOST_REMARKS]:
+                filing.file_report(
+                    rt,
+                    conn,
+                    kind="upkeep",
+                    title=_LAPSED(language),
+                    candidates=new,
+                    destination=where,
+                    language=language,
+                )
+
+
 def _watch_staged(rt: Runtime) -> None:
     with rt.db.read() as conn:
         changed = [home for home in _homes(rt) if drain.has_news(rt, conn, home)]
@@ -157,6 +190,7 @@ def hegi_proposers() -> Iterable[Service[Runtime]]:
     )
     duties = (
         Duty("staged writes", _watch_staged),
+        Duty("lapsed memories", _retire_lapsed, 3600),
         Duty("upkeep", _queue_weekly, _period, _LAST_PASS),
     )
     return [Service(workflows, duties)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from hegi_memory.db import marks
 from hegi_memory.db.schema import proposals as table
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, settings, skills
+from hegi_memory.hermes.conversations import open_state
 from hegi_memory.hermes.skills import Skill
 from hegi_memory.home import Home
-from hegi_memory.memory import catalogue
+from hegi_memory.language import terms
+from hegi_memory.memory import catalogue, reach
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
@@ -31,6 +34,8 @@ from hegi_memory.util.text import one_line
 
 # A store that was over its budget is left with room for a few new entries.
 _GOAL = 0.9
+_ASKED = """SELECT substr(content, 1, 500) FROM messages WHERE role = 'user'
+    ORDER BY id DESC LIMIT 1000"""
 
 _STALE = Phrase("Stale: {why}.", "낡은 내용: {why}.")
 _OUT_OF_DATE = Phrase("(Out of date: {why}.)", "(낡은 내용: {why}.)")
@@ -114,6 +119,12 @@ def make(rt: Runtime, home: Path, model: Model | None) -> Plan:
     if any(candidate.first for candidate in plan.candidates) and not _recalls_from(rt, home):
         plan.remarks.insert(0, _NOT_JOINED(language))
     return plan
+
+
+def _lately_asked(home: Path) -> list[str]:
+    with suppress(InputError), open_state(Home(home).hermes_state, traceless=True) as db:
+        return [str(text) for (text,) in db.rows(_ASKED, ())]
+    return []
 
 
 def _recalls_from(rt: Runtime, home: Path) -> bool:
@@ -217,12 +228,21 @@ class _Pass:
         return [replace(copy, text=f"{copy.text}\n{mark}"), removal]
 
     def _least_needed_first(self, entries: Sequence[Memory], room: Room) -> list[Memory]:
-        """Hermes appends, so the first are the oldest. What a person approved goes last."""
+        """What a person approved goes last, and before it what is in use. Else the oldest first."""
+        home = self.checker.profile.home
+        asked = [terms.content(text) - terms.everyday() for text in _lately_asked(home)]
+
+        def uses(entry: Memory) -> int:
+            """Every prompt holds it, so it is of use where a message is about it."""
+            own = terms.content(entry.text) - terms.everyday()
+            bearing = sum(len(own & words) >= (2 if len(own) > 3 else 1) for words in asked)
+            return bearing + len([*reach.given(home, entry.id)])
+
         with self.rt.db.read() as conn:
             approved = {e.id for e in entries if catalogue.of(conn).is_approved(self.ref, e)}
         return sorted(
             self._free(entries),
-            key=lambda e: (e.id in self.disputed, room.need_for(e), e.id in approved),
+            key=lambda e: (e.id in self.disputed, room.need_for(e), e.id in approved, uses(e)),
         )
 
     def _offer(self, changes: Sequence[Change], note: str) -> None:
