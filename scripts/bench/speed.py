@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-ROWS = ("hook", "queue", "commit", "collect", "lessons", "recall", "load", "fleet")
+ROWS = ("hook", "queue", "commit", "collect", "lessons", "recall", "load", "fleet", "growth")
 
 # The stand-ins for Telegram and Hermes's files are the tests' own.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))

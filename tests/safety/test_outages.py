@@ -3,7 +3,9 @@
 import errno
 import os
 import pty
+import resource
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -11,9 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy.exc import OperationalError
 
 from hegi_memory.daemon import Daemon
 from hegi_memory.db import inbox
+from hegi_memory.memory import backup
+from hegi_memory.memory.restore import rebuild
 from support import bot_api
 from support.hermes_db import PROFESSOR
 from support.loopback import eventually
@@ -192,3 +197,29 @@ def test_with_a_full_disk_the_approver_is_told_straight_through_the_chat(wired, 
 
     lost, stopped = wired.api.texts()
     assert "could not be saved" in lost and "Is the disk full?" in stopped
+
+
+def test_a_full_disk_is_not_called_damage(world):
+    world.remember(TUESDAYS)
+    world.stop()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        with pytest.raises((OperationalError, sqlite3.OperationalError)):
+            backup.damage(world.home.state)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_backup_from_within_an_outage_does_not_hide_the_next(lab, model):
+    world = lab.world
+    model.always(HttpError(503))
+    meet(lab, "camera")
+    pass_hours(world, 1)
+    backup.take(world.rt)
+    config = world.rt.config
+    world.stop()
+    rebuild.restore(world.home, config, None, apply=True)
+    meet(lab, "budget")
+    pass_hours(world, 1)
+    assert len(world.chat.texts("cannot use its model")) == 2
