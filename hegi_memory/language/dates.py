@@ -461,8 +461,8 @@ def _standing(text: str, said: date) -> list[Mention]:
 
 def _is_whole(text: str, mention: Mention) -> bool:
     is_part = _before(_PART_BEFORE, text, mention) or _PART_AFTER.match(text, mention.end)
-    is_part = is_part or (mention.kind == "weekday" and _UNREAD.match(text, mention.end))
-    return mention.day != _UNKNOWN and not is_part
+    is_unread = mention.kind == "weekday" and _UNREAD.match(text, mention.end)
+    return mention.day != _UNKNOWN and not (is_part or is_unread)
 
 
 def _is_a_topic(text: str, mention: Mention) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hegi_memory.language.patterns import either
+from hegi_memory.language.patterns import either, vocabulary
 from hegi_memory.util.text import split as cut
 
 _FENCED = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|<(\w[\w-]*)[^<>\n]{0,200}>.*?</\2>", re.DOTALL)
@@ -65,6 +65,19 @@ def _has_quotes(text: str) -> bool:
     if text.isascii():
         return '"' in text or "`" in text or text.count("'") > 1
     return bool(_QUOTATION_MARK.search(text))
+
+
+_PLAIN_WORDS = vocabulary("""
+    the we all a an our my every each no it if let lets always never do don stop call when whenever
+    use send write draft prepare book check review run rerun update add fix share ask email order
+    submit upload read finish collect compare test revise label plot clean post take help
+""")
+
+
+def capitalised(text: str) -> str:
+    """Any other first word may be a name, such as `npm` or `pandas`, and keeps its case."""
+    is_plain = re.split("[ '’]", text, maxsplit=1)[0] in _PLAIN_WORDS
+    return text[0].upper() + text[1:] if is_plain else text
 
 
 def quotations(text: str) -> list[str]:

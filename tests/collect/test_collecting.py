@@ -425,7 +425,7 @@ def test_where_wal_is_refused_meetings_are_still_reported_with_one_warning(lab, 
     lab.world.stop()
     lab.wait()
 
-    assert lab.world.kept() == ["Seeds are fixed at 42."]
+    assert lab.world.kept() == ["seeds are fixed at 42."]
     assert len(lab.world.chat.texts("locking protocol")) == 1
     assert not lab.world.home.state.with_name("state.db-wal").exists()
 

@@ -79,3 +79,9 @@ def test_a_password_among_a_commands_options_is_removed(command):
 )
 def test_a_complaint_or_the_days_news_is_no_lesson(said):
     assert lessons.find(said) == []
+
+
+@pytest.mark.parametrize("words", ["npm audit of the site", "pandas are pinned", "numpy 2 is out"])
+@pytest.mark.parametrize("kind", ["decision", "action"])
+def test_a_name_at_the_start_keeps_its_case(words, kind):
+    assert [claim.text for claim in claims(f"{kind}: {words}", kind)] == [words]

@@ -19,14 +19,14 @@ DECISIONS = """
     **Decision:** all seeds are fixed at 42. => All seeds are fixed at 42.
     Decision — npm ci runs first => npm ci runs first
     Decision: if the loss diverges, we restart. => If the loss diverges, we restart.
-    Decision: sections are cut at 20 um. => Sections are cut at 20 um.
+    Decision: sections are cut at 20 um. => sections are cut at 20 um.
     Decision: Let's Encrypt issues our certificates. => Let's Encrypt issues our certificates.
-    Decision: files are named with today's date. => Files are named with today's date.
+    Decision: files are named with today's date. => files are named with today's date.
     Decision: we invite Dr. Han. She knows MRI. Thanks all. => We invite Dr. Han. She knows MRI.
     OK, we’ll go with Qwen 2.5 as the base model. => We’ll go with Qwen 2.5 as the base model.
     We agreed that every PR needs two reviews.
     After discussing it, we decided not to use synthetic data.
-    ✅ ## Decision: releases are monthly => Releases are monthly
+    ✅ ## Decision: releases are monthly => releases are monthly
     We settled on 5-fold cross-validation.
     From now on, all code reviews happen on GitHub.
     The abstract deadline is June 22.
@@ -35,7 +35,7 @@ DECISIONS = """
     P: Decision: chunk size is 512. // P: Decision: chunk size is 1024. => chunk size is 1024.
     P: Decision: we use ACL. // P: Scratch that, we'll go with EMNLP. => We'll go with EMNLP.
     P: ACL's deadline is May 1. // P: ACL's deadline is May 8. => ACL's deadline is May 8.
-    [AGREED] releases are monthly => Releases are monthly
+    [AGREED] releases are monthly => releases are monthly
     P: #agree Ship v2. Drop v1. // P: #rejected a fork => Ship v2. Drop v1. | Rejected: a fork
     P: #agreed Ship v2 // P: #accepted Drop the wiki // P: #undo => Ship v2
     P: #agreed Ship v2 // P: #info It is raining // P: #undo => Ship v2

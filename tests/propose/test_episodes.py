@@ -120,7 +120,7 @@ def test_a_skipped_episode_becomes_a_meeting_when_it_goes_on(lab):
     lab.world.configure(episode={"minimum_agents": 2})
     lab.meet("P: Decision: seeds are fixed at 42. // analyst: Noted.")
 
-    assert "Seeds are fixed" in lab.meet("critic: That is sound.")[-1].text
+    assert "seeds are fixed" in lab.meet("critic: That is sound.")[-1].text
     assert [(meeting.state, meeting.messages) for meeting in lab.meetings()] == [("reported", 3)]
 
 

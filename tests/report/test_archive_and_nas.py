@@ -59,7 +59,7 @@ def test_the_json_has_the_fields_that_users_scripts_read(lab):
     assert minutes["memory_evaluation"] == {
         "recommendation": "create_stm_draft",
         "candidate_memory_title": "The random seeds",
-        "candidate_memory_summary": "Seeds are fixed at 42.",
+        "candidate_memory_summary": "seeds are fixed at 42.",
     }
     (item,) = minutes["action_items"]
     assert (item["owner"], item["deadline"], item["status"]) == ("Minjun", "2026-03-09", "open")

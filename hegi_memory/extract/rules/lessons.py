@@ -66,8 +66,6 @@ _RULE = pieces(rf"""
     | (?:\S+ ){{1,3}}(?:말고|대신) \S+ (?:써|쓰세요|사용해) | .*쓰지 ?마 | не используй
     | (?:всегда|никогда не) \w+[йиь](?:те)?\b | я предпочитаю | (?:называй|зови) меня
 """)
-# Only these get a capital once the lead-in is gone: `npm` and `iOS` are spelt as they are.
-_PLAIN_WORD = re.compile(r"(?:always|never|use|do|don['’]?t|stop|call|no|the|our|my|we|when\w*) ")
 _SEQUEL = re.compile(r"use \S+(?: instead)?\W*$")
 _FACT = pieces(r"""
     my (?:name|time ?zone|pronouns) (?:is|are)\s | [내제] (?:이름은|시간대는) | меня зовут
@@ -165,8 +163,7 @@ def find(message: str) -> list[Found]:
             is_for_a_day = not announced and plain.rstrip(".!").endswith((" today", " tomorrow"))
             if is_whole and not (is_for_a_day or _PASSING.search(plain)):
                 kind: Kind = "rule" if is_rule or announced == "rule" else "fact"
-                text = body[0].upper() + body[1:] if _PLAIN_WORD.match(body) else body
-                found.append(Found(sentence, text, kind))
+                found.append(Found(sentence, sentences.capitalised(body), kind))
         last = sentence
     return found
 

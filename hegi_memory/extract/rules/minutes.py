@@ -27,10 +27,6 @@ _MARKED = re.compile(
     r"(?=@\w+(?:@\w++|and|\W){0,20}+(?:$|by )))@\w+"
     r"|(?<=\()(?:(?:[^\sa-z()][^\s()]*+|and) ?)++(?=\))|(?<=\()\w+(?=\))"
 )
-# Not "npm" or "pandas": a name keeps its case.
-_PLAIN_WORD = re.compile(
-    r"(?:the|we|all|an?|our|every|each|no|it|if|use|let'?s|\w+s are|\w+ \d+ is)[ '’]"
-)
 
 
 def read(talk: Talk) -> Reading:
@@ -111,7 +107,9 @@ class _Reader:
         if kind == "action":
             self.found.append(self._listed(text, quote))
         elif kind != "decision":
-            self.found.append(self._claim(kind, _capitalised(text).removesuffix("."), quote))
+            self.found.append(
+                self._claim(kind, sentences.capitalised(text).removesuffix("."), quote)
+            )
         elif not text.endswith("?"):
             self._decide(text, quote)
 
@@ -164,7 +162,7 @@ class _Reader:
             self.found.append(self._claim("agenda", one_line(onward, 300), text))
 
     def _decide(self, text: str, quote: str) -> None:
-        new = self._claim("decision", _capitalised(text), quote)
+        new = self._claim("decision", sentences.capitalised(text), quote)
         for n, old in [*enumerate(self.found)][-_COMPARED:]:
             if old.kind == "decision" and self._may_change(old) and _reverses(new, old):
                 told = _CHANGED(self.talk.language, old=old.text, new=new.text)
@@ -237,11 +235,9 @@ class _Reader:
             title = title if rest.endswith((" is", " are")) else rest or title
         elif due and not due.start:
             title = title[due.end :].lstrip(", ")
-        if re.match("[a-z]+ ", title):
-            title = title[0].upper() + title[1:]
         handed = self._item(what) if stated.HANDED_OVER.search(what) else None
         return replace(
-            self._claim("action", title or what, quote),
+            self._claim("action", sentences.capitalised(title or what), quote),
             owner=", ".join(dict.fromkeys(owners)),
             deadline=day.isoformat() if day else None,
             urgent=bool(stated.URGENT.search(quote)),
@@ -345,10 +341,6 @@ class _Reader:
 def _opened(text: str) -> str:
     """From its first word that says something."""
     return stated.OPENING.sub("", text, count=1)
-
-
-def _capitalised(text: str) -> str:
-    return text[0].upper() + text[1:] if _PLAIN_WORD.match(text) else text
 
 
 def _is_decision(text: str, by_professor: bool) -> bool:
