@@ -50,7 +50,7 @@ def test_a_labs_week(lab):
     assert lab.meet("S: Thanks, everyone. // J: Bye.") == []
     assert {proposal.report for proposal in world.proposals()} == {report.report}
     (update,) = lab.meet("P: Decision: figures are saved as PDF.")
-    assert "4. Figures" in update.text and not re.search("PostgreSQL|baseline", update.text)
+    assert "4. figures" in update.text and not re.search("PostgreSQL|baseline", update.text)
     (receipt,) = tap(world, update)
     assert receipt.text.startswith("✓ Remembered 1, 2, 3 and 4.")
 
