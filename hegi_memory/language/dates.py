@@ -91,7 +91,8 @@ _PART_BEFORE = re.compile(
     re.I,
 )
 _PART_AFTER = re.compile(
-    r"['’]s\b| (?:after|following|or|week|next|the \d+|\d+(?:st|nd|rd|th)|(?:of|in) (?:the|that|"
+    r"['’]s\b|(?:[-–~]| to )\d\d?\b(?![:.]\d| ?[ap]m)"
+    r"| (?:after|following|or|week|next|the \d+|\d+(?:st|nd|rd|th)|(?:of|in) (?:the|that|"
     rf"{_MONTH_NAMES}|may)|before(?! noon| lunch| \d))\b"
     r"|이?나 | ?(?:또는|혹은|아니면|이후|부터|지나|다음"
     r"|[첫둘셋넷]째|마지막|초(?![가-힣])|초까지|중순)",

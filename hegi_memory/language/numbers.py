@@ -37,11 +37,13 @@ _NUMBER = re.compile(
     rf"|(?<![가-힣])(?=[가-힣])(?:{'|'.join(_NATIVE_TENS)})?(?:{'|'.join(_NATIVE)})?(?<=[가-힣])"
     r"(?= ?(?:개|번|명|곳|건|가지|달|시간|시(?![가-힣])|시[에까]|배(?!포)|편|차례))"
     rf"|(?:{_DIGITS}|\b{_SPELT}(?: point(?: (?:{_UNIT}|zero)\b)+)?|\b(?:half )?a(?= {_SCALE}))"
-    rf"(?: and a half)?(?:(?:k|m|bn?)(?![a-z])|(?:[ -]{_SCALE}\b(?:(?: and)? {_SPELT})?)*))"
+    rf"(?: and (?:a )?half)?(?:(?:k|m|bn?)(?![a-z])|(?:[ -]{_SCALE}\b(?:(?: and)? {_SPELT})?)*))"
 )
 _TOKEN = re.compile(
     "|".join([_DIGITS, "point", "half", *sorted([*_VALUES, *_SMALL, *_LARGE], key=len)[::-1]])
 )
+_AND_CENTS = re.compile(r" (?:(?:euro|dollar|pound)s? (?:and )?|(?:and )?(?:point|dot) )?")
+_AFTERNOON = re.compile(r"(?::\d\d)? ?p\.?m")
 _AMOUNT = re.compile(r"[$€£%]|\b(?:euro?|usd|dollar|pound|cost|price|percent)|달러|유로|가격")
 
 
@@ -58,11 +60,14 @@ def heard(text: str) -> set[str]:
     matches = list(_NUMBER.finditer(text))
     for match in matches:
         found |= _readings(match)
+    found |= {"30"} if re.search(r"시 ?반|half past", text) else set()
     for one, other in pairwise(matches):
         gap, high, low = text[one.end() : other.start()], _value(one[0]), _value(other[0])
-        if gap in (" ", " euro ", " euros ", " dollars ", " pounds ") and other[0][0].isalpha():
+        if _AND_CENTS.fullmatch(gap) and (other[0][0].isalpha() or gap != " "):
             # "Twelve fifty" is a price or a year.
             found |= {_written(high + low / 100), _written(high * 100 + low)}
+        elif not gap and low < high:  # 1만 500, with no counter after it
+            found.add(_written(high + low))
         elif gap.strip() in ("-", "~", "to", "or"):
             # "3 to 5 million": the scale holds for both.
             scale = _TOKEN.findall(other[0])[-1]
@@ -84,9 +89,7 @@ def _readings(match: re.Match[str]) -> set[str]:
     found = {value}
     if words[-1] in "mb" and words[-2].isdigit():  # or metres, minutes, bytes
         found.add(_value(words[:-1]))
-    if text.startswith(("pm", " pm", " p.m"), match.end()) or text.endswith(
-        "오후 ", 0, match.start()
-    ):
+    if _AFTERNOON.match(text, match.end()) or text.endswith("오후 ", 0, match.start()):
         found.add(value + 12)
     return {sign + _written(number) for number in found}
 

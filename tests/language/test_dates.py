@@ -43,6 +43,7 @@ WHOLE_PHRASES = {
             "by Monday, March 17",
             "4/3(목)까지",
         ),
+        *("by March 10-12", "by March 10 to 12"),
         *("the Friday after next", "by the Friday before the conference", "by Tuesday week"),
         *("by the first Monday of April", "by Tuesday or Wednesday", "the week after next Friday"),
         *("4월 첫째 주 금요일까지", "화요일이나 수요일까지", "학회 끝난 그 다음 월요일까지"),

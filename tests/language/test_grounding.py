@@ -26,6 +26,11 @@ CASES = """
     Python 3.10 and numpy 1.26.4 | Python 3.10; 1.26.4 | Python 3.1; 1.26
     store it at -80 | minus 80; 영하 80도 | at 80; -20
     we meet at 4pm | 16:00; 오후 4시 | 5pm; 17:00
+    twelve Euros and fifty centimes | 12.50 euros | 12.15 euros
+    twelve dot fifty, or eighteen and half | 12.5; 18.5 | 18; 13.5
+    1만 500 정도 | 10,500 | 15,000; 20,000
+    from 3:30pm | 15:30 | 16:30; 15:45
+    오후 3시 반에 | 15:30; 3:30pm | 15:45
     send it a week from Tuesday | March 17; 2026-03-17 | March 10
 """
 
