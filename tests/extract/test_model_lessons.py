@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hegi_memory.hermes import skills
+from support import minutes
 from support.hermes_db import GROUP, PROFESSOR
 from support.model_server import HttpError, ModelServer
 from support.sessions import KEY_ERROR
@@ -96,6 +97,7 @@ def test_the_digest_leads_with_what_matters_most_and_keeps_a_named_end(world, op
         for weight, (row, text, end) in enumerate(zip(rows, texts, ends, strict=True), 1)
     ]
     model.script({"lessons": claims})
+    model.script(minutes.answer(), when=minutes.is_minutes_call)  # a named day may be a promise
 
     found = [(p.text, p.change.fields.get("valid_until")) for p in operator.digest()]
 

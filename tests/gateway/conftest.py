@@ -20,8 +20,8 @@ class SharedLab(Lab):
         agents = [{"name": "analyst", "db_path": str(self.scratch / "meetings.db")}]
         super().configure(agents=agents, lessons={"enabled": False}, **changes)
 
-    def meeting(self, decision):
-        """Hold a meeting in a new topic, and return its report."""
+    def meeting(self, decision, until=""):
+        """Hold a meeting in a new topic, and return its report or the message that has `until`."""
         self.api.chats[GROUP["id"]] = FORUM
         with closing(hermes_db.HermesDb(self.scratch / "meetings.db", at=time.time() - 60)) as db:
             topic = db.group(thread=str(next(self.topics)))
@@ -29,7 +29,7 @@ class SharedLab(Lab):
             db.answer("One point about the study is still open.", session=topic)
             db.hear(hermes_db.STUDENT, "We compared the options last week.", session=topic)
             db.hear(hermes_db.PROFESSOR, f"Decision: {decision}", session=topic)
-        return self.posted(decision[1:])
+        return self.posted(until or decision[1:])
 
 
 @pytest.fixture(scope="package")

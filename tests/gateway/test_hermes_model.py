@@ -16,7 +16,9 @@ def test_the_gateways_model_writes_the_minutes_and_its_failures_are_never_quoted
     lab.model.script(*failures, answer(reworded, title="Audio formats"), when=is_minutes_call)
     lab.until_in_force(analysis={"engine": "auto"})
     try:
-        last = lab.meeting("raw recordings are stored as FLAC")
+        lab.meeting("raw recordings are stored as FLAC", until="HTTP 400")
+        lab.run("hegi", "dead-letters", "retry", "--all")
+        last = lab.posted("raw recordings are stored as FLAC")
     finally:
         lab.until_in_force()
 
