@@ -1,8 +1,9 @@
 """Deletes consumed messages after `retention.messages_days`. Evidence keeps its own quotes."""
 
 import math
+from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, Row, delete, select, update
 
 from hegi_memory.db import marks
 from hegi_memory.db.schema import meetings, messages
@@ -16,6 +17,12 @@ _MESSAGES_AT_ONCE = 20_000
 def floor(conn: Connection) -> float:
     """No older message is taken: it could no longer be told from a copy of a pruned one."""
     return float(marks.get(conn, _FLOOR, 0))
+
+
+def pruned_spans(conn: Connection, since: float) -> Sequence[Row[float, float]]:
+    """When the meetings that have lost their messages began and ended."""
+    gone = (meetings.c.consumed_at.is_(None), meetings.c.ended_at >= since)
+    return conn.execute(select(meetings.c.started_at, meetings.c.ended_at).where(*gone)).all()
 
 
 def prune(rt: Runtime) -> bool:

@@ -174,7 +174,9 @@ class Sweep:
             mark = {**saved, "chats": kept, "began": began}
         if max(mark["since"], self._floor) > self._now and "instead" not in mark:
             # Either clock may be the wrong one, so `since` stays, and the source is read again.
-            mark = {**mark, "instead": _unread_since(rt, conn), "cursor": None, "hushed": []}
+            start, slack = _unread_since(rt, conn), rt.config.episode.timestamp_bucket_seconds
+            had = [[a - slack, b + slack] for a, b in prune.pruned_spans(conn, start)]
+            mark = {**mark, "instead": start, "had": had, "cursor": None, "hushed": []}
         return _Feed(source, saved, mark)
 
     def _catching_up(self, feed: _Feed) -> _Feed | None:
@@ -194,6 +196,8 @@ class Sweep:
             batch = feed.source.read(feed.mark["cursor"], scope, BATCH)
             present = self._now + _SKEW_SECONDS
             messages = [said for said in batch.messages if not present < said.at < since]
+            for first, last in feed.mark.get("had", ()):  # pruned, so no copy would stop them
+                messages = [said for said in messages if not first <= said.at <= last]
             if began := feed.mark.get("began"):
                 messages = [said for said in messages if said.at >= began.get(said.chat_id, 0)]
             admitted = admit(messages, start, rt.conversations.approvers, feed.mark["hushed"])
@@ -204,6 +208,8 @@ class Sweep:
             return
         feed.waiting, feed.withdrawn = sorted(admitted.messages, key=_AT), list(batch.withdrawn)
         feed.mark = {**feed.mark, "cursor": batch.cursor, "hushed": admitted.hushed}
+        if not batch.more:
+            feed.mark.pop("had", None)
         if since <= self._now and not batch.more:
             feed.mark.pop("instead", None)
         feed.more = batch.more

@@ -171,7 +171,9 @@ def _episode(
     reason = "" if meeting.revision else _why_not(conn, config, topic[0], count, agents)
     is_short = count < SHORT and not (meeting.revision or config.episode.minimum_messages)
     state: meetings.State = "skipped" if reason else "analyzing"
-    if max(meeting.ended_at, lines[-1].at) <= marks.get(conn, "reported_until", -1):
+    if _was_reported(
+        conn, min(meeting.started_at, lines[0].at), max(meeting.ended_at, lines[-1].at)
+    ):
         state, reason = meeting.state, "" if meeting.revision else BEFORE_RESTORE
     meeting = replace(
         meeting,
@@ -184,6 +186,13 @@ def _episode(
         closed=is_closed,
     )
     return Episode(meeting, [line.id for line in lines], is_short)
+
+
+def _was_reported(conn: Connection, start: float, end: float) -> bool:
+    """By a state that a restore has replaced. The archive has times to the second."""
+    spans = marks.get(conn, "reported_spans", ())
+    is_archived = any(first <= start and end < last + 1 for first, last in spans)
+    return is_archived or end <= marks.get(conn, "reported_until", -1)
 
 
 def _why_not(conn: Connection, config: Config, chat: str, count: int, agents: set[str]) -> str:

@@ -1,10 +1,14 @@
 """Where meetings begin and end, and what a revision changes."""
 
+import os
 import re
+from types import SimpleNamespace
 
 import pytest
 
+from hegi_memory.config import load_config
 from hegi_memory.db import marks
+from hegi_memory.memory.restore import rebuild
 from support.hermes_db import PROFESSOR
 
 TALK = """
@@ -309,3 +313,30 @@ def test_by_default_a_short_talk_is_reported_once_it_has_content(lab, content):
     assert "no decision or task" in lab.meetings()[0].reason
     assert "42" in lab.meet(f"P: {content}")[-1].text
     assert [(m.state, m.messages, m.revision) for m in lab.meetings()] == [("reported", 3, 1)]
+
+
+@pytest.mark.parametrize("hours", [0.5, 1, 9, 72])
+def test_talk_that_a_fast_clock_pruned_is_not_read_again_by_a_slow_one(lab, hours):
+    lab.meet(TALK)
+    lab.wait(400 * 1440)
+    lab.world.clock.now -= 400 * 86400 + hours * 3600
+    lab.wait(1)
+    lab.wait(hours * 60 + 60)
+
+    assert len(lab.meetings()) == 1
+    assert len(lab.meet(TALK.replace("PostgreSQL", "DuckDB"))) == 1
+
+
+def test_a_clock_that_is_set_back_after_a_restore_repeats_no_meeting(lab, monkeypatch):
+    lab.wait(1)
+    lab.world.hegi("backup")
+    lab.meet(TALK)
+    lab.world.stop()
+    for file in lab.world.home.archive.rglob("*.*"):
+        os.utime(file, (lab.world.clock.now,) * 2)
+    monkeypatch.setattr(rebuild, "time", SimpleNamespace(time=lab.world.clock))
+    rebuild.restore(lab.world.home, load_config(lab.world.home), None, apply=True)
+
+    lab.world.clock.now -= 3600
+    assert lab.wait(1) == lab.wait(120) == []
+    assert len(lab.meet(TALK.replace("PostgreSQL", "DuckDB"))) == 1

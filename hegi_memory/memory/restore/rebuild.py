@@ -1,12 +1,14 @@
 """Builds the restored state in a scratch home, and only then puts it in place."""
 
 import filecmp
+import json
 import shutil
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
@@ -14,7 +16,7 @@ from sqlalchemy import Connection, func, select
 from hegi_memory.config import Config
 from hegi_memory.db import marks, migrate
 from hegi_memory.db.database import Database
-from hegi_memory.db.schema import memories, reports
+from hegi_memory.db.schema import meetings, memories, reports
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
@@ -84,6 +86,7 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
             result.in_doubt = settle.stop_jobs(conn, carried_out, now)
             result.superseded = settle.settle_proposals(conn, result.removals_kept, now)
             marks.put(conn, "reported_until", _last_report(home, config, conn, now))
+            marks.put(conn, "reported_spans", _reported_spans(home, config, conn))
             result.memories = conn.scalar(select(func.count()).where(memories.c.live)) or 0
             restored_head = ledger.head(conn)
             increments.note_saved(conn, restored_head[0])
@@ -159,6 +162,18 @@ def _last_report(home: Home, config: Config, conn: Connection, now: float) -> fl
     archived = (path.stat().st_mtime for path in config.archive_folder(home).rglob("*.*"))
     filed = conn.scalars(select(reports.c.created_at).filter_by(kind="meeting"))
     return max((at for at in (*filed, *archived) if at <= now), default=0)
+
+
+def _reported_spans(home: Home, config: Config, conn: Connection) -> list[list[float]]:
+    """The archived meetings that the backup lacks, by their messages' times and not our clock."""
+    known, spans = set(conn.scalars(select(meetings.c.id).filter_by(state="reported"))), []
+    for path in config.archive_folder(home).glob("*/*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            held = json.loads(path.read_bytes())
+            if held["meeting_id"] not in known or held["revision"] > 1:
+                ends = (held["started_at"], held["ended_at"])
+                spans.append([datetime.fromisoformat(at).timestamp() for at in ends])
+    return spans
 
 
 def _edited(entries: Iterable[history.Later]) -> set[str]:
