@@ -166,13 +166,10 @@ def _is_new(folder: os.DirEntry[str], root: Path, linked: set[Path]) -> bool:
 def _state(health: Health) -> None:
     path = health.home / "state.db"
     if path.exists():
-        health.state_bytes = sum(file.stat().st_size for file in _with_log(path))
+        files = (path, path.with_name("state.db-wal"))
+        health.state_bytes = sum(file.stat().st_size for file in files if file.exists())
         with open_state(path, traceless=True) as state:
             (health.messages,) = state.conn.execute("SELECT count(*) FROM messages").fetchone()
-
-
-def _with_log(path: Path) -> list[Path]:
-    return [file for file in (path, path.with_name(path.name + "-wal")) if file.exists()]
 
 
 def _staged(health: Health, drained: bool, now: float) -> None:
@@ -211,12 +208,6 @@ def drained(home: Home, config: Config) -> set[Path]:
     return covered
 
 
-def _snapshot(rt: Runtime) -> None:
-    taken = take_snapshot(survey(rt), rt.clock())
-    with rt.db.write() as conn:
-        keep_snapshot(conn, taken)
-
-
 WEEK = 7 * 86400
 FIGURES = (
     *("memory_bytes", "budget_used", "skill_files", "skill_bytes"),
@@ -229,20 +220,18 @@ Snapshot = dict[str, Any]
 """`{at, profiles: {name: {figure: value}}}`."""
 
 
-def take_snapshot(fleet: Sequence[Health], now: float) -> Snapshot:
-    figures = {health.name: {name: getattr(health, name) for name in FIGURES} for health in fleet}
-    return {"at": now, "profiles": figures}
-
-
 def snapshots_in(conn: Connection) -> list[Snapshot]:
     """Oldest first."""
     return list(marks.get(conn, _MARK, []))
 
 
-def keep_snapshot(conn: Connection, taken: Snapshot) -> None:
-    # Those from a clock that has been put right since would stay "the latest" for good.
-    earlier = [old for old in snapshots_in(conn) if old["at"] < taken["at"]]
-    marks.put(conn, _MARK, [*earlier, taken][-_KEPT:])
+def _snapshot(rt: Runtime) -> None:
+    figures = {one.name: {name: getattr(one, name) for name in FIGURES} for one in survey(rt)}
+    now = rt.clock()
+    with rt.db.write() as conn:
+        # Those from a clock that has been put right since would stay "the latest" for good.
+        earlier = [old for old in snapshots_in(conn) if old["at"] < now]
+        marks.put(conn, _MARK, [*earlier, {"at": now, "profiles": figures}][-_KEPT:])
 
 
 def change_of(health: Health, snapshots: Sequence[Snapshot], now: float) -> dict[str, float] | None:

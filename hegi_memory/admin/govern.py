@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hegi_memory.config import Config
 from hegi_memory.errors import InputError
@@ -13,13 +14,15 @@ from hegi_memory.home import Home
 
 @dataclass
 class Outcome:
-    profile: Profile
+    name: str
+    home: Path
+    posture: str = "unknown"
     switches: Posture | None = None
     """None if its configuration cannot be read."""
     concerns: list[Concern] = field(default_factory=list)
     changes: dict[str, object] = field(default_factory=dict)
-    backup: str = ""
-    error: str = ""
+    backup: Path | None = None
+    error: str | None = None
 
 
 def scope(home: Home, config: Config, names: Sequence[str]) -> list[Profile]:
@@ -30,14 +33,14 @@ def scope(home: Home, config: Config, names: Sequence[str]) -> list[Profile]:
 
 def govern(profile: Profile, wanted: str | None, apply: bool) -> Outcome:
     """A profile that cannot be set whole is left as it is."""
-    outcome = Outcome(profile)
+    outcome = Outcome(profile.name, profile.home)
     try:
         _measure(outcome)
         if wanted:
             changes = _needed(profile, posture.KEYS[wanted])
             rewrite = settings.rewrite(profile.home, changes)
             if apply:
-                outcome.backup = str(rewrite.apply() or "")
+                outcome.backup = rewrite.apply()
                 _measure(outcome)
             outcome.changes = changes
     except InputError as error:
@@ -46,9 +49,10 @@ def govern(profile: Profile, wanted: str | None, apply: bool) -> Outcome:
 
 
 def _measure(outcome: Outcome) -> None:
-    real = settings.read(outcome.profile.home)
+    real = settings.read(outcome.home)
     outcome.switches = Posture.of(real)
-    outcome.concerns = posture.of_switches(outcome.profile.name, real)
+    outcome.posture = outcome.switches.name
+    outcome.concerns = posture.of_switches(outcome.name, real)
 
 
 def _needed(profile: Profile, keys: dict[str, object]) -> dict[str, object]:

@@ -25,7 +25,7 @@ from hegi_memory.home import Home
 from hegi_memory.language import detect as spoken
 from hegi_memory.model.audience import Place
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.model.sources import Group, Said
+from hegi_memory.model.sources import Said
 from hegi_memory.stores import detect
 from hegi_memory.util import addresses
 from hegi_memory.util.envfile import mistyped, read_env
@@ -90,7 +90,7 @@ def _portable(home: Home, key: str, value: Any) -> Any:
 def draft(home: Home, values: Mapping[str, Any]) -> Draft:
     """Set these dotted keys. The file's other keys and its comments stay."""
     exists = home.config.exists()
-    before = text = read_text(home.config, limits.YAML_BYTES) if exists else _NEW
+    text = read_text(home.config, limits.YAML_BYTES) if exists else _NEW
     try:
         for key, value in values.items():
             if isinstance(value, list) and exists:  # a list is replaced, not merged
@@ -99,9 +99,7 @@ def draft(home: Home, values: Mapping[str, Any]) -> Draft:
     except (ValueError, yaml.YAMLError) as error:
         raise ConfigError(f"{home.config}: {error}; set it by hand") from None
     config = parse_config(parse_yaml(text, home.config).data, home)
-    if exists and config == load_config(home):
-        return Draft(home, before, config, is_change=False)
-    return Draft(home, text, config, is_change=True)
+    return Draft(home, text, config, is_change=not exists or config != load_config(home))
 
 
 @dataclass(frozen=True)
@@ -192,15 +190,26 @@ class Question:
     hint: str
     options: Mapping[str, str]
     """Each value, with how it is shown."""
+    how: str
 
     def __str__(self) -> str:
         return _listing(self.hint, list(self.options.values()))
 
-    def answered(self, flags: Flags, values: list[str]) -> Flags:
-        if self.flag == "approvers":
+    def answered(self, flags: Flags, typed: str) -> Flags:
+        """Options are chosen by number. A name may hold spaces, so only a comma ends one."""
+        numbered = {str(number): value for number, value in enumerate(self.options, 1)}
+        words = as_list(re.sub(r"\s+", ",", typed) if re.fullmatch(r"[-\d\s,]+", typed) else typed)
+        for word in words:
+            if word.isdecimal() and len(word) < 3 and word not in numbered:
+                raise InputError(f"there is no number {word}")
+        values = [numbered.get(word, word) for word in words]
+        if self.flag == "approvers" and values:
             return replace(flags, approvers=tuple(values))
-        if self.flag == "groups":
-            return replace(flags, chat_id=values[0], groups=tuple(values[1:]))
+        if self.flag == "groups" and values:
+            first, *others = self.options if typed.lower() == "all" else values
+            return replace(flags, chat_id=first, groups=tuple(others))
+        if len(values) != 1 or values[0] not in self.options:
+            raise InputError("give one of the numbers")
         return replace(flags, curator_env=Path(values[0]))
 
 
@@ -264,23 +273,17 @@ def _agents(home: Home, root: Path, found: Discovery) -> list[_Agent]:
             found.notes.append(f"Left out profile {profile.name}: {error}")
             continue
         groups = dict.fromkeys(bot.groups, f"in the settings of {profile.name}")
-        heard = _groups_heard(profile, found)
+        heard, path = [], Home(profile.home).hermes_state
+        if path.exists():
+            try:
+                with conversations.open_state(path, dry=True) as state:
+                    heard = state.groups()
+            except InputError as error:
+                found.notes.append(str(error))
         for one in heard:
-            groups[one.chat_id] = f"{one.name} ({one.messages:,} messages with {profile.name})"
+            groups[one.chat_id] = f"{one.name} (messages in {profile.name}: {one.messages:,})"
         agents.append(_Agent(profile, bot, groups, {one.chat_id: one.name for one in heard}))
     return agents
-
-
-def _groups_heard(profile: Profile, found: Discovery) -> list[Group]:
-    path = Home(profile.home).hermes_state
-    if not path.exists():
-        return []
-    try:
-        with conversations.open_state(path, dry=True) as state:
-            return state.groups()
-    except InputError as error:
-        found.notes.append(str(error))
-        return []
 
 
 def _telegram(
@@ -322,7 +325,7 @@ def _further(
     known = {chat: None for agent in agents for chat in agent.groups}
     first = found.values.get("telegram.chat_id", config.telegram.chat_id)
     served = [first, *(group.id for group in config.groups)]
-    asked = [one for one in (flags.chat_id, *flags.groups) if one and not found.questions]
+    asked = [one for one in (flags.chat_id, *flags.groups) if one]
     chosen = known if "all" in asked else dict.fromkeys(_chat(agents, one, found) for one in asked)
     if added := [chat for chat in chosen if chat and chat not in served]:
         listed = [group.model_dump(mode="json", exclude_defaults=True) for group in config.groups]
@@ -350,7 +353,8 @@ def _env_file(agents: list[_Agent], found: Discovery) -> Path | None:
     if files:
         question = "Several profiles have a bot. Run setup in one with --runtime-home, or choose"
         hint, options = f"{question} with --curator-env:", {str(f): str(f) for f in files}
-        found.questions.append(Question("env", "Which profile's bot should report?", hint, options))
+        prompt = "Which profile's bot should report?"
+        found.questions.append(Question("env", prompt, hint, options, "One number"))
     return None
 
 
@@ -371,13 +375,14 @@ def _chat(agents: list[_Agent], given: str, found: Discovery) -> str:
         )
     if fitting:
         options = {chat: _described(agents, chat) for chat in (fitting if given else names)}
-        question = (
+        hint = (
             "There are several groups. Give --chat-id the name or the last digits of one, and "
             "--group those of each other one, or give --group all:"
         )
-        found.questions.append(Question("groups", "Which groups get minutes?", question, options))
+        question = Question("groups", "Which groups get minutes?", hint, options, "Numbers, or all")
         if given:
-            raise InputError(f"{found.questions[-1]}\nNothing was written.")
+            raise InputError(f"{question}\nNothing was written.")
+        found.questions.append(question)
     else:
         found.notes.append("No group was found, so no meetings are collected. Add it: --chat-id.")
     return ""
@@ -405,7 +410,8 @@ def _approvers(
     if people:
         hint += f" Give an id, or a name or last digits from the allowlist in {env} and the talk:"
     options = {user: f"{masked(user)}  {one_line(name)}".strip() for user, name in people.items()}
-    found.questions.append(Question("approvers", "Who may approve memories?", hint, options))
+    how = "Numbers, or ids" if people else "A numeric Telegram user id"
+    found.questions.append(Question("approvers", "Who may approve memories?", hint, options, how))
     return []
 
 

@@ -20,39 +20,27 @@ from hegi_memory.memory import backup
 from hegi_memory.records import problems
 from hegi_memory.util.sqlite import read_only
 
-COUNTED = ("meetings", "proposals", "jobs", "notifications")
+_COUNTED = {"meetings": meetings, "proposals": proposals, "jobs": jobs, "notifications": deliveries}
 _SKIPPED_SHOWN = 10
 _LEAST_ROOM = 4 * 1024 * 1024
 
 
-def summarise(conn: Connection) -> dict[str, Any]:
-    by_state = {
-        "meetings": _by_state(conn, meetings),
-        "proposals": _by_state(conn, proposals),
-        "jobs": _by_state(conn, jobs),
-        "notifications": _by_state(conn, deliveries),
-    }
-    skipped = select(meetings.c.id, meetings.c.ended_at, meetings.c.reason).filter_by(
-        state="skipped"
-    )
-    latest = skipped.order_by(meetings.c.ended_at.desc()).limit(_SKIPPED_SHOWN)
+def _summary(conn: Connection) -> dict[str, Any]:
+    by_state = {name: _by_state(conn, table) for name, table in _COUNTED.items()}
+    latest = select(*meetings.c["id", "ended_at", "reason"]).order_by(meetings.c.ended_at.desc())
+    skipped = conn.execute(latest.filter_by(state="skipped").limit(_SKIPPED_SHOWN))
     return {
         "messages": conn.scalar(select(func.count()).select_from(messages)),
         **by_state,
         "dead_letters": by_state["jobs"].get("dead", 0),
         "problems": list(problems.current(conn).values()),
         "delayed": [
-            {
-                "id": job.id,
-                "job": job.kind,
-                "state": job.state,
-                "step": job.step,
-                "error": job.error,
-            }
-            for job in queue.find(conn, ["queued", "waiting"])
-            if job.error
+            {"id": j.id, "job": j.kind, "state": j.state, "step": j.step, "error": j.error}
+            for j in queue.find(conn, ["queued", "waiting"])
+            if j.error
         ],
-        "skipped": [row._asdict() for row in conn.execute(latest)],
+        "skipped": [row._asdict() for row in skipped],
+        "model": usage.totals(conn, time.time()),
     }
 
 
@@ -64,7 +52,7 @@ def _by_state(conn: Connection, table: Table) -> dict[str, int]:
 def gather(home: Home) -> dict[str, Any]:
     """Whatever cannot be read is one more problem, so a wrong configuration hides no state."""
     worker = heartbeat.read(home)
-    status: dict[str, Any] = {"messages": 0, **{name: {} for name in COUNTED}, "dead_letters": 0}
+    status: dict[str, Any] = {"messages": 0, **{name: {} for name in _COUNTED}, "dead_letters": 0}
     status |= {"problems": [], "delayed": [], "skipped": [], "model": {}, "worker": worker}
     found = [worker["detail"]]
     for look in (partial(_state, status), _inbox, _room, partial(_in_local_time, status)):
@@ -83,7 +71,7 @@ def _state(status: dict[str, Any], home: Home) -> str | None:
     if migrate.require_usable(home.state, dry=dry) == "empty":
         return backup.missing_from(home, None)
     with closing(Database(home.state, readonly=True, dry=dry)) as db, db.read() as conn:
-        status |= summarise(conn) | {"model": usage.totals(conn, time.time())}
+        status |= _summary(conn)
         return backup.missing_from(home, db)
 
 

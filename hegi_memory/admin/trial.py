@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -231,9 +232,9 @@ def sample(language: str) -> Any:
     return read_yaml(Path(__file__).with_name("sample.yaml")).data[language]
 
 
-def write_sample(folder: Path, now: float, language: str) -> list[Path]:
+def write_sample(folder: Path, language: str) -> list[Path]:
     """Each agent hears the people and itself. Only the first has a terminal session."""
-    script = sample(language)
+    script, now = sample(language), time.time()
     people = script["people"]
     lines = [(session, *line) for session in ("group", "terminal") for line in script[session]]
     paths = [private_dir(folder) / f"{agent}.db" for agent in _AGENTS]

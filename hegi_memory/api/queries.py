@@ -61,9 +61,8 @@ class Queries:
     def journey(self, names: Sequence[str] = ()) -> timeline.Timeline:
         """Of these profiles, or of all and the forest."""
         chosen = profiles.selected(self.rt.home.root, names or "all")
-        return timeline.gather(
-            self.rt, self.viewer, chosen, with_forest=not names or "all" in names
-        )
+        is_all = not names or "all" in names
+        return timeline.gather(self.rt, self.viewer, chosen, with_forest=is_all)
 
     def proposals(self, states: Sequence[State] | None = None) -> list[Proposal]:
         with self.rt.db.read() as conn:
@@ -155,10 +154,8 @@ class Queries:
             ]
 
     def _summary(self, conn: Connection, meeting: Meeting) -> Json:
-        report, local = (
-            proposals.get_report(conn, meeting.report_id or ""),
-            self.rt.config.local_time,
-        )
+        report = proposals.get_report(conn, meeting.report_id or "")
+        local = self.rt.config.local_time
         return {
             "id": meeting.id,
             "state": meeting.state,

@@ -4,11 +4,10 @@ from hegi_memory.admin.context import state
 from hegi_memory.admin.context.rebuild import fit, sections
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.errors import InputError
 from hegi_memory.memory.context import Context
 
 
-def checkpoint(inv: Invocation) -> int:
+def checkpoint(inv: Invocation) -> None:
     with session.queries(inv) as ask:
         found = state.read(inv.home, ask.rt.config, inv.args.session, ask.viewer)
     text = state.checkpoint(found)
@@ -19,7 +18,6 @@ def checkpoint(inv: Invocation) -> int:
         state.write_checkpoint(path, text)
         inv.say(f"Wrote {path}")
     inv.emit({"session": inv.args.session, "path": str(path), "written": not is_dry, "text": text})
-    return 0
 
 
 def rebuild(inv: Invocation) -> int:
@@ -27,11 +25,8 @@ def rebuild(inv: Invocation) -> int:
     with session.queries(inv) as ask:
         found = state.read(inv.home, ask.rt.config, inv.args.session, ask.viewer)
         made = fit(sections(ask.rt, context, found), budget)
-    if not inv.json:
-        inv.say(made.text.removesuffix("\n"))
-    inv.emit(
-        {"text": made.text, "chars": len(made.text), "budget": budget, "left_out": made.left_out}
-    )
+    figures = {"chars": len(made.text), "budget": budget, "left_out": made.left_out}
+    inv.emit({"text": made.text, **figures}, [made.text.removesuffix("\n")])
     return _status(inv, context)
 
 
@@ -45,22 +40,17 @@ def index(inv: Invocation) -> int:
 
 
 def search(inv: Invocation) -> int:
-    if inv.args.limit < 1:
-        raise InputError("--limit must be 1 or more")
     context = Context(inv.home)
     found = [
         {"scope": hit.memory.title, "path": str(context.root / hit.memory.id), "score": hit.score}
         for hit in context.search(" ".join(inv.args.words), inv.args.limit)
     ]
-    for item in () if inv.json else found:
-        inv.say(f"{item['scope']}: {item['path']}")
     if not found:
         inv.warn(f"Nothing below {context.root} matches.")
-    inv.emit(found)
+    inv.emit(found, map("{scope}: {path}".format_map, found))
     return _status(inv, context)
 
 
 def _status(inv: Invocation, context: Context) -> int:
-    for line in context.troubles:
-        inv.warn(f"hegi: left out: {line}")
+    inv.complain(f"left out: {line}" for line in context.troubles)
     return 1 if context.troubles else 0

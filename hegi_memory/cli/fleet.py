@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from rich.table import Table
 from rich.text import Text
@@ -22,7 +21,7 @@ _TOTALS = ("memory_bytes", "skill_files", "skill_bytes", "state_bytes", "message
 _WIDTH = 100
 
 
-def show_fleet(inv: Invocation) -> int:
+def show_fleet(inv: Invocation) -> None:
     with session.client(inv).reading() as rt, inv.progress("Measuring"):
         fleet = survey(rt)
         with rt.db.read() as conn:
@@ -33,7 +32,7 @@ def show_fleet(inv: Invocation) -> int:
     root = profiles.root_of(inv.home.root)
     inv.emit({"root": root, "profiles": listed, "totals": totals, "snapshots": snapshots})
     if inv.json:
-        return 0
+        return
     if not inv.console.is_terminal:
         inv.console.width = max(_WIDTH, inv.console.width)
     inv.console.print(_table(fleet, inv.console.width >= _WIDTH))
@@ -51,7 +50,6 @@ def show_fleet(inv: Invocation) -> int:
             inv.say(f"\n{health.name}")
         for finding in health.findings:
             inv.say(f"  • {finding.detail}\n    {finding.fix}")
-    return 0
 
 
 def _table(fleet: Sequence[Health], is_wide: bool) -> Table:
@@ -110,7 +108,7 @@ def set_posture(inv: Invocation) -> int:
     chosen = scope(inv.home, config, names if wanted else names or "all")
     outcomes = [govern(profile, wanted, apply) for profile in chosen]
     ok = not any(outcome.error for outcome in outcomes)
-    inv.emit({"ok": ok, "applied": apply, "profiles": list(map(_as_json, outcomes))})
+    inv.emit({"ok": ok, "applied": apply, "profiles": list(map(asdict, outcomes))})
     for outcome in outcomes:
         _describe(inv, outcome, apply)
     if any(outcome.changes for outcome in outcomes):
@@ -130,23 +128,9 @@ def set_posture(inv: Invocation) -> int:
     return 1 if wanted and not ok else 0
 
 
-def _as_json(outcome: Outcome) -> dict[str, Any]:
-    switches = outcome.switches
-    return {
-        "name": outcome.profile.name,
-        "home": outcome.profile.home,
-        "posture": switches.name if switches else "unknown",
-        "switches": switches and asdict(switches),
-        "concerns": list(map(asdict, outcome.concerns)),
-        "changes": outcome.changes,
-        "backup": outcome.backup or None,
-        "error": outcome.error or None,
-    }
-
-
 def _describe(inv: Invocation, outcome: Outcome, applied: bool) -> None:
     switches = outcome.switches
-    inv.say(f"{outcome.profile.name}: {switches.name if switches else 'unknown'}")
+    inv.say(f"{outcome.name}: {outcome.posture}")
     for state in ("on", "off") if switches else ():
         names = [_SWITCHES[key] for key in _SWITCHES if getattr(switches, key) == (state == "on")]
         if names:

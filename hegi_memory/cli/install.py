@@ -4,21 +4,9 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
+from hegi_memory.admin import setup
 from hegi_memory.admin.doctor.examine import examine
-from hegi_memory.admin.setup import (
-    Discovery,
-    Draft,
-    Flags,
-    Question,
-    current_config,
-    discover,
-    draft,
-    greet,
-    greeted_chat,
-    is_installed,
-    join,
-    join_all,
-)
+from hegi_memory.admin.setup import Discovery, Draft, Flags, discover, greeted_chat
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import activation, profiles, programs, settings
@@ -27,7 +15,7 @@ from hegi_memory.hermes.dependencies import PLUGIN
 from hegi_memory.home import Home
 
 
-def setup(inv: Invocation) -> int:
+def set_up(inv: Invocation) -> None:
     args = inv.args
     home, root = _places(inv)
     flags = Flags(
@@ -43,67 +31,65 @@ def setup(inv: Invocation) -> int:
         raise InputError("a joined profile takes its settings from the curator; give --join alone")
     found = Discovery() if args.join else discover(home, root, flags)
     is_talk = inv.interactive and not inv.json
-    while found.questions and is_talk and (values := _ask(inv, found.questions[0])):
-        flags = found.questions[0].answered(flags, values)
-        found = discover(home, root, flags)
+    if is_talk:
+        found = _converse(inv, home, root, flags, found)
     if found.questions:
         raise InputError("\n".join([*map(str, found.questions), "Nothing was written."]))
-    planned = join(home, Home.resolve(args.join)) if args.join else draft(home, found.values)
+    curator = args.join and Home.resolve(args.join)
+    planned = setup.join(home, curator) if curator else setup.draft(home, found.values)
     if args.all_profiles and planned.config.recall.home:
         raise InputError(f"run --all-profiles in the curator, {planned.config.recall.home}")
-    others, left = join_all(home, root) if args.all_profiles else ([], [])
+    others, left = setup.join_all(home, root) if args.all_profiles else ([], [])
 
     shown = {"hermes_root": str(root), **_summary(planned)}
     if args.all_profiles:
         shown["profiles"] = ", ".join(other.profile.name for other in others)
-    for name, value in shown.items():
-        inv.say(f"{name.replace('_', ' ').capitalize():<14}{value}")
+    inv.fields({name.replace("_", " ").capitalize(): value for name, value in shown.items()}, 14)
     notes = [*found.notes, *left]
-    if args.join and not is_installed(planned.home.root):
+    if args.join and not setup.is_installed(planned.home.root):
         notes.append(
             "That profile does not have the plugin. --all-profiles links a folder install."
         )
     for note in notes:
         inv.warn(note)
-    applies = args.apply
+    applies, unsaved = args.apply, "Nothing was written. Add --apply."
     if is_talk and not (applies or args.dry_run):
+        unsaved = "Nothing was written."
         then = " and send a test message" if greeted_chat(planned.config) else ""
         applies = (inv.ask(f"\nSave this{then}? [y/N] ") or "").lower() in ("y", "yes")
     backup, sent = None, False
     if applies:
         # A script may run this every day, and the group should hear of it once.
-        is_new = greeted_chat(planned.config) != greeted_chat(current_config(planned.home))
+        is_new = greeted_chat(planned.config) != greeted_chat(setup.current_config(planned.home))
         backup = planned.apply()
         for other in others:
             other.apply()
         sent = bool(greeted_chat(planned.config)) and (is_new or is_talk) and _greet(inv, planned)
-    inv.say()
-    inv.say(_outcome(inv, planned, backup) if applies else "Nothing was written. Add --apply.")
+    inv.say("\n" + (_outcome(inv, planned, backup) if applies else unsaved))
     inv.emit({**shown, "notes": notes, "applied": applies, "backup": backup, "sent": sent})
-    return 0
 
 
-def _ask(inv: Invocation, question: Question) -> list[str]:
-    """What was chosen by number, or else typed out. Nothing, to give up."""
-    numbered = {str(number): value for number, value in enumerate(question.options, 1)}
-    inv.say(question.prompt)
-    for number, value in numbered.items():
-        inv.say(f"  {number}. {question.options[value]}")
-    how = "One number" if question.flag == "env" else "Numbers, or an id"
-    typed = inv.ask(f"{how if numbered else 'An id'} (Enter to stop): ") or ""
-    words = typed.replace(",", " ").split()
-    if all(word.isdecimal() for word in words):
-        if wrong := [word for word in words if len(word) < 3 and word not in numbered]:
-            inv.say(f"There is no number {wrong[0]}.")
-            return _ask(inv, question)
-        return [numbered.get(word, word) for word in words]
-    return [typed]
+def _converse(inv: Invocation, home: Home, root: Path, flags: Flags, found: Discovery) -> Discovery:
+    """A wrong answer is told, and its question is asked again."""
+    while found.questions:
+        question = found.questions[0]
+        listed = (f"  {n}. {shown}" for n, shown in enumerate(question.options.values(), 1))
+        inv.say("\n".join([question.prompt, *listed]))
+        if not (typed := inv.ask(f"{question.how} (Enter to stop): ")):
+            raise InputError("stopped, and nothing was written")
+        try:
+            answered = question.answered(flags, typed)
+            found, flags = discover(home, root, answered), answered
+        except InputError as error:
+            inv.say(f"That will not do: {error}")
+        inv.say()
+    return found
 
 
 def _greet(inv: Invocation, planned: Draft) -> bool:
     chat = masked(greeted_chat(planned.config))
     try:
-        greet(planned.home, planned.config)
+        setup.greet(planned.home, planned.config)
     except (HegiError, ModuleNotFoundError) as error:
         inv.warn(f"\nThe test message to {chat} was not sent: {error}")
         return False
@@ -162,7 +148,10 @@ def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
         lines.append(f"Then minutes arrive in a group {quiet} minutes after its talk goes quiet.")
     if not config.recall.home:
         where = "in the first approver's private chat" if config.uses_chat else "in `hegi review`"
-        lines.append(f"Lessons are proposed {where}. Nothing is saved until someone approves it.")
+        lines.append(f"Lessons are proposed {where}.")
+        if config.uses_telegram:
+            lines.append("That person must have pressed Start in the bot's chat.")
+        lines.append("Nothing is saved until someone approves it.")
     return "\n".join(lines)
 
 
@@ -179,7 +168,7 @@ def doctor(inv: Invocation) -> int:
     return int("fail" in statuses)
 
 
-def uninstall(inv: Invocation) -> int:
+def uninstall(inv: Invocation) -> None:
     root = inv.home.root
     if not (root / "config.yaml").exists():
         raise InputError(f"{root} has no config.yaml, so no plugin is enabled there")
@@ -190,4 +179,3 @@ def uninstall(inv: Invocation) -> int:
     inv.say(f"Configuration, state, memories and archive stay in {inv.home.data}.")
     inv.say(f"To come back: {activation.ENABLE}")
     inv.emit({"disabled": True, "kept": inv.home.data, "backup": backup})
-    return 0

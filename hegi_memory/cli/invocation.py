@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,12 +47,23 @@ class Invocation:
     def warn(self, text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
-    def emit(self, value: object) -> None:
-        """The command's result, if JSON was asked for."""
+    def complain(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.warn(f"hegi: {line}")
+
+    def fields(self, rows: Mapping[str, object], width: int) -> None:
+        """Plain lines: a table would wrap the paths and commands that are there to be copied."""
+        self.say("\n".join(f"{name:<{width}}{value}" for name, value in rows.items()))
+
+    def emit(self, value: object, lines: Iterable[str] = ()) -> None:
+        """The command's result: `value` if JSON was asked for, and otherwise `lines`."""
         self.has_emitted = True
         if self.json:
             unicode = (sys.stdout.encoding or "").lower().startswith("utf")
             print(json.dumps(value, ensure_ascii=not unicode, indent=2, default=str))
+        else:
+            for line in lines:
+                self.say(line)
 
     def ask(self, prompt: str, usual: str = "") -> str | None:
         """One line from the person; None when there is no more input, and `usual` is shown."""

@@ -1,9 +1,9 @@
 """Runs a command, and turns its failure into one clear line and an exit status."""
 
 import argparse
-import importlib
 import io
 import os
+import pkgutil
 import re
 import sqlite3
 import sys
@@ -29,10 +29,9 @@ def run(args: argparse.Namespace, host: Host) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console that lacks Hangul
     inv = Invocation(args, Home.resolve(args.runtime_home), host)
-    module, _, function = args.hegi_handler.partition(":")
     try:
-        _require_text(args)
-        return int(getattr(importlib.import_module(f"hegi_memory.{module}"), function)(inv))
+        _check(args)
+        return int(pkgutil.resolve_name(f"hegi_memory.{args.hegi_handler}")(inv) or 0)
     except HegiError as error:
         return _fail(inv, redact(str(error)), 2 if isinstance(error, InputError) else 1)
     except ModuleNotFoundError as error:
@@ -41,17 +40,19 @@ def run(args: argparse.Namespace, host: Host) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
-        return _fail(inv, "interrupted; what was already asked for stays queued", 130)
+        return _fail(inv, "interrupted; if a job was already queued, it stays queued", 130)
     except Exception as error:
         if not isinstance(getattr(error, "orig", error), OSError | sqlite3.Error):
             inv.warn(redact(trace_of(error)))
         return _fail(inv, describe(error), 1)
 
 
-def _require_text(args: argparse.Namespace) -> None:
-    """Python keeps a byte that it cannot decode as a lone surrogate."""
-    for value in vars(args).values():
+def _check(args: argparse.Namespace) -> None:
+    for name, value in vars(args).items():
+        if name in ("limit", "meetings") and value < 1:
+            raise InputError(f"--{name} must be 1 or more")
         for item in value if isinstance(value, list) else [value]:
+            # Python keeps a byte that it cannot decode as a lone surrogate.
             if isinstance(item, str) and re.search("[\ud800-\udfff]", item):
                 raise InputError(f"{item!a} is not text in this terminal's encoding")
 

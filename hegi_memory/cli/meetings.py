@@ -1,12 +1,16 @@
-"""`hegi meetings` and `hegi actions`."""
+"""`hegi minutes`, `meetings` and `actions`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from rich.table import Table
 
-from hegi_memory.api.queries import Held, Queries
+from hegi_memory.api.queries import Held, Queries, as_json
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
-from hegi_memory.language import dates
+from hegi_memory.language import dates, transcripts
 from hegi_memory.model import orders
 from hegi_memory.model.proposals import Report
 from hegi_memory.records import filing
@@ -15,38 +19,57 @@ from hegi_memory.report import archive
 from hegi_memory.report.minutes import sections
 from hegi_memory.util.text import one_line, printable
 
+_MEETINGS = ("ID", "Started", "Messages", "State", "Title, or why not")
+_TASKS = ("ID", "Due", "Status", "Owner", "Task")
 
-def meetings(inv: Invocation) -> int:
+
+def minutes(inv: Invocation) -> int:
+    session.require_terminal("a transcript's minutes")
+    path, day = Path(inv.args.file).expanduser().absolute(), inv.args.date
+    transcripts.read(path)
+    with session.client(inv).reading(own=True) as rt:
+        known = rt.conversations
+    chat_id = inv.args.chat_id or known.first.id
+    # The conversation decides who may see it, so that is never guessed.
+    if chat_id not in known.by_chat if inv.args.chat_id else len(known.groups) > 1:
+        held = ", ".join(group.id for group in known.groups) or "none is configured"
+        raise InputError(f"--chat-id must name the group whose meeting this was: {held}")
+    order = orders.ReadTranscript(str(path), known.at(chat_id).id, str(day or ""))
+    name = session.request(inv, order)
+    with session.queries(inv, own=True) as ask:
+        meeting = ask.minutes(name)
+    listed = [as_json(inv.home, proposal) for proposal in meeting.proposals]
+    report = meeting.report
+    inv.emit({**meeting.summary, "report": report and report.id, "proposals": listed})
+    if report is None:
+        inv.warn(f"hegi: {name} has no minutes yet; see `hegi status`")
+        return 1
+    inv.say("\n\n".join(sections(report, whole=True)) + "\n")
+    for proposal in meeting.proposals:
+        inv.say(f"{proposal.number}. [{proposal.state}] {proposal.text}")
+    if not day:
+        inv.say(f"The meeting is dated {report.date}. If that is wrong, give --date.")
+    inv.say(f"Filed as report {report.id}. Nothing is kept until an approver replies to it.")
+    return 0
+
+
+def meetings(inv: Invocation) -> None:
     with session.queries(inv, own=True) as ask:
         if not inv.args.id:
-            _all(inv, ask.meetings())
+            inv.emit(rows := ask.meetings())
+            if not rows:
+                inv.say("No meeting yet. One is reported after `episode.quiet_minutes` of silence.")
+            _table(inv, _MEETINGS, list(map(_cells, rows)))
         elif (held := ask.minutes(inv.args.id.strip())).report:
             _minutes(inv, held.report, held)
         else:
             inv.emit(held.summary)
             inv.say("{id} has no minutes: it is {state}. {reason}".format(**held.summary).strip())
-    return 0
 
 
-def _all(inv: Invocation, rows: list[dict[str, object]]) -> None:
-    inv.emit(rows)
-    if not rows:
-        inv.say("No meeting yet. One is reported after `episode.quiet_minutes` of silence.")
-    elif not inv.json:
-        table = Table(box=None, pad_edge=False)
-        for heading in ("ID", "Started", "Messages", "State", "Title, or why not"):
-            table.add_column(heading, no_wrap=" " not in heading, overflow="fold")
-        for row in rows:
-            started = str(row["started_at"])[:16].replace("T", " ")
-            cells = (
-                row["id"],
-                started,
-                row["messages"],
-                row["state"],
-                row["reason"] or row["title"],
-            )
-            table.add_row(*(printable(str(cell)) for cell in cells))
-        inv.console.print(table)
+def _cells(row: dict[str, Any]) -> tuple[object, ...]:
+    started = row["started_at"][:16].replace("T", " ")
+    return row["id"], started, row["messages"], row["state"], row["reason"] or row["title"]
 
 
 def _minutes(inv: Invocation, report: Report, held: Held) -> None:
@@ -56,13 +79,8 @@ def _minutes(inv: Invocation, report: Report, held: Held) -> None:
         entry["state"] = proposal.state
     for entry in document["cited_messages"]:
         entry["text"] = filing.safe(held.said.get(entry["id"], ""))
-    inv.emit({**summary, **document, "report": report.id, "archive": files})
-    if inv.json:
-        return
     cited = [
-        "m{id}  {time}  {speaker} ({source} {message_id})  {link}".format(
-            **c, time=c["at"][11:16]
-        ).rstrip()
+        "m{id}  {0}  {speaker} ({source} {message_id})  {link}".format(c["at"][11:16], **c).rstrip()
         + f"\n    {one_line(c['text'], 600) or '(its text is no longer kept)'}"
         for c in document["cited_messages"]
     ]
@@ -72,22 +90,22 @@ def _minutes(inv: Invocation, report: Report, held: Held) -> None:
         "Archived as": files,
     }
     blocks = ["\n".join([heading, *lines]) for heading, lines in closing.items() if lines]
-    inv.say("\n\n".join([*sections(report, whole=True, with_ids=True), *blocks]))
+    text = "\n\n".join([*sections(report, whole=True, with_ids=True), *blocks])
+    inv.emit({**summary, **document, "report": report.id, "archive": files}, [text])
 
 
-def actions(inv: Invocation) -> int:
+def actions(inv: Invocation) -> None:
     with session.queries(inv, own=True) as ask:
         tasks = ask.tasks()
         order = _order(inv, ask, tasks) if inv.args.verb else None
     if order:
-        return _change(inv, order, tasks)
+        _change(inv, order, tasks)
+        return
     listed = [task for task in tasks if inv.args.all or task.item.status == "open"]
     inv.emit([task.as_json() for task in listed])
     if not listed:
         inv.say("No action item is open." if tasks else "No meeting has set an action item yet.")
-    elif not inv.json:
-        inv.console.print(_table(listed))
-    return 0
+    _tasks(inv, listed)
 
 
 def _order(inv: Invocation, ask: Queries, tasks: list[Task]) -> orders.SetTask:
@@ -121,7 +139,7 @@ def _line(words: str) -> str:
     return one_line(filing.safe(words), 300)
 
 
-def _change(inv: Invocation, order: orders.SetTask, before: list[Task]) -> int:
+def _change(inv: Invocation, order: orders.SetTask, before: list[Task]) -> None:
     was = next((task.item.status for task in before if task.item.action_id == order.id), "open")
     is_closed = order.status == "done" and was != "open"
     name = order.id if is_closed else session.request(inv, order)
@@ -130,17 +148,24 @@ def _change(inv: Invocation, order: orders.SetTask, before: list[Task]) -> int:
     inv.emit(task.as_json())
     if order.status == "done":
         inv.say(f"{f'Already {was}' if is_closed else 'Done'}: {task.item.title}")
-    elif not inv.json:
-        inv.console.print(_table([task]))
-    return 0
+    else:
+        _tasks(inv, [task])
 
 
-def _table(tasks: list[Task]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in ("ID", "Due", "Status", "Owner", "Task"):
-        table.add_column(heading, no_wrap=heading not in ("Owner", "Task"), overflow="fold")
+def _tasks(inv: Invocation, tasks: list[Task]) -> None:
+    rows = []
     for task in tasks:
         item, status = task.item, "overdue" if task.is_overdue else task.item.status
-        cells = (item.action_id, item.deadline or "-", status, item.owner or "-", item.title)
-        table.add_row(*map(printable, cells), style="red" if task.is_overdue else None)
-    return table
+        rows.append((item.action_id, item.deadline or "-", status, item.owner or "-", item.title))
+    _table(inv, _TASKS, rows)
+
+
+def _table(inv: Invocation, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, no_wrap=heading not in ("Owner", headings[-1]), overflow="fold")
+    for row in rows:
+        cells = [printable(str(cell)) for cell in row]
+        table.add_row(*cells, style="red" if "overdue" in row[:3] else None)
+    if rows and not inv.json:
+        inv.console.print(table)

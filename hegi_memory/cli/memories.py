@@ -1,6 +1,7 @@
 """Commands that show what is kept: `recall`, `why`, `journey` and `view`."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
 from itertools import groupby
@@ -10,7 +11,6 @@ from hegi_memory.admin.view import content, page
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import Config
-from hegi_memory.errors import InputError
 from hegi_memory.memory import graph
 from hegi_memory.memory.catalogue import Recalled
 from hegi_memory.memory.graph import Graph
@@ -23,33 +23,23 @@ from hegi_memory.util.files import private_dir
 from hegi_memory.util.text import one_line
 
 
-def recall(inv: Invocation) -> int:
-    if inv.args.limit < 1:
-        raise InputError("--limit must be 1 or more")
+def recall(inv: Invocation) -> None:
     query = " ".join(inv.args.query)
     with session.queries(inv, curator=True) as ask, inv.progress("Searching"):
         found = ask.recall(query, inv.args.limit, inv.args.as_of)
-    inv.emit([item.as_json() for item in found])
-    if not inv.json:
-        _show_found(inv, found, query)
-    return 0
+    lines = [_found(item, query) for item in found] or ["No approved memory matches."]
+    inv.emit([item.as_json() for item in found], lines)
 
 
-def reindex(inv: Invocation) -> int:
+def _found(item: Recalled, query: str) -> str:
+    origin = f"approved by {item.approved_by}" if item.approved_by else item.status
+    details = _dotted(item.caveat, item.memory.id, item.date, origin, item.memory.path)
+    return f"{one_line(excerpt(Hit(item.memory, item.score), query).memory.text)}\n  {details}"
+
+
+def reindex(inv: Invocation) -> None:
     count = session.request(inv, orders.Reindex())
-    inv.emit({"memories": count})
-    inv.say(f"The search index was rebuilt. Memories in it: {count:,}.")
-    return 0
-
-
-def _show_found(inv: Invocation, found: Sequence[Recalled], query: str) -> None:
-    for item in found:
-        origin = f"approved by {item.approved_by}" if item.approved_by else item.status
-        details = (item.caveat, item.memory.id, item.date, origin, item.memory.path)
-        text = excerpt(Hit(item.memory, item.score), query).memory.text
-        inv.say(f"{one_line(text)}\n  {' · '.join(filter(None, details))}")
-    if not found:
-        inv.say("No approved memory matches.")
+    inv.emit({"memories": count}, [f"The search index was rebuilt. Memories in it: {count:,}."])
 
 
 _STATES = {
@@ -60,18 +50,14 @@ _STATES = {
 }
 
 
-def why(inv: Invocation) -> int:
+def why(inv: Invocation) -> None:
     with session.queries(inv, curator=True) as ask:
         found = ask.why(inv.args.id)
-    inv.emit(found)
-    if not inv.json:
-        lack = "was purged" if found["state"] == "purged" else "is no longer on record"
-        inv.say(f"{found['text'] or f'(Its text {lack}.)'}\n")
-        previous = ""
-        for label, line in _facts(found, ask.rt.config):
-            inv.say(f"{'' if label == previous else label:<13}{one_line(line)}")
-            previous = label
-    return 0
+    lack = "was purged" if found["state"] == "purged" else "is no longer on record"
+    lines = [found["text"] or f"(Its text {lack}.)", ""]
+    for label, facts in groupby(_facts(found, ask.rt.config), lambda fact: fact[0]):
+        lines.append(f"{label:<13}" + f"\n{'':13}".join(one_line(line) for _, line in facts))
+    inv.emit(found, lines)
 
 
 def _facts(found: Json, config: Config) -> Iterator[tuple[str, str]]:
@@ -91,10 +77,8 @@ def _facts(found: Json, config: Config) -> Iterator[tuple[str, str]]:
     if meeting := found["meeting"]:
         yield "Meeting", _dotted(meeting["id"], meeting["title"], when(meeting["started_at"]))
     if found["approved_by"]:
-        yield (
-            "Proposed",
-            _dotted(found["proposal"], found["report"] and f"report {found['report']}"),
-        )
+        report = found["report"] and f"report {found['report']}"
+        yield "Proposed", _dotted(found["proposal"], report)
         yield "Approved", approval(found)
     for item in found["evidence"]:
         yield "Evidence", f"“{item['quote']}”"
@@ -106,11 +90,8 @@ def _facts(found: Json, config: Config) -> Iterator[tuple[str, str]]:
     for entry in found["history"] if len(found["history"]) > 1 else ():
         yield "History", f"{entry['op']} {approval(entry)}"
     for one in found["reach"][:10]:
-        run = one["cron_job"] and f"cron job {one['cron_job']}"
-        yield (
-            "Given to",
-            _dotted(one["profile"], run, one["session"], *one["places"], when(one["at"])),
-        )
+        run, at = one["cron_job"] and f"cron job {one['cron_job']}", when(one["at"])
+        yield "Given to", _dotted(one["profile"], run, one["session"], *one["places"], at)
     if more := len(found["reach"][10:]) + found["reach_hidden"]:
         yield "Given to", f"other sessions: {more}"
 
@@ -133,55 +114,41 @@ def _dotted(*parts: str | None) -> str:
 _STORES = {"memory": "MEMORY.md", "user": "USER.md", "skills": "skill", "embedded": "forest"}
 
 
-def journey(inv: Invocation) -> int:
+def journey(inv: Invocation) -> None:
     with session.queries(inv, curator=True) as ask, inv.progress("Reading"):
         found = ask.journey(inv.args.names)
-    for problem in found.problems:
-        inv.warn(f"hegi: {problem}")
+    inv.complain(found.problems)
+    empty = [] if found.items else ["Nothing has been learned yet."]
     if inv.args.graph:
         built = graph.build(found)
         nodes, edges = list(map(asdict, built.nodes)), list(map(asdict, built.edges))
-        inv.emit({"nodes": nodes, "edges": edges, "density": built.density})
+        inv.emit({"nodes": nodes, "edges": edges, "density": built.density}, empty or _links(built))
     else:
-        inv.emit(list(map(asdict, found.items)))
-    if inv.json:
-        return 0
-    if not found.items:
-        inv.say("Nothing has been learned yet.")
-    elif inv.args.graph:
-        _links(inv, built)
-    else:
-        _timeline(inv, found.items, ask.rt.config)
-    return 0
+        inv.emit(list(map(asdict, found.items)), empty or _timeline(found.items, ask.rt.config))
 
 
-def _timeline(inv: Invocation, items: list[Item], config: Config) -> None:
-    def day(item: Item) -> str:
-        return f"{config.local_time(item.at):%Y-%m-%d}" if item.at else "Undated"
-
-    for heading, same_day in groupby(items, day):
-        inv.say(heading)
+def _timeline(items: list[Item], config: Config) -> Iterator[str]:
+    for day, same_day in groupby(items, lambda i: config.local_day(i.at) if i.at else "Undated"):
+        yield day
         for item in same_day:
             facts = [item.id, item.profile, _STORES.get(item.store, item.store), item.origin]
             if item.use_count is not None:
                 facts.append(f"used {item.use_count}×")
             facts += ["pinned" if item.pinned else "", item.stage]
             facts.append("" if item.dated or not item.at else "this day or earlier")
-            inv.say(f"  {_label(item)}\n    {' · '.join(filter(None, facts))}")
+            yield f"  {_label(item)}\n    {_dotted(*facts)}"
 
 
-def _links(inv: Invocation, built: Graph) -> None:
+def _links(built: Graph) -> Iterator[str]:
     nodes, degrees = {node.id: node for node in built.nodes}, built.degrees
-    linked: dict[str, list[str]] = {}
+    linked = defaultdict(list)
     for edge in built.edges:
-        linked.setdefault(edge.target, []).append(f"  {edge.basis:<9}{_label(nodes[edge.source])}")
+        linked[edge.target].append(f"  {edge.basis:<9}{_label(nodes[edge.source])}")
         if edge.kind == "skill-skill":
-            linked.setdefault(edge.source, []).append(
-                f"  {edge.basis:<9}{_label(nodes[edge.target])}"
-            )
+            linked[edge.source].append(f"  {edge.basis:<9}{_label(nodes[edge.target])}")
     for skill in sorted(linked, key=lambda name: (-degrees[name], name)):
-        inv.say("\n".join([skill, *linked[skill]]))
-    inv.say(
+        yield from (skill, *linked[skill])
+    yield (
         "\nSkills: {skills}. Memories: {memories}. Links: {skill_skill_edges} among skills, "
         "{memory_skill_edges} from memories, {edges_per_node} per node. "
         "Unlinked: {isolated_pct}%.".format(**built.density)
@@ -192,19 +159,14 @@ def _label(item: Item) -> str:
     return one_line(f"{item.title}: {item.text}" if item.kind == "skill" else item.text, 110)
 
 
-def view(inv: Invocation) -> int:
-    places = session.places(inv)
-    with session.queries(inv, *places, curator=True) as ask, inv.progress("Reading"):
-        found = content.gather(rt := ask.rt, ask.viewer)
-        html = page.render(rt, found, ask.viewer)
-    if inv.args.output:
-        path = Path(inv.args.output).expanduser().absolute()
-    else:
-        private_dir(rt.home.data)
-        path = rt.home.view
+def view(inv: Invocation) -> None:
+    with session.queries(inv, *session.places(inv), curator=True) as ask, inv.progress("Reading"):
+        found = content.gather(ask.rt, ask.viewer)
+        html, home = page.render(ask.rt, found), ask.rt.home
+    if not inv.args.output:
+        private_dir(home.data)
+    path = Path(inv.args.output or home.view).expanduser().absolute()
     page.write(path, html)
-    for problem in found.problems:
-        inv.warn(f"hegi: {problem}")
+    inv.complain(found.problems)
     inv.emit({"path": path, **found.counts})
     inv.say(f"Wrote {path}\nOpen it in a browser: {path.as_uri()}")
-    return 0

@@ -2,12 +2,14 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from hegi_memory import __version__
 
+_HOME = "the Hermes home (default: HERMES_HOME, else ~/.hermes)"
 _DAILY = ("try", "status", "review", "recall", "remember", "meetings", "actions", "view")
 # What other programs call our commands.
 _MEANT = {
@@ -21,11 +23,53 @@ _MEANT = {
 }
 
 
+class Arguments:
+    """Adds them as usage writes them: `--switch`, `--option VALUE`, or `name VALUE` by position."""
+
+    def __init__(self, parser: argparse._ActionsContainer) -> None:
+        self._parser = parser
+
+    def __call__(self, usage: str, summary: str | None = None, **how: Any) -> None:
+        name, _, value = usage.partition(" ")
+        if value:
+            how["metavar"] = value
+        self._parser.add_argument(name, help=summary, **how or {"action": "store_true"})
+
+    def one_of(self) -> "Arguments":
+        return Arguments(self._parser.add_mutually_exclusive_group())
+
+    def dry_run_or(self, flag: str, summary: str) -> None:
+        """A command that only shows what it would do, unless it is given `flag`."""
+        mode = self.one_of()
+        mode("--dry-run", "change nothing (the default)")
+        mode(flag, summary)
+
+    def chats(self, summary: str) -> None:
+        self("--for CHAT", summary, dest="chats", action="append", default=[])
+
+    def profiles(self, default: str) -> None:
+        self("names PROFILE", f"profile names, or `all` (default: {default})", nargs="*")
+
+
+Command = Callable[[str, str, str], Arguments]
+"""Adds one from its name, handler and summary. The handler is `module:function`, in `cli` unless
+a package is named. It takes an `Invocation`, and returns the exit status or None for 0."""
+
+
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--version", action="version", version=f"hegi-memory {__version__}")
-    add_home(parser, None)
+    parser.add_argument("--runtime-home", metavar="DIR", help=_HOME)
     parser.usage = "%(prog)s [--runtime-home DIR] COMMAND ..."
     commands = parser.add_subparsers(dest="hegi_command", prog=parser.prog, help=argparse.SUPPRESS)
+
+    def command(name: str, handler: str, summary: str) -> Arguments:
+        made = commands.add_parser(name, description=summary, allow_abbrev=False)
+        made.set_defaults(hegi_handler=handler if "." in handler else f"cli.{handler}")
+        takes = Arguments(made)
+        takes("--runtime-home DIR", _HOME, default=argparse.SUPPRESS)
+        takes("--json", "print one JSON value")
+        return takes
+
     groups: dict[str, tuple[str, ...]] = {"Every day": _DAILY}
     for heading, add in (
         ("Meetings and proposals", _for_meetings),
@@ -36,7 +80,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         ("Installing", _for_operations),
     ):
         listed = {*_DAILY, *commands.choices}
-        add(commands)
+        add(command)
         groups[heading] = tuple(name for name in commands.choices if name not in listed)
     lines = [parser.description or ""]
     for heading, names in groups.items():
@@ -67,273 +111,186 @@ def build() -> argparse.ArgumentParser:
     return parser
 
 
-if TYPE_CHECKING:
-    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
-else:
-    Commands = object
-
-
-def command(commands: Commands, name: str, summary: str, handler: str) -> argparse.ArgumentParser:
-    """Add a command. `handler` is `module:function` below `hegi_memory`.
-
-    The function takes an `Invocation` and returns the exit status.
-    """
-    parser = commands.add_parser(name, description=summary, allow_abbrev=False)
-    parser.set_defaults(hegi_handler=handler)
-    add_home(parser, argparse.SUPPRESS)
-    parser.add_argument("--json", action="store_true", help="print one JSON value")
-    return parser
-
-
-def add_home(parser: argparse.ArgumentParser, default: str | None) -> None:
-    summary = "the Hermes home (default: HERMES_HOME, else ~/.hermes)"
-    parser.add_argument("--runtime-home", metavar="DIR", default=default, help=summary)
-
-
-def dry_run_or(parser: argparse.ArgumentParser, flag: str, summary: str) -> None:
-    """A command that only shows what it would do, unless it is given `flag`."""
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--dry-run", action="store_true", help="change nothing (the default)")
-    mode.add_argument(flag, action="store_true", help=summary)
-
-
-def _for_meetings(commands: Commands) -> None:
-    summary = "see it work on a sample, or on your own conversations"
-    parser = command(commands, "try", summary, "cli.trial:run")
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        metavar="PATH",
-        help="a Hermes home, state.db files, a Telegram JSON export or a transcript",
-    )
-    parser.add_argument("--chat-id", metavar="ID", help="the group to read (default: the busiest)")
-    parser.add_argument("--professor-user-id", metavar="ID", help="whose word decides")
-    parser.add_argument("--reply", metavar="WORDS", help="answer each report so, without asking")
-    parser.add_argument(
-        "--language", choices=["en", "ko"], help="of the minutes, and of the sample"
-    )
-    parser.add_argument("--keep", metavar="DIR", help="keep the home in this new folder")
-    parser.add_argument(
-        "--meetings", type=int, default=5, metavar="N", help="how many of the latest (default: 5)"
-    )
-    parser.add_argument(
-        "--base-url", metavar="URL", help="an OpenAI-compatible API to analyse with"
-    )
-    parser.add_argument("--model", metavar="NAME", help="the model to ask there")
-    parser.add_argument("--api-key-env", metavar="VAR", help="the variable that holds its key")
+def _for_meetings(command: Command) -> None:
+    takes = command("try", "trial:run", "see it work on a sample, or on your own conversations")
+    summary = "a Hermes home, state.db files, a Telegram JSON export or a transcript"
+    takes("paths PATH", summary, nargs="*")
+    takes("--chat-id ID", "the group to read (default: the busiest)")
+    takes("--professor-user-id ID", "whose word decides")
+    takes("--reply WORDS", "answer each report so, without asking")
+    takes("--language", "of the minutes, and of the sample", choices=["en", "ko"])
+    takes("--keep DIR", "keep the home in this new folder")
+    takes("--meetings N", "how many of the latest (default: 5)", type=int, default=5)
+    takes("--base-url URL", "an OpenAI-compatible API to analyse with")
+    takes("--model NAME", "the model to ask there")
+    takes("--api-key-env VAR", "the variable that holds its key")
 
     summary = "write the minutes of a spoken meeting, and propose its decisions"
-    parser = command(commands, "minutes", summary, "cli.transcript:minutes")
-    parser.add_argument("file", metavar="FILE", help="WebVTT, SRT, or lines of `Name: text`")
-    parser.add_argument("--chat-id", metavar="ID", help="the group that met, if there are several")
+    takes = command("minutes", "meetings:minutes", summary)
+    takes("file FILE", "WebVTT, SRT, or lines of `Name: text`")
+    takes("--chat-id ID", "the group that met, if there are several")
     summary = "when it was held (default: the day in the file's name, or when it was saved)"
-    parser.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help=summary)
+    takes("--date YYYY-MM-DD", summary, type=date.fromisoformat)
 
-    parser = command(
-        commands, "meetings", "list meetings, or show one's minutes", "cli.meetings:meetings"
-    )
-    parser.add_argument("id", nargs="?", metavar="ID", help="a meeting, or one of its reports")
+    takes = command("meetings", "meetings:meetings", "list meetings, or show one's minutes")
+    takes("id ID", "a meeting, or one of its reports", nargs="?")
 
     summary = "list open action items, or close, add, re-date or reassign one"
-    parser = command(commands, "actions", summary, "cli.meetings:actions")
+    takes = command("actions", "meetings:actions", summary)
     summary = "done ID, add TITLE, due ID DATE, or assign ID NAME"
-    parser.add_argument("verb", nargs="?", choices=["done", "add", "due", "assign"], help=summary)
-    parser.add_argument("words", nargs="*", metavar="WORDS", help="as the verb needs")
-    parser.add_argument("--owner", metavar="NAME", help="with add: whose task it is")
-    parser.add_argument("--due", metavar="DATE", help="with add: such as 2026-03-20, or Friday")
-    _for_chat(parser, "with add: the chat whose task it is (default: only the approvers see it)")
-    parser.add_argument("--all", action="store_true", help="list closed items too")
+    takes("verb", summary, nargs="?", choices=["done", "add", "due", "assign"])
+    takes("words WORDS", "as the verb needs", nargs="*")
+    takes("--owner NAME", "with add: whose task it is")
+    takes("--due DATE", "with add: such as 2026-03-20, or Friday")
+    takes.chats("with add: the chat whose task it is (default: only the approvers see it)")
+    takes("--all", "list closed items too")
 
-    command(commands, "status", "what is waiting, and what is wrong", "cli.status:status")
+    command("status", "status:status", "what is waiting, and what is wrong")
 
-    parser = command(commands, "proposals", "list the proposals", "cli.proposals:list_proposals")
-    parser.add_argument("--open", action="store_true", help="only those that wait for an answer")
+    takes = command("proposals", "proposals:list_proposals", "list the proposals")
+    takes("--open", "only those that wait for an answer")
 
-    parser = command(commands, "reply", "answer a report from the terminal", "cli.proposals:reply")
-    parser.add_argument("report", metavar="REPORT_ID")
-    parser.add_argument("words", metavar="WORDS", nargs="+", help="such as: remember 1 3")
+    takes = command("reply", "proposals:reply", "answer a report from the terminal")
+    takes("report REPORT_ID")
+    takes("words WORDS", "such as: remember 1 3", nargs="+")
 
-    command(commands, "review", "walk through all that is pending", "cli.proposals:review")
+    command("review", "proposals:review", "walk through all that is pending")
 
-    parser = command(
-        commands, "run-once", "collect, analyse and report once", "cli.status:run_once"
-    )
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--dry-run", action="store_true", help="rehearse: send nothing (the default)")
-    mode.add_argument("--send", action="store_true", help="archive, send, and run what is due")
-    mode.add_argument("--diagnostic", action="store_true", help="inspect a private copy")
+    mode = command("run-once", "status:run_once", "collect, analyse and report once").one_of()
+    mode("--dry-run", "rehearse: send nothing (the default)")
+    mode("--send", "archive, send, and run what is due")
+    mode("--diagnostic", "inspect a private copy")
 
 
-def _for_recall(commands: Commands) -> None:
-    parser = command(commands, "recall", "search the approved memories", "cli.memories:recall")
-    parser.add_argument("query", nargs="+", metavar="QUERY", help="any text")
-    parser.add_argument("--limit", type=int, default=5, metavar="N", help="how many (default: 5)")
-    parser.add_argument("--as-of", default="", metavar="DATE", help="what held on that day")
+def _for_recall(command: Command) -> None:
+    takes = command("recall", "memories:recall", "search the approved memories")
+    takes("query QUERY", "any text", nargs="+")
+    takes("--limit N", "how many (default: 5)", type=int, default=5)
+    takes("--as-of DATE", "what held on that day", default="")
 
-    parser = command(commands, "why", "show where a memory came from", "cli.memories:why")
-    parser.add_argument("id", metavar="ID", help="a memory, or the proposal that made it")
+    takes = command("why", "memories:why", "show where a memory came from")
+    takes("id ID", "a memory, or the proposal that made it")
 
-    parser = command(commands, "edit", "reword a memory or a skill", "cli.revise:edit")
-    parser.add_argument("id", metavar="ID", help=_ID)
-    parser.add_argument(
-        "words", metavar="TEXT", nargs="*", help="default: $EDITOR, or standard input in a pipe"
-    )
-    parser.add_argument("--text", help="the new text, as one argument")
-    parser.add_argument("--file", help="take the new text from this file")
+    named = "a memory or a skill, as `journey` and `recall` name it"
+    takes = command("edit", "revise:edit", "reword a memory or a skill")
+    takes("id ID", named)
+    takes("words TEXT", "default: $EDITOR, or standard input in a pipe", nargs="*")
+    takes("--text TEXT", "the new text, as one argument")
+    takes("--file FILE", "take the new text from this file")
 
-    parser = command(commands, "forget", "archive a memory or a skill", "cli.revise:forget")
-    parser.add_argument("id", metavar="ID", help=_ID)
-    parser.add_argument(
-        "--purge", action="store_true", help="also erase its text, backups included; no undo"
-    )
+    takes = command("forget", "revise:forget", "archive a memory or a skill")
+    takes("id ID", named)
+    takes("--purge", "also erase its text, backups included; no undo")
 
-    parser = command(commands, "remember", "keep something, in your words", "cli.revise:remember")
-    parser.add_argument("words", nargs="+", metavar="TEXT", help="what to keep")
-    _for_chat(parser, "the chat that may recall it (default: only the approvers)")
+    takes = command("remember", "revise:remember", "keep something, in your words")
+    takes("words TEXT", "what to keep", nargs="+")
+    takes.chats("the chat that may recall it (default: only the approvers)")
+
     for name, summary in (("pin", "give a memory in every session"), ("unpin", "take a pin off")):
-        parser = command(commands, name, summary, "cli.revise:pin")
-        parser.add_argument("id", metavar="ID", help="a memory")
-    summary = "serve approved memory, tasks and minutes to an MCP client"
-    parser = command(commands, "mcp", summary, "cli.mcp:serve")
-    _for_chat(parser, "serve only what this chat may see")
-    command(commands, "reindex", "rebuild the search index", "cli.memories:reindex")
+        command(name, "revise:pin", summary)("id ID", "a memory")
+
+    takes = command("mcp", "mcp:serve", "serve approved memory, tasks and minutes to an MCP client")
+    takes.chats("serve only what this chat may see")
+
+    command("reindex", "memories:reindex", "rebuild the search index")
 
 
-def _for_lessons(commands: Commands) -> None:
+def _for_lessons(command: Command) -> None:
     summary = "find corrections, fixed errors and skills in recent sessions"
-    parser = command(commands, "lessons", summary, "cli.lessons:lessons")
-    summary = "change nothing (the default; it wins over --execute)"
-    parser.add_argument("--dry-run", action="store_true", help=summary)
-    summary = "file the proposals and, at a terminal that may approve, walk through them"
-    parser.add_argument("--execute", action="store_true", help=summary)
-    parser.add_argument("--quick", action="store_true", help="read the last day (the default)")
-    parser.add_argument("--full", action="store_true", help="read the last thirty days")
+    takes = command("lessons", "lessons:lessons", summary)
+    takes("--dry-run", "change nothing (the default; it wins over --execute)")
+    takes("--execute", "file the proposals and, at a terminal that may approve, walk through them")
+    takes("--quick", "read the last day (the default)")
+    takes("--full", "read the last thirty days")
 
+    session = "a session's id, as `hermes sessions list` shows it"
     summary = "write a session's state to context/sessions/ID/checkpoint.md"
-    parser = command(commands, "checkpoint", summary, "cli.context:checkpoint")
-    _session(parser)
-    parser.add_argument("--dry-run", action="store_true", help="print it, and write nothing")
+    takes = command("checkpoint", "context:checkpoint", summary)
+    takes("--session ID", session, required=True)
+    takes("--dry-run", "print it, and write nothing")
 
     summary = "print what an agent needs to take a session up again"
-    parser = command(commands, "rebuild", summary, "cli.context:rebuild")
-    _session(parser)
-    summary = "the most characters to print (default: 48000)"
-    parser.add_argument("--budget", metavar="N", type=int, default=48_000, help=summary)
+    takes = command("rebuild", "context:rebuild", summary)
+    takes("--session ID", session, required=True)
+    takes("--budget N", "the most characters to print (default: 48000)", type=int, default=48_000)
 
-    command(commands, "fts-index", "index the Markdown files below context/", "cli.context:index")
+    command("fts-index", "context:index", "index the Markdown files below context/")
 
-    parser = command(
-        commands, "fts-search", "search the files below context/", "cli.context:search"
-    )
-    parser.add_argument("words", metavar="QUERY", nargs="+", help="any words")
-    parser.add_argument("--limit", metavar="N", type=int, default=5, help="default: 5")
+    takes = command("fts-search", "context:search", "search the files below context/")
+    takes("words QUERY", "any words", nargs="+")
+    takes("--limit N", "default: 5", type=int, default=5)
 
 
-def _session(parser: argparse.ArgumentParser) -> None:
-    summary = "a session's id, as `hermes sessions list` shows it"
-    parser.add_argument("--session", metavar="ID", required=True, help=summary)
-
-
-_ID = "a memory or a skill, as `journey` and `recall` name it"
-
-
-def _for_fleet(commands: Commands) -> None:
-    command(
-        commands, "fleet", "measure every profile, and name what is wrong", "cli.fleet:show_fleet"
-    )
+def _for_fleet(command: Command) -> None:
+    command("fleet", "fleet:show_fleet", "measure every profile, and name what is wrong")
 
     summary = "propose merges, moves to the forest, and Hermes's staged writes"
-    parser = command(commands, "upkeep", summary, "cli.lessons:upkeep")
-    _profiles(parser, "those under `profiles`, else this one")
-    dry_run_or(parser, "--execute", "file the proposals and send their reports")
+    takes = command("upkeep", "lessons:upkeep", summary)
+    takes.profiles("those under `profiles`, else this one")
+    takes.dry_run_or("--execute", "file the proposals and send their reports")
 
     summary = "show or set how freely each profile writes memory and skills"
-    parser = command(commands, "govern", summary, "cli.fleet:set_posture")
-    _profiles(parser, "those under `profiles`, else all from the root and one from a profile")
-    parser.add_argument("--posture", choices=("off", "governed"), help="the posture to set")
-    dry_run_or(parser, "--apply", "write it to config.yaml, after saving a backup")
+    takes = command("govern", "fleet:set_posture", summary)
+    takes.profiles("those under `profiles`, else all from the root and one from a profile")
+    takes("--posture", "the posture to set", choices=("off", "governed"))
+    takes.dry_run_or("--apply", "write it to config.yaml, after saving a backup")
 
     summary = "list every memory and learned skill, oldest first"
-    parser = command(commands, "journey", summary, "cli.memories:journey")
-    _profiles(parser, "all, and the forest")
-    parser.add_argument("--graph", action="store_true", help="show what is linked to what")
+    takes = command("journey", "memories:journey", summary)
+    takes.profiles("all, and the forest")
+    takes("--graph", "show what is linked to what")
 
-    parser = command(commands, "view", "write one HTML page of everything", "cli.memories:view")
-    parser.add_argument("--output", metavar="FILE", help="default: hegi/view.html in the home")
-    _for_chat(parser, "show only what this chat may see: a group's id, or a person's")
-
-
-def _for_chat(parser: argparse.ArgumentParser, summary: str) -> None:
-    parser.add_argument(
-        "--for", dest="chats", metavar="CHAT", action="append", default=[], help=summary
-    )
+    takes = command("view", "memories:view", "write one HTML page of everything")
+    takes("--output FILE", "default: hegi/view.html in the home")
+    takes.chats("show only what this chat may see: a group's id, or a person's")
 
 
-def _profiles(parser: argparse.ArgumentParser, default: str) -> None:
-    summary = f"profile names, or `all` (default: {default})"
-    parser.add_argument("names", metavar="PROFILE", nargs="*", help=summary)
+def _for_safety(command: Command) -> None:
+    takes = command("undo", "revise:undo", "take back the last change to a memory")
+    takes("id ID", "a memory or a proposal")
 
-
-def _for_safety(commands: Commands) -> None:
-    parser = command(commands, "undo", "take back the last change to a memory", "cli.revise:undo")
-    parser.add_argument("id", metavar="ID", help="a memory or a proposal")
-
-    command(commands, "audit", "check the ledger, and the store against it", "cli.worker:audit")
+    command("audit", "worker:audit", "check the ledger, and the store against it")
 
     summary = "list, retry or discard the jobs that gave up"
-    parser = command(commands, "dead-letters", summary, "cli.worker:dead_letters")
-    parser.add_argument("action", nargs="?", choices=("retry", "discard"))
-    parser.add_argument("id", metavar="ID", nargs="?", type=int)
-    parser.add_argument("--all", action="store_true", help="retry every one that is not in doubt")
+    takes = command("dead-letters", "worker:dead_letters", summary)
+    takes("action", nargs="?", choices=("retry", "discard"))
+    takes("id ID", nargs="?", type=int)
+    takes("--all", "retry every one that is not in doubt")
 
-    command(commands, "backup", "back up the state and the embedded forest", "cli.worker:backup")
+    command("backup", "worker:backup", "back up the state and the embedded forest")
 
-    parser = command(commands, "restore", "restore the state and the forest", "cli.worker:restore")
-    dry_run_or(parser, "--apply", "restore, after saving the current state")
-    parser.add_argument(
-        "--backup",
-        metavar="NAME",
-        help="go back to this backup (default: the newest, with every commit since)",
-    )
+    takes = command("restore", "worker:restore", "restore the state and the forest")
+    takes.dry_run_or("--apply", "restore, after saving the current state")
+    takes("--backup NAME", "go back to this backup (default: the newest, with every commit since)")
 
 
-def _for_operations(commands: Commands) -> None:
-    _setup(commands)
-    command(
-        commands, "doctor", "check the installation, and say how to mend it", "cli.install:doctor"
-    )
+def _for_operations(command: Command) -> None:
+    takes = command("setup", "install:set_up", "find the settings and write config.yaml")
+    takes.dry_run_or("--apply", "write hegi/config.yaml, after backing up the old one")
+    takes("--hermes-root DIR", "the folder that holds the profiles")
+    takes("--chat-id ID", "the group: its id, or the name or last digits listed")
+    summary = "a further group, by its name, its last digits or platform:id; repeat it, or say all"
+    takes("--group NAME", summary, action="append", default=[])
+    summary = "who may approve: a Telegram id, a listed name, or platform:id; repeat it for several"
+    takes("--professor-user-id ID", summary, action="append", default=[])
+    takes("--curator-env FILE", "the file that holds the bot's token")
+    takes("--project NAME", "the project that memories are filed under")
+    takes("--forest DIR", "keep approved memory in this Memory Forest of yours")
+    takes("--no-telegram", "report and approve in the terminal")
+    either = takes.one_of()
+    summary = "recall from the curator in HOME; in a curator, make the profile in HOME do so"
+    either("--join HOME", summary)
+    either("--all-profiles", "also let every other profile recall")
 
-    migrate = command(
-        commands, "migrate", "upgrade state.db, HEGI's included", "takeover.commands:migrate"
-    )
-    dry_run_or(migrate, "--apply", "back up, then upgrade in one transaction")
+    command("doctor", "install:doctor", "check the installation, and say how to mend it")
+
+    takes = command("migrate", "takeover.commands:migrate", "upgrade state.db, HEGI's included")
+    takes.dry_run_or("--apply", "back up, then upgrade in one transaction")
 
     summary = "write a report with no token, id or message text"
-    export = command(commands, "export-diagnostics", summary, "cli.status:export")
-    export.add_argument("--output", metavar="FILE", help="default: hegi/diagnostics.json")
+    takes = command("export-diagnostics", "status:export", summary)
+    takes("--output FILE", "default: hegi/diagnostics.json")
 
-    uninstall = command(commands, "uninstall", "disable the plugin", "cli.install:uninstall")
+    takes = command("uninstall", "install:uninstall", "disable the plugin")
     summary = "keep the configuration, state, memories and archive (nothing else is offered)"
-    uninstall.add_argument("--keep-data", action="store_true", required=True, help=summary)
-
-
-def _setup(commands: Commands) -> None:
-    setup = command(
-        commands, "setup", "find the settings and write config.yaml", "cli.install:setup"
-    )
-    dry_run_or(setup, "--apply", "write hegi/config.yaml, after backing up the old one")
-    add = setup.add_argument
-    add("--hermes-root", metavar="DIR", help="the folder that holds the profiles")
-    add("--chat-id", metavar="ID", help="the group: its id, or the name or last digits listed")
-    summary = "a further group, by its name, its last digits or platform:id; repeat it, or say all"
-    add("--group", metavar="NAME", action="append", default=[], help=summary)
-    summary = "who may approve: a Telegram id, a listed name, or platform:id; repeat it for several"
-    add("--professor-user-id", metavar="ID", action="append", default=[], help=summary)
-    add("--curator-env", metavar="FILE", help="the file that holds the bot's token")
-    add("--project", metavar="NAME", help="the project that memories are filed under")
-    add("--forest", metavar="DIR", help="keep approved memory in this Memory Forest of yours")
-    add("--no-telegram", action="store_true", help="report and approve in the terminal")
-    others = setup.add_mutually_exclusive_group().add_argument
-    summary = "recall from the curator in HOME; in a curator, make the profile in HOME do so"
-    others("--join", metavar="HOME", help=summary)
-    others("--all-profiles", action="store_true", help="also let every other profile recall")
+    takes("--keep-data", summary, action="store_true", required=True)

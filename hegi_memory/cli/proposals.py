@@ -1,6 +1,6 @@
 """Commands that show and answer proposals: `proposals`, `reply` and `review`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hegi_memory.api.queries import as_json
@@ -10,35 +10,28 @@ from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import InputError
 from hegi_memory.model import commands
-from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal
+from hegi_memory.model.proposals import OPEN_STATES, Destination, Proposal, Report
 from hegi_memory.records import cards, proposals
 from hegi_memory.report.pages import card
 from hegi_memory.util.text import one_line
 
 
-def list_proposals(inv: Invocation) -> int:
+def list_proposals(inv: Invocation) -> None:
     with session.queries(inv, own=True) as ask:
         listed = ask.proposals(OPEN_STATES if inv.args.open else None)
         reports = list(filter(None, map(ask.report, dict.fromkeys(p.report for p in listed))))
-    inv.emit([as_json(inv.home, proposal) for proposal in listed])
-    if inv.json:
-        return 0
+    lines = _by_report(inv, reports, listed) if listed else ["No proposals."]
+    inv.emit([as_json(inv.home, proposal) for proposal in listed], lines)
+
+
+def _by_report(inv: Invocation, reports: list[Report], listed: list[Proposal]) -> Iterator[str]:
     for report in reports:
-        inv.say(f"{report.id}  {report.date}  {report.title}")
-        for proposal in sorted(
-            (p for p in listed if p.report == report.id), key=lambda p: p.number
-        ):
-            verdict = proposal.finding.verdict if proposal.finding else ""
-            state = " · ".join(
-                filter(None, (proposal.state, proposal.stop_reason or verdict, proposal.id))
-            )
-            inv.say(
-                cards.proposal(inv.home, proposal.number, proposal.candidate.changes, "en", [state])
-            )
-        inv.say()
-    if not listed:
-        inv.say("No proposals.")
-    return 0
+        yield f"{report.id}  {report.date}  {report.title}"
+        for one in sorted((p for p in listed if p.report == report.id), key=lambda p: p.number):
+            verdict = one.finding.verdict if one.finding else ""
+            state = " · ".join(filter(None, (one.state, one.stop_reason or verdict, one.id)))
+            yield cards.proposal(inv.home, one.number, one.candidate.changes, "en", [state])
+        yield ""
 
 
 _REWORD = "remember: your wording · "
@@ -59,13 +52,8 @@ def reply(inv: Invocation) -> int:
     wanted = {ends.get(one.action, "committed") for one in command.each}
     ok = bool(acted_on) and all(p.state in wanted for p in acted_on)
     ok = ok and not (outcome.failures or outcome.result["declined"])
-    inv.emit(
-        {
-            "ok": ok,
-            "proposals": [as_json(inv.home, p) for p in acted_on],
-            "messages": outcome.messages,
-        }
-    )
+    ended = [as_json(inv.home, proposal) for proposal in acted_on]
+    inv.emit({"ok": ok, "proposals": ended, "messages": outcome.messages})
     return 0 if ok else 1
 
 

@@ -45,9 +45,8 @@ _NEXT_TURN = (
 
 def edit(inv: Invocation) -> int:
     with session.queries(inv, own=True) as ask:
-        rt, viewer = ask.rt, ask.viewer
-        found = _live(revise.find(rt, inv.args.id, viewer), inv.args.id)
-        candidate = revise.editing(rt, found, _wording(inv, found.memory.text))
+        found = _live(revise.find(ask.rt, inv.args.id, ask.viewer), inv.args.id)
+        candidate = revise.editing(ask.rt, found, _wording(inv, found.memory.text))
     (proposal,) = session.offer(inv, f"Edit {found.memory.id}", [candidate])
     return _finish(inv, found, proposal, {})
 
@@ -74,12 +73,11 @@ def _offer(inv: Invocation, title: str, candidate: Candidate) -> int:
 
 def forget(inv: Invocation) -> int:
     with session.queries(inv, own=True) as ask:
-        rt, viewer = ask.rt, ask.viewer
-        found, acts_now = revise.find(rt, inv.args.id, viewer), may_approve(rt.config)
+        found, acts_now = revise.find(ask.rt, inv.args.id, ask.viewer), may_approve(ask.rt.config)
         if inv.args.purge:
-            candidates = revise.purging(rt, found, in_terminal=acts_now)
+            candidates = revise.purging(ask.rt, found, in_terminal=acts_now)
         else:
-            candidates = [revise.forgetting(rt, _live(found, inv.args.id))]
+            candidates = [revise.forgetting(ask.rt, _live(found, inv.args.id))]
     if acts_now and candidates[1:]:
         _choose(inv, candidates)
     title = f"{'Purge' if inv.args.purge else 'Forget'} {found.memory.id}"
@@ -138,7 +136,7 @@ def _live(found: Found, name: str) -> Found:
 
 
 def _wording(inv: Invocation, old: str) -> str:
-    args = inv.args
+    args, editor = inv.args, os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if sum((bool(args.words), args.text is not None, args.file is not None)) > 1:
         raise InputError("give the new text once: as words, with --text or with --file")
     if args.words or args.text is not None:
@@ -148,17 +146,12 @@ def _wording(inv: Invocation, old: str) -> str:
     if not inv.interactive and sys.stdin:
         raw = getattr(sys.stdin, "buffer", None)
         piped = decode(raw.read(_MOST_BYTES + 4), "standard input") if raw else sys.stdin.read()
-        if piped or not _editor():
+        if piped or not editor:
             return piped
-    return _from_editor(old)
+    return _from_editor(editor or "vi", old)
 
 
-def _editor() -> str:
-    return os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
-
-
-def _from_editor(old: str) -> str:
-    editor = _editor() or "vi"
+def _from_editor(editor: str, old: str) -> str:
     with tempfile.TemporaryDirectory(prefix="hegi-") as folder:
         path = Path(folder, "memory.md")
         write_atomic(path, old + "\n")

@@ -58,11 +58,15 @@ def require_terminal(what: str) -> None:
         raise HegiError(f"{what} can show text from any chat, so run it yourself, at a terminal")
 
 
-def request(inv: Invocation, order: Order) -> Any:
+def run(inv: Invocation, order: Order) -> Outcome:
     with inv.progress("Working"):
-        outcome = client(inv).run(order)
+        return client(inv).run(order)
+
+
+def request(inv: Invocation, order: Order) -> Any:
+    outcome = run(inv, order)
     result = outcome.value
-    _warn(inv, outcome)
+    inv.complain(outcome.failures)
     return result
 
 
@@ -71,7 +75,7 @@ def answer(inv: Invocation, report: str, words: str, proposal: str = "") -> Outc
         outcome = client(inv).answer(report, words, proposal)
     for message in outcome.messages:
         inv.say(message + "\n")
-    _warn(inv, outcome)
+    inv.complain(outcome.failures)
     return outcome
 
 
@@ -79,14 +83,9 @@ def offer(inv: Invocation, title: str, candidates: Sequence[Candidate]) -> list[
     """File what the person asked for, and approve it if the terminal may. Returns it as it ends."""
     with inv.progress("Working"):
         filed, outcome = client(inv).offer(title, candidates)
-    _warn(inv, outcome)
+    inv.complain(outcome.failures)
     if may_approve(load_config(inv.home)):
         answer(inv, filed[0].report, "remember")
         return client(inv).now([proposal.id for proposal in filed])
     inv.say(f"Filed as report {filed[0].report}. Nothing changes until the approver replies to it.")
     return filed
-
-
-def _warn(inv: Invocation, outcome: Outcome) -> None:
-    for line in outcome.failures:
-        inv.warn(f"hegi: {line}")

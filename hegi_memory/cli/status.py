@@ -1,6 +1,7 @@
 """`status`, `run-once` and the diagnostics. Each loads only the parts that it needs."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,31 +24,30 @@ def gather(inv: Invocation) -> dict[str, Any]:
     return gather(inv.home)
 
 
-def status(inv: Invocation) -> int:
-    status = gather(inv)
-    inv.emit(status)
-    if inv.json:
-        return 0
+def status(inv: Invocation) -> None:
+    inv.emit(found := gather(inv), _in_words(found))
+
+
+def _in_words(status: dict[str, Any]) -> Iterator[str]:
     worker = status["worker"]
     state = f"running (pid {worker['pid']})" if worker["running"] else "not running"
-    inv.say(f"{'Worker':<15}{state}\n{'Messages':<15}{status['messages']:,}")
-    for name in _COUNTED:
-        counts = ", ".join(f"{count:,} {state}" for state, count in status[name].items())
-        inv.say(f"{name.capitalize():<15}{counts or 'none'}")
+    yield f"{'Worker':<15}{state}\n{'Messages':<15}{status['messages']:,}"
+    yield from (f"{name.capitalize():<15}{_counts(status[name])}" for name in _COUNTED)
     hint = " (see `hegi dead-letters`)" if status["dead_letters"] else ""
-    inv.say(f"{'Dead letters':<15}{status['dead_letters']}{hint}")
+    yield f"{'Dead letters':<15}{status['dead_letters']}{hint}"
     for span, used in status["model"].items():
         if status["model"]["week"]["calls"]:
             tokens = f"{used['input_tokens']:,} tokens in, {used['output_tokens']:,} out"
             calls = f"{used['calls']:,} call{'s' * (used['calls'] != 1)}"
-            inv.say(f"{f'Model, 1 {span}':<15}{calls}, {tokens}")
-    for problem in status["problems"]:
-        inv.say(f"Problem: {problem}")
-    for job in status["delayed"]:
-        inv.say(f"Delayed: job {job['id']} ({job['job']}), at {job['step']}: {job['error']}")
+            yield f"{f'Model, 1 {span}':<15}{calls}, {tokens}"
+    yield from (f"Problem: {problem}" for problem in status["problems"])
+    yield from map("Delayed: job {id} ({job}), at {step}: {error}".format_map, status["delayed"])
     for episode in status["skipped"]:
-        inv.say(f"Skipped: the talk that ended {episode.get('ended', '')}: {episode['reason']}")
-    return 0
+        yield f"Skipped: the talk that ended {episode.get('ended', '')}: {episode['reason']}"
+
+
+def _counts(by_state: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in by_state.items()) or "none"
 
 
 def run_once(inv: Invocation) -> int:
@@ -64,24 +64,20 @@ def _diagnose(inv: Invocation) -> int:
 
     with inv.progress("Inspecting a copy"):
         found = diagnose(inv.home)
-    inv.say(f"{'schema':<12}{found.schema}" + (f" ({found.revision})" if found.revision else ""))
-    for name, counts in found.queues.items():
-        inv.say(
-            f"{name:<12}" + (", ".join(f"{n:,} {state}" for state, n in counts.items()) or "none")
-        )
+    schema = found.schema + (f" ({found.revision})" if found.revision else "")
+    inv.fields({"schema": schema, **{name: _counts(n) for name, n in found.queues.items()}}, 12)
     for problem in found.problems:
         inv.say(f"{'problem':<12}{problem}")
     if not found.changed:
-        inv.say(
-            f"Nothing was written: all {found.files_compared:,} files and folders are unchanged."
-        )
+        count = found.files_compared
+        inv.say(f"Nothing was written: all {count:,} files and folders are unchanged.")
     elif not found.problems:
         inv.say(f"Only a copy was opened. The running worker changed {len(found.changed):,} files.")
     inv.emit({"ok": not found.problems, **asdict(found)})
     return int(bool(found.problems))
 
 
-def export(inv: Invocation) -> int:
+def export(inv: Invocation) -> None:
     from hegi_memory.admin.bug_report import report
 
     with inv.progress("Collecting"):
@@ -96,4 +92,3 @@ def export(inv: Invocation) -> int:
         raise InputError(f"{path}: {error.strerror}") from None
     inv.say(f"Wrote {path}. It holds no token, id, path or message text.")
     inv.emit({"output": path, **collected})
-    return 0

@@ -4,7 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import yaml
 from sqlalchemy import func, select, update
 
 from hegi_memory.admin import trial as inputs
+from hegi_memory.admin.trial import Inputs
 from hegi_memory.api.queries import as_json
 from hegi_memory.app import open_worker
 from hegi_memory.approve.answers import NEAR_MISS
@@ -33,7 +34,6 @@ from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.proposals import OPEN_STATES, Report
 from hegi_memory.model.sources import Group
 from hegi_memory.propose import episodes, recorded
-from hegi_memory.propose.episodes import consume
 from hegi_memory.propose.lessons import jobs as lessons
 from hegi_memory.recall import lookup
 from hegi_memory.records import actions, cards, meetings, problems, proposals
@@ -44,45 +44,36 @@ from hegi_memory.util.files import private_dir, write_atomic
 _ALL_OF_TIME_MINUTES = 100 * 366 * 24 * 60
 _MOST_SHOWN = 3
 _TRIES = 3
+_MODEL = ("base_url", "model", "api_key_env")
 
 
 def run(inv: Invocation) -> int:
     args, view = inv.args, View(inv)
     if args.reply is not None and commands.parse(args.reply) is None:
         raise InputError(f"--reply: {NEAR_MISS('en')}")
-    if args.meetings < 1:
-        raise InputError("--meetings must be 1 or more")
     if args.paths:
         session.require_terminal("a trial on your own conversations")
     paths = [Path(path).expanduser() for path in args.paths]
     with inv.progress("Looking at the input"):
         found = inputs.find(paths) if paths else None
     group = found.group(args.chat_id) if found else None
-    analysis = _analysis(inv)
+    if (args.model or args.api_key_env) and not (args.base_url or inv.host.llm):
+        raise InputError("--model and --api-key-env need --base-url")
     with _home(args.keep) as home:
         if found is None:
-            found = inputs.find(
-                inputs.write_sample(home.root / "sample", time.time(), args.language or "en")
-            )
+            found = inputs.find(inputs.write_sample(home.root / "sample", args.language or "en"))
             group = found.group(args.chat_id)
-        result = _Trial(replace(inv, home=home), view, found, group, analysis).run()
+        result = _Trial(replace(inv, home=home), view, found, group).run()
     view.closing(home.root if args.keep else None)
     inv.emit(result)
     return 0 if result["ok"] else 1
 
 
 class _Trial:
-    def __init__(
-        self,
-        inv: Invocation,
-        view: View,
-        found: inputs.Inputs,
-        group: Group | None,
-        analysis: dict[str, Any],
-    ) -> None:
+    def __init__(self, inv: Invocation, view: View, found: Inputs, group: Group | None) -> None:
         self.inv, self.view, self.found, self.group = inv, view, found, group
         self.copies = inputs.copy_profiles(found, inv.home.root)
-        self.has_replied = False
+        self.client, self.has_replied = session.client(inv), False
         agents = found.holding(group).items()
         place = Place.stored(group.chat_id if group else "")
         is_telegram = place.platform in (TELEGRAM, TERMINAL)
@@ -96,13 +87,13 @@ class _Trial:
                 "minimum_agents": 0,
                 "minimum_messages": 1,
             },
-            "analysis": analysis,
+            "analysis": {key: value for key in _MODEL if (value := getattr(inv.args, key))},
             "upkeep": {"enabled": False},
             "memory": {"default_project": found.config.memory.default_project},
         }
         if not is_telegram:
             self.settings["groups"] = [{"platform": place.platform, "chat_id": place.chat}]
-            self.settings["reports"] = {**self.settings.get("reports", {}), "telegram": False}
+            self.settings["reports"] = {"telegram": False}
             self.settings["memory"]["terminal_approval"] = True
 
     def run(self) -> dict[str, Any]:
@@ -111,16 +102,15 @@ class _Trial:
         meetings_ = [report for report in reports if report.kind == "meeting"]
         for report in reports:
             self._present(report, is_main=report is (meetings_ or reports)[-1])
-        with session.client(self.inv).reading() as rt:
+        with self.client.reading() as rt:
             memories = self._show_memories(rt)
             with rt.db.read() as conn:
                 tasks = actions.listed(conn, Viewer((TERMINAL,)), time.time())
                 filed, items = proposals.find(conn), [task.item for task in tasks]
                 unfinished = queue.find(conn, ["dead", *queue.UNFINISHED])
-                troubles = [*self.found.troubles, *problems.current(conn).values()]
-        failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
-        for line in (*troubles[len(self.found.troubles) :], *failures):
-            self.inv.warn(f"hegi: {line}")
+                failures = [f"{job.kind}, at {job.step}: {job.error}" for job in unfinished]
+                troubles = [*problems.current(conn).values(), *failures]
+        self.inv.complain(troubles)
         if not (reports or failures):
             self.view.note("Nothing to report: no meeting, and no lesson.")
         return {
@@ -132,12 +122,11 @@ class _Trial:
             "proposals": [as_json(rt.home, proposal) for proposal in filed],
             "actions": codec.dump(items),
             "memories": memories,
-            "problems": [*troubles, *failures],
+            "problems": [*self.found.troubles, *troubles],
         }
 
     def _collect(self) -> int:
-        for line in self.found.troubles:
-            self.inv.warn(f"hegi: {line}")
+        self.inv.complain(self.found.troubles)
         self._configure()
         with open_worker(self.inv.home, self.inv.host) as app, self.inv.progress("Reading") as show:
             while collect(app.rt):
@@ -163,10 +152,8 @@ class _Trial:
         write_atomic(self.inv.home.config, text)
 
     def _propose(self) -> list[Report]:
-        with (
-            open_worker(self.inv.home, self.inv.host) as app,
-            self.inv.progress("Finding the meetings") as show,
-        ):
+        inv = self.inv
+        with open_worker(inv.home, inv.host) as app, inv.progress("Finding the meetings") as show:
 
             def sessions_of(path: Path) -> orders.ReadSessions:
                 order = sessions.foreign(app.rt, self.copies, path)
@@ -197,20 +184,20 @@ class _Trial:
         with rt.db.write() as conn:
             while ended := episodes.due(rt, conn, math.inf):
                 for episode in ended:
-                    skipped = replace(episode.meeting, state="skipped", revision=0)
                     reason = "`hegi try` analyses only the latest"
-                    consume(rt, conn, replace(episode, meeting=replace(skipped, reason=reason)))
+                    skipped = replace(episode.meeting, state="skipped", reason=reason, revision=0)
+                    episodes.consume(rt, conn, replace(episode, meeting=skipped))
             held = meetings.find(conn)
             usual = self.found.config.episode.minimum_messages or episodes.SHORT
             chosen = ([m for m in held if m.messages >= usual] or held)[-self.inv.args.meetings :]
             for meeting in chosen:
                 meeting = replace(meeting, state="analyzing", reason="", revision=1)
-                consume(rt, conn, episodes.Episode(meeting, ()))
+                episodes.consume(rt, conn, episodes.Episode(meeting, ()))
         return len(held) - len(chosen)
 
     def _present(self, report: Report, *, is_main: bool) -> None:
         parts = select(deliveries.c.text).filter_by(report_id=report.id, kind="part")
-        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
+        with self.client.reading() as rt, rt.db.read() as conn:
             texts = list(conn.scalars(parts.order_by(deliveries.c.id)))
         self.view.report(report, texts)
         given = self.inv.args.reply
@@ -240,21 +227,16 @@ class _Trial:
                 self.view.note(NEAR_MISS(report.language))
 
     def _is_open(self, report: Report) -> bool:
-        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
+        with self.client.reading() as rt, rt.db.read() as conn:
             return any(p.state in OPEN_STATES for p in proposals.of_report(conn, report.id))
 
     def _answer(self, report: Report, words: str) -> None:
         with self.inv.progress("Working"):
-            outcome = session.client(self.inv).answer(
-                report.id, words, in_trial=not self.inv.args.keep
-            )
+            outcome = self.client.answer(report.id, words, in_trial=not self.inv.args.keep)
         done = select(job_steps.c.name).filter_by(state="done").order_by(job_steps.c.at)
-        with session.client(self.inv).reading() as rt, rt.db.read() as conn:
-            steps = [
-                list(conn.scalars(done.filter_by(job_id=job.id)))
-                for job in outcome.jobs
-                if job.kind == orders.Commit.kind
-            ]
+        with self.client.reading() as rt, rt.db.read() as conn:
+            commits = (job.id for job in outcome.jobs if job.kind == orders.Commit.kind)
+            steps = [list(conn.scalars(done.filter_by(job_id=job))) for job in commits]
         self.view.outcome(steps, outcome.messages)
 
     def _show_memories(self, rt: Runtime) -> list[dict[str, Any]]:
@@ -281,24 +263,12 @@ def _some_words(text: str) -> str:
     return " ".join(word for word in words if word in longest)
 
 
-def _analysis(inv: Invocation) -> dict[str, Any]:
-    args = inv.args
-    if (args.model or args.api_key_env) and not (args.base_url or inv.host.llm):
-        raise InputError("--model and --api-key-env need --base-url")
-    flags = {"base_url": args.base_url, "model": args.model, "api_key_env": args.api_key_env}
-    return {key: value for key, value in flags.items() if value}
-
-
 @contextmanager
 def _home(keep: str | None) -> Iterator[Home]:
-    if keep is None:
-        with tempfile.TemporaryDirectory(prefix="hegi-try-") as folder:
-            home = Home.resolve(folder)
-            private_dir(home.data)
-            yield home
-        return
-    home = Home.resolve(keep)
-    if home.root.exists() and (not home.root.is_dir() or any(home.root.iterdir())):
-        raise InputError(f"--keep: {home.root} is in use; name a new or empty folder")
-    private_dir(home.data)
-    yield home
+    place = tempfile.TemporaryDirectory(prefix="hegi-try-") if keep is None else nullcontext(keep)
+    with place as folder:
+        home = Home.resolve(folder)
+        if home.root.exists() and (not home.root.is_dir() or any(home.root.iterdir())):
+            raise InputError(f"--keep: {home.root} is in use; name a new or empty folder")
+        private_dir(home.data)
+        yield home

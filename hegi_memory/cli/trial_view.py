@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich import box
 from rich.console import Group as Stack
 from rich.console import RenderableType
 from rich.panel import Panel
@@ -60,12 +59,7 @@ class View:
         self._has_explained = False
 
     def opening(
-        self,
-        found: Inputs,
-        group: Group | None,
-        count: int,
-        professor: Professor | None,
-        engine: str,
+        self, found: Inputs, group: Group | None, count: int, chosen: Professor | None, engine: str
     ) -> None:
         args = self._inv.args
         self._heading("HEGI Memory", "a trial in a throwaway home; nothing is sent to any chat")
@@ -76,7 +70,7 @@ class View:
             choice = f", one of {others + 1} (--chat-id picks)" if others else ""
             name = f"{group.name} ({group.chat_id})" if group.name else group.chat_id
             rows.append(("Chat", f"{name}{choice}: {count:,} distinct messages"))
-            who = professor and f"{professor.name} ({professor.user_id}), {professor.why}"
+            who = chosen and f"{chosen.name} ({chosen.user_id}), {chosen.why}"
             other = "; --professor-user-id picks another" if args.paths else ""
             rows.append(("Professor", f"{who or 'no person with a user id spoke'}{other}"))
         elif not found.transcripts:
@@ -93,12 +87,12 @@ class View:
             again = shlex.join(["hermes", "hegi", "try", *args.paths])
             how = f"with this plugin installed, `{again}` uses it and finds far more"
             rows.append(("Model", f"Hermes has one: {how}. Its provider is then sent {sent}"))
-        self._table([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2)
+        self._table(rows)
         if not args.paths:
             script = sample(args.language or "en")
             for name, title in (("group", "Said in the group"), ("terminal", "Said at a terminal")):
                 self._heading(title, "")
-                self._table([(Text(who, "dim"), Text(said)) for who, said in script[name]], gap=2)
+                self._table(script[name])
 
     def report(self, report: Report, parts: Sequence[str]) -> None:
         """The very messages that a chat would get."""
@@ -109,20 +103,15 @@ class View:
         what = "Minutes" if report.minutes else "Lessons"
         self._heading(what, f"report {report.id}")
         for number, part in enumerate(parts, 1):
-            is_last = number == len(parts)
-            panel = Panel(
-                _laid_out(_without_footer(part)),
-                box=box.ROUNDED,
-                border_style="yellow" if is_last else "dim",
-                subtitle=f"{number}/{len(parts)}" if len(parts) > 1 else None,
-                subtitle_align="right",
-            )
+            border = "yellow" if number == len(parts) else "dim"
+            panel = Panel(_laid_out(_without_footer(part)), border_style=border)
+            if parts[1:]:
+                panel.subtitle, panel.subtitle_align = f"{number}/{len(parts)}", "right"
             self._console.print(panel)
 
     def ask(self, usual: str) -> str | None:
-        return self._inv.ask(
-            f"\nYour reply (Enter {f'for {usual}' if usual else 'to go on'}) › ", usual
-        )
+        enter = f"for {usual}" if usual else "to go on"
+        return self._inv.ask(f"\nYour reply (Enter {enter}) › ", usual)
 
     def replied(self, words: str) -> None:
         self._console.print(Text.assemble("\nYour reply › ", _text(words, "bold")))
@@ -136,7 +125,7 @@ class View:
             if self._has_explained:
                 self._print(Text("✓ " + ", ".join(label.plain[2:] for label, _ in rows), "dim"))
             else:
-                self._table(rows, gap=2)
+                self._print(_columns(rows, gap=2))
             self._has_explained = True
         for answer in answers:
             self._console.print()
@@ -153,7 +142,7 @@ class View:
         text = _text("\n".join(lines))
         text.highlight_regex(r"(?s)\A---\n.*?\n---", "dim")
         text.highlight_regex(r"(?m)^#.*", "bold")
-        self._console.print(Panel(text, box=box.ROUNDED, border_style="dim"))
+        self._console.print(Panel(text, border_style="dim"))
 
     def recalled(self, query: str, found: Sequence[Recalled]) -> None:
         self._heading("Recall", f"hegi recall {query}")
@@ -168,20 +157,15 @@ class View:
         self._print(_text(line, "yellow"))
 
     def closing(self, kept: Path | None) -> None:
-        args = self._inv.args
-        self._heading(
-            "Next", "the home was kept" if kept else "the home is gone; --keep DIR keeps it"
-        )
+        args, is_sample = self._inv.args, not self._inv.args.paths
+        fate = "was kept" if kept else "is gone; --keep DIR keeps it"
+        self._heading("Next", f"the home {fate}")
         hegi = _as_typed(args.hegi_parser.prog)
         there = f"{hegi} --runtime-home {shlex.quote(str(kept))}"
         for is_due, what, how in (
             (kept, "Look around, also with meetings, actions or view", f"{there} proposals"),
-            (
-                not args.paths,
-                "Your own conversations, or a Telegram export",
-                f"{hegi} try ~/.hermes",
-            ),
-            (not (args.paths or args.language), "The same in Korean", f"{hegi} try --language ko"),
+            (is_sample, "Your own conversations, or a Telegram export", f"{hegi} try ~/.hermes"),
+            (is_sample and not args.language, "The same in Korean", f"{hegi} try --language ko"),
             (True, "In your gateway, once it is installed as the README says", "hermes hegi setup"),
         ):
             if is_due:
@@ -192,8 +176,8 @@ class View:
         self._console.print()
         self._print(Text.assemble((title, "bold cyan"), "  ", _text(detail, "dim")), indent=0)
 
-    def _table(self, rows: Sequence[tuple[Text, Text]], gap: int) -> None:
-        self._print(_columns(rows, gap))
+    def _table(self, rows: Sequence[tuple[str, str]]) -> None:
+        self._print(_columns([(Text(name, "dim"), _text(value)) for name, value in rows], gap=2))
 
     def _print(self, content: RenderableType, indent: int = 2) -> None:
         """Line by line, since rich's own padding also fills each line out with spaces."""

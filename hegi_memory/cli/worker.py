@@ -32,8 +32,7 @@ def send(inv: Invocation) -> int:
             raise InputError(f"{inv.home.config} says `enabled: false`")
         last = conn.scalar(select(func.max(deliveries.c.id))) or 0
         dead = set(conn.scalars(select(jobs.c.id).filter_by(state="dead")))
-    with inv.progress("Working"):
-        outcome = session.client(inv).run(orders.Poll())
+    outcome = session.run(inv, orders.Poll())
     with session.client(inv).reading() as rt, rt.db.read() as conn:
         new = conn.execute(select(deliveries).where(deliveries.c.id > last)).all()
         died = set(conn.scalars(select(jobs.c.id).filter_by(state="dead"))) - dead
@@ -42,8 +41,7 @@ def send(inv: Invocation) -> int:
             inv.say(row.text + "\n")
     summary = status.gather(inv)
     failures = [*outcome.failures, *(f"job {job} gave up; see `hegi dead-letters`" for job in died)]
-    for line in (*summary["problems"], *failures):
-        inv.warn(f"hegi: {line}")
+    inv.complain([*summary["problems"], *failures])
     reports = sorted({row.report_id for row in new if row.kind == "part"})
     sent = sum(row.channel != "terminal" and row.state == "sent" for row in new)
     inv.say(f"New reports: {len(reports)}. Messages sent: {sent}.")
@@ -68,8 +66,7 @@ def rehearse(inv: Invocation) -> int:
             shown += [as_json(rt.home, proposal) for proposal in found]
         with rt.db.read() as conn:
             troubles = list(problems.current(conn).values())
-    for line in troubles:
-        inv.warn(f"hegi: {line}")
+    inv.complain(troubles)
     inv.say(
         f"A rehearsal: {len(due)} meeting(s) due, and nothing was sent. --send does it for real."
     )
@@ -83,33 +80,28 @@ def _examined(rt: Runtime, report: Report, number: int, candidate: Candidate) ->
 
 
 def dead_letters(inv: Invocation) -> int:
-    action, failures = inv.args.action, []
-    letters = _letters(inv)
-    if action:
-        chosen = [letter["id"] for letter in letters if letter["id"] == inv.args.id]
-        if inv.args.all and action == "retry":
-            chosen = [letter["id"] for letter in letters if not letter["in_doubt"]]
-        elif not chosen:
-            raise InputError(
-                f"{action} needs the ID of a dead letter; `hegi dead-letters` lists them"
-            )
-        with inv.progress("Working"):
-            outcomes = [session.client(inv).run(orders.SettleDeadLetter(action, n)) for n in chosen]
-        failures, letters = [line for one in outcomes for line in one.failures], _letters(inv)
-        done = "Discarded." if action == "discard" else "It ran to its end."
-        done = f"Retried, and finished: {len(chosen)}." if inv.args.all else done
-        for line in (*(said for one in outcomes for said in one.messages), *(failures or [done])):
-            inv.say(line)
-    elif not inv.json:
-        for letter in letters:
-            doubt = " (in doubt)" if letter["in_doubt"] else ""
-            inv.say(f"{letter['id']}  {letter['job']}, at {letter['step']}{doubt}")
-            for line in filter(None, (letter["about"], letter["error"], letter["advice"])):
-                inv.say(f"   {line}")
-        if not letters:
-            inv.say("No dead letters.")
-    inv.emit(letters)
+    action, letters = inv.args.action, _letters(inv)
+    if not action:
+        inv.emit(letters, map(_letter, letters) if letters else ["No dead letters."])
+        return 0
+    chosen = [letter["id"] for letter in letters if letter["id"] == inv.args.id]
+    if inv.args.all and action == "retry":
+        chosen = [letter["id"] for letter in letters if not letter["in_doubt"]]
+    elif not chosen:
+        raise InputError(f"{action} needs the ID of a dead letter; `hegi dead-letters` lists them")
+    outcomes = [session.run(inv, orders.SettleDeadLetter(action, number)) for number in chosen]
+    failures = [line for one in outcomes for line in one.failures]
+    done = "Discarded." if action == "discard" else "It ran to its end."
+    done = f"Retried, and finished: {len(chosen)}." if inv.args.all and action == "retry" else done
+    for line in (*(said for one in outcomes for said in one.messages), *(failures or [done])):
+        inv.say(line)
+    inv.emit(_letters(inv))
     return 1 if failures else 0
+
+
+def _letter(letter: dict[str, Any]) -> str:
+    head = "{id}  {job}, at {step}".format_map(letter) + " (in doubt)" * letter["in_doubt"]
+    return "\n   ".join(filter(None, (head, letter["about"], letter["error"], letter["advice"])))
 
 
 def _letters(inv: Invocation) -> list[dict[str, Any]]:
@@ -134,27 +126,21 @@ def audit(inv: Invocation) -> int:
     verdict = f"Problems: {len(problems):,}." if problems else "All is as it was approved."
     inv.say(f"Memories: {found.memories:,}. Ledger entries: {found.entries:,}. {verdict}")
     if found.outside:
-        _offer(inv)
+        try:
+            session.request(inv, orders.Adopt())
+            inv.say("Outside changes are not recalled until accepted: see `hegi proposals --open`.")
+        except HegiError as error:
+            inv.warn(f"hegi: the outside changes could not be offered for approval: {error}")
     return 1 if problems else 0
 
 
-def _offer(inv: Invocation) -> None:
-    try:
-        session.request(inv, orders.Adopt())
-    except HegiError as error:
-        inv.warn(f"hegi: the outside changes could not be offered for approval: {error}")
-    else:
-        inv.say("Outside changes are not recalled until accepted: see `hegi proposals --open`.")
-
-
-def backup(inv: Invocation) -> int:
+def backup(inv: Invocation) -> None:
     path = str(addresses.path(inv.home, session.request(inv, orders.BackUp())))
     inv.say(f"Backed up to {path}")
     inv.emit({"ok": True, "path": path})
-    return 0
 
 
-def restore(inv: Invocation) -> int:
+def restore(inv: Invocation) -> None:
     session.require_terminal("a restore")
     config, apply, lock = load_config(inv.home), inv.args.apply, FileLock(inv.home.lock)
     if apply and not may_approve(config):
@@ -182,7 +168,6 @@ def restore(inv: Invocation) -> int:
             inv.say(f"{label}: {line}")
     unchanged = "Nothing was changed; --apply does it."
     inv.say(f"The state before it is in {result.saved}" if apply else unchanged)
-    return 0
 
 
 def _confirm(inv: Invocation) -> None:
@@ -190,8 +175,6 @@ def _confirm(inv: Invocation) -> None:
         raise HegiError(
             "a restore changes memory, so it must be confirmed by a person, at a terminal"
         )
-    if (
-        inv.ask("This puts memory back as the backups have it. Type `restore` to go on: ")
-        != "restore"
-    ):
+    typed = inv.ask("This puts memory back as the backups have it. Type `restore` to go on: ")
+    if typed != "restore":
         raise HegiError("not confirmed, so nothing was changed")

@@ -1,19 +1,18 @@
 """`hegi migrate`, and the commands behind the scripts that take over from HEGI and roll back."""
 
 import argparse
-import sqlite3
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from hegi_memory.cli.invocation import Invocation
-from hegi_memory.cli.parser import dry_run_or
-from hegi_memory.errors import HegiError, InputError, cause_of
+from hegi_memory.cli.main import run
+from hegi_memory.cli.parser import Arguments
 from hegi_memory.hermes import programs
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
 from hegi_memory.hermes.host import Host
-from hegi_memory.home import Home
-from hegi_memory.takeover import install, migration, rollback
+from hegi_memory.takeover import migration
+from hegi_memory.takeover.install import Rollback, Takeover
 
 SCRIPTS = ("migrate-existing-install.sh", "rollback.sh")
 _NOT_APPLIED = "\nNothing was changed. Add --apply."
@@ -21,41 +20,30 @@ _NOT_APPLIED = "\nNothing was changed. Add --apply."
 
 def main(argv: Sequence[str]) -> int:
     """The first argument is the script's name."""
-    args = parser(argv[0]).parse_args(argv[1:])
-    inv = Invocation(args, Home.resolve(args.runtime_home), Host())
-    try:
-        args.run(inv)
-    except (HegiError, OSError, sqlite3.Error) as error:
-        inv.warn(f"{argv[0]}: {cause_of(error)}")
-        return 2 if isinstance(error, InputError) else 1
-    return 0
+    return run(parser(argv[0]).parse_args(argv[1:]), Host())
 
 
 def parser(script: str) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(prog=f"scripts/{script}", allow_abbrev=False)
-    add = made.add_argument
-    dry_run_or(made, "--apply", "back up, then make the changes")
-    add("--runtime-home", metavar="DIR", required=True, help="the Hermes home that HEGI uses")
+    takes = Arguments(made)
+    takes.dry_run_or("--apply", "back up, then make the changes")
+    takes("--runtime-home DIR", "the Hermes home that HEGI uses", required=True)
     if script == "rollback.sh":
-        made.description = "hand a home back to HEGI"
-        add("--backup-dir", metavar="DIR", required=True, help="the takeover's backup")
-        add("--restore-db", action="store_true", help="also put the old state.db back")
-        add(
-            "--enable-old-service",
-            action="store_true",
-            help=f"enable and start {programs.OLD_UNIT}",
-        )
+        handler, made.description = "roll_back", "hand a home back to HEGI"
+        takes("--backup-dir DIR", "the takeover's backup", required=True)
+        takes("--restore-db", "also put the old state.db back")
+        takes("--enable-old-service", f"enable and start {programs.OLD_UNIT}")
     else:
-        made.description = "replace an installed HEGI with this plugin"
-        add("--keep-old-service", action="store_true", help=f"leave {programs.OLD_UNIT} as it is")
-        add("--hermes-python", metavar="FILE", type=Path, help="default: the one beside `hermes`")
-    made.set_defaults(json=False, run=_roll_back if script == "rollback.sh" else _take_over)
+        handler, made.description = "take_over", "replace an installed HEGI with this plugin"
+        takes("--keep-old-service", f"leave {programs.OLD_UNIT} as it is")
+        takes("--hermes-python FILE", "default: the one beside `hermes`", type=Path)
+    made.set_defaults(json=False, hegi_command=script, hegi_handler=f"takeover.commands:{handler}")
     return made
 
 
-def _take_over(inv: Invocation) -> None:
+def take_over(inv: Invocation) -> None:
     args = inv.args
-    plan = install.plan(inv.home, keep_service=args.keep_old_service, python=args.hermes_python)
+    plan = Takeover(inv.home, keep_service=args.keep_old_service, python=args.hermes_python)
     libraries = programs.written(plan.install_libraries) or "Hermes has them all"
     if plan.python is None:
         libraries = "Hermes's Python was not found; `hermes hegi doctor` will give the command"
@@ -70,8 +58,7 @@ def _take_over(inv: Invocation) -> None:
         "Backup": plan.backup,
         "To roll back": plan.rollback_command,
     }
-    for name, value in rows.items():
-        inv.say(f"{name:<15}{value}")
+    inv.fields(rows, 15)
     _show(inv, plan.rehearsal)
     if not args.apply:
         inv.say(f"{_NOT_APPLIED} It prints the backup's final name, which holds the time.")
@@ -81,10 +68,10 @@ def _take_over(inv: Invocation) -> None:
         inv.say(step)
 
 
-def _roll_back(inv: Invocation) -> None:
+def roll_back(inv: Invocation) -> None:
     args = inv.args
     source = Path(args.backup_dir).expanduser().resolve()
-    plan = rollback.plan(
+    plan = Rollback(
         inv.home, source, restore_db=args.restore_db, enable_service=args.enable_old_service
     )
     inv.say(f"The backup in {source} is whole.")
@@ -93,9 +80,7 @@ def _roll_back(inv: Invocation) -> None:
             inv.say(step)
         inv.say(programs.next_steps(["hermes gateway restart"], inv.home, inside_hermes=True))
         return
-    inv.say(
-        f"Would disable {PLUGIN}" + (f" and enable {OLD_PLUGIN}" if plan.enables_plugin else "")
-    )
+    inv.say(f"Would disable {PLUGIN}" + f" and enable {OLD_PLUGIN}" * plan.enables_plugin)
     for path in filter(None, (inv.home.config, plan.plugin_folder)):
         inv.say(f"Would restore {path}")
     inv.say(f"Would {'restore' if plan.restores_db else 'keep'} {inv.home.state}")
@@ -104,11 +89,7 @@ def _roll_back(inv: Invocation) -> None:
     inv.say(_NOT_APPLIED)
 
 
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
-
-
-def migrate(inv: Invocation) -> int:
+def migrate(inv: Invocation) -> None:
     applies = inv.args.apply
     with inv.progress("Migrating" if applies else "Migrating a copy"):
         outcome = migration.apply(inv.home) if applies else migration.rehearse(inv.home)
@@ -121,7 +102,6 @@ def migrate(inv: Invocation) -> int:
         inv.say("The migration worked on a copy, and nothing was changed. Add --apply.")
     applied = applies and outcome.is_change
     inv.emit({**vars(outcome), "needed": outcome.is_change, "applied": applied})
-    return 0
 
 
 def _show(inv: Invocation, outcome: migration.Outcome) -> None:
@@ -131,3 +111,7 @@ def _show(inv: Invocation, outcome: migration.Outcome) -> None:
         inv.say(f"  {what}: {count:,}")
     for note in outcome.notes:
         inv.warn(note)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,17 +1,23 @@
-"""Replaces an installed HEGI with this plugin, in a way that `rollback` can take back."""
+"""Replaces an installed HEGI with this plugin, and hands a home back from the backup made then."""
 
 import json
 import shutil
+import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import activation, dependencies, profiles, programs
 from hegi_memory.hermes.dependencies import OLD_PLUGIN, PLUGIN
+from hegi_memory.hermes.settings import Rewrite
 from hegi_memory.home import Home
+from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import saved_homes
+from hegi_memory.memory.backup import copy_database
 from hegi_memory.takeover import migration
+from hegi_memory.util.files import write_atomic
 
 # Asked of Hermes's own Python, which may not have this package.
 _PROBE = """
@@ -27,26 +33,24 @@ print(json.dumps([packaged, dependencies.install_command(lacking) if lacking els
 _PARTS = ("__init__.py", "plugin.yaml", "pyproject.toml", "hegi_memory", "migrations")
 
 
-@dataclass(frozen=True)
 class Takeover:
-    home: Home
-    source: Path
-    backup: Path
-    is_repeat: bool
-    """It was done before, and `backup` is the one from then: a new one would not hold HEGI."""
-    old_plugin: Path | None
-    service: programs.OldService
-    stops_service: bool
-    python: Path | None
-    """Hermes's, if it was found."""
-    is_packaged: bool
-    """Hermes already has this plugin through pip, and would ignore a folder."""
-    install_libraries: list[str]
-    rehearsal: migration.Outcome
-
-    @property
-    def folder(self) -> Path:
-        return self.home.root / "plugins" / PLUGIN
+    def __init__(self, home: Home, *, keep_service: bool, python: Path | None) -> None:
+        """Changes nothing. Whatever would make the migration fail is met here first."""
+        if (source := dependencies.checkout()) is None:
+            raise InputError("run scripts/migrate-existing-install.sh from a clone of this plugin")
+        if not home.config.exists():
+            raise InputError(f"{home.config} does not exist, so HEGI is not installed in this home")
+        activation.switch(home.root, on=[PLUGIN], off=[OLD_PLUGIN])
+        self.home, self.source, self.folder = home, source, home.root / "plugins" / PLUGIN
+        self.old_plugin = activation.folder_of(home.root, OLD_PLUGIN)
+        self.service = programs.old_service()
+        self.stops_service = self.service.competes and not keep_service
+        self.python, self.is_packaged, self.install_libraries = _ask_hermes(home, source, python)
+        # A repeat keeps the backup of the first time: a new one would not hold HEGI.
+        earlier = _earlier_backup(home)
+        self.is_repeat = earlier is not None
+        self.backup = earlier or saved_homes.new_folder(home, "takeover")
+        self.rehearsal = migration.rehearse(home)
 
     @property
     def rollback_command(self) -> str:
@@ -105,9 +109,8 @@ class Takeover:
             programs.require("cloning", ["git", "clone", "--quiet", "--", self.source, partial])
             origin = programs.run(["git", "-C", self.source, "remote", "get-url", "origin"])
             if origin.returncode == 0:
-                programs.run(
-                    ["git", "-C", partial, "remote", "set-url", "origin", origin.stdout.strip()]
-                )
+                url = origin.stdout.strip()
+                programs.run(["git", "-C", partial, "remote", "set-url", "origin", url])
         else:
             partial.mkdir()
             for name in _PARTS:
@@ -115,32 +118,6 @@ class Takeover:
                 copy(self.source / name, partial / name)
         self.folder.parent.mkdir(exist_ok=True)
         shutil.move(partial, self.folder)
-
-
-def plan(home: Home, *, keep_service: bool = False, python: Path | None = None) -> Takeover:
-    """Changes nothing. Whatever would make the migration fail is met here first."""
-    source = dependencies.checkout()
-    if source is None:
-        raise InputError("run scripts/migrate-existing-install.sh from a clone of the repository")
-    if not home.config.exists():
-        raise InputError(f"{home.config} does not exist, so HEGI is not installed in this home")
-    activation.switch(home.root, on=[PLUGIN], off=[OLD_PLUGIN])
-    service = programs.old_service()
-    python, is_packaged, command = _ask_hermes(home, source, python)
-    earlier = _earlier_backup(home)
-    return Takeover(
-        home=home,
-        source=source,
-        backup=earlier or saved_homes.new_folder(home, "takeover"),
-        is_repeat=earlier is not None,
-        old_plugin=activation.folder_of(home.root, OLD_PLUGIN),
-        service=service,
-        stops_service=service.competes and not keep_service,
-        python=python,
-        is_packaged=is_packaged,
-        install_libraries=command,
-        rehearsal=migration.rehearse(home),
-    )
 
 
 def _earlier_backup(home: Home) -> Path | None:
@@ -152,6 +129,8 @@ def _earlier_backup(home: Home) -> Path | None:
 def _ask_hermes(
     home: Home, source: Path, given: Path | None
 ) -> tuple[Path | None, bool, list[str]]:
+    """Its Python if that is found, whether it has this plugin through pip (it would then ignore a
+    folder), and the command that installs what it lacks."""
     on_path = shutil.which("hermes")
     guesses = [Path(on_path).resolve().with_name("python")] if on_path else []
     guesses.append(profiles.root_of(home.root) / "hermes-agent" / "venv" / "bin" / "python")
@@ -163,3 +142,66 @@ def _ask_hermes(
     if given:
         raise HegiError(f"{given} is not a Python that has Hermes")
     return None, False, []
+
+
+class Rollback:
+    def __init__(self, home: Home, source: Path, *, restore_db: bool, enable_service: bool) -> None:
+        """Changes nothing. Every reason to refuse is met here first."""
+        manifest = saved_homes.verify(source)
+        if "service" not in manifest:
+            raise InputError(f"{source} is not from a takeover; its folder starts with `takeover-`")
+        if Path(manifest["home"]) != home.root:
+            raise InputError(f"{source} is a backup of {manifest['home']}, not of {home.root}")
+        if restore_db and saved_homes.STATE not in manifest["files"]:
+            raise InputError(f"{source} holds no state.db; leave out --restore-db")
+        service = programs.OldService(**manifest["service"]) if enable_service else None
+        if service and not service.scope:
+            raise InputError(f"there was no {programs.OLD_UNIT}; leave out --enable-old-service")
+        if (enable_service or restore_db) and (pid := heartbeat.read(home)["pid"]):
+            raise HegiError(
+                f"the {PLUGIN} worker is alive (process {pid}), so nothing was changed. "
+                "Run `hermes gateway stop`, then this command again."
+            )
+        name = manifest["plugin_folder"]
+        self.home, self.source, self.restores_db, self.service = home, source, restore_db, service
+        self.plugin_folder = home.root / "plugins" / Path(name).name if name else None
+        self.enables_plugin = bool(manifest["plugin_enabled"])
+        self.switch()
+
+    def apply(self) -> Iterator[str]:
+        """Yields each step as it is done."""
+        needs_lock = self.restores_db or (self.service and not programs.old_service().active)
+        with migration.sole_writer(self.home) if needs_lock else nullcontext():
+            yield from self._restore()
+        if self.service:
+            command = self.service.command("enable")
+            programs.require(f"`{programs.written(command)}`", command, 120)
+            yield f"Enabled and started {programs.OLD_UNIT}"
+
+    def _restore(self) -> Iterator[str]:
+        home, folder = self.home, self.plugin_folder
+        saved = saved_homes.new_folder(home, "rollback")
+        saved_homes.create(home, saved, folder if folder and folder.is_dir() else None)
+        yield f"Saved the present files in {saved}"
+        self.switch().apply()
+        yield f"Disabled {PLUGIN}" + (f" and enabled {OLD_PLUGIN}" if self.enables_plugin else "")
+        write_atomic(home.config.resolve(), (self.source / saved_homes.CONFIG).read_bytes())
+        yield f"Restored {home.config}"
+        kept = self.source / saved_homes.PLUGIN_FOLDER
+        if folder and saved_homes.hashes(folder) != saved_homes.hashes(kept):
+            if folder.is_symlink():
+                folder.unlink()
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(kept, folder, symlinks=True)
+            yield f"Restored {folder}"
+        if self.restores_db:
+            # Opening the backup itself could change it.
+            with tempfile.TemporaryDirectory() as scratch:
+                copy = shutil.copy(self.source / saved_homes.STATE, scratch)
+                copy_database(Path(copy), home.state)
+            home.policy.unlink(missing_ok=True)  # it was derived from the other database
+            yield f"Restored {home.state}"
+
+    def switch(self) -> Rewrite:
+        old = [OLD_PLUGIN] if self.enables_plugin else []
+        return activation.switch(self.home.root, on=old, off=[PLUGIN])

@@ -101,7 +101,7 @@ def _send_the_rest(rt: Runtime, run: Run[SendTheRest]) -> None:
     run.transaction("post", post)
 
 
-def _was_not_committed(rt: Runtime, run: Run[_Doubt]) -> None:
+def _reopen(rt: Runtime, run: Run[_Doubt]) -> None:
     run.transaction("reopen", lambda conn: _resolve(conn, run.job, "stopped"))
 
 
@@ -118,10 +118,6 @@ def _refuse(rt: Runtime, run: Run[_GivenUp]) -> None:
 WORKFLOWS: tuple[Workflow[Runtime], ...] = (
     Workflow(_Maintain, _maintain),
     Workflow(SendTheRest, _send_the_rest),
-    Workflow(
-        _Doubt,
-        _was_not_committed,
-        on_discard=lambda rt, conn, job: _resolve(conn, job, "committed"),
-    ),
+    Workflow(_Doubt, _reopen, on_discard=lambda rt, conn, job: _resolve(conn, job, "committed")),
     Workflow(_GivenUp, _refuse, on_dead=lambda rt, conn, job: True),
 )

@@ -17,17 +17,8 @@ from hegi_memory.model.proposals import Candidate, Destination, Report
 from hegi_memory.model.sources import Evidence
 from hegi_memory.records import actions, destinations, filing, proposals
 from hegi_memory.runtime import Runtime
-from hegi_memory.takeover import jobs
-from hegi_memory.takeover.tables import (
-    Episode,
-    OldTables,
-    action_item,
-    minutes_of,
-    report_id,
-    seconds,
-    was_sent,
-    words,
-)
+from hegi_memory.takeover import jobs, tables
+from hegi_memory.takeover.tables import Episode, OldTables, report_id, seconds, was_sent, words
 from hegi_memory.util import codec
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.text import digest, one_line
@@ -39,7 +30,7 @@ def file(rt: Runtime, conn: Connection, episode: Episode) -> Report:
     """HEGI offered one memory for a meeting. That becomes proposal 1."""
     if known := proposals.get_report(conn, report_id(episode.id)):
         return known
-    minutes, chat = minutes_of(episode, rt.config), rt.conversations.first.id
+    minutes, chat = tables.minutes_of(episode, rt.config), rt.conversations.first.id
     offer = minutes.memory_evaluation
     report = Report(
         id=report_id(episode.id),
@@ -112,13 +103,9 @@ def finish(rt: Runtime, conn: Connection, episode: Episode, report: Report, firs
             queue.move(conn, job.id, "queued", "discarded", rt.clock())
         return False
     parts = sorted({min(index - first + 1, _PARTS) for index in unsent})
-    is_begun = episode.sent or episode.is_finished
-    order = (
-        jobs.SendTheRest(report.id, tuple(parts))
-        if is_begun
-        else orders.SendReport(report.id, rt.engine)
-    )
-    return bool(jobs.enqueue_once(rt, conn, order, key))
+    if episode.sent or episode.is_finished:
+        return bool(jobs.enqueue_once(rt, conn, jobs.SendTheRest(report.id, tuple(parts)), key))
+    return bool(jobs.enqueue_once(rt, conn, orders.SendReport(report.id, rt.engine), key))
 
 
 def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
@@ -132,7 +119,7 @@ def carry_actions(rt: Runtime, conn: Connection, old: OldTables) -> int:
             if not (fields := mapping(row["item_json"])):
                 old.notes.append(f"action item {row['action_id']} was not recognised; kept as text")
                 fields = {"title": words(row["item_json"]) or row["action_id"]}
-            item = action_item(fields | given, meeting)
+            item = tables.action_item(fields | given, meeting)
             if uses[str(row["action_id"])] > 1:
                 item = replace(item, action_id=f"{item.action_id}-{digest(meeting)[:4]}")
             items.append(item)

@@ -74,11 +74,8 @@ class Talk:
         for said in sorted(filter(None, map(self._said, rows))):
             by_source[said.source].append(said)
         since, before = prune.floor(self.conn), self.conn.execute(counted).scalar_one()
-        batch = [
-            s
-            for said in by_source.values()
-            for s in admit(said, since, self.rt.conversations.approvers).messages
-        ]
+        approvers = self.rt.conversations.approvers
+        batch = [s for said in by_source.values() for s in admit(said, since, approvers).messages]
         buffer.store(self.conn, sorted(batch), config.episode.timestamp_bucket_seconds)
         self.carried["messages"] += self.conn.execute(counted).scalar_one() - before
 
@@ -165,9 +162,8 @@ class Talk:
         since = min(at, first_buffered) if done_until is None else done_until + slack
         lookback = self.rt.clock() - self.rt.config.episode.initial_lookback_minutes * 60
         place = HermesSource.cursor_at(int(seconds(cursor["message_id"])), at)
-        sweep.resume_at(
-            self.conn, name, self.rt.conversations.first.chats, since or lookback, place
-        )
+        chats = self.rt.conversations.first.chats
+        sweep.resume_at(self.conn, name, chats, since or lookback, place)
         self.carried["cursors"] += 1
 
 

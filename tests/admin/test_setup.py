@@ -414,6 +414,26 @@ def test_at_a_terminal_it_asks_saves_and_sends_one_message(new, two_people, usua
     assert str(sent["chat"]["id"]) == GROUP and "10분" in sent["text"]
 
 
+@pytest.mark.parametrize("groups", ["all", "Lab 1, Lab 7", f"{GROUP} 2", "Lab 1, Lab 9\n,\n1 2"])
+def test_a_wrong_answer_is_asked_for_again_and_names_will_do(new, two_people, monkeypatch, groups):
+    monkeypatch.setattr(Invocation, "interactive", True)
+
+    done = new.hegi("setup", typed=f"{groups}\nSeo Yun\nSeo Yuna\ny\n")
+
+    known = load_config(new.home).conversations
+    assert (list(known.by_chat), known.approvers) == ([GROUP, OTHER_GROUP], (PROFESSOR,))
+    assert "`Seo Yun` fits nobody" in done.out and "pressed Start" in done.out
+
+
+def test_a_person_who_stops_is_told_only_that(new, two_people, monkeypatch):
+    monkeypatch.setattr(Invocation, "interactive", True)
+
+    done = new.hegi("setup", typed="\n")
+
+    assert (done.status, done.err) == (2, "hegi: stopped, and nothing was written\n")
+    assert not new.home.data.exists()
+
+
 def test_a_script_sends_its_message_once_and_a_failure_is_told(new, root, usual_api):
     profile(root)
     runs = [new.hegi("setup", flag, "--json") for flag in ("--dry-run", "--apply", "--apply")]

@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hegi_memory.admin.context import state
-from hegi_memory.config import Config
 from hegi_memory.extract.rules import lessons
 from hegi_memory.hermes import history, skills
 from hegi_memory.hermes.conversations import open_state
@@ -215,5 +214,5 @@ def test_no_tool_row_hides_the_words_after_it(tmp_path, tool, arguments, result,
         found = history.sessions_of(read, [session])[session]
         events = history.events(read, found, history.whole(session), ())
 
-    text = state.checkpoint(state.State(session, "terminal", events, Config()))
+    text = state.checkpoint(state.State(session, "terminal", events))
     assert "## §3 Directives (this session)\n\n- Never push to main." in text

@@ -1,5 +1,6 @@
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -85,6 +86,16 @@ def test_both_dry_runs_show_the_plan_and_leave_the_home_identical(site):
     dry = [word.replace("--apply", "--dry-run") for word in site.rollback]
     assert site.run(*dry, "--restore-db") == 0
     assert (changed(site.root, before), site.enabled()) == ([], OURS)
+
+
+def test_the_module_runs_as_the_scripts_start_it(site):
+    site.world.stop()
+    module = [sys.executable, "-m", commands.__name__, "migrate-existing-install.sh"]
+    where = ["--runtime-home", site.root, "--hermes-python", sys.executable]
+
+    done = subprocess.run([*module, *where], capture_output=True, encoding="utf-8")
+
+    assert (done.returncode, done.stderr) == (0, "") and "meetings: 1" in done.stdout
 
 
 def test_migrate_use_and_roll_back_by_the_printed_command(site):

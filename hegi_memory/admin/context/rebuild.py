@@ -79,9 +79,8 @@ def _shares(sections: Sequence[Section], sizes: dict[str, int], room: int) -> di
     chosen = [section for section in sections if section.heading in shares]
     weights = sum(section.weight for section in chosen)
     for section in sorted(chosen, key=lambda s: (sizes[s.heading] - shares[s.heading]) / s.weight):
-        more = min(
-            sizes[section.heading] - shares[section.heading], room * section.weight // weights
-        )
+        wanted = sizes[section.heading] - shares[section.heading]
+        more = min(wanted, room * section.weight // weights)
         shares[section.heading] += more
         room, weights = room - more, weights - section.weight
     return shares

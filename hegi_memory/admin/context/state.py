@@ -24,15 +24,11 @@ from hegi_memory.util.files import private_dir, write_atomic
 from hegi_memory.util.text import clean, one_line
 
 _NEXT = pieces(
-    r"""
-    \bnext\b | \bto-?do\b | \bi(?:'ll| will)\b | \bremain | 다음 | 겠습니다 | дальше | следующ
-    """,
+    r"\bnext\b | \bto-?do\b | \bi(?:'ll| will)\b | \bremain | 다음 | 겠습니다 | дальше | следующ",
     re.IGNORECASE,
 )
 _DECIDED = pieces(
-    r"""
-    \bdecid | \bdecision | \bagreed | \bgo with | \bchose | 결정 | 기로 [하했합] | решил | решени
-    """,
+    r"\bdecid | \bdecision | \bagreed | \bgo with | \bchose | 결정 | 기로 [하했합] | реш(?:ил|ени)",
     re.IGNORECASE,
 )
 _FOUND = pieces(
@@ -52,11 +48,14 @@ class State:
     places: tuple[str, ...]
     """The session's own, and wherever this is about to be shown."""
     events: list[Event]
-    config: Config
 
     @cached_property
     def said(self) -> list[Utterance]:
         return [event for event in self.events if isinstance(event, Utterance)]
+
+    @cached_property
+    def _calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
 
     @cached_property
     def requests(self) -> list[str]:
@@ -80,12 +79,7 @@ class State:
     def next_action(self) -> list[str]:
         if self.said and self.said[-1].by != "agent":
             return ["Answer the user's last message."]
-        return self._matching(_NEXT, self.said[-1:])[-1:]
-
-    @property
-    def directives(self) -> list[str]:
-        own = (said.text for said in self.said if said.by == "operator")
-        return _lines(found.text for text in own for found in lessons.find(clean(text)))
+        return _matching(_NEXT, self.said[-1:])[-1:]
 
     @property
     def tasks(self) -> list[str]:
@@ -100,16 +94,10 @@ class State:
 
     @property
     def files(self) -> list[str]:
-        edits = (
-            e for e in self.events if isinstance(e, Call) and e.tool in ("patch", "write_file")
-        )
+        edits = (call for call in self._calls if call.tool in ("patch", "write_file"))
         edited = [str(call.arguments["path"]) for call in edits if call.arguments.get("path")]
-        named = (path for text in self._texts for path in _PATH.findall(_ADDRESS.sub("", text)))
+        named = (path for text in self.texts for path in _PATH.findall(_ADDRESS.sub("", text)))
         return _lines([*(p for p in named if p not in edited), *(f"{p} (edited)" for p in edited)])
-
-    @property
-    def findings(self) -> list[str]:
-        return self._matching(_FOUND, (said for said in self.said if said.by == "agent"))
 
     @property
     def errors(self) -> list[str]:
@@ -118,14 +106,11 @@ class State:
         rows = {repair.failed.row for repair in mended}
         lines = [f"{repair.symptom} Passed after: {repair.steps}" for repair in mended]
         last_runs = {command: call for call, command in self._ran}
-        return _lines(
-            lines
-            + [
-                f"Not fixed: `{command}`: {failures.complaint(call.output) or call.exit_code}"
-                for command, call in last_runs.items()
-                if call.exit_code and call.row not in rows and shell.doings(command)
-            ]
-        )
+        for command, call in last_runs.items():
+            if call.exit_code and call.row not in rows and shell.doings(command):
+                complaint = failures.complaint(call.output) or call.exit_code
+                lines.append(f"Not fixed: `{command}`: {complaint}")
+        return _lines(lines)
 
     @property
     def failure_ids(self) -> list[str]:
@@ -134,42 +119,27 @@ class State:
         found = (failures.identify(*pair) for pair in [*((t, "") for t in self.requests), *outputs])
         return list(dict.fromkeys(failure.id for failure in found if failure))
 
-    @property
-    def resources(self) -> list[str]:
-        return _lines(address for text in self._texts for address in _ADDRESS.findall(text))
-
-    @property
-    def decisions(self) -> list[str]:
-        return self._matching(_DECIDED, self.said)
-
-    @property
-    def questions(self) -> list[str]:
-        """Those of the agent that nobody has answered yet."""
-        return self._matching(re.compile(r"\?$"), [s for s in self.said[-1:] if s.by == "agent"])
-
     @cached_property
     def _ran(self) -> list[tuple[Call, str]]:
-        calls = (event for event in self.events if isinstance(event, Call))
-        return [(call, command) for call in calls if (command := shell.command_of(call))]
+        return [(call, command) for call in self._calls if (command := shell.command_of(call))]
 
     @property
-    def _texts(self) -> list[str]:
+    def texts(self) -> list[str]:
         return [*(said.text for said in self.said), *(command for _, command in self._ran)]
 
     def _todo(self) -> list[str]:
         items: dict[str, dict[str, object]] = {}
-        for call in (e for e in self.events if isinstance(e, Call) and e.tool == "todo"):
+        for call in (call for call in self._calls if call.tool == "todo"):
             if isinstance(given := call.arguments.get("todos"), list):
                 items = items if call.arguments.get("merge") else {}
                 for item in (item for item in given if isinstance(item, dict)):
                     items.setdefault(str(item.get("id")), {}).update(item)
         return [f"[{i.get('status', 'pending')}] {i.get('content', '')}" for i in items.values()]
 
-    def _matching(self, pattern: re.Pattern[str], said: Iterable[Utterance]) -> list[str]:
-        parts = (
-            part for one in said for part in sentences.sentences(sentences.own_words(one.text))
-        )
-        return _lines(filter(pattern.search, parts))
+
+def _matching(pattern: re.Pattern[str], said: Iterable[Utterance]) -> list[str]:
+    parts = (part for one in said for part in sentences.sentences(sentences.own_words(one.text)))
+    return _lines(filter(pattern.search, parts))
 
 
 def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
@@ -182,14 +152,13 @@ def read(home: Home, config: Config, session_id: str, viewer: Viewer) -> State:
         seen_by = history.audience_of(db, session)
         if not viewer.may_see(seen_by):
             raise HegiError(f"the session `{session_id}` is another chat's, and is not shown here")
-        known = history.operators(
-            history.chats(db, session.profile), config.conversations.approvers
-        )
+        chats = history.chats(db, session.profile)
+        known = history.operators(chats, config.conversations.approvers)
         events = history.events(db, session, history.whole(session_id), known)
     # Compaction leaves a person's words twice, with one time.
     once = {(e.at, e.text) if isinstance(e, Utterance) else e.id or e.row: e for e in events[::-1]}
     in_order = sorted(once.values(), key=lambda event: event.row)
-    return State(session_id, tuple({seen_by, *viewer.places}), in_order, config)
+    return State(session_id, tuple({seen_by, *viewer.places}), in_order)
 
 
 def _lines(texts: Iterable[str]) -> list[str]:
@@ -202,18 +171,21 @@ _MOST_LINES = 20
 
 
 def checkpoint(state: State) -> str:
+    own = (clean(said.text) for said in state.said if said.by == "operator")
+    answers = [said for said in state.said if said.by == "agent"]
+    unanswered = [said for said in state.said[-1:] if said.by == "agent"]
     sections = {
         "Active intent": state.intent,
         "Next concrete action": state.next_action,
-        "Directives (this session)": state.directives,
+        "Directives (this session)": _lines(rule.text for t in own for rule in lessons.find(t)),
         "Task tree": state.tasks,
         "Current work": state.current_work,
         "Files and code sections": state.files,
-        "Discovered knowledge": state.findings,
+        "Discovered knowledge": _matching(_FOUND, answers),
         "Errors and fixes": state.errors,
-        "Live resources": state.resources,
-        "Design decisions and discussion outcomes": state.decisions,
-        "Open notes": state.questions,
+        "Live resources": _lines(url for text in state.texts for url in _ADDRESS.findall(text)),
+        "Design decisions and discussion outcomes": _matching(_DECIDED, state.said),
+        "Open notes": _matching(re.compile(r"\?$"), unanswered),
     }
     parts = [f"# Session checkpoint: {one_line(state.session)}"]
     for number, (heading, lines) in enumerate(sections.items(), 1):

@@ -18,6 +18,7 @@ from hegi_memory.model.minutes import ActionItem, Citation, Minutes
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
 from hegi_memory.records import actions, audiences, cards, findings, meetings, notices, proposals
+from hegi_memory.records.meetings import Meeting as Held
 from hegi_memory.report import minutes as wording
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -78,7 +79,9 @@ class Content:
     density: dict[str, float]
     fleet: list[Profile]
     problems: list[str]
-    older_meetings: int = 0
+    older_meetings: int
+    places: dict[str, str]
+    """The audience of each report, task, meeting and item, by its id."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -95,34 +98,26 @@ class Content:
 def gather(rt: Runtime, viewer: Viewer) -> Content:
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        undecided = [proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES)]
-        undecided = [
-            replace(
-                p,
-                finding=p.finding and findings.as_seen_by(conn, p.finding, p.change.store, viewer),
-            )
-            for p in undecided
-            if audiences.may_read(viewer, conn, p)
-        ]
+        undecided = list(_undecided(conn, viewer))
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
-        to_do = [task.item for task in actions.listed(conn, viewer, rt.clock(), only_open=True)]
-        seen = [
-            meeting.report_id
-            for meeting in reversed(meetings.find(conn))
-            if meeting.report_id and viewer.may_see(of_chat(meeting.chat_id))
-        ]
-        held = list(_meetings(conn, seen[:_MOST_MEETINGS], language))
-        if older := len(seen[_MOST_MEETINGS:]):
-            for last in held[-1:]:
-                last.particulars.append(_OLDER(language, count=older))
+        tasks = actions.listed(conn, viewer, rt.clock(), only_open=True)
+        reported = (meeting for meeting in meetings.find(conn) if meeting.report_id)
+        seen = [meeting for meeting in reported if viewer.may_see(of_chat(meeting.chat_id))]
+        held = list(_meetings(conn, seen[::-1][:_MOST_MEETINGS], language))
+        if (older := len(seen[_MOST_MEETINGS:])) and held:
+            held[-1].particulars.append(_OLDER(language, count=older))
+        chats = {name: audiences.chat_of(conn, report) for name, report in reports.items()}
         snapshots = snapshots_in(conn)
+    chats |= {meeting.id: meeting.chat_id for meeting in seen[-_MOST_MEETINGS:]}
+    chats |= {task.item.action_id: task.chat_id for task in tasks}
+    places = {name: rt.conversations.place(chat).audience for name, chat in chats.items()}
     learned = timeline.gather(rt, viewer, profiles.selected(rt.home.root, "all"))
     fleet = survey(rt) if viewer.may_see(TERMINAL) else []
     links = graph.build(learned)
     return Content(
         language=language,
         waiting=_waiting(rt, undecided, reports, language),
-        actions=to_do,
+        actions=[task.item for task in tasks],
         meetings=held,
         items=sorted(learned.items, key=lambda item: (not item.dated, -(item.at or 0))),
         clusters=arcs.clusters(links),
@@ -130,24 +125,27 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         fleet=[_profile(health, snapshots, rt.clock()) for health in fleet],
         problems=learned.problems,
         older_meetings=older,
+        places=places | {item.id: item.audience for item in learned.items},
     )
+
+
+def _undecided(conn: Connection, viewer: Viewer) -> Iterator[Proposal]:
+    for one in (proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES)):
+        if audiences.may_read(viewer, conn, one):
+            seen = one.finding and findings.as_seen_by(conn, one.finding, one.change.store, viewer)
+            yield replace(one, finding=seen)
 
 
 def _waiting(
     rt: Runtime, undecided: Sequence[Proposal], reports: dict[str, Report], language: Language
 ) -> list[Waiting]:
     """What meetings decided comes before housekeeping, and the newest first."""
+    found = []
     in_order = sorted(undecided, key=lambda proposal: (proposal.report, proposal.number))
-    by_report = {name: list(some) for name, some in groupby(in_order, lambda one: one.report)}
-    found = [
-        Waiting(
-            reports[report],
-            [_card(rt, proposal, language) for proposal in listed],
-            f"{cards.command(cards.verb(listed), language)} {report}",
-            cards.verb(listed),
-        )
-        for report, listed in by_report.items()
-    ]
+    for name, some in groupby(in_order, lambda one: one.report):
+        verb = cards.verb(listed := list(some))
+        shown = [_card(rt, proposal, language) for proposal in listed]
+        found.append(Waiting(reports[name], shown, f"{cards.command(verb, language)} {name}", verb))
     return sorted(found, key=lambda one: (not one.report.minutes, -one.report.created_at))
 
 
@@ -163,9 +161,9 @@ def _card(rt: Runtime, proposal: Proposal, language: Language) -> Card:
     return Card(proposal, "move" if cards.is_move(changes) else action, exact, doubts)
 
 
-def _meetings(conn: Connection, reports: list[str], language: Language) -> Iterator[Meeting]:
-    for name in reports:
-        report = proposals.get_report(conn, name)
+def _meetings(conn: Connection, held: list[Held], language: Language) -> Iterator[Meeting]:
+    for meeting in held:
+        report = proposals.get_report(conn, meeting.report_id or "")
         if report is None or not report.minutes:
             continue
         minutes = codec.load(Minutes, report.minutes)

@@ -13,9 +13,7 @@ from hegi_memory.admin.view import arcs
 from hegi_memory.admin.view.content import Content
 from hegi_memory.errors import InputError
 from hegi_memory.model.audience import TERMINAL
-from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.phrases import Phrase
-from hegi_memory.records import actions, audiences, meetings
 from hegi_memory.records.filing import safe
 from hegi_memory.runtime import Runtime
 from hegi_memory.util.files import write_atomic
@@ -126,16 +124,14 @@ _HERE = Path(__file__).parent
 _DOCTYPE = b"<!doctype html"
 
 
-def render(rt: Runtime, content: Content, viewer: Viewer) -> str:
+def render(rt: Runtime, content: Content) -> str:
     """Every value is escaped and loses its secrets. The policy allows only our style and script."""
 
     def say(key: str, **values: object) -> str:
         return WORDS[key](content.language, **values) if key in WORDS else key.rpartition(".")[2]
 
-    places = _places(rt, content, viewer)
-
     def place(entry_id: str) -> str:
-        kind, _, chat = places.get(entry_id, TERMINAL).partition(":")
+        kind, _, chat = content.places.get(entry_id, TERMINAL).partition(":")
         known = rt.conversations.by_chat.get(chat)  # a group may have had several ids
         return say(f"in.{kind}", name=f"{known.project} ({known.id})" if known else chat)
 
@@ -162,7 +158,7 @@ def render(rt: Runtime, content: Content, viewer: Viewer) -> str:
         page=content,
         t=say,
         place=place,
-        places=sorted(set(map(place, places))),
+        places=sorted(set(map(place, content.places))),
         project=rt.config.memory.default_project,
         now=rt.config.local_time(rt.clock()),
         in_terminal=rt.config.terminal_may_approve,
@@ -175,18 +171,6 @@ def render(rt: Runtime, content: Content, viewer: Viewer) -> str:
         style_hash=Markup(_hash(style)),
         script_hash=Markup(_hash(script)),
     )
-
-
-def _places(rt: Runtime, content: Content, viewer: Viewer) -> dict[str, str]:
-    """The audience of each report, task, meeting and item on the page, by its id."""
-    held = {one.minutes.meeting_id for one in content.meetings}
-    with rt.db.read() as conn:
-        chats = {one.report.id: audiences.chat_of(conn, one.report) for one in content.waiting}
-        chats |= {one.id: one.chat_id for one in meetings.find(conn) if one.id in held}
-        tasks = actions.listed(conn, viewer, rt.clock(), only_open=True)
-    chats |= {task.item.action_id: task.chat_id for task in tasks}
-    places = {name: rt.conversations.place(chat).audience for name, chat in chats.items()}
-    return places | {item.id: item.audience for item in content.items}
 
 
 def write(path: Path, html: str) -> None:
