@@ -79,7 +79,7 @@ def _filed(inv: Invocation, since: float, engine: str) -> tuple[list[Proposal], 
 
 
 def _may_approve(inv: Invocation) -> bool:
-    """Where nothing may be proposed, there is no use in asking."""
+    """Refuses a home in which nothing may be proposed."""
     config = load_config(inv.home)
     if not config.memory.enabled:
         raise InputError(f"{inv.home.config} says `memory.enabled: false`")

@@ -165,7 +165,7 @@ def _table(inv: Invocation, headings: Sequence[str], rows: Sequence[Sequence[obj
     for heading in headings:
         table.add_column(heading, no_wrap=heading not in ("Owner", headings[-1]), overflow="fold")
     for row in rows:
-        cells = [printable(str(cell)) for cell in row]
-        table.add_row(*cells, style="red" if "overdue" in row[:3] else None)
+        is_late = ("Status", "overdue") in zip(headings, row, strict=True)
+        table.add_row(*(printable(str(cell)) for cell in row), style="red" if is_late else None)
     if rows and not inv.json:
         inv.console.print(table)

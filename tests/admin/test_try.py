@@ -150,7 +150,7 @@ def test_only_the_latest_meetings_of_a_long_history_are_analysed(world, tmp_path
 
     result = world.hegi("try", db.path, "--meetings", 2, "--json")
 
-    assert [text for text, _ in decisions(result)] == [f"Sample {n} is dropped." for n in (2, 3)]
+    assert [text for text, _ in decisions(result)] == [f"sample {n} is dropped." for n in (2, 3)]
     assert "Left out 2" in result.err
 
 
