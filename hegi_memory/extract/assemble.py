@@ -71,6 +71,9 @@ def minutes(
     agenda = [point.text for point in fields.get("agenda", ())]
     title = reading.title or next(iter(agenda), _UNTITLED(talk.language, day=talk.day(first)))
     title = one_line(redact(title), 100)
+    decided = "\n".join(claim.text for claim in decisions(talk, reading))
+    if decided:
+        fields["memory_evaluation"] = MemoryEvaluation("needs_professor_review", title, decided)
     total = len(claims) + sum(reading.dropped.values())
     return Minutes(
         meeting_id=meeting_id,
@@ -84,7 +87,6 @@ def minutes(
         background_message_ids=tuple(sorted({n for claim in background for n in claim.ids})),
         action_items=tuple(changed),
         open_action_items=tuple(left),
-        memory_evaluation=_evaluation(title, decisions(talk, reading)),
         confidence=round(len(claims) / total, 2) if reading.model and total else None,
         dropped_claims=reading.dropped,
         warnings=_warnings(talk, reading, total),
@@ -106,12 +108,6 @@ def _field(talk: Talk, claim: Claim, said: Message) -> str | None:
 def _redacted(claim: Claim) -> Claim:
     cites = tuple(replace(cite, quote=redact(cite.quote)) for cite in claim.cites)
     return replace(claim, text=redact(claim.text), cites=cites)
-
-
-def _evaluation(title: str, durable: Sequence[Claim]) -> MemoryEvaluation:
-    if not durable:
-        return MemoryEvaluation()
-    return MemoryEvaluation("needs_professor_review", title, "\n".join(c.text for c in durable))
 
 
 def _warnings(talk: Talk, reading: Reading, total: int) -> tuple[str, ...]:

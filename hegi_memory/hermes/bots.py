@@ -14,7 +14,6 @@ TOKEN = "TELEGRAM_BOT_TOKEN"
 _SECTIONS = ("telegram", "telegram.extra", "platforms.telegram", "platforms.telegram.extra")
 _GATEWAY_WIDE = ("GATEWAY_ALLOWED_USERS", "GATEWAY_ALLOW_ALL_USERS")
 _NO = ("", "false", "0", "no", "off")
-_YES = ("true", "1", "yes", "on")
 _VARIABLES = {"allow_from": "ALLOWED_USERS", "group_allow_from": "GROUP_ALLOWED_USERS"}
 
 
@@ -71,7 +70,7 @@ class Bot:
     def admits_strangers(self) -> bool:
         """Whether any platform's allowlist has room for more than one person."""
         return self._flag("allow_all_users") or any(
-            (name.endswith("_ALLOW_ALL_USERS") and value.lower() in _YES)
+            (name.endswith("_ALLOW_ALL_USERS") and value.lower() in settings.YES)
             or (name.endswith("_ALLOWED_USERS") and ("*" in value or len(set(_items(value))) > 1))
             for name, value in self.env.items()
         )
@@ -123,7 +122,7 @@ class Bot:
         return values
 
     def _flag(self, key: str) -> bool:
-        return str(self._option(key)).lower() in _YES
+        return str(self._option(key)).lower() in settings.YES
 
     def _list(self, key: str) -> list[str]:
         return _items(self._option(key))

@@ -29,6 +29,13 @@ _OPTIONAL = (
     *("chat_id", "chat_type", "display_name", "thread_id", "user_id"),
     *("session_key", "origin_json", "parent_session_id"),
 )
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+_FAULTS = {
+    **dict.fromkeys(_LOCKED, "the database is locked by another process"),
+    sqlite3.SQLITE_NOTADB: "not a SQLite database, or corrupt from its first bytes",
+    sqlite3.SQLITE_CORRUPT: "the database is corrupt; restore it, or try `hermes sessions repair`",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions",
+}
 # A copy keeps its original's time, and a joined row that of its first part.
 _HOLDS_ITS_TEXT = (
     "later.timestamp = messages.timestamp AND instr(later.content, messages.content) "
@@ -47,7 +54,6 @@ class Session:
     source: str
     """`telegram`, `cli`, `cron` and so on."""
     chat_id: str = ""
-    chat_type: str = ""
     chat_name: str = ""
     thread_id: str = ""
     user_id: str = ""
@@ -81,10 +87,10 @@ class StateDb:
             for table in _REQUIRED
         }
         for table, needed in _REQUIRED.items():
+            if not self.columns[table]:
+                raise InputError(f"{path}: not a Hermes state.db (it has no `{table}` table)")
             if missing := sorted(needed - self.columns[table]):
-                lack = (
-                    f"column `{table}.{missing[0]}`" if self.columns[table] else f"`{table}` table"
-                )
+                lack = f"column `{table}.{missing[0]}`"
                 raise InputError(f"{path}: not a Hermes state.db (it has no {lack})")
 
     def column(self, table: str, name: str, default: str = "NULL") -> str:
@@ -185,11 +191,9 @@ class StateDb:
         lineage = (
             "id IN (WITH RECURSIVE line(id) AS (SELECT ? UNION "
             f"SELECT {parent_id} FROM sessions JOIN line USING (id) WHERE {chat_id} IS NULL) "
-            f"SELECT id FROM line) AND {chat_id} != ''"
+            f"SELECT id FROM line) AND {chat_id} != '' AND source = ?"
         )
-        for ancestor in self.sessions(
-            f"{lineage} AND source = ?", session.parent, session.source
-        ).values():
+        for ancestor in self.sessions(lineage, session.parent, session.source).values():
             return replace(ancestor, id=session.id, parent=session.parent)
         return session
 
@@ -206,22 +210,10 @@ def open_state(path: Path, *, traceless: bool = False, dry: bool = False) -> Ite
             conn.execute("BEGIN")
             yield StateDb(conn, path)
     except sqlite3.Error as error:
-        raise InputError(f"{path}: {_explain(error)}") from None
+        known = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise InputError(f"{path}: {known or f'cannot be read ({cause_of(error)})'}") from None
     except PermissionError:
         raise InputError(f"{path}: permission denied") from None
-
-
-def _explain(error: sqlite3.Error) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
-        return "the database is locked by another process"
-    if code == sqlite3.SQLITE_NOTADB:
-        return "not a SQLite database, or corrupt from its first bytes"
-    if code == sqlite3.SQLITE_CORRUPT:
-        return "the database is corrupt; restore it, or try `hermes sessions repair`"
-    if code == sqlite3.SQLITE_CANTOPEN:
-        return "cannot be opened; check its permissions"
-    return f"cannot be read ({cause_of(error)})"
 
 
 def _session(row: Sequence[str], is_public: Callable[[str], bool]) -> Session:
@@ -242,7 +234,6 @@ def _session(row: Sequence[str], is_public: Callable[[str], bool]) -> Session:
         id=session_id,
         source=source,
         chat_id=place.id if place.chat or place.person else "",
-        chat_type=chat_type,
         chat_name=str(origin.get("chat_name") or name),
         thread_id=thread_id,
         user_id=(user_id or place.person) and place.named(user_id or place.person),

@@ -7,7 +7,6 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
-from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -33,14 +32,13 @@ def missing(extra: str = "") -> list[str]:
     """As pip's arguments. Where Hermes pins a library, that is the version asked for."""
     pinned = {canonicalize_name(r.name): r for r in _requirements_of("hermes-agent")}
     lacking = []
-    for need in _ours():
+    for need in _ours(extra):
         if need.marker and not need.marker.evaluate({"extra": extra}):
             continue
         version = version_of(need.name)
         if version is None or not need.specifier.contains(version, prereleases=True):
-            lacking.append(
-                need.name + str(pinned.get(canonicalize_name(need.name), need).specifier)
-            )
+            wanted = pinned.get(canonicalize_name(need.name), need)
+            lacking.append(f"{need.name}{wanted.specifier}")
     return lacking
 
 
@@ -51,19 +49,13 @@ def install_command(requirements: list[str]) -> list[str]:
     return [shutil.which("uv") or "uv", "pip", "install", "--python", sys.executable, *requirements]
 
 
-def _ours() -> list[Requirement]:
+def _ours(extra: str) -> list[Requirement]:
     folder = checkout()
     if folder is None:
         return _requirements_of(PLUGIN)
     project = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    needs = [Requirement(line) for line in project["dependencies"]]
-    for extra, lines in project.get("optional-dependencies", {}).items():
-        for need in map(Requirement, lines):
-            need.marker = Marker(
-                f"extra == '{extra}'" + (f" and ({need.marker})" if need.marker else "")
-            )
-            needs.append(need)
-    return needs
+    optional = project.get("optional-dependencies", {}).get(extra, [])
+    return [Requirement(line) for line in (*project["dependencies"], *optional)]
 
 
 def _requirements_of(name: str) -> list[Requirement]:

@@ -10,7 +10,7 @@ from typing import Any
 from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb
 from hegi_memory.hermes.speech import agent_speech, first_message, person_speech, text_of
 from hegi_memory.model import audience
-from hegi_memory.model.audience import TERMINAL
+from hegi_memory.model.audience import TERMINAL, Place
 from hegi_memory.model.lessons import Call, Event, Span, Utterance
 
 _TERMINALS = ("cli", "tui", "desktop", "acp", "local")
@@ -77,12 +77,8 @@ def chats(db: StateDb, profile: str = "") -> set[str]:
 def operators(places: Iterable[str], approvers: Collection[str]) -> set[str]:
     """The approvers. With none named, each person who alone has a private chat on a platform."""
     people = list(filter(None, map(audience.person_of, places)))
-    counts = Counter(_platform(person) for person in people)
-    return set(approvers or (person for person in people if counts[_platform(person)] == 1))
-
-
-def _platform(person: str) -> str:
-    return person.partition(":")[0] if ":" in person else "telegram"
+    counts = Counter(Place.stored(person).platform for person in people)
+    return set(approvers or (one for one in people if counts[Place.stored(one).platform] == 1))
 
 
 def _place(session: Session) -> str:
@@ -151,12 +147,10 @@ def lead_up(db: StateDb, span: Span, rows: int) -> Span:
 
 
 def _rows(db: StateDb, span: Span, answers: bool) -> list[Any]:
-    optional = ", ".join(
-        db.column("messages", n) for n in ("tool_calls", "tool_call_id", "observed")
-    )
-    spoke = "1" if answers else f"{db.column('messages', 'tool_calls')} IS NOT NULL"
+    optional = [db.column("messages", n) for n in ("tool_calls", "tool_call_id", "observed")]
+    spoke = "1" if answers else f"{optional[0]} IS NOT NULL"
     query = (
-        f"SELECT id, role, {db.content}, timestamp, {optional} FROM messages "
+        f"SELECT id, role, {db.content}, timestamp, {', '.join(optional)} FROM messages "
         "WHERE session_id = ? AND id BETWEEN ? AND ? AND timestamp BETWEEN ? AND ? "
         f"AND (role IN ('user', 'tool') OR (role = 'assistant' AND {spoke})) "
         f"AND {db.not_undone} ORDER BY id"

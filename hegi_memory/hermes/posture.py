@@ -101,7 +101,6 @@ def govern_command(name: str, posture: str = "governed") -> str:
 
 def of_switches(name: str, own: Settings) -> list[Concern]:
     now, found = Posture.of(own), []
-    govern = f"Run {govern_command(name)}."
     either = f"Run {govern_command(name)}, or the same with `off`."
     if now.memory != now.user:
         on, off = ("MEMORY.md", "USER.md") if now.memory else ("USER.md", "MEMORY.md")
@@ -112,14 +111,10 @@ def of_switches(name: str, own: Settings) -> list[Concern]:
     if (hidden is False or str(hidden).lower() == "off") and now.review and writes:
         detail = "memory notifications are hidden, but the background review still writes"
         found.append(Concern("hidden_review", detail, either))
-    if now.skill_gate and now.writes_memory_freely:
-        found.append(
-            Concern("one_gate", "skill writes are gated, but memory writes are not", govern)
-        )
-    elif now.memory_gate and not now.skill_gate:
-        found.append(
-            Concern("one_gate", "memory writes are gated, but skill writes are not", govern)
-        )
+    if now.writes_memory_freely if now.skill_gate else now.memory_gate:
+        gated, free = ("skill", "memory") if now.skill_gate else ("memory", "skill")
+        detail = f"{gated} writes are gated, but {free} writes are not"
+        found.append(Concern("one_gate", detail, f"Run {govern_command(name)}."))
     if not (now.memory or now.user) and now.name != "off":
         left = {"the background review": now.review, "the curator": now.curator}
         left["the skill tool"] = not now.skill_gate

@@ -19,6 +19,7 @@ from hegi_memory.util.files import write_atomic
 from hegi_memory.util.textfile import read_bytes
 from hegi_memory.util.yamlfile import parse_yaml, set_key
 
+YES = ("true", "1", "yes", "on")
 _SYSTEM_MANAGED = Path("/etc/hermes")
 _LIMITS = {"memory": 2200, "user": 1375}
 _ABSENT = object()
@@ -55,7 +56,7 @@ class Settings:
     def is_gated(self, subsystem: str) -> bool:
         """Whether writes to `memory` or `skills` are staged. To Hermes, the number 1 is no."""
         value = self.get(f"{subsystem}.write_approval")
-        words = ("on", "true", "yes", "1", "approve", "enabled")
+        words = (*YES, "approve", "enabled")
         return value is True or (isinstance(value, str) and value.strip().lower() in words)
 
     @property
@@ -63,33 +64,22 @@ class Settings:
         """In 0.19. Later versions do so by default."""
         keys = ("multiplex_profiles", "gateway.multiplex_profiles")
         values = (os.environ.get("GATEWAY_MULTIPLEX_PROFILES") or None, *map(self.get, keys))
-        return str(next((v for v in values if v is not None), "")).lower() in (
-            "true",
-            "1",
-            "yes",
-            "on",
-        )
+        return str(next((v for v in values if v is not None), "")).lower() in YES
 
     @cached_property
     def skill_dirs(self) -> list[Path]:
         """Every folder that it loads skills from, its own first, with links resolved."""
-        return [self._own_skills, *self.external_skill_dirs]
+        given = self.get("skills.external_dirs") or []
+        names = [str(name).strip() for name in (given if isinstance(given, list) else [given])]
+        paths = [self.home / os.path.expanduser(os.path.expandvars(n)) for n in names if n]
+        # `Path.resolve` raises on a loop of links, and other profiles' checks read this too.
+        found = map(os.path.realpath, (self.home / "skills", *filter(os.path.isdir, paths)))
+        return list(dict.fromkeys(map(Path, found)))
 
-    @cached_property
+    @property
     def external_skill_dirs(self) -> list[Path]:
         """The shared skill folders that exist."""
-        given = self.get("skills.external_dirs")
-        names = [
-            str(name).strip() for name in (given if isinstance(given, list) else [given or ""])
-        ]
-        paths = [self.home / os.path.expanduser(os.path.expandvars(n)) for n in names if n]
-        found = dict.fromkeys(path.resolve() for path in paths if os.path.isdir(path))
-        return [path for path in found if path != self._own_skills]
-
-    @cached_property
-    def _own_skills(self) -> Path:
-        # `Path.resolve` raises on a loop of links, and other profiles' checks read this too.
-        return Path(os.path.realpath(self.home / "skills"))
+        return self.skill_dirs[1:]
 
 
 @dataclass(frozen=True)
@@ -121,12 +111,10 @@ class Rewrite:
 
 def read(home: Path) -> Settings:
     """Raises `InputError` for a file that Hermes cannot read, and so runs without."""
-    path = home / "config.yaml"
-    own = _parse(_text(path), path)
-    given = os.environ.get("HERMES_MANAGED_DIR", "").strip()
+    own, given = own_values(home).data, os.environ.get("HERMES_MANAGED_DIR", "").strip()
     folder = Path(given) if given else _SYSTEM_MANAGED
     try:
-        managed = _parse(_text(folder / "config.yaml"), folder)
+        managed = own_values(folder).data
     except InputError:
         managed = {}  # as Hermes does
     if "${" in repr((own, managed)):

@@ -32,8 +32,6 @@ class Usage:
     """A skill's record in `.usage.json`. Times are epoch seconds."""
 
     uses: int = 0
-    views: int = 0
-    patches: int = 0
     created_at: float | None = None
     last_active_at: float | None = None
     """The latest use, view or patch."""
@@ -76,17 +74,13 @@ def installed(profile: Path, external_dirs: Iterable[Path] = ()) -> list[Skill]:
     usage, bundled, hub = read_usage(profile), _bundled(root), _from_hub(root)
     found: dict[Path, Skill] = {}
     for path in (path for folder in (root, *external) for path in _skill_files(folder)):
-        real = path.resolve()
-        name, description, text, problem = _read(path)
-        origin: Origin = "local"
+        skill, real = _read(path), path.resolve()
+        names = {skill.name, path.parent.name}
+        origin: Origin = "bundled" if names & bundled else "hub" if names & hub else "local"
         if not real.is_relative_to(root.resolve()) or any(map(real.is_relative_to, external)):
             origin = "external"
-        elif bundled & {name, path.parent.name}:
-            origin = "bundled"
-        elif hub & {name, path.parent.name}:
-            origin = "hub"
-        used = usage.get(name) or usage.get(path.parent.name)
-        found.setdefault(real, Skill(name, description, path, text, origin, used, problem))
+        used = usage.get(skill.name) or usage.get(path.parent.name)
+        found.setdefault(real, replace(skill, origin=origin, usage=used))
     return list(found.values())
 
 
@@ -94,11 +88,10 @@ def archived(profile: Path) -> list[Skill]:
     """The skills that the curator, or `forget`, has put away. Bundled ones are marked as such."""
     root = folder_of(profile)
     usage, bundled, found = read_usage(profile), _bundled(root), []
-    for path in _skill_files(root / ".archive"):
-        name, description, text, problem = _read(path)
-        used = replace(usage.get(name) or Usage(), state="archived")
-        origin: Origin = "bundled" if name in bundled else "local"
-        found.append(Skill(name, description, path, text, origin, used, problem))
+    for skill in map(_read, _skill_files(root / ".archive")):
+        used = replace(usage.get(skill.name) or Usage(), state="archived")
+        origin: Origin = "bundled" if skill.name in bundled else "local"
+        found.append(replace(skill, origin=origin, usage=used))
     return found
 
 
@@ -140,14 +133,14 @@ def render(name: str, description: str, body: str) -> str:
     return f"---\n{header}---\n\n{body.strip()}\n"
 
 
-def _read(path: Path) -> tuple[str, str, str, str]:
+def _read(path: Path) -> Skill:
     text = ""
     try:
         text = read_text(path, limits.YAML_BYTES)
         front, _ = parse(text)
     except (InputError, ValueError) as error:
-        return path.parent.name, "", text, str(error)
-    return str(front["name"]), str(front["description"] or ""), text, ""
+        return Skill(path.parent.name, "", path, text, problem=str(error))
+    return Skill(str(front["name"]), str(front["description"] or ""), path, text)
 
 
 def _skill_files(root: Path) -> Iterator[Path]:
@@ -191,15 +184,10 @@ def _json_object(path: Path) -> dict[str, Any]:
 
 
 def _usage(record: dict[str, Any]) -> Usage:
-    def count(key: str) -> int:
-        value = str(record.get(key))
-        return int(value) if value.isdecimal() else 0
-
+    uses = str(record.get("use_count"))
     times = [_time(record.get(f"last_{event}_at")) for event in ("used", "viewed", "patched")]
     return Usage(
-        uses=count("use_count"),
-        views=count("view_count"),
-        patches=count("patch_count"),
+        uses=int(uses) if uses.isdecimal() else 0,
         created_at=_time(record.get("created_at")),
         last_active_at=max(filter(None, times), default=None),
         pinned=bool(record.get("pinned")),

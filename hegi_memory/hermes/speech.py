@@ -16,6 +16,7 @@ class Speech(NamedTuple):
 
 
 _JSON = "\x00json:"
+# Compaction stores these under a person's role or the agent's.
 _SUMMARY = re.compile(
     r"\[(?:CONTEXT (?:COMPACTION|SUMMARY)|PRIOR CONTEXT|Your active task list"
     r"|(?:Recent|Session Arc|Durable|Depth-\d+) Summary\b)"
@@ -67,22 +68,17 @@ def text_of(content: object) -> str:
     """A row's content as text. Of a list of parts, only the text parts count."""
     if isinstance(content, bytes):
         content = content.decode("utf-8", "replace")
-    if not isinstance(content, str):
-        return "" if content is None else str(content)
-    if not content.startswith(_JSON):
+    if isinstance(content, str) and not content.startswith(_JSON):
         return content
+    if not isinstance(content, str | list):
+        return "" if content is None else str(content)
     try:
-        value = json.loads(content[len(_JSON) :])
+        value = json.loads(content[len(_JSON) :]) if isinstance(content, str) else content
     except (ValueError, RecursionError):
         return ""
     parts = value if isinstance(value, list) else [value]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return "\n".join(text for text in texts if isinstance(text, str))
-
-
-def is_summary(text: str) -> bool:
-    """Whether compaction wrote this. It is stored under a person's role or the agent's."""
-    return bool(_SUMMARY.match(text.lstrip()))
 
 
 def agent_speech(content: object) -> str:
@@ -122,7 +118,7 @@ def person_speech(content: object, session: Session) -> Speech | None:
             name, text = label[1], text[label.end() :]
     if "[" in text:
         # A file's text runs into its caption with nothing between, so neither is taken.
-        text = "" if _FILE.match(text) or is_summary(text) else _NOTICE.sub("", text)
+        text = "" if _FILE.match(text) or _SUMMARY.match(text.lstrip()) else _NOTICE.sub("", text)
     if text.startswith("[") and _MACHINE.match(text):
         return None
     text = text.strip()

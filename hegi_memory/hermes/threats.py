@@ -110,24 +110,17 @@ _BLANKED = (
 def attack_in(text: str) -> str:
     """What the text does that no memory may do; empty if it is harmless."""
     # A joiner inside a word hides it from a pattern, and not from a model.
-    folded = re.sub("[\u200b-\u200d\u2060-\u2064\ufeff]", "", _fold(text)).replace("’", "'")
+    folded = re.sub("[\u200b-\u200d\u2060-\u2064\ufeff]", "", unicodedata.normalize("NFKC", text))
+    folded = folded.replace("’", "'")
     return next((harm for harm, any_of in _ATTACKS.items() if _one(any_of).search(folded)), "")
 
 
 def blanked_for(text: str) -> str:
     """The words for which Hermes would show `[BLOCKED…]` in place of this entry, if any."""
-    folded = _fold(text)
-    found = _one(_BLANKED).search(folded)
-    for any_of in _ATTACKS.values():
-        found = found or _one(any_of).search(folded)
-    if not found:
-        return ""
-    words = found.group().strip()
+    folded = unicodedata.normalize("NFKC", text)
+    matches = (_one(any_of).search(folded) for any_of in (_BLANKED, *_ATTACKS.values()))
+    words = next((found[0].strip() for found in matches if found), "")
     return f"U+{ord(words):04X}" if len(words) == 1 else words
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
 
 
 @cache

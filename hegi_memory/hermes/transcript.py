@@ -1,6 +1,5 @@
 """Reads what was said in a Hermes database, a range of rows at a time."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -8,16 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hegi_memory.hermes import history
 from hegi_memory.hermes.conversations import YEAR_9999, Session, StateDb, open_state
 from hegi_memory.hermes.speech import Speech, agent_speech, person_speech
 from hegi_memory.model.sources import Batch, Group, Said, Scope
 
 _BURST_SECONDS = 1e-3
 _NEIGHBOURS = 4
+# `/undo` adds no row, so this many of the latest are looked at again.
+_UNDO_ROWS = 1000
 
 
 def newest_row(db: StateDb) -> int:
-    return int(db.conn.execute("SELECT coalesce(max(id), 0) FROM messages").fetchone()[0])
+    return history.newest(db)[0]
 
 
 def said_between(
@@ -34,8 +36,7 @@ def said_between(
     A copy that kept its original's time is among it. With `undone`, only what `/undo` took back.
     """
     rows = _rows(db, after - _NEIGHBOURS, last + _NEIGHBOURS, undone)
-    ids = json.dumps(list({row[1] for row in rows}))
-    sessions = db.sessions("id IN (SELECT value FROM json_each(?))", ids)
+    sessions = history.sessions_of(db, {row[1] for row in rows})
     places = {
         key: (session, session.profile or agent, dict[str, Speech]())
         for key, session in sessions.items()
@@ -106,11 +107,7 @@ def _was_archived(db: StateDb, row_id: int, session: Session) -> bool:
         f"AND (messages.session_id = ?3 OR NOT {db.column('messages', 'active', '1')}) "
         f"AND {db.not_undone}"
     )
-    return bool(db.conn.execute(query, (row_id, session.id, session.parent)).fetchone())
-
-
-# `/undo` adds no row, so this many of the latest are looked at again.
-_UNDO_ROWS = 1000
+    return bool(_one(db, query, row_id, session.id, session.parent))
 
 
 @dataclass(frozen=True)

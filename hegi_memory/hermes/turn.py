@@ -57,11 +57,8 @@ def current(profile: Path, platform: str, session_id: str, message: object) -> T
     else:
         is_bound = chat and told.get("HERMES_SESSION_PLATFORM") == platform
         places = (_session_place(told),) if is_bound else ()
-    return Turn(
-        profile,
-        places,
-        _words(message, shared=platform == "telegram" and Place.stored(chat).is_group),
-    )
+    is_shared = platform == "telegram" and Place.stored(chat).is_group
+    return Turn(profile, places, _words(message, shared=is_shared))
 
 
 def of_this_process() -> tuple[str, ...]:
@@ -96,9 +93,6 @@ def _session_place(told: Mapping[str, str]) -> str:
 
 
 def _words(message: object, *, shared: bool) -> str:
-    if isinstance(message, list):
-        parts = (part.get("text") for part in message if isinstance(part, dict))
-        message = "\n".join(part for part in parts if isinstance(part, str))
     said = speech.person_speech(message, Session("", "", shared=shared))
     if said is None:
         return ""

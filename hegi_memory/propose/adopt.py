@@ -15,12 +15,12 @@ from hegi_memory.model import orders
 from hegi_memory.model.memory import Change
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate
+from hegi_memory.propose.lessons.plan import grouped
 from hegi_memory.records import destinations, filing, notices, outside, proposals
 from hegi_memory.records.outside import GATED_AT, Difference, How
 from hegi_memory.runtime import Runtime, in_a_gateway_every
 from hegi_memory.search.opening import one_look
 
-_SUBJECT = "adopt"
 _ONE_BY_ONE = 10
 _TITLE = Phrase("Memory was changed outside HEGI", "HEGI 밖에서 바뀐 기억이 있습니다")
 _NOTES: dict[How, Phrase] = {
@@ -48,7 +48,7 @@ def _offer(rt: Runtime, run: Run[orders.Adopt]) -> object:
         with rt.db.read() as conn:
             language, groups = notices.usual_language(rt, conn), _groups(conn, found)
         candidates = [c for group in groups for c in _gated(rt, run, group, start, language)]
-    return run.transaction("offer", partial(_file, rt, candidates, language, run.job.request))
+    return run.transaction("offer", partial(_file, rt, candidates, run.job.request))
 
 
 def _differences(rt: Runtime) -> list[Difference]:
@@ -59,12 +59,9 @@ def _differences(rt: Runtime) -> list[Difference]:
 
 def _groups(conn: Connection, found: Sequence[Difference]) -> list[list[Difference]]:
     """A forest that was there before HEGI, or a flood of files, takes one approval."""
-    kinds: dict[object, list[Difference]] = {}
     # A copy's name is longer than its original's, and of the two the first is the one kept.
-    for d in sorted(found, key=lambda d: (len(d.memory.path), d.memory.path)):
-        kinds.setdefault((d.how, d.audience, *d.fields.items()), []).append(d)
-    groups = []
-    for alike in kinds.values():
+    in_order, groups = sorted(found, key=lambda d: (len(d.memory.path), d.memory.path)), []
+    for alike in grouped(in_order, lambda d: (d.how, d.audience, *d.fields.items())).values():
         is_first = alike[0].how == "added" and not outside.has_written(conn, "embedded")
         is_batch = alike[0].how != "edited" and (is_first or len(alike) > _ONE_BY_ONE)
         groups += [alike] if is_batch else [[difference] for difference in alike]
@@ -93,12 +90,10 @@ def _gated(
         else:
             batch.append(difference)
             start = min(start, int(passed.get(key) or start))
-    return [_candidate(rt, batch, language, {GATED_AT: str(start)}), *apart] if batch else apart
+    return [_candidate(rt, batch, language, **{GATED_AT: str(start)}), *apart] if batch else apart
 
 
-def _candidate(
-    rt: Runtime, group: Sequence[Difference], language: Language, more: dict[str, str] | None = None
-) -> Candidate:
+def _candidate(rt: Runtime, group: list[Difference], language: Language, **more: str) -> Candidate:
     first = group[0]
     # What a file says of its readers has been weighed. The ledger takes the change's word.
     private = first.audience if first.audience.startswith("private:") else ""
@@ -107,7 +102,7 @@ def _candidate(
     what = targets[0].path if len(group) == 1 else _FILES(language, count=len(group))
     return Candidate(
         "adopt",
-        replace(change, fields={**first.fields, **(more or {})}),
+        replace(change, fields={**first.fields, **more}),
         notes=(_NOTES[first.how](language, what=what),),
         identity=" ".join(sorted(f"adopt:{d.memory.id}:{d.memory.hash}:{d.seq}" for d in group)),
         gated=len(group) == 1 and first.how != "removed",
@@ -115,34 +110,23 @@ def _candidate(
 
 
 def _file(
-    rt: Runtime,
-    candidates: list[Candidate],
-    language: Language,
-    request: str | None,
-    conn: Connection,
+    rt: Runtime, candidates: list[Candidate], request: str | None, conn: Connection
 ) -> str | None:
     # The file was put back as it was, or is gone again.
     current = {candidate.identity for candidate in candidates}
     for proposal in proposals.find(conn, OPEN_STATES, kind="adopt"):
         if proposal.candidate.identity not in current:
             proposals.move(conn, proposal.id, "withdraw")
-    filed = []
+    filed, language = [], notices.usual_language(rt, conn)
     for number, reader in enumerate((*rt.conversations.approvers, "")):
         where = destinations.for_chat(rt.config, reader)
         viewer = rt.conversations.viewer_in(where.chat_id)
         theirs = [c for c in candidates if viewer.may_see(c.change.audience)]
         candidates = [c for c in candidates if c not in theirs]
         if filing.unseen(conn, theirs):
+            subject, title = f"adopt:{reader}" if number else "adopt", _TITLE(language)
             report = filing.file_report(
-                rt,
-                conn,
-                kind=_SUBJECT,
-                title=_TITLE(language),
-                candidates=theirs,
-                destination=where,
-                language=language,
-                subject=f"{_SUBJECT}:{reader}" if number else _SUBJECT,
-                request=request,
+                rt, conn, "adopt", title, theirs, where, language, subject=subject, request=request
             )
             filed.append(report.id)
     return next(iter(filed), None)

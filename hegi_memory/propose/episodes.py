@@ -1,4 +1,4 @@
-"""Decides where meetings begin and end. It only reads: `service` acts on what it finds."""
+"""Decides where meetings begin and end. Each that has ended gets its job."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -39,6 +39,10 @@ class Line(NamedTuple):
     speaker: str
 
 
+_Piece = tuple[Meeting | None, list[Line], bool]
+"""Of one topic's talk: the meeting that it revises, its lines, and whether it was cut short."""
+
+
 @dataclass(frozen=True)
 class Episode:
     """Talk that has ended."""
@@ -73,17 +77,16 @@ def due(rt: Runtime, conn: Connection, now: float) -> list[Episode]:
         if is_typed and meeting.state != "failed" and meeting.consumed_at is not None:
             earlier[moved.get(meeting.chat_id, meeting.chat_id), meeting.thread_id].append(meeting)
     found = [
-        _episode(conn, config, topic, meeting, lines, is_closed)
+        _episode(conn, config, topic, piece)
         for topic, loose in topics.items()
-        for meeting, lines, is_closed in _ended(loose, earlier[topic], config.episode, now)
+        for piece in _ended(loose, earlier[topic], config.episode, now)
     ]
     return sorted(found, key=lambda episode: episode.meeting.started_at)
 
 
 def _ended(
     loose: list[Line], earlier: list[Meeting], settings: Settings, now: float
-) -> Iterator[tuple[Meeting | None, list[Line], bool]]:
-    """Each piece of one topic's talk: the meeting it revises, and whether it was cut short."""
+) -> Iterator[_Piece]:
     gap, quiet = settings.max_gap_minutes * 60, settings.quiet_minutes * 60
     # A source that was locked or slow gives its part of a meeting late.
     late: dict[Meeting, list[Line]] = defaultdict(list)
@@ -150,14 +153,8 @@ def _pieces(run: list[Line], settings: Settings) -> list[list[Line]]:
         start = end
 
 
-def _episode(
-    conn: Connection,
-    config: Config,
-    topic: tuple[str, str],
-    meeting: Meeting | None,
-    lines: list[Line],
-    is_closed: bool,
-) -> Episode:
+def _episode(conn: Connection, config: Config, topic: tuple[str, str], piece: _Piece) -> Episode:
+    meeting, lines, is_closed = piece
     agents = {line.speaker for line in lines if line.role == "agent"}
     if meeting is None:
         # Spelt out, so that the same talk keeps its id whatever becomes of `Line`.

@@ -4,7 +4,7 @@ That is so when a profile that talked to one person gains a group or another per
 what release 1 wrote there.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
@@ -12,13 +12,14 @@ from hegi_memory.db import marks
 from hegi_memory.db.schema import ledger as table
 from hegi_memory.db.schema import proposals as filed
 from hegi_memory.hermes import profiles
+from hegi_memory.hermes.profiles import Profile
 from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs.service import Duty, Service
 from hegi_memory.memory import ledger
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.memory import Change, Memory, StoreRef
-from hegi_memory.model.phrases import Language, Phrase
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination
+from hegi_memory.model.phrases import Phrase
+from hegi_memory.model.proposals import OPEN_STATES, Candidate
 from hegi_memory.propose.lessons import digest, sightings
 from hegi_memory.propose.lessons.plan import grouped
 from hegi_memory.records import approvals, audiences, destinations, filing, notices, proposals
@@ -48,30 +49,19 @@ _NO_LONGER_ALONE = Phrase(
 )
 
 
-@dataclass(frozen=True)
-class Exposed:
-    profile: str
-    store: StoreRef
-    memory: Memory
-    lesson: Change
-    """As it was first kept, with its `origin`."""
-
-
-def find(rt: Runtime) -> list[tuple[Exposed, Candidate]]:
-    """Each with its move, unless a person has chosen to leave it."""
+def find(rt: Runtime) -> list[tuple[str, Candidate]]:
+    """The profile of each exposed lesson and its move, unless a person has chosen to leave it."""
     with rt.db.read() as conn:
         kept = _lessons_for_everyone(conn)
+        left = {p.candidate.identity for p in proposals.find(conn, ("rejected", "undone"))}
     found = []
     for home, lessons in grouped(kept.items(), lambda item: item[1].fields["profile"]).items():
         readers = audiences.readers_of(rt, rt.path(home))
         for (store, memory_id), lesson in lessons:
             is_exposed = not readers.may_all_see(lesson.fields["origin"])
             if is_exposed and (memory := rt.store(store).get(memory_id)):
-                found.append(Exposed(home, store, memory, lesson))
-    with rt.db.read() as conn:
-        left = {p.candidate.identity for p in proposals.find(conn, ("rejected", "undone"))}
-    moves = ((one, _move(rt, one)) for one in found)
-    return [(one, move) for one, move in moves if move.identity not in left]
+                found.append((profiles.at(rt.path(home)).name, _move(rt, store, memory, lesson)))
+    return [(profile, move) for profile, move in found if move.identity not in left]
 
 
 def _lessons_for_everyone(conn: Connection) -> dict[tuple[StoreRef, str], Change]:
@@ -96,25 +86,18 @@ def _lessons_for_everyone(conn: Connection) -> dict[tuple[StoreRef, str], Change
     return origins
 
 
-def _move(rt: Runtime, one: Exposed) -> Candidate:
-    origin, memory = one.lesson.fields["origin"], one.memory
-    fields = {k: v for k, v in one.lesson.fields.items() if k in ("profile", "origin", "cron_job")}
-    fields |= {} if one.store.name in ("skills", "error-bank") else {"pinned": "true"}
-    copy = Change(
-        rt.forest,
-        "add",
-        memory.text,
-        one_line(memory.text, 60),
-        one.lesson.date,
-        rt.conversations.of(origin).project,
-        origin,
-        fields=fields,
-    )
-    identity = f"exposed {one.store.name} {one.store.profile} {memory.id} {memory.hash}"
-    if not one.store.profile:
-        change = replace(copy, store=one.store, op="replace", targets=(memory,))
+def _move(rt: Runtime, store: StoreRef, memory: Memory, lesson: Change) -> Candidate:
+    """`lesson` is the memory as it was first kept, with its `origin`."""
+    origin = lesson.fields["origin"]
+    fields = {k: v for k, v in lesson.fields.items() if k in ("profile", "origin", "cron_job")}
+    fields |= {} if store.name in ("skills", "error-bank") else {"pinned": "true"}
+    title, project = one_line(memory.text, 60), rt.conversations.of(origin).project
+    copy = Change(rt.forest, "add", memory.text, title, lesson.date, project, origin, fields=fields)
+    identity = f"exposed {store.name} {store.profile} {memory.id} {memory.hash}"
+    if not store.profile:
+        change = replace(copy, store=store, op="replace", targets=(memory,))
         return Candidate("upkeep", change, identity=identity, gated=False)
-    removal = Change(one.store, "remove", audience=origin, targets=(memory,))
+    removal = Change(store, "remove", audience=origin, targets=(memory,))
     return Candidate("upkeep", removal, first=(copy,), identity=identity, gated=False)
 
 
@@ -124,23 +107,19 @@ def _look(rt: Runtime) -> None:
     served = profiles.selected(rt.home.root, rt.config.profiles)
     readers = {profile: audiences.readers_of(rt, profile.home) for profile in served}
     offers = grouped(
-        find(rt),
-        lambda found: (
-            found[0].profile,
-            destinations.for_audience(rt, found[1].change.audience),
-        ),
+        find(rt), lambda o: (o[0], destinations.for_audience(rt, o[1].change.audience))
     )
     with rt.db.write() as conn:
         language = notices.usual_language(rt, conn)
         for profile, reading in readers.items():
             _watch(rt, conn, profile, reading)
-        for (home, reader), found in offers.items():
-            _offer(rt, conn, home, reader, [move for _, move in found], language)
+        for (name, where), found in offers.items():
+            if new := filing.unseen(conn, (move for _, move in found)):
+                title, intro = _TITLE(language), _INTRO(language, profile=name)
+                filing.file_report(rt, conn, "upkeep", title, new, where, language, intro=intro)
 
 
-def _watch(
-    rt: Runtime, conn: Connection, profile: profiles.Profile, readers: audiences.Readers
-) -> None:
+def _watch(rt: Runtime, conn: Connection, profile: Profile, readers: audiences.Readers) -> None:
     mark = f"exposure.alone:{profile.name}"
     if marks.get(conn, mark) and not readers.is_one_person:
         notices.alert(rt, conn, f"{mark}:{rt.clock():.0f}", _NO_LONGER_ALONE, profile=profile.name)
@@ -152,27 +131,6 @@ def _watch(
         is_exposed = is_wide and not readers.may_all_see(sightings.origin_of(conn, proposal))
         if is_exposed and approvals.withdraw(conn, proposal, "not every chat may see it"):
             sightings.reopen(conn, proposal.candidate.identity)
-
-
-def _offer(
-    rt: Runtime,
-    conn: Connection,
-    home: str,
-    reader: Destination,
-    moves: list[Candidate],
-    language: Language,
-) -> None:
-    if new := filing.unseen(conn, moves):
-        filing.file_report(
-            rt,
-            conn,
-            kind="upkeep",
-            title=_TITLE(language),
-            candidates=new,
-            destination=reader,
-            language=language,
-            intro=_INTRO(language, profile=profiles.at(rt.path(home)).name),
-        )
 
 
 @hookimpl

@@ -24,7 +24,6 @@ from hegi_memory.model.ports import Step, unrecorded
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal, Report
 from hegi_memory.model.sources import Evidence, Message
 from hegi_memory.propose import episodes, recorded
-from hegi_memory.propose.episodes import end_meetings
 from hegi_memory.records import actions, destinations, filing, meetings, proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
@@ -36,16 +35,15 @@ _INCIDENT = Phrase(
 )
 # Every report keeps a copy of these, and so do the archive and each backup.
 _OPEN_KEPT = 10
+_SHARED = 0.5
 _SAID = Phrase("{speaker} said: “{quote}”", "{speaker}의 말: “{quote}”")
 
 
 @dataclass(frozen=True)
 class _Analysis:
-    meeting_id: str
+    order: orders.ReadMeeting
     talk: Talk
     reading: Reading
-    engine: str
-    store: StoreRef
     not_compared: int
     """How many more tasks are open than the talk was compared with."""
 
@@ -54,81 +52,61 @@ class _Analysis:
         return self.talk.messages[-1]
 
 
-def preview(
-    rt: Runtime, meeting_id: str, messages: Sequence[Message]
-) -> tuple[Report, list[Candidate]]:
-    """The report that the job would file. It writes nothing."""
-    analysis = _analyse(rt, meeting_id, messages, rt.engine, rt.forest, unrecorded)
-    with rt.db.read() as conn:
-        report = _report(rt, analysis, _minutes(rt, conn, analysis))
-        return report, _candidates(rt, conn, analysis) if rt.config.memory.enabled else []
-
-
 def _meeting(rt: Runtime, run: Run[orders.ReadMeeting]) -> object:
     meeting_id = run.order.meeting
     with rt.db.read() as conn:
         messages = meetings.messages_of(conn, meeting_id)
     if not messages:
         raise PermanentError(f"the messages of meeting {meeting_id} are no longer kept")
-    store = StoreRef(run.order.store)
-    analysis = _analyse(rt, meeting_id, messages, run.order.engine, store, run.step)
-    return run.transaction("file", lambda conn: _file(rt, conn, analysis, run))
+    analysis = _analyse(rt, run.order, messages, run.step)
+    return run.transaction("file", lambda conn: _file(rt, conn, analysis, run.job.request))
 
 
 def _analyse(
-    rt: Runtime,
-    meeting_id: str,
-    messages: Sequence[Message],
-    engine_name: str,
-    store: StoreRef,
-    step: Step,
+    rt: Runtime, order: orders.ReadMeeting, messages: Sequence[Message], step: Step
 ) -> _Analysis:
     config, held = rt.config, rt.conversations.at(messages[-1].chat_id)
     with rt.db.read() as conn:
-        left, count = actions.open_before(conn, meeting_id, held, messages[-1].at)
+        left, count = actions.open_before(conn, order.meeting, held, messages[-1].at)
     # Agents answer at length, and not always in the language that they were asked in.
     people = [message.text for message in messages if message.role == "person"]
     spoken = detect.detect(people or [message.text for message in messages], held.language)
     talk = Talk(messages, spoken, held.local_time, held.approvers, left)
-    reading = extract(talk, rt.model(engine_name), config.analysis, step)
-    return _Analysis(meeting_id, talk, reading, engine_name, store, count - len(left))
+    reading = extract(talk, rt.model(order.engine), config.analysis, step)
+    return _Analysis(order, talk, reading, count - len(left))
 
 
 def _minutes(rt: Runtime, conn: Connection, analysis: _Analysis) -> Minutes:
-    earlier = actions.set_in(conn, analysis.meeting_id)
-    minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.meeting_id, earlier)
-    version = rt.config.analysis.prompt_version
+    earlier = actions.set_in(conn, analysis.order.meeting)
+    minutes = assemble.minutes(analysis.talk, analysis.reading, analysis.order.meeting, earlier)
     left = minutes.open_action_items
     return replace(
         minutes,
-        engine=analysis.engine,
-        prompt_version=version,
+        engine=analysis.order.engine,
+        prompt_version=rt.config.analysis.prompt_version,
         open_action_items=left[:_OPEN_KEPT],
         more_open_action_items=len(left[_OPEN_KEPT:]) + analysis.not_compared,
     )
 
 
-def _report(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> Report:
+def _heading(rt: Runtime, analysis: _Analysis, minutes: Minutes) -> dict[str, Any]:
+    """What the report has, whether it is filed or only rehearsed."""
     last, spoken = analysis.last, analysis.talk.language
-    return Report(
-        id="rehearsal",
-        kind="meeting",
-        title=minutes.title,
-        language=spoken,
-        destination=destinations.for_chat(rt.config, last.chat_id, last.thread_id),
-        created_at=rt.clock(),
-        subject=analysis.meeting_id,
-        intro=_INCIDENT(spoken) if minutes.meeting_type == "operational_incident" else "",
-        date=minutes.started_at[:10],
-        minutes=codec.dump(minutes),
-    )
+    return {
+        "kind": "meeting",
+        "title": minutes.title,
+        "language": spoken,
+        "destination": destinations.for_chat(rt.config, last.chat_id, last.thread_id),
+        "subject": analysis.order.meeting,
+        "intro": _INCIDENT(spoken) if minutes.meeting_type == "operational_incident" else "",
+        "date": minutes.started_at[:10],
+        "minutes": codec.dump(minutes),
+    }
 
 
-def _file(
-    rt: Runtime, conn: Connection, analysis: _Analysis, run: Run[orders.ReadMeeting]
-) -> object:
-    meeting_id, last, minutes = analysis.meeting_id, analysis.last, _minutes(rt, conn, analysis)
-    if run.order.needs_content and not _has_content(codec.dump(minutes)):
+def _file(rt: Runtime, conn: Connection, analysis: _Analysis, request: str | None) -> object:
+    meeting_id, last, minutes = analysis.order.meeting, analysis.last, _minutes(rt, conn, analysis)
+    if analysis.order.needs_content and not _has_content(minutes):
         meetings.mark_empty(conn, meeting_id)
         return {"meeting": meeting_id}
     items = minutes.action_items
@@ -136,27 +114,15 @@ def _file(
     # One that was closed from the terminal between two revisions is shown as closed.
     standing = {item.action_id: item.status for item in actions.set_in(conn, meeting_id)}
     shown = (replace(item, status=standing.get(item.action_id, item.status)) for item in items)
-    draft = _report(rt, analysis, replace(minutes, action_items=tuple(shown)))
-    report = filing.file_report(
-        rt,
-        conn,
-        kind=draft.kind,
-        title=draft.title,
-        candidates=_candidates(rt, conn, analysis),
-        destination=draft.destination,
-        language=draft.language,
-        subject=draft.subject,
-        intro=draft.intro,
-        date=draft.date,
-        minutes=draft.minutes,
-        request=run.job.request,
-    )
+    heading = _heading(rt, analysis, replace(minutes, action_items=tuple(shown)))
+    decided = _candidates(rt, conn, analysis)
+    report = filing.file_report(rt, conn, candidates=decided, request=request, **heading)
     meetings.mark_reported(conn, meeting_id, report.id)
     return {"meeting": meeting_id, "report": report.id}
 
 
-def _has_content(minutes: Any) -> bool:
-    return bool(minutes["action_items"] or minutes["memory_evaluation"]["candidate_memory_summary"])
+def _has_content(minutes: Minutes) -> bool:
+    return bool(minutes.action_items or minutes.memory_evaluation.candidate_memory_summary)
 
 
 def _candidates(rt: Runtime, conn: Connection, analysis: _Analysis) -> list[Candidate]:
@@ -164,7 +130,7 @@ def _candidates(rt: Runtime, conn: Connection, analysis: _Analysis) -> list[Cand
     found = [_candidate(rt, analysis, claim) for claim in durable]
     if not analysis.reading.model:
         return found
-    return unchanged_kept(found, proposals.find(conn, subject=analysis.meeting_id))
+    return _unchanged_kept(found, proposals.find(conn, subject=analysis.order.meeting))
 
 
 def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
@@ -172,7 +138,7 @@ def _candidate(rt: Runtime, analysis: _Analysis, claim: Claim) -> Candidate:
     talk = analysis.talk
     said = talk.by_id[claim.cites[0].id]
     change = Change(
-        store=analysis.store,
+        store=StoreRef(analysis.order.store),
         op="add",
         text=claim.text,
         title=one_line(claim.text, 60),
@@ -214,13 +180,7 @@ def _set_task(rt: Runtime, run: Run[orders.SetTask]) -> object:
     return run.transaction("finish", write)
 
 
-WORKFLOW = Workflow(orders.ReadMeeting, _meeting, on_dead=_failed, on_discard=_discarded)
-
-
-_SHARED = 0.5
-
-
-def unchanged_kept(found: Sequence[Candidate], earlier: Sequence[Proposal]) -> list[Candidate]:
+def _unchanged_kept(found: Sequence[Candidate], earlier: Sequence[Proposal]) -> list[Candidate]:
     """Each decision as it was first proposed, and none that has been answered since."""
     left = [proposal for proposal in earlier if proposal.state != "superseded"]
     kept = []
@@ -256,6 +216,7 @@ def _share(new: Candidate, old: Proposal) -> float:
 
 
 def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
+    """The reports that the jobs would file. It writes nothing."""
     with rt.db.read() as conn:
         queued = [episodes.Episode(meeting, ()) for meeting in meetings.find(conn, ["analyzing"])]
         due = [
@@ -263,10 +224,17 @@ def rehearse(rt: Runtime) -> list[tuple[Report, list[Candidate]]]:
             for episode in (*queued, *episodes.due(rt, conn, rt.clock()))
             if episode.meeting.state == "analyzing"
         ]
-    read = ((episode, preview(rt, episode.meeting.id, said)) for episode, said in due)
-    return [
-        one for episode, one in read if not episode.needs_content or _has_content(one[0].minutes)
-    ]
+    found = []
+    for episode, said in due:
+        order = orders.ReadMeeting(episode.meeting.id, rt.engine, rt.forest.name)
+        analysis = _analyse(rt, order, said, unrecorded)
+        with rt.db.read() as conn:
+            minutes = _minutes(rt, conn, analysis)
+            decided = _candidates(rt, conn, analysis) if rt.config.memory.enabled else []
+        if not episode.needs_content or _has_content(minutes):
+            heading = _heading(rt, analysis, minutes)
+            found.append((Report("rehearsal", created_at=rt.clock(), **heading), decided))
+    return found
 
 
 def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:
@@ -277,5 +245,6 @@ def _messages(conn: Connection, episode: episodes.Episode) -> list[Message]:
 
 @hookimpl
 def hegi_proposers() -> Iterable[Service[Runtime]]:
-    workflows = [recorded.WORKFLOW, WORKFLOW, Workflow(orders.SetTask, _set_task)]
-    return [Service(workflows=workflows, duties=[Duty("meetings", end_meetings)])]
+    meeting = Workflow(orders.ReadMeeting, _meeting, on_dead=_failed, on_discard=_discarded)
+    workflows = [recorded.WORKFLOW, meeting, Workflow(orders.SetTask, _set_task)]
+    return [Service(workflows=workflows, duties=[Duty("meetings", episodes.end_meetings)])]

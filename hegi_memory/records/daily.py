@@ -52,16 +52,9 @@ def join(rt: Runtime, conn: Connection, job: Job) -> None:
     # Lessons are in the language that they were taught in.
     joined.sort(key=lambda one: _RANKS.get(one.kind, 0))
     language, intros = joined[0].language, dict.fromkeys(one.intro for one in joined if one.intro)
+    title, where, intro = _TITLE(language), report.destination, "\n".join(intros)
     plan = filing.file_report(
-        rt,
-        conn,
-        kind="plan",
-        title=_TITLE(language),
-        candidates=(),
-        engine=order.engine,
-        destination=report.destination,
-        language=language,
-        intro="\n".join(intros),
+        rt, conn, "plan", title, (), where, language, intro=intro, engine=order.engine
     )
     # They are carried out in this order, so upkeep has made room by the time a staged write comes.
     listed.sort(key=lambda proposal: (_rank(proposal) > 0, -_rank(proposal)))
@@ -77,15 +70,9 @@ def offer_again(
     is_answer = proposal.change.op == "add" and approval.changes[-1].op in ("replace", "merge")
     if is_answer and kind in ("decision", "edit") and approvals.withdraw(conn, proposal):
         old = proposals.require_report(conn, proposal.report)
+        again, where = [proposal.candidate], old.destination
         filing.file_report(
-            rt,
-            conn,
-            kind="command",
-            title=old.title,
-            candidates=[proposal.candidate],
-            destination=old.destination,
-            language=old.language,
-            engine=engine,
+            rt, conn, "command", old.title, again, where, old.language, engine=engine
         )
     elif kind == "upkeep":
         queue.enqueue(conn, orders.Upkeep((home,), engine), rt.clock())

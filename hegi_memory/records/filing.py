@@ -25,12 +25,12 @@ from hegi_memory.util.text import clean, comparable, digest
 def file_report(
     rt: Runtime,
     conn: Connection,
-    *,
     kind: str,
     title: str,
     candidates: Sequence[Candidate],
     destination: Destination,
     language: Language,
+    *,
     subject: str = "",
     intro: str = "",
     date: str = "",

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hegi_memory.hermes.conversations import Session
 from hegi_memory.hermes.speech import agent_speech, person_speech
 
-SHARED = Session("s", "telegram", "-100", "group")
-OWN = Session("s", "telegram", "-100", "group", user_id="2", user_name="Minjun", shared=False)
+SHARED = Session("s", "telegram", "-100")
+OWN = Session("s", "telegram", "-100", user_id="2", user_name="Minjun", shared=False)
 WORDS = st.text('ab한 \n"|]<>', min_size=1, max_size=20).filter(str.strip)
 NAMES = st.text("ab한 |[]", min_size=1, max_size=10)
 PIECES = [

@@ -107,9 +107,7 @@ def privacy(patient: Patient) -> Iterator[Check]:
             stores = builtin.hegi_stores()
             db = Database(home.state, readonly=True, dry=dry)
             with closing(Runtime(home, patient.config, db, None, store_factories=stores)) as rt:
-                counts = Counter(
-                    profiles.at(rt.path(one.profile)).name for one, _ in exposure.find(rt)
-                )
+                counts = Counter(name for name, _ in exposure.find(rt))
             for name, count in counts.items():
                 detail = (
                     f"{name} also talks to a group or to other people, and every chat reads "

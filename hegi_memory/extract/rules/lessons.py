@@ -30,7 +30,7 @@ _REMEMBER = either(r"""
 _HENCEFORTH = either(r"""
     from now on | going forward | in (?:the )?future,(?= (?:please|always|never|don|use|ask|make))
     | i(?:'ve)? (?:already )?told you(?: already| before)?[,:]
-    | 앞으로는 | (?:다음|이제)부터는? | впредь
+    | впредь
 """)
 _LEAD_IN = re.compile(
     rf"(?:{_OPENING}(?:[\s,.:!]|[–—-] )+)*"
@@ -43,16 +43,14 @@ _BEFORE = either(rf"""
     {_HERE},? | (?:when|before|after) [^,]+, | (?:we|you) (?:should|must) | we | let's
 """)
 # An order's verb has no ending: "Always fails" and "Always getting a 404" are complaints.
-_NO_ORDER = (
-    either(r"""
+_NO_ORDER = either(r"""
     \w+[^e]ed | \w{3,}ing | \w+[^\Wsu]s | mind | seen | heard | been | had | got | did | said
     | saw | knew | the | an? | nice | good
 """)
-    + r"\b"
-)
-_KOREAN_ORDER = r"(?:[줘마써해려]|세요|[할쓸] 것|[줘마해]요|십시오|부탁\w+)\W*$"
+# An order names what it is about, with a particle. A greeting does not: 앞으로 잘 부탁해.
+_KOREAN_ORDER = r".*[을를은는로에] .*(?:[줘마써해려]|세요|[할쓸] 것|[줘마해]요|십시오|부탁\w+)\W*$"
 _RULE = pieces(rf"""
-    (?:{_BEFORE} )?(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) (?!{_NO_ORDER})
+    (?:{_BEFORE} )?(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) (?!{_NO_ORDER}\b)
     | (?:whenever|every time|each time) you [^,]+, (?!(?:you|it|the|i) )
     | .*(?:\bfrom now on|\bgoing forward|, always|, every time)\W*$
     | no more\s | (?:don'?t|do not) use (?!(?:the|an?) ) | (?:\w+ ){{1,4}}must never | when i say\s
@@ -60,8 +58,8 @@ _RULE = pieces(rf"""
     | (?:(?:don'?t|do not) )?use .* {_HERE}\W*$ | we (?:don'?t |only )?use (?!(?:the|an?) )
     | i (?:always |really )?prefer (?!the ) | i(?:'d| would) (?:prefer|rather) (?:it if )?you
     | (?:don'?t )?call me (?!(?:when|if|back|at|on|in|after|later)\b)
-    | stop \w+ing\b(?!.* and ) | .*라고 불러 | .*선호(?:해|합니다)
-    | (?:.* )?(?:항상|언제나|앞으로) (?!\d|일정|계획|[할남]).*{_KOREAN_ORDER}
+    | .*라고 불러 | .*선호(?:해|합니다)
+    | (?:.* )?(?:항상|언제나|앞으로는?|(?:다음|이제)부터는?) (?!\d|일정|계획|[할남]){_KOREAN_ORDER}
     | (?:.* )?절대로? (?!경로|값).*(?:지 ?마\w*|면 안 [돼됩]\w*)\W*$
     | (?:\S+ ){{1,3}}(?:말고|대신) \S+ (?:써|쓰세요|사용해) | .*쓰지 ?마 | не используй
     | (?:всегда|никогда не) \w+[йиь](?:те)?\b | я предпочитаю | (?:называй|зови) меня
@@ -193,9 +191,8 @@ def _told(episode: Sittings, said: Utterance, folder: str) -> Iterator[Lesson]:
 
 def _steps(message: str) -> list[str]:
     """A kind of task, and then its steps: "Whenever you release, first…, then…, then…"."""
-    if not (
-        _TASK.match(message) and (first := _FIRST.search(text := sentences.own_words(message)))
-    ):
+    text = sentences.own_words(message) if _TASK.match(message) else ""
+    if not (first := _FIRST.search(text)):
         return []
     title, steps = text[: first.start()], _THEN.split(text[first.end() :])
     is_sure = procedures.FEWEST_STEPS <= len(steps) <= procedures.MOST_STEPS

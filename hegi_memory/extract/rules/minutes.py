@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 from hegi_memory.extract import tasks
 from hegi_memory.extract.rules import stated
@@ -107,9 +108,7 @@ class _Reader:
         if kind == "action":
             self.found.append(self._listed(text, quote))
         elif kind != "decision":
-            self.found.append(
-                self._claim(kind, sentences.capitalised(text).removesuffix("."), quote)
-            )
+            self._add(kind, sentences.capitalised(text).removesuffix("."), quote)
         elif not text.endswith("?"):
             self._decide(text, quote)
 
@@ -144,7 +143,7 @@ class _Reader:
 
     def _sentence(self, text: str) -> None:
         if stated.STILL_OPEN.search(text) and not text.endswith("?"):
-            self.found.append(self._claim("question", one_line(self._message.text, 300), text))
+            self._add("question", one_line(self._message.text, 300), text)
         if not self._is_person:
             return
         if back := stated.RETRACTION.match(text):
@@ -159,7 +158,7 @@ class _Reader:
         elif stated.ANNOUNCED.search(text):
             # The topic itself may be in the next sentence.
             onward = self._message.text[self._message.text.find(text) :].partition("\n")[0]
-            self.found.append(self._claim("agenda", one_line(onward, 300), text))
+            self._add("agenda", one_line(onward, 300), text)
 
     def _decide(self, text: str, quote: str) -> None:
         new = self._claim("decision", sentences.capitalised(text), quote)
@@ -174,10 +173,8 @@ class _Reader:
             self.found.append(self._action(text, quote, []))
 
     def _retract(self, text: str) -> None:
-        if (n := self._recent("decision", "action")) is not None and self._may_change(
-            self.found[n]
-        ):
-            old = self.found[n]
+        n = self._recent("decision", "action")
+        if n is not None and self._may_change(old := self.found[n]):
             cites = (*old.cites, Cite(self._message.id, text))
             self.found[n] = replace(old, kind="reversal", cites=cites)
 
@@ -188,7 +185,7 @@ class _Reader:
         has_day = dates.due(text, self._now) is not None
         for form in (*stated.ASKED, *[stated.TOLD] * has_day):
             found = form.match(text)
-            if found and (owners := self._owners(found["who"], form is not stated.TOLD)):
+            if found and (owners := self._named(found, form is not stated.TOLD)):
                 is_at_once = all(o in self._agents or o.lower().endswith("bot") for o in owners)
                 if stated.NO_TASK.match(found["what"]) or (is_at_once and not has_day):
                     return None
@@ -197,7 +194,7 @@ class _Reader:
             if has_day or dates.deadline(text, self._now):
                 return self._action(found["what"] or text, quote, [self._message.speaker])
         elif found := stated.IN_CHARGE.match(text):
-            return self._action(text, quote, self._owners(found["who"], True))
+            return self._action(text, quote, self._named(found, True))
         elif has_day and (found := stated.PLEASE.match(text)):
             return self._action(found["what"] or text, quote, [])
         return None
@@ -205,21 +202,25 @@ class _Reader:
     def _listed(self, text: str, quote: str) -> Claim:
         if task := self._task(text, quote):
             return task
-        if (found := stated.LISTED.match(text)) and (owners := self._owners(found["who"], True)):
+        if (found := stated.LISTED.match(text)) and (owners := self._named(found, True)):
             return self._action(found["what"], quote, owners)
-        if (found := stated.IN_CHARGE.search(text)) and (
-            owners := self._owners(found["who"], True)
-        ):
+        if (found := stated.IN_CHARGE.search(text)) and (owners := self._named(found, True)):
             return self._action(text, quote, owners)
         marked = _MARKED.findall(text)
         return self._action(text, quote, [o for who in marked for o in self._owners(who, False)])
+
+    def _named(self, found: re.Match[str], strangers: bool) -> list[str]:
+        """Before a colon or a dash, an unknown word is as likely a label: "Figures: redo them"."""
+        is_label = found.string.startswith((":", " -", " –", " —"), found.end("who"))
+        return self._owners(found["who"], strangers and (found["who"][0] == "@" or not is_label))
 
     def _owners(self, who: str, strangers: bool) -> list[str]:
         """With `strangers`, also those who have not spoken, if that can only be a name."""
         owners = []
         for called in re.split(r",? (?:and|&) |, | (?=@)|/|(?:[와과]|이?랑|하고) ", who.strip()):
             name = re.sub(rf"^@|(?:{stated.TITLE})$", "", called)
-            is_name = name != called or (name.isascii() and not stated.NO_NAME.fullmatch(name))
+            is_titled = name != called and called[-1] not in "아야"  # 좋아 calls nobody
+            is_name = is_titled or (called.isascii() and not stated.NO_NAME.fullmatch(name))
             owners.append(
                 names.find(called, self._people)
                 or names.find(name, self._people)
@@ -270,7 +271,7 @@ class _Reader:
             return False
         kind = next((kind for kind, form in stated.PROGRESS.items() if form.search(text)), None)
         if kind and not stated.NOT_DONE.search(text) and (item := self._item(text)):
-            self.found.append(replace(self._claim(kind, item.title, text), item=item.action_id))
+            self._add(kind, item.title, text, item=item.action_id)
             return True
         is_deadline = stated.DEADLINE.search(text)
         day = dates.deadline(text, self._now) if is_deadline or stated.MOVED.search(text) else None
@@ -280,10 +281,8 @@ class _Reader:
         self._decide(text, text)
         if self.found[-1].kind == "action":
             self.found.pop()
-        task = self._claim("action", item.title if item else text.rstrip("."), text)
-        self.found.append(
-            replace(task, deadline=day.isoformat(), item=item.action_id if item else "")
-        )
+        title, known = (item.title, item.action_id) if item else (text.rstrip("."), "")
+        self._add("action", title, text, deadline=day.isoformat(), item=known)
         return True
 
     def _item(self, text: str) -> ActionItem | None:
@@ -308,7 +307,7 @@ class _Reader:
             kind = "position"
         self._told[kind, message.role] += 1
         if self._told[kind, message.role] <= _MOST_LINES:
-            self.found.append(self._claim(kind, text, spoken[0]))
+            self._add(kind, text, spoken[0])
 
     def _recent(self, *kinds: Kind) -> int | None:
         for n in range(len(self.found))[::-1]:
@@ -322,8 +321,11 @@ class _Reader:
         said_by = self.talk.by_id[claim.cites[0].id].speaker
         return self._is_professor or said_by == self._message.speaker
 
-    def _claim(self, kind: Kind, text: str, quote: str) -> Claim:
-        return Claim(kind, text, (Cite(self._message.id, quote),))
+    def _claim(self, kind: Kind, text: str, quote: str, **more: Any) -> Claim:
+        return Claim(kind, text, (Cite(self._message.id, quote),), **more)
+
+    def _add(self, kind: Kind, text: str, quote: str, **more: Any) -> None:
+        self.found.append(self._claim(kind, text, quote, **more))
 
     @property
     def _is_person(self) -> bool:

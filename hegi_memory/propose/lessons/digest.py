@@ -12,9 +12,9 @@ from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Destination, Proposal, State
-from hegi_memory.propose.lessons import errors, sightings, standing
+from hegi_memory.propose.lessons import errors, sightings
 from hegi_memory.propose.lessons.entries import Entries
-from hegi_memory.propose.lessons.plan import PREFIX, Offer, Plan, grouped
+from hegi_memory.propose.lessons.plan import PREFIX, Offer, Plan, Point, grouped, standing
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.propose.lessons.skills import Skills
 from hegi_memory.records import approvals, destinations, filing, notices, proposals
@@ -94,32 +94,26 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
         digest.reversed += plan.reversed
         digest.remarks += plan.remarks
         digest.weighed += [sighting.id for sighting in new if sighting.lesson.profile == home]
-        refused += len(plan.refused)
+        refused += plan.refused
     digest.offers.sort(key=lambda offer: -max(one.lesson.weight for one in offer.sightings))
     digest.remarks += [_REFUSED(digest.language, count=refused)] if refused else []
     return digest
 
 
 def file(
-    rt: Runtime,
-    conn: Connection,
-    digest: Digest,
-    engine: str,
-    *,
-    by_hand: bool = False,
-    request: str | None = None,
+    rt: Runtime, conn: Connection, digest: Digest, engine: str, by_hand: bool, request: str | None
 ) -> list[str]:
     """Returns the reports' ids. Only a digest that nobody asked for is capped."""
     for proposal in digest.reversed:
         approvals.withdraw(conn, proposal, "a later correction reverses it")
-    outcomes, reports = dict.fromkeys(digest.weighed, ""), []
+    outcomes, reports, title = dict.fromkeys(digest.weighed, ""), [], _TITLE(digest.language)
     in_terminal = by_hand and rt.config.terminal_may_approve
 
     def reader(offer: Offer) -> Destination:
         origin = offer.sightings[0].lesson.audience
         return Destination() if in_terminal else destinations.for_audience(rt, origin)
 
-    for destination, offers in grouped(digest.offers, reader).items():
+    for where, offers in grouped(digest.offers, reader).items():
         shown = offers if by_hand else offers[: rt.config.lessons.digest_limit]
         for sighting in (s for offer in offers[len(shown) :] for s in offer.sightings):
             outcomes.pop(sighting.id, None)
@@ -127,16 +121,9 @@ def file(
             outcomes |= {sighting.id: offer.candidate.identity for sighting in offer.sightings}
             for proposal in offer.replaces:
                 approvals.withdraw(conn, proposal, "proposed again, as things are now")
+        made, intro = [o.candidate for o in shown], _intro(rt, digest, engine, shown, len(offers))
         report = filing.file_report(
-            rt,
-            conn,
-            kind="lessons",
-            title=_TITLE(digest.language),
-            candidates=[offer.candidate for offer in shown],
-            destination=destination,
-            language=digest.language,
-            intro=_intro(rt, digest, engine, shown, len(offers) - len(shown)),
-            request=request,
+            rt, conn, "lessons", title, made, where, digest.language, intro=intro, request=request
         )
         reports.append(report.id)
     sightings.settle(conn, outcomes)
@@ -149,8 +136,8 @@ def _fill(plan: Plan, seen: Sequence[Sighting]) -> None:
         return
     kinds = grouped(seen, lambda sighting: sighting.lesson.kind)
     said = [s for s in seen if s.lesson.kind in ("correction", "steering", "workaround")]
-    points = standing.points(plan, said)
-    patches: list[standing.Point] = []
+    points = standing(plan, said)
+    patches: list[Point] = []
     skills = None
     if "procedure" in kinds or any("skill" in point.lesson.details for point in points):
         skills = Skills(plan)
@@ -158,7 +145,7 @@ def _fill(plan: Plan, seen: Sequence[Sighting]) -> None:
     due = [p for p in points if any(map(plan.is_due, p.seen)) and p not in patches]
     entries = Entries(plan)
     steered = (s for s in kinds.get("steering", []) if s.offer is None and plan.is_due(s))
-    entries.propose(due, [standing.Point(one.lesson, [one]) for one in steered])
+    entries.propose(due, [Point(one.lesson, [one]) for one in steered])
     errors.propose(plan, kinds.get("fixed_error", []))
     if skills:
         entries.propose(skills.propose(kinds.get("procedure", []), patches))
@@ -174,8 +161,8 @@ def _is_filed(offer: Offer) -> bool:
     return any(proposal.hash == made for proposal in offer.replaces)
 
 
-def _intro(rt: Runtime, digest: Digest, engine: str, shown: Sequence[Offer], held_back: int) -> str:
-    language = digest.language
+def _intro(rt: Runtime, digest: Digest, engine: str, shown: Sequence[Offer], found: int) -> str:
+    language, held_back = digest.language, found - len(shown)
     lines = [_BY_RULES(language)] if engine == "rules" else []
     lines += digest.remarks
     lines += [_MORE(language, count=held_back)] if held_back else []

@@ -1,6 +1,7 @@
 """Proposes a lesson as an entry of `USER.md` or `MEMORY.md`, or else of the forest."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from hegi_memory.errors import HegiError
@@ -13,8 +14,7 @@ from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
-from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, is_stuck
-from hegi_memory.propose.lessons.standing import Point
+from hegi_memory.propose.lessons.plan import Offer, Plan, Point, evidence_of, is_stuck
 from hegi_memory.records import filing, outside
 from hegi_memory.stores.profile.room import Room
 from hegi_memory.util.text import comparable, one_line
@@ -124,11 +124,8 @@ class Entries:
             earlier += plan.filed_as(identity)
         if any(self._covers(proposal, lesson) for proposal in earlier):
             return None
-        held = [*self._held.of(lesson.text), *self._in_forest(lesson.text)]
-        held = [one for one in held if viewer.may_see(self._audience(*one[:2]))]
-        if any(
-            _is_repeated(text, lesson) for _, entry, part in held for text in (part, entry.text)
-        ):
+        held = [one for one in self._near(lesson.text) if viewer.may_see(self._audience(*one[:2]))]
+        if any(_is_repeated(text, lesson) for _, kept, part in held for text in (part, kept.text)):
             return None
         if plan.is_attack(lesson.text):
             return None
@@ -142,12 +139,9 @@ class Entries:
         if (seen_by := plan.audience_for(lesson)) == EVERYONE:
             return self._replacing(wide, reversible), None
         # Hermes's files are in every prompt, and a rule must not be lost for staying out of them.
-        if (
-            lesson.is_rule
-            and lesson.kind in ("correction", "steering")
-            and lesson.about != "private"
-        ):
-            fields = {**fields, "pinned": "true"}
+        is_told = lesson.kind in ("correction", "steering")
+        if is_told and lesson.is_rule and lesson.about != "private":
+            fields = fields | _PIN
         own = self._replacing(replace(wide, audience=seen_by, fields=fields), reversible)
         if own.op != "add":
             return own, None
@@ -159,8 +153,7 @@ class Entries:
         viewer = replace(plan.readers.viewer, places=(lesson.audience,))
         # It may have been kept in the approver's own wording.
         own = [p.text for p in plan.filed_as(self._identity(lesson)) if p.state == "committed"]
-        texts = (lesson.text, *own)
-        held = [one for text in texts for one in (*self._held.of(text), *self._in_forest(text))]
+        held = self._near(lesson.text, *own)
         with self._rt.db.read() as conn:
             known = catalogue.of(conn)
             kept = [
@@ -213,7 +206,7 @@ class Entries:
         """What was kept and has since gone is proposed again if the operator says it again."""
         if proposal.state != "committed":
             return proposal.state != "superseded" and not is_stuck(proposal)
-        held = (*self._held.of(proposal.text), *self._in_forest(proposal.text))
+        held = self._near(proposal.text)
         is_kept = any(comparable(proposal.text) in comparable(entry.text) for _, entry, _ in held)
         return is_kept or lesson.at <= proposal.created_at
 
@@ -275,29 +268,23 @@ class Entries:
         title = one_line(change.text, 60)
         return replace(change, store=self._rt.forest, title=title, project=project)
 
+    def _near(self, *texts: str) -> list[_Held]:
+        """What the two files and the forest hold about these."""
+        return [one for text in texts for one in (*self._held.of(text), *self._in_forest(text))]
+
     def _in_forest(self, text: str) -> Iterator[_Held]:
-        try:
+        forest, hits = self._rt.forest, []
+        with suppress(HegiError):  # a forest out of reach must not hold up the files
             hits = (
-                self._rt.store(self._rt.forest).search(text, _FOREST_HITS)
-                if self._has_forest
-                else []
+                list(self._rt.store(forest).search(text, _FOREST_HITS)) if self._has_forest else []
             )
-        except HegiError:  # a forest out of reach must not hold up the files
-            hits = []
         with self._rt.db.read() as conn:
-            ours = [
-                hit.memory
-                for hit in hits
-                if catalogue.of(conn).owner_of(self._rt.forest, hit.memory)
-                in ("", self._plan.address)
-            ]
-        return _by_sentence(self._rt.forest, ours)
+            owner_of, own = catalogue.of(conn).owner_of, ("", self._plan.address)
+            ours = [hit.memory for hit in hits if owner_of(forest, hit.memory) in own]
+        return _by_sentence(forest, ours)
 
     def _audience(self, ref: StoreRef, entry: Memory) -> str:
-        if ref.profile:
-            return EVERYONE
-        with self._rt.db.read() as conn:
-            return catalogue.of(conn).audience_of(self._rt.conversations, ref, entry)
+        return EVERYONE if ref.profile else self._plan.audience_of(ref, entry)
 
     def _identity(self, lesson: Lesson) -> str:
         scope = self._plan.scope(lesson)

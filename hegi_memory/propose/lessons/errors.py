@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from hegi_memory.memory import catalogue
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
+from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of
 from hegi_memory.propose.lessons.sightings import Sighting
 from hegi_memory.stores.profile import bank
 from hegi_memory.util.text import digest
@@ -20,7 +19,7 @@ _NOTE = Phrase(
 def propose(plan: Plan, seen: Sequence[Sighting]) -> None:
     """Hermes does not load these files, so each can keep the audience of its cases."""
     taken: set[str] = set()
-    for group in grouped(seen, lambda s: f"{s.lesson.key} {plan.scope(s.lesson)}").values():
+    for group in plan.alike(seen):
         wanted = [sighting for sighting in plan.unsettled(group) if _is_wanted(plan, sighting)]
         if wanted and (candidate := _candidate(plan, _file_for(plan, wanted, taken), wanted)):
             plan.offers.append(Offer(candidate, wanted, plan.waiting(group)))
@@ -30,12 +29,7 @@ def _file_for(plan: Plan, seen: Sequence[Sighting], taken: set[str]) -> str:
     """The error's own file, unless that is another audience's."""
     lesson, ref = seen[0].lesson, StoreRef("error-bank", plan.address)
     held, scope = plan.rt.store(ref).get(lesson.key), plan.scope(lesson)
-    with plan.rt.db.read() as conn:
-        theirs = (
-            plan.circle(catalogue.of(conn).audience_of(plan.rt.conversations, ref, held))
-            if held
-            else scope
-        )
+    theirs = plan.circle(plan.audience_of(ref, held)) if held else scope
     if theirs != scope or (lesson.key in taken and not held):
         return f"{lesson.key}--{digest(scope)[:6]}"
     taken.add(lesson.key)

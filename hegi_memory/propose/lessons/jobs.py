@@ -17,40 +17,71 @@ from hegi_memory.hookspecs import hookimpl
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
+from hegi_memory.language import dates, detect
 from hegi_memory.model import orders
-from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.claims import Talk
+from hegi_memory.model.lessons import Lesson, Sittings
+from hegi_memory.model.minutes import ActionItem
 from hegi_memory.model.orders import FileLessons, ReadSessions
-from hegi_memory.model.ports import Step, unrecorded
-from hegi_memory.propose import promises
+from hegi_memory.model.ports import Model, Step, unrecorded
+from hegi_memory.model.sources import Message
 from hegi_memory.propose.lessons import digest, sightings
-from hegi_memory.propose.promises import Promise
-from hegi_memory.records import actions, meetings, problems
+from hegi_memory.records import actions, filing, meetings, problems
 from hegi_memory.runtime import Runtime
+from hegi_memory.util import text as texts
 
 _LAST_DIGEST = "lessons.digest_at"
 _NEXT_TRY_SECONDS = 3600
 _BATCH_ROWS = 5000
+Promise = tuple[ActionItem, str, float]
+"""The task, its chat, and when it was said."""
+# A longer message is pasted text, or a brief for the agent.
+_LONGEST = 1000
 
 
 def learn(
     rt: Runtime, order: ReadSessions, step: Step = unrecorded, tasks: list[Promise] | None = None
 ) -> Iterator[Lesson]:
     """What the operator promised to do is added to `tasks`."""
-    model, source, config = rt.model(order.engine), order.source, rt.config
+    model, source, path = rt.model(order.engine), order.source, rt.path(order.source.path)
     with rt.db.read() as conn:
         is_paused = meetings.off_the_record(conn, rt.conversations)
     for batch in _batches(order):
-        with open_state(
-            rt.path(source.path), traceless=source.is_foreign, dry=rt.db.readonly
-        ) as db:
+        with open_state(path, traceless=source.is_foreign, dry=rt.db.readonly) as db:
             episodes = sittings.read(db, source, batch.spans, rt.conversations, bool(model))
         for episode in (sittings.without(one, is_paused) for one in episodes):
             if tasks is not None:
-                tasks += promises.made_in(rt, episode, model, step)
-            learnt = extract(episode, model, config.analysis, step)
+                tasks += _promises(rt, episode, model, step)
+            learnt = extract(episode, model, rt.config.analysis, step)
             if learnt.dropped:
                 rt.log.info("a model's lessons failed these checks: %s", dict(learnt.dropped))
             yield from learnt.claims
+
+
+def _promises(rt: Runtime, episode: Sittings, model: Model | None, step: Step) -> Iterator[Promise]:
+    """An operator's "I'll do it by Friday" is a task. In a group, its meetings find that."""
+    chat, local_time = episode.audience.partition(":")[2], episode.local_time
+    said = [
+        Message(episode.source, str(one.row), chat, "person", name, text, one.at, id=one.row)
+        for part in episode.parts
+        for one in part.told
+        if not (episode.audience.startswith("group:") or part.cron_job or one.text[_LONGEST:])
+        and dates.due(one.text, local_time(one.at).date())
+        for name, text in [(one.speaker or "Operator", filing.safe(one.text))]
+    ]
+    if not said:
+        return
+    talk = Talk(said, detect.detect(one.text for one in said), local_time)
+    own = f"promises {episode.source} {said[0].id}"
+    reading = extract(talk, model, rt.config.analysis, lambda name, do: step(f"{own} {name}", do))
+    for claim in reading.claims:
+        message, today = talk.by_id[claim.cites[0].id], str(local_time(rt.clock()).date())
+        is_ahead = (claim.deadline or "") >= today  # a first look reads old sessions too
+        if claim.kind == "action" and claim.owner == message.speaker and is_ahead:
+            name = f"a-{texts.digest(f'{chat} {claim.deadline} {claim.text}')[:8]}"
+            quote, owner = claim.cites[0].quote, "" if claim.owner == "Operator" else claim.owner
+            item = ActionItem(name, claim.text, quote, owner=owner, deadline=claim.deadline)
+            yield item, chat, message.at
 
 
 def _batches(order: ReadSessions) -> Iterator[ReadSessions]:
@@ -75,7 +106,7 @@ def trial(
             problems.report(rt, "lessons", f"{path.name} was not read for lessons: {error}")
     made = digest.make(rt)
     with rt.db.write() as conn:
-        return digest.file(rt, conn, made, rt.engine, by_hand=True)
+        return digest.file(rt, conn, made, rt.engine, by_hand=True, request=None)
 
 
 def _by_hand(rt: Runtime, run: Run[FileLessons]) -> dict[str, Any]:
@@ -114,12 +145,12 @@ def _sweep(rt: Runtime, run: Run[ReadSessions]) -> None:
         _queue_digest(rt, conn, but_for=run.job.id)
 
 
-def _digest(rt: Runtime, run: Run[orders.Digest]) -> list[str]:
+def _digest(rt: Runtime, run: Run[orders.Digest]) -> object:
     made = digest.make(rt)
     problems.report(rt, "lessons digest", "; ".join(made.troubles) or None)
 
     def file(conn: Connection) -> list[str]:
-        reports = digest.file(rt, conn, made, run.order.engine)
+        reports = digest.file(rt, conn, made, run.order.engine, by_hand=False, request=None)
         hours = rt.config.lessons.digest_hours
         if reports:
             marks.put(conn, _LAST_DIGEST, rt.clock())
@@ -127,8 +158,7 @@ def _digest(rt: Runtime, run: Run[orders.Digest]) -> list[str]:
             marks.put(conn, _LAST_DIGEST, rt.clock() - max(0, hours * 3600 - _NEXT_TRY_SECONDS))
         return reports
 
-    reports: list[str] = run.transaction("file", file)
-    return reports
+    return run.transaction("file", file)
 
 
 def _queue_due(rt: Runtime) -> None:

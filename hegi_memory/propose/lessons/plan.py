@@ -1,15 +1,18 @@
 """What one profile's sightings come to, as the planners of each kind of lesson fill it in."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from hegi_memory.hermes import threats
+from hegi_memory.language.relate import Neighbours, relate
+from hegi_memory.memory import catalogue
 from hegi_memory.model import audience
 from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.lessons import Lesson
+from hegi_memory.model.memory import Change, Memory, StoreRef
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Candidate, Proposal
 from hegi_memory.model.sources import Evidence
@@ -25,6 +28,7 @@ PREFIX = "lesson:"
 """Starts the identity of every candidate that a digest makes."""
 
 _MOST_EVIDENCE = 12
+_STEERED_TIMES = 3
 _SEEN_BY = {
     EVERYONE: Phrase(
         "Every chat of this profile can recall it.", "이 프로필의 모든 대화에서 회상됩니다."
@@ -51,6 +55,16 @@ class Offer:
     """Open proposals that are withdrawn when it is filed."""
 
 
+@dataclass(eq=False)
+class Point:
+    """One lesson, and every time that it was seen, the newest first."""
+
+    lesson: Lesson
+    seen: list[Sighting]
+    as_skill: Change | None = None
+    """For steps that may not become a skill unless they are shared: that skill."""
+
+
 @dataclass
 class Plan:
     rt: Runtime
@@ -63,8 +77,8 @@ class Plan:
     reversed: list[Proposal] = field(default_factory=list)
     """Open proposals that the operator has since contradicted."""
     remarks: list[str] = field(default_factory=list)
-    refused: list[str] = field(default_factory=list)
-    """What each lesson that was left out as an injection would have done."""
+    refused: int = 0
+    """How many lessons were left out as injections."""
 
     def __post_init__(self) -> None:
         self._by_identity = grouped(self.past, lambda proposal: proposal.candidate.identity)
@@ -79,6 +93,10 @@ class Plan:
         is_open = self.readers.may_all_see(lesson.audience) and not is_held_back
         return EVERYONE if is_open else lesson.audience
 
+    def audience_of(self, ref: StoreRef, entry: Memory) -> str:
+        with self.rt.db.read() as conn:
+            return catalogue.of(conn).audience_of(self.rt.conversations, ref, entry)
+
     def circle(self, seen_by: str) -> str:
         """One name for audiences of the same people: a sole approver's chat is their terminal."""
         approvers = self.rt.conversations.approvers
@@ -87,6 +105,10 @@ class Plan:
     def scope(self, lesson: Lesson) -> str:
         """Lessons of different scopes neither repeat nor reverse each other."""
         return self.circle(self.audience_for(lesson))
+
+    def alike(self, seen: Iterable[Sighting]) -> Iterable[list[Sighting]]:
+        """The sightings of each lesson."""
+        return grouped(seen, lambda s: (s.lesson.kind, s.lesson.key, self.scope(s.lesson))).values()
 
     def who_sees(self, seen_by: str) -> str:
         return _SEEN_BY[seen_by.partition(":")[0]](self.language)
@@ -122,13 +144,51 @@ class Plan:
         return any(p.state in ("rejected", "undone") for p in self.filed_as(identity))
 
     def is_attack(self, *texts: str) -> bool:
-        harm = next(filter(None, map(threats.attack_in, texts)), "")
-        if harm:
-            self.refused.append(harm)
-        return bool(harm)
+        is_found = any(map(threats.attack_in, texts))
+        self.refused += is_found
+        return is_found
 
     def day(self, at: float, said_in: str = "") -> str:
         return self.rt.conversations.of(said_in).local_time(at).date().isoformat()
+
+
+def standing(plan: Plan, seen: Sequence[Sighting]) -> list[Point]:
+    """The lessons that no later one reverses, the weightiest first. `seen` is newest first."""
+    kept, near = list[Point](), Neighbours[Point]()
+    for group in plan.alike(seen):
+        point = Point(group[0].lesson, group)
+        lesson = point.lesson
+        if lesson.kind == "workaround":
+            kept.append(point)
+        elif lesson.kind != "steering" or len(group) >= _STEERED_TIMES:
+            later = [p for p in near.of(lesson.text) if plan.scope(p.lesson) == plan.scope(lesson)]
+            if _stands_alone(plan, point, later):
+                kept.append(point)
+                near.add(lesson.text, point)
+    return sorted(kept, key=_rank)
+
+
+def _rank(point: Point) -> tuple[int, int, float, int]:
+    weight = max(sighting.lesson.weight for sighting in point.seen)
+    return -weight, -len(point.seen), point.lesson.at, point.lesson.row
+
+
+def _stands_alone(plan: Plan, point: Point, later: Sequence[Point]) -> bool:
+    lesson = point.lesson
+    for other in later:
+        says_more = relate(lesson.text, other.lesson.text) == "same"
+        if relate(other.lesson.text, lesson.text) == "same" or says_more:
+            other.seen += point.seen
+            if says_more and len(lesson.text) > len(other.lesson.text):
+                other.lesson = replace(lesson, at=other.lesson.at)
+            return False
+    # Two sentences of one message are meant together.
+    if any(
+        p.lesson.at > lesson.at and relate(p.lesson.text, lesson.text) == "opposite" for p in later
+    ):
+        plan.reversed += plan.waiting(point.seen)
+        return False
+    return True
 
 
 def is_stuck(proposal: Proposal) -> bool:

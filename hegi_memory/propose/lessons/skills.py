@@ -14,9 +14,8 @@ from hegi_memory.model.lessons import Lesson
 from hegi_memory.model.memory import Change, StoreRef
 from hegi_memory.model.phrases import Phrase
 from hegi_memory.model.proposals import Candidate
-from hegi_memory.propose.lessons.plan import Offer, Plan, evidence_of, grouped
+from hegi_memory.propose.lessons.plan import Offer, Plan, Point, evidence_of, grouped
 from hegi_memory.propose.lessons.sightings import Sighting
-from hegi_memory.propose.lessons.standing import Point
 from hegi_memory.records import filing
 
 _TOLD = Phrase("From your correction.", "고쳐 주신 내용입니다.")
@@ -33,6 +32,8 @@ _RESTART = Phrase(
 )
 _RUN_TIMES = 2
 _SHARED_WORDS = 2
+_FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_COMMAND = re.compile(r"`([^`\n]+)`")
 
 
 class Skills:
@@ -57,8 +58,7 @@ class Skills:
     def propose(self, procedures: Sequence[Sighting], corrections: Sequence[Point]) -> list[Point]:
         """Every chat can load a skill, so steps that not all may see are returned, as entries."""
         plan, entries = self._plan, list[Point]()
-        groups = grouped(procedures, lambda s: f"{s.lesson.key} {plan.scope(s.lesson)}").values()
-        points = [Point(seen[0].lesson, seen) for seen in groups if self._is_a_procedure(seen)]
+        points = [Point(s[0].lesson, s) for s in plan.alike(procedures) if self._is_a_procedure(s)]
         for name, group in grouped([*points, *corrections], self._name_for).items():
             unsettled = plan.unsettled([s for point in group for s in point.seen])
             wanted = [point for point in group if self._is_wanted(point, unsettled)]
@@ -110,7 +110,8 @@ class Skills:
     def _change(self, name: str, points: Sequence[Point]) -> Change | None:
         plan, newest = self._plan, points[-1].lesson
         held = plan.rt.store(self._ref).get(name)
-        text = held.text if held else _blank(name, newest.details["title"])
+        title = newest.details.get("title", "")
+        text = held.text if held else skills.render(name, title, f"# {title}")
         for point in points:
             lesson = point.lesson
             if lesson.kind == "procedure":
@@ -137,10 +138,8 @@ class Skills:
         seen = [sighting for point in reversed(points) for sighting in point.seen]
         is_told = any(sighting.lesson.details.get("told", "yes") for sighting in seen)
         why = (_TOLD if is_told else _REPEATED)(plan.language, count=len(seen))
-        notes = (
-            f"{why} {_READERS(plan.language)}",
-            *(() if change.targets else [_RESTART(plan.language)]),
-        )
+        restart = () if change.targets else (_RESTART(plan.language),)
+        notes = (f"{why} {_READERS(plan.language)}", *restart)
         identity = self._identity(newest)
         candidate = Candidate("skill", change, evidence_of(seen), (), notes, identity, gated=False)
         plan.offers.append(Offer(candidate, seen, plan.waiting(seen)))
@@ -153,14 +152,6 @@ def _is_changeable(skill: skills.Skill) -> bool:
     """A secret in a skill would be cut out of the patched text."""
     text = skill.text.strip()
     return not (skill.protection or skill.problem) and filing.safe(text) == text
-
-
-def _blank(name: str, title: str) -> str:
-    return skills.render(name, title, f"# {title}")
-
-
-_FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
-_COMMAND = re.compile(r"`([^`\n]+)`")
 
 
 def with_steps(text: str, steps: str, is_its_own: bool) -> str:

@@ -97,8 +97,8 @@ def review(rt: Runtime, home: Path) -> Backlog:
     return backlog
 
 
-def catch_up(rt: Runtime, home: Path, request: str | None = None) -> Backlog:
-    """Safe to repeat, wherever it is cut off."""
+def catch_up(rt: Runtime, home: Path, request: str | None = None) -> list[str]:
+    """Safe to repeat, wherever it is cut off. Returns why each stale write does not apply."""
     seen = set(staged.files(home))
     backlog = review(rt, home)
     for path in backlog.done:
@@ -107,18 +107,10 @@ def catch_up(rt: Runtime, home: Path, request: str | None = None) -> Backlog:
         for proposal_id, reason in backlog.withdrawn.items():
             proposals.move(conn, proposal_id, "withdraw", reason)
         language, name = notices.usual_language(rt, conn), profiles.at(home).name
-        where = destinations.for_approver(rt.config)
+        title, where = _TITLE(language, profile=name), destinations.for_approver(rt.config)
         for start in range(0, len(backlog.new), _PER_REPORT):
-            filing.file_report(
-                rt,
-                conn,
-                kind="staged",
-                title=_TITLE(language, profile=name),
-                candidates=backlog.new[start : start + _PER_REPORT],
-                destination=where,
-                language=language,
-                request=request,
-            )
+            new = backlog.new[start : start + _PER_REPORT]
+            filing.file_report(rt, conn, "staged", title, new, where, language, request=request)
         told = marks.get(conn, _mark(rt, home), {}).get("told", [])
         lapsed = {rt.address(file): line for file, line in backlog.lapsed.items()}
         if lines := [line for file, line in lapsed.items() if file not in told]:
@@ -128,7 +120,7 @@ def catch_up(rt: Runtime, home: Path, request: str | None = None) -> Backlog:
         # A write that arrived while this ran must still be news.
         state = _state(conn, home) if seen.issuperset(staged.files(home)) else "behind"
         marks.put(conn, _mark(rt, home), {"state": state, "told": list(lapsed)})
-    return backlog
+    return list(lapsed.values())
 
 
 def _planned(
@@ -159,13 +151,15 @@ def _keep_or_offer(candidate: Candidate, proposal: Proposal | None, backlog: Bac
     """The way to make room shifts as the file does. It is planned anew only once it has failed."""
     if proposal:
         compared = slice(None) if proposal.stop_reason else slice(-1, None)
-        now, then = (filing.made_safe(c).changes[compared] for c in (candidate, proposal.candidate))
-        if [(c.op, c.text, [t.hash for t in c.targets]) for c in now] == [
-            (c.op, c.text, [t.hash for t in c.targets]) for c in then
-        ]:
+        if _effects(candidate)[compared] == _effects(proposal.candidate)[compared]:
             return
         backlog.withdrawn[proposal.id] = "what it changes has changed"
     backlog.new.append(candidate)
+
+
+def _effects(candidate: Candidate) -> list[object]:
+    changes = filing.made_safe(candidate).changes
+    return [(c.op, c.text, [target.hash for target in c.targets]) for c in changes]
 
 
 def _file_of(rt: Runtime, proposal: Proposal, home: Path) -> Path | None:

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from hegi_memory.hermes.settings import Settings
@@ -56,6 +56,7 @@ _NO_COMMAND = Phrase("`{name}` is not on PATH", "`{name}` 명령이 PATH에 없�
 _NO_MODEL = Phrase("the model {name} is no longer configured", "{name} 모델이 이제 설정에 없습니다")
 _NO_ENDPOINT = Phrase("{name} is no longer there", "{name} 주소가 이제 없습니다")
 _PASSED = Phrase("its date, {name}, has passed", "날짜({name})가 지났습니다")
+_STALE = (_NO_PATH, _NO_COMMAND, _NO_MODEL, _NO_ENDPOINT, _PASSED)
 _ELSEWHERE = Phrase("{name} may be on another machine", "{name}: 다른 컴퓨터에 있을 수 있습니다")
 _UNREADABLE = Phrase("{name} cannot be looked at", "{name}: 들여다볼 수 없습니다")
 _UNMOUNTED = Phrase("{name} may not be mounted", "{name}: 마운트되지 않았을 수 있습니다")
@@ -82,8 +83,7 @@ _PARTICLE = re.compile("(?:에서?|으?로)[는도만]?$|[을를은는이가의�
 _DAY = 86400
 
 
-@dataclass(frozen=True, slots=True)
-class Doubt:
+class Doubt(NamedTuple):
     reason: str
     stale: bool
     """False means that it could not be checked."""
@@ -122,12 +122,12 @@ class Checker:
             if any(map(_exists, places)):
                 return None
             if self._is_remote(reference) or _is_foreign(name):
-                return self._unknown(_ELSEWHERE, name)
+                return self._doubt(_ELSEWHERE, name)
             if _is_unmounted(places[0]):
-                return self._unknown(_UNMOUNTED, name)
+                return self._doubt(_UNMOUNTED, name)
         except (OSError, ValueError):
-            return self._unknown(_UNREADABLE, name)
-        return self._stale(_NO_PATH, name)
+            return self._doubt(_UNREADABLE, name)
+        return self._doubt(_NO_PATH, name)
 
     def _command(self, reference: Reference) -> Doubt | None:
         if reference.name in self.skills:
@@ -136,16 +136,16 @@ class Checker:
         if shutil.which(reference.name, path=os.pathsep.join((*os.get_exec_path(), *usual))):
             return None
         if self._is_remote(reference):
-            return self._unknown(_ELSEWHERE, f"`{reference.name}`")
-        return self._stale(_NO_COMMAND, reference.name)
+            return self._doubt(_ELSEWHERE, f"`{reference.name}`")
+        return self._doubt(_NO_COMMAND, reference.name)
 
     def _model(self, reference: Reference) -> Doubt | None:
         configured = list(map(_plain, _model_names(self.profile.data)))
         if not configured:
-            return self._unknown(_NO_MODELS, reference.name)
+            return self._doubt(_NO_MODELS, reference.name)
         if any(_plain(reference.name) in name for name in configured):
             return None
-        return self._stale(_NO_MODEL, reference.name)
+        return self._doubt(_NO_MODEL, reference.name)
 
     def _endpoint(self, reference: Reference) -> Doubt | None:
         url = reference.name
@@ -154,10 +154,10 @@ class Checker:
             since = self.refused[digest(url)] = self.refused_before.get(digest(url), self.now)
             answer = "gone" if self.now - since >= _DAY else "silent"
         if answer == "gone":
-            return self._stale(_NO_ENDPOINT, url)
+            return self._doubt(_NO_ENDPOINT, url)
         if answer == "there":
             return None
-        return self._unknown(_UNLISTED if answer == "unlisted" else _NO_ANSWER, url)
+        return self._doubt(_UNLISTED if answer == "unlisted" else _NO_ANSWER, url)
 
     def _date(self, text: str, written_by: date) -> Doubt | None:
         """A plan whose every date is past. The date of something that happened never goes stale."""
@@ -169,16 +169,13 @@ class Checker:
         last = max(named, key=lambda mention: mention.day)
         if last.kind == "yearless" and re.search(r"\b(?:every|each|annual)|매년", text, re.I):
             return None
-        return self._stale(_PASSED, text[last.start : last.end])
+        return self._doubt(_PASSED, text[last.start : last.end])
 
     def _is_remote(self, reference: Reference) -> bool:
         return reference.elsewhere or (self.profile.get("terminal.backend") or "local") != "local"
 
-    def _stale(self, phrase: Phrase, name: str) -> Doubt:
-        return Doubt(phrase(self.language, name=name), stale=True)
-
-    def _unknown(self, phrase: Phrase, name: str) -> Doubt:
-        return Doubt(phrase(self.language, name=name), stale=False)
+    def _doubt(self, phrase: Phrase, name: str) -> Doubt:
+        return Doubt(phrase(self.language, name=name), phrase in _STALE)
 
 
 def _exists(path: Path) -> bool:
@@ -203,12 +200,8 @@ def _is_unmounted(path: Path) -> bool:
     nearest = next(parent for parent in path.parents if os.path.lexists(parent))
     if nearest.is_symlink() and not nearest.exists():
         return True
-    for mounts in map(Path, _MOUNTS):
-        if path.is_relative_to(mounts):
-            return not (
-                nearest != mounts and nearest.is_relative_to(mounts) and os.listdir(nearest)
-            )
-    return False
+    mounts = next(filter(path.is_relative_to, map(Path, _MOUNTS)), None)
+    return mounts is not None and not (mounts in nearest.parents and os.listdir(nearest))
 
 
 def _model_names(value: Any, inside: bool = False) -> Iterator[str]:

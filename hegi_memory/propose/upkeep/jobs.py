@@ -40,56 +40,37 @@ _LAST_PASS = "upkeep.at"
 _MOST_REMARKS = 8
 
 
-def subject_of(address: str) -> str:
-    return f"upkeep:{address}"
-
-
 def _upkeep(rt: Runtime, run: Run[orders.Upkeep]) -> dict[str, Any]:
     """The homes are in the payload: nothing is looked up in the environment when it runs."""
-    told = {}
-    for address in run.order.homes:
-        home = rt.path(address)
-        made = run.step(f"plan {address}", partial(_plan, rt, home, run.order.engine))
-        found = codec.load(Plan, made)
-        run.transaction(f"file {address}", partial(_file, rt, home, found, run.job.request))
-        lapsed = run.step(f"staged {address}", partial(_catch_up, rt, home, run.job.request))
-        told[address] = {"remarks": found.remarks, "unchecked": found.unchecked, "lapsed": lapsed}
-    return told
+    return {address: _tend(rt, run, address) for address in run.order.homes}
 
 
-def _plan(rt: Runtime, home: Path, engine: str) -> Any:
-    return codec.dump(plan.make(rt, home, rt.model(engine or rt.engine)))
-
-
-def _catch_up(rt: Runtime, home: Path, request: str | None) -> list[str]:
-    return list(drain.catch_up(rt, home, request).lapsed.values())
+def _tend(rt: Runtime, run: Run[orders.Upkeep], address: str) -> dict[str, Any]:
+    home, request, engine = rt.path(address), run.job.request, run.order.engine or rt.engine
+    made = run.step(f"plan {address}", lambda: codec.dump(plan.make(rt, home, rt.model(engine))))
+    found = codec.load(Plan, made)
+    run.transaction(f"file {address}", partial(_file, rt, home, found, request))
+    lapsed = run.step(f"staged {address}", partial(drain.catch_up, rt, home, request))
+    return {"remarks": found.remarks, "unchecked": found.unchecked, "lapsed": lapsed}
 
 
 def _file(rt: Runtime, home: Path, found: Plan, request: str | None, conn: Connection) -> None:
     """What already waits for an answer is not sent again unless something new has joined it."""
     marks.put(conn, plan.refusals(rt.address(home)), found.refused)
-    offered = set(map(filing.identity_of, found.candidates))
-    for proposal in proposals.find(conn, OPEN_STATES, subject=subject_of(rt.address(home))):
+    subject, offers = f"upkeep:{rt.address(home)}", found.candidates
+    offered = set(map(filing.identity_of, offers))
+    for proposal in proposals.find(conn, OPEN_STATES, subject=subject):
         if filing.identity_of(proposal.candidate) not in offered:
             approvals.withdraw(conn, proposal, "no longer needed")
-    if not filing.unseen(conn, found.candidates):
+    if not filing.unseen(conn, offers):
         return
     language, name = notices.usual_language(rt, conn), profiles.at(home).name
     lines = found.remarks[:_MOST_REMARKS]
     if found.unchecked:
         lines.append(_UNCHECKED(language, count=len(found.unchecked), profile=name))
-    filing.file_report(
-        rt,
-        conn,
-        kind="upkeep",
-        title=_TITLE(language, profile=name),
-        candidates=found.candidates,
-        destination=destinations.for_approver(rt.config),
-        language=language,
-        subject=subject_of(rt.address(home)),
-        intro="\n".join(lines),
-        request=request,
-    )
+    title, where = _TITLE(language, profile=name), destinations.for_approver(rt.config)
+    more: dict[str, Any] = {"subject": subject, "intro": "\n".join(lines), "request": request}
+    filing.file_report(rt, conn, "upkeep", title, offers, where, language, **more)
 
 
 def _staged(rt: Runtime, run: Run[orders.DrainStaged]) -> None:
@@ -139,15 +120,7 @@ def _retire_lapsed(rt: Runtime) -> None:
     for where, listed in offers.items():
         with rt.db.write() as conn:
             if new := filing.unseen(conn, listed)[:_MOST_REMARKS]:
-                filing.file_report(
-                    rt,
-                    conn,
-                    kind="upkeep",
-                    title=_LAPSED(language),
-                    candidates=new,
-                    destination=where,
-                    language=language,
-                )
+                filing.file_report(rt, conn, "upkeep", _LAPSED(language), new, where, language)
 
 
 def _watch_staged(rt: Runtime) -> None:

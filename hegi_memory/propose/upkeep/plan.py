@@ -36,6 +36,9 @@ from hegi_memory.util.text import one_line
 _GOAL = 0.9
 _ASKED = """SELECT substr(content, 1, 500) FROM messages WHERE role = 'user'
     ORDER BY id DESC LIMIT 1000"""
+# A skill that explains the marker quotes it in backticks, and is sound.
+_MARK = re.compile(r"[ \t]*(?<!`)\[SKILL_PRUNED[^\]\n]*\]?")
+_FRAME = re.compile(r"\A---\n(?s:.*?)\n---|^#.*", re.MULTILINE)
 
 _STALE = Phrase("Stale: {why}.", "낡은 내용: {why}.")
 _OUT_OF_DATE = Phrase("(Out of date: {why}.)", "(낡은 내용: {why}.)")
@@ -130,11 +133,10 @@ def _lately_asked(home: Path) -> list[str]:
 def _recalls_from(rt: Runtime, home: Path) -> bool:
     if home == rt.home.root:
         return True
-    try:
+    with suppress(InputError):
         curator = load_config(Home(home)).recall.home
-    except InputError:
-        return False
-    return curator is not None and curator.resolve() == rt.home.root
+        return curator is not None and curator.resolve() == rt.home.root
+    return False
 
 
 @dataclass
@@ -179,24 +181,25 @@ class _Pass:
         for skill in installed:
             if skill.origin == "external":
                 continue
-            for damaged in damaged_files(skill):
+            for damaged in _damaged_files(skill):
                 if skill.protection:
                     remark = _PROTECTED(self.language, id=damaged.id, kind=skill.protection)
                     self.plan.remarks.append(remark)
                     continue
-                change = repair(self.ref, damaged)
+                change = _repair(self.ref, damaged)
                 self._offer([change], _PRUNED(self.language))
                 if change.op == "remove" and damaged.id == skill.name:
                     break  # its whole folder goes
             # A skill is full of examples, so what it names is remarked on, never proposed.
-            if skill.origin == "local" and (why := self._why_stale(skill.text)):
+            doubts = self.checker.doubts(skill.text) if skill.origin == "local" else []
+            if why := "; ".join([doubt.reason for doubt in doubts if doubt.stale][:3]):
                 self.plan.remarks.append(_STALE_SKILL(self.language, id=skill.name, why=why))
 
     def _freshen(self, entries: Sequence[Memory], room: Room, path: Path) -> None:
         written = self.rt.config.local_time(path.stat().st_mtime).date()
         for entry in entries:
-            if holds_one(entry.text):
-                self._offer([repair(self.ref, entry)], _PRUNED(self.language))
+            if _MARK.search(entry.text):
+                self._offer([_repair(self.ref, entry)], _PRUNED(self.language))
                 continue
             doubts = self.checker.doubts(entry.text, min(written, self.checker.today))
             self.plan.unchecked += [doubt.reason for doubt in doubts if not doubt.stale]
@@ -274,23 +277,11 @@ class _Pass:
         self.plan.remarks.append(_UNSAFE(self.language, id=entry.id))
         return False
 
-    def _why_stale(self, text: str) -> str:
-        return "; ".join([doubt.reason for doubt in self.checker.doubts(text) if doubt.stale][:3])
-
     def _free(self, entries: Sequence[Memory]) -> list[Memory]:
         return [entry for entry in entries if entry.id not in self.taken]
 
 
-_MARK = re.compile(r"[ \t]*(?<!`)\[SKILL_PRUNED[^\]\n]*\]?")
-_FRAME = re.compile(r"\A---\n(?s:.*?)\n---|^#.*", re.MULTILINE)
-
-
-def holds_one(text: str) -> bool:
-    """A skill that explains the marker quotes it in backticks, and is sound."""
-    return bool(_MARK.search(text))
-
-
-def repair(store: StoreRef, damaged: Memory) -> Change:
+def _repair(store: StoreRef, damaged: Memory) -> Change:
     """Take the placeholders out, or the whole entry if they were all that it had."""
     lines = damaged.text.split("\n")
     kept = (_MARK.sub("", line) for line in lines if not _MARK.fullmatch(line.rstrip()))
@@ -300,17 +291,14 @@ def repair(store: StoreRef, damaged: Memory) -> Change:
     return Change(store, "replace", text, damaged.title, audience=EVERYONE, targets=(damaged,))
 
 
-def damaged_files(skill: Skill) -> Iterator[Memory]:
+def _damaged_files(skill: Skill) -> Iterator[Memory]:
     """Its `SKILL.md` and its supporting notes, by the ids that the skills store gives them."""
     folder = skill.path.parent
-    paths = {skill.name: skill.path} if holds_one(skill.text) else {}
+    paths = {skill.name: skill.path} if _MARK.search(skill.text) else {}
     for name in skills.SUPPORT_FOLDERS:
         for path in sorted((folder / name).rglob("*.md")):
             paths[f"{skill.name}/{path.relative_to(folder).as_posix()}"] = path
     for memory_id, path in paths.items():
-        try:
-            memory = file_memory(memory_id, path)
-        except InputError:
-            continue
-        if memory and holds_one(memory.text):
-            yield memory
+        with suppress(InputError):
+            if (memory := file_memory(memory_id, path)) and _MARK.search(memory.text):
+                yield memory

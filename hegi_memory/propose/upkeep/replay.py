@@ -87,13 +87,11 @@ class Replay:
         rows: list[tuple[Memory | None, str]] = [(e, e.text) for e in self._rt.store(ref).entries()]
         for step in _steps(payload):
             self._apply(step, rows, self._promised[name])
-        changes = [
-            Change(ref, "add" if not was else "replace" if text else "remove", text)
-            for was, text in rows
-        ]
         changed = [
-            replace(change, targets=(was,) if was else ())
-            for change, (was, text) in zip(changes, rows, strict=True)
+            Change(ref, "replace" if text else "remove", text, targets=(was,))
+            if was
+            else Change(ref, "add", text)
+            for was, text in rows
             if text != (was.text if was else "")
         ]
         # Hermes checks the budget once, at the end. Here what frees room must come first.
@@ -130,9 +128,8 @@ class Replay:
         before, net = dict(self._files), dict[str, Change]()
         try:
             for step in _steps(payload):
-                for change in self._of_skill(
-                    {**step, "name": step.get("name") or payload.get("name")}
-                ):
+                name = step.get("name") or payload.get("name")
+                for change in self._of_skill({**step, "name": name}):
                     self.expect(change)
                     if first := net.get(change.title):
                         if "remove" in (first.op, change.op):
@@ -150,7 +147,7 @@ class Replay:
             if self._file(ref, name):
                 raise RefusedError(f"a skill named `{name}` exists already")
             fields = {"name": name, "category": str(payload.get("category") or "")}
-            return [Change(ref, "add", _skill_text(payload, "content"), name, fields=fields)]
+            return [Change(ref, "add", _skill_text(payload), name, fields=fields)]
         self._require_changeable(ref, name)
         if action == "patch" and payload.get("content") and not payload.get("old_string"):
             action, payload = "edit", {**payload, "action": "edit"}
@@ -189,7 +186,7 @@ def _steps(payload: dict[str, Any]) -> list[dict[str, Any]]:
 def _rewritten(payload: dict[str, Any], text: str) -> str:
     action = payload.get("action")
     if action == "edit":
-        return _skill_text(payload, "content")
+        return _skill_text(payload)
     if action == "write_file":
         return _text(payload, "file_content")
     if action != "patch":
@@ -209,8 +206,8 @@ def _rewritten(payload: dict[str, Any], text: str) -> str:
     return patched
 
 
-def _skill_text(payload: dict[str, Any], key: str) -> str:
-    text = clean(_text(payload, key))
+def _skill_text(payload: dict[str, Any]) -> str:
+    text = clean(_text(payload, "content"))
     try:
         skills.parse(text)
     except ValueError as error:
