@@ -4,7 +4,6 @@ These statements go straight to the driver. A first read has a million rows, and
 work on each would take longer than SQLite's.
 """
 
-import json
 import re
 import sqlite3
 from bisect import bisect_left, bisect_right, insort
@@ -17,6 +16,7 @@ from sqlalchemy import Connection
 
 from hegi_memory.db.database import driver_of
 from hegi_memory.model.sources import Said
+from hegi_memory.records import meetings
 
 # A bot that was reconnecting stamps what it overhears this late. Only Telegram's id can tell then.
 _LAG_SECONDS = 300
@@ -33,12 +33,10 @@ _COLUMNS = ", ".join((*Said._fields[:-1], "copies"))
 _VALUES = f"({', '.join('?' * len(Said._fields))})"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES {_VALUES}"
 _UPDATE = f"UPDATE messages SET ({_COLUMNS}) = {_VALUES} WHERE id = ?"
-_SPAN = f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ?"
-_BETWEEN = f"{_SPAN} ORDER BY at, id"
-_WITH_IDS = (
-    f"{_SPAN} AND EXISTS (SELECT 1 FROM json_each(?) "
-    f"WHERE platform_id = value OR instr(copies, '{_FIELD}' || value || '{_FIELD}'))"
+_BETWEEN = (
+    f"SELECT {_COLUMNS}, id, meeting_id FROM messages WHERE at BETWEEN ? AND ? ORDER BY at, id"
 )
+_PLATFORM_ID = Said._fields.index("platform_id")
 _ITS_MEETING = "id = (SELECT meeting_id FROM messages WHERE id = ?)"
 _IN_HAND = f"SELECT 1 FROM meetings WHERE {_ITS_MEETING} AND state IN ('analyzing', 'failed')"
 # The meeting takes it again as it does a late message, and so is revised.
@@ -106,7 +104,8 @@ class _Held:
 def store(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
     """Add those that are new. `batch` is oldest first; two copies are at most `bucket` apart."""
     db = driver_of(conn)
-    known, sent = _indexed(_near(db, batch, bucket))
+    is_poll = len(batch) <= _POLL_MESSAGES and not meetings.is_collecting(conn)
+    known, sent = _indexed(_near(db, batch, bucket, edits=is_poll))
     new, changed, reworded = [], {}, dict[_Held, str]()
     for said in batch:
         text = said.text
@@ -173,7 +172,9 @@ def withdraw(conn: Connection, batch: Sequence[Said], bucket: float) -> None:
         db.execute(_UPDATE, (*rest.row(), held.id))
 
 
-def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Iterator[_Held]:
+def _near(
+    db: sqlite3.Connection, batch: Sequence[Said], bucket: float, edits: bool = False
+) -> Iterator[_Held]:
     (newest,) = db.execute("SELECT max(at) FROM messages").fetchone()
     margin, spans = bucket + _LAG_SECONDS, list[list[float]]()
     for said in batch:
@@ -184,9 +185,10 @@ def _near(db: sqlite3.Connection, batch: Sequence[Said], bucket: float) -> Itera
         else:
             spans.append([said.at - margin, said.at + margin])
     rows = [row for span in spans for row in db.execute(_BETWEEN, span)]
-    if len(batch) <= _POLL_MESSAGES and (ids := {said.platform_id for said in batch} - {""}):
-        values = (batch[0].at - _EDIT_SECONDS, batch[-1].at, json.dumps([*ids]))
-        rows = sorted({*rows, *db.execute(_WITH_IDS, values)}, key=itemgetter(0, -2))
+    if edits and (ids := {said.platform_id for said in batch} - {""}):
+        week = db.execute(_BETWEEN, (batch[0].at - _EDIT_SECONDS, batch[-1].at))
+        named = (r for r in week if not ids.isdisjoint([r[_PLATFORM_ID], *r[-3].split(_FIELD)]))
+        rows = sorted({*rows, *named}, key=itemgetter(0, -2))
     for *fields, copies, number, meeting in rows:
         yield _Held(Said(*fields), copies, number, meeting is not None)
 

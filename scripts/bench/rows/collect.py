@@ -6,7 +6,7 @@ them answers, so a third of the rows are copies. Both sides write with WAL and `
 
 import json
 import random
-import resource
+import re
 import sqlite3
 import statistics
 import subprocess
@@ -103,7 +103,8 @@ def ours(folder, paths):
     with rt.db.read() as conn:
         kept = conn.exec_driver_sql("SELECT count(*) FROM messages").scalar()
     rt.close()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not `ru_maxrss`, which starts at the size of the process that started this one.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     return seconds, kept, peak, statistics.median(idle) * 1000
 
 
