@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from hegi_memory.api.queries import Queries
 from hegi_memory.collect import duties
 from hegi_memory.errors import InputError
+from hegi_memory.hermes.bots import Bot
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.run import Run
 from hegi_memory.jobs.service import Service, Workflow
@@ -53,7 +54,8 @@ _NO_MEMORY = Phrase(
     "No memory here has that id. For the ids: {hegi} find WORDS",
     "그런 ID의 기억이 없습니다. ID 찾기: {hegi} 찾기 낱말",
 )
-_APPROVED = Phrase("Approved by {who} on {day}.", "{day}에 승인했습니다(승인자: {who}).")
+_BY = Phrase("Approved by {who} on {day}.", "{day}에 {who}님이 승인했습니다.")
+_APPROVED = Phrase("Approved on {day}.", "{day}에 승인된 기억입니다.")
 _GONE = Phrase("It is no longer recalled.", "지금은 쓰이지 않는 기억입니다.")
 _BEFORE = Phrase("It replaced: {text}", "이전 내용: {text}")
 _NOT_PENDING = Phrase("Nothing waits for an answer.", "답을 기다리는 제안이 없습니다.")
@@ -90,6 +92,10 @@ _UNFIT = Phrase(
     "제안하지 않았습니다. 남길 내용을 비밀번호나 키 없이 짧게 적어 주세요: {hegi} 기억해 문장",
 )
 _NOT_HERE = Phrase("That cannot be proposed here.", "여기서는 제안할 수 없습니다.")
+_CURATOR = Phrase(
+    "Proposals are answered in your chat with the bot that sends the reports. Send this there.",
+    "제안은 보고서를 보내는 봇과의 대화에서 다룹니다. 그쪽으로 보내 주세요.",
+)
 _APPROVERS = Phrase("Only an approver can do that.", "승인자만 할 수 있습니다.")
 _PAUSED = Phrase(
     "Paused: HEGI collects nothing that is said here until {hegi} resume\n"
@@ -116,8 +122,15 @@ class _Answer:
         rt, self.order = self.rt, self.run.order
         self.reply = reply = self.order.reply
         self.words, self.talk = reply.text, rt.conversations.at(reply.chat_id)
-        self.ask = Queries(rt, audiences.viewer_at(rt, [reply.place.audience], rt.home.root))
+        profile = rt.path(self.order.profile)
+        self.ask = Queries(rt, audiences.viewer_at(rt, [reply.place.audience], profile))
         self.to = Destination(reply.place.platform, reply.chat_id, reply.thread_id)
+        # A joined profile's bot carries answers, but hears no approval.
+        self.is_relayed = bool(self.order.profile) and Bot.of(profile).token.startswith(
+            f"{reply.bot_id}:"
+        )
+        if self.is_relayed:
+            self.to = replace(self.to, channel=f"telegram {rt.address(profile)}")
         self.is_approver = rt.conversations.may_approve(reply.user_id, reply.place)
         with rt.db.read() as conn:
             usual = meetings.language_of(conn, self.talk)
@@ -148,11 +161,13 @@ class _Answer:
             seen = [chat for chat in groups if self.ask.viewer.may_see(audience.group(chat))]
             name = partial(meetings.name_of, conn, seen)
             for said in found["evidence"][:3]:
-                lines.append(f"{name(said['speaker'])}: “{one_line(said['quote'], 300)}”")
+                who, quote = said["speaker"], f"“{one_line(said['quote'], 300)}”"
+                is_id = who.rpartition(":")[2].isdigit() or who in self.rt.conversations.people
+                lines.append(": ".join(filter(None, (name(who) if is_id else who, quote))))
             if who := found["approved_by"]:
                 at = datetime.fromisoformat(found["approved_at"]).timestamp()
-                day = self.talk.local_time(at).date()
-                lines.append(_APPROVED(self.language, who=name(who), day=day))
+                day, who = self.talk.local_time(at).date(), name(who)
+                lines.append((_BY if who else _APPROVED)(self.language, who=who, day=day))
         for old in found["replaced"]:
             lines.append(_BEFORE(self.language, text=f"{one_line(old['text'], 300)} ({old['id']})"))
         lines += [_GIVEN(self.language, count=len(found["reach"]))] if found["reach"] else []
@@ -163,6 +178,8 @@ class _Answer:
         waiting = sorted(self.ask.proposals(OPEN_STATES), key=lambda one: -one.created_at)
         if not waiting:
             raise _ToldError(_NOT_PENDING)
+        if self.is_relayed:
+            raise _ToldError(_CURATOR)
         first = waiting[0]
         word = cards.command(cards.verb([first]), self.language, first.number)
         lines, report = [_PENDING(self.language, command=f"/memory {word} {first.report}")], ""
@@ -292,7 +309,7 @@ class _Answer:
             destination=self.to,
             language=self.language,
             key=key,
-            report=about.id if about else None,
+            report=about.id if about and not self.is_relayed else None,
             reply_to=self.reply.message_id,
         )
 
@@ -306,6 +323,8 @@ class _Answer:
         """The report is the answer. Its search uses no model, but the commit's does."""
         if not (self.rt.config.memory.enabled and (self.is_approver or self.reply.place.is_group)):
             raise _ToldError(_NOT_HERE)  # no approver reads a member's private chat
+        if self.is_relayed:
+            raise _ToldError(_CURATOR)
         filed = partial(
             filing.file_report,
             self.rt,

@@ -109,9 +109,11 @@ class Runtime:
         return self._stores[ref]
 
     def channel(self, name: str) -> Channel:
+        """`telegram ADDRESS` sends through that profile's bot."""
+        kind, _, profile = name.partition(" ")
         if name not in self._channels:
-            if name in self.channel_factories:
-                self._channels[name] = self.channel_factories[name](self.setup())
+            if kind in self.channel_factories:
+                self._channels[name] = self.channel_factories[kind](self.setup(profile))
             elif name == self.config.reports.channel:
                 raise UnavailableError(f"no channel named `{name}` is installed")
             else:  # any other is a platform

@@ -23,6 +23,10 @@ ONLY_THESE = Phrase(
     "Nothing was changed. Reply with just: {yes} · {no}",
     "아무것도 바꾸지 않았습니다. 이렇게만 답장해 주세요: {yes} · {no}",
 )
+ONLY_UNDO = Phrase(
+    "Nothing was changed. To take that back, reply to the receipt with just: undo",
+    "아무것도 바꾸지 않았습니다. 취소하려면 저장 알림에 이렇게만 답장해 주세요: 되돌려",
+)
 UNFIT = Phrase(
     "“{word}” does not fit proposal {number}, so it still waits. To {does}, reply: {yes} · or {no}",
     "{number}번은 “{word}”로는 처리할 수 없어 그대로 두었습니다. "

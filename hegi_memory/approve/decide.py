@@ -83,7 +83,10 @@ class Decision:
                 job = approvals.latest_job(self.conn, proposal.id)
                 if job and job.state in ("queued", "running"):
                     raise NotYetError
-                if proposal.id in plan:
+                # "remember", and then "keep both 2", is one answer for 2.
+                first, _ = plan.get(proposal.id, (None, None))
+                is_detail = command.numbers and command.action in ANSWERS["ambiguous"]
+                if first and not (is_detail and first.action == "remember" and not first.numbers):
                     raise DeclinedError(answers.TWICE, number=proposal.number)
                 plan[proposal.id] = command, proposal
         language = self.subject.report.language
@@ -102,7 +105,7 @@ class Decision:
             told += [DeclinedError(answers.SETTLED)] if settled[1:] and not told else settled
         if self.rejected:
             self.lines.append(
-                answers.REJECTED(language, numbers=cards.listed(self.rejected, language))
+                answers.REJECTED(language, numbers=cards.named(self.rejected, language))
             )
         self.lines += [error.line(language) for error in told]
         self.declined = len(told)

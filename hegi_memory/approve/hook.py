@@ -1,12 +1,14 @@
 """`pre_gateway_dispatch`. It runs on the gateway's event loop, so it only writes to the inbox."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
 from hegi_memory.db.inbox import Inbox
 from hegi_memory.hermes import adapters
 from hegi_memory.hermes import policy as policies
+from hegi_memory.hermes.policy import Policy
 from hegi_memory.home import Home
 from hegi_memory.model.audience import TELEGRAM
 from hegi_memory.model.questions import Question
@@ -41,13 +43,11 @@ class ApprovalHook:
         policy = policies.current(self._home)
         if not (policy.enabled if policy else self._home.config.exists()):
             return None
-        if question:
-            return self._ask(event, question, policy)
         if policy and policy.curator:
-            joined = Home(addresses.path(self._home, policy.curator))
-            curator = policies.current(joined) or policies.Policy()
-            return dict(_SKIP) if screen.is_about_a_report(message, curator) else None
-        if not screen.is_about_a_report(message, policy or policies.Policy()):
+            return self._as_joined(event, question, policy.curator)
+        if question:
+            return self._ask(event, question, policy, self._inbox)
+        if not screen.is_about_a_report(message, policy or Policy()):
             return None
         is_joined, is_followed = follow_ups.joined(event)
         if reply := screen.screen(message, policy, merged=is_joined and not is_followed):
@@ -62,18 +62,27 @@ class ApprovalHook:
         # A stranger's command is dropped too: the agent might act on it with its own memory tool.
         return dict(_SKIP)
 
+    def _as_joined(self, event: Any, question: Question | None, at: str) -> dict[str, str] | None:
+        """The curator hears a group for itself. A question asked in private is passed on to it."""
+        message, curator = event.raw_message, Home(addresses.path(self._home, at))
+        policy, place = policies.current(curator) or Policy(), screen.place_of(message)
+        if not question:
+            return dict(_SKIP) if screen.is_about_a_report(message, policy) else None
+        if place.person and place.platform == TELEGRAM and policy.enabled:
+            with closing(Inbox(curator.inbox)) as inbox:
+                return self._ask(event, question, policy, inbox, str(self._home.root))
+        return None if question.is_hermes_too else dict(_SKIP)
+
     def _ask(
-        self, event: Any, question: Question, policy: policies.Policy | None
+        self, event: Any, question: Question, policy: Policy | None, inbox: Inbox, profile: str = ""
     ) -> dict[str, str] | None:
-        """Only the curator answers. With no policy yet, the worker decides who may ask."""
-        if policy and policy.curator:
-            return None if question.is_hermes_too else dict(_SKIP)
+        """With no policy yet, the worker decides who may ask."""
         place = screen.place_of(event.raw_message)
         if policy and not policy.conversations.is_known(place):
             return None
         if question.verb == "reply" and follow_ups.joined(event)[0]:
             question = question._replace(words="")  # "done", and behind it "well, nearly"
-        if letter := screen.asked(event.raw_message, question):
-            self._inbox.put(*letter)
+        if letter := screen.asked(event.raw_message, question, profile):
+            inbox.put(*letter)
             self._wake()
         return None if question.is_hermes_too else dict(_SKIP)

@@ -12,6 +12,7 @@ from hegi_memory.db.schema import delivered, deliveries
 from hegi_memory.jobs import queue
 from hegi_memory.model import commands
 from hegi_memory.model.approvals import Command, Reply
+from hegi_memory.model.phrases import Language
 from hegi_memory.model.proposals import OPEN_STATES, Destination, Report
 from hegi_memory.records import cards, meetings, notices, proposals
 from hegi_memory.records.notices import Page
@@ -55,11 +56,11 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
             decision.apply()
         accepted, lines, declined = decision.accepted, decision.lines, decision.declined
     except DeclinedError as error:
-        hint = _hint(conn, report) if report and error.phrase is answers.NEAR_MISS else ""
-        lines = [] if _is_mere_thanks(conn, reply, report) else [hint or error.line(language)]
+        is_talk = error.phrase is answers.NEAR_MISS or _is_thanks(reply)
+        lines = [_hint(conn, reply, heard.report, language) if is_talk else error.line(language)]
     if reply.merged:
         lines.append(answers.MERGED(language))
-    if answer := "\n".join(dict.fromkeys(lines)):
+    if answer := "\n".join(dict.fromkeys(lines)).strip():
         notices.notify(
             rt,
             conn,
@@ -150,20 +151,22 @@ def _answered(rt: Runtime, conn: Connection, reply: Reply, sent: list[Row[Any]])
     return next(by_id, None) or next(by_text, None)
 
 
-def _hint(conn: Connection, report: Report) -> str:
-    """The usual hint names `remember`, which does not fit every report."""
-    language = report.language
-    verb = cards.verb(proposals.find(conn, OPEN_STATES, report_id=report.id))
+def _hint(conn: Connection, reply: Reply, report: str, language: Language) -> str:
+    """The replies that fit what was answered. Thanks need none where nothing was asked."""
+    text = notices.as_recorded(reply.replied_text.strip())
+    listed = [p for p in proposals.of_report(conn, report) if p.state in OPEN_STATES]
+    receipts = select(deliveries.c.id).filter_by(report_id=report, kind="receipt", text=text)
+    is_receipt, verb = conn.scalar(receipts), cards.verb(listed)
+    if _is_thanks(reply) and (is_receipt or not listed):
+        return ""
     yes, no = cards.command(verb, language), cards.command("reject", language, under=verb)
-    return "" if verb == "remember" else answers.ONLY_THESE(language, yes=yes, no=no)
+    hint = answers.NEAR_MISS if verb == "remember" else answers.ONLY_THESE
+    return (answers.ONLY_UNDO if is_receipt else hint)(language, yes=yes, no=no)
 
 
-def _is_mere_thanks(conn: Connection, reply: Reply, report: Report | None) -> bool:
-    """An "ok", or talk that went on to the agent, needs no hint when nothing waits."""
-    if reply.via == "terminal" or not (commands.is_assent(reply.text) or not reply.text):
-        return False
-    listed = proposals.of_report(conn, report.id) if report else []
-    return not any(proposal.state in OPEN_STATES for proposal in listed)
+def _is_thanks(reply: Reply) -> bool:
+    """An "ok", or talk that went on to the agent."""
+    return reply.via != "terminal" and (commands.is_assent(reply.text) or not reply.text)
 
 
 def _origin(reply: Reply) -> Destination:

@@ -35,7 +35,7 @@ _RECEIPTS = {
     "pin": Phrase("Pinned {numbers}", "{numbers}을 고정했습니다"),
     "unpin": Phrase("Unpinned {numbers}", "{numbers}의 고정을 풀었습니다"),
     "remove": Phrase("Removed {numbers}", "{numbers}을 지웠습니다"),
-    "revert": Phrase("Undone {numbers}", "{numbers}을 되돌렸습니다"),
+    "revert": Phrase("Undone: {numbers}", "{numbers}을 되돌렸습니다"),
     "adopt": Phrase("Accepted {numbers} as found", "{numbers}을 현재 상태로 인정했습니다"),
 }
 _MOVED = Phrase("Moved {numbers} to long-term memory", "{numbers}을 장기 기억으로 옮겼습니다")
@@ -56,14 +56,14 @@ _UNDO_SOME = Phrase(
 )
 _AS_SHOWN = {
     "duplicate": Phrase(
-        "Already kept, so {number} added nothing.", "{number}번은 이미 기억하고 있습니다."
+        "Already kept, so proposal {number} added nothing.", "{number}번은 이미 기억하고 있습니다."
     ),
     "ambiguous": Phrase(
-        "{number} is close to what is kept, and still needs your answer.",
+        "Proposal {number} is close to what is kept, and still needs your answer.",
         "{number}번은 기존 기억과 비슷해서 따로 답해 주셔야 합니다.",
     ),
     "conflict": Phrase(
-        "{number} contradicts what is kept, and still needs your answer.",
+        "Proposal {number} contradicts what is kept, and still needs your answer.",
         "{number}번은 기존 기억과 어긋나서 따로 답해 주셔야 합니다.",
     ),
 }
@@ -349,7 +349,7 @@ class Teller:
             for phrase in _who_sees(one.changes[0] if is_move else change):
                 seen_by[phrase].append(one.number)
         lines = [
-            f"✓ {what(language, numbers=cards.listed(which, language))}."
+            f"✓ {what(language, numbers=cards.named(which, language))}."
             for what, which in kinds.items()
         ]
         numbers = sorted({one.number for one in done})
@@ -358,13 +358,13 @@ class Teller:
             about = change.targets[0] if change.op in ("merge", "remove") else change
             lines.append(one_line(about.text, 600))
         for phrase, which in seen_by.items():
-            some = "" if {*which} == {*numbers} else f"({cards.listed(which, language)}) "
+            some = "" if {*which} == {*numbers} else f"({cards.named(which, language)}) "
             lines.append(some + phrase(language))
         lines.append(
             self._went([one.changes[-1] for one in done if not cards.is_move(one.changes)])
         )
         if late := [one.number for one in self._approvals(page.shows, "delayed")]:
-            lines.append(_DELAYED(language, numbers=cards.listed(late, language)))
+            lines.append(_DELAYED(language, numbers=cards.named(late, language)))
         buttons = page.buttons
         if undoable := [one.number for one in done if self._can_undo(one)]:
             lines.append((_UNDO_SOME if numbers[1:] else _UNDO)(language, number=undoable[-1]))

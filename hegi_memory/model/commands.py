@@ -63,6 +63,7 @@ _CHOICE = re.compile(
 )
 _NEXT = re.compile(
     r"(?i)(?<=[0-9])(?:[,;.]|,? and) (?=[a-z])(?=rem|rej|rep|keep|save|forget|merge|move|undo)"
+    r"|(?:(?<=remember)|(?<=all))(?:[,;.]|,? and) (?=(?:keep both|replace|merge) #?[0-9])"
     r"|(?<=[해마워])[,;.] (?=[0-9나])"
 )
 _MOST_PICKED = 200
@@ -75,22 +76,9 @@ _OPENING = re.compile(rf"(?:{_BOT}[,:]?\s*)*(?:/memory(?:{_BOT})?\s+)?(?:{_BOT}[
 _COLON = re.compile("[:：]")
 _LAST_MENTION = re.compile(rf"\s{_BOT}[.!]?\Z", re.IGNORECASE)
 
-_ASSENT = frozenset(
-    (
-        "yes",
-        "y",
-        "ok",
-        "okay",
-        "sure",
-        "confirm",
-        "always",
-        "lgtm",
-        "👍",
-        "네",
-        "예",
-        "응",
-        "좋아요",
-    )
+_ASSENT = re.compile(
+    r"yes|y|ok|okay|sure|confirm|always|lgtm|👍|네|예|응|좋아요"
+    r"|(?:ok,? |네,? ?)?(?:thanks|thank you|고마워요?|고맙습니다|감사(?:해요|합니다)?)"
 )
 _LOOKALIKES = (*(action.partition("_")[0] for action in _VERBS), "approve", "save", "commit")
 _KOREAN_STEMS = re.compile(
@@ -217,8 +205,8 @@ def is_plain_talk(text: str) -> bool:
 
 
 def is_assent(text: str) -> bool:
-    """A bare "ok". Hermes takes these as consent to a shell command, so they never approve."""
-    return _without_address(text).lower().rstrip(_CLOSING) in _ASSENT
+    """A bare "ok" or "thanks". None approves: Hermes takes some as consent to a command."""
+    return bool(_ASSENT.fullmatch(_without_address(text).lower().rstrip(_CLOSING)))
 
 
 def is_near_miss(text: str) -> bool:

@@ -129,6 +129,8 @@ class Ask(Order, kind="ask", priority=Priority.NOTICE, on_request=True):
     """The digest of the message that it replies to."""
     meeting: str = ""
     """The one that `minutes` has ended."""
+    profile: str = ""
+    """The home of the joined profile whose bot was asked."""
 
 
 class SendReport(Order, kind="report", priority=Priority.REPORT):

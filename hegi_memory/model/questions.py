@@ -66,7 +66,9 @@ def parse(text: str, replied_text: str = "") -> Question | None:
     return Question(verb, words, not found[0].isascii(), is_shared and verb == "pending")
 
 
-def letter(question: Question, reply: Reply, name: str, bot: str) -> tuple[str, str, Any]:
+def letter(
+    question: Question, reply: Reply, name: str, bot: str, home: str
+) -> tuple[str, str, Any]:
     """The inbox row that asks for an `orders.Ask`. It keeps no copy of what was replied to."""
     payload = {
         "verb": question.verb,
@@ -74,6 +76,7 @@ def letter(question: Question, reply: Reply, name: str, bot: str) -> tuple[str, 
         "in_korean": question.is_korean,
         "name": name,
         "bot": bot,
+        "profile": home,
         "under": digest(reply.replied_text.strip()) if reply.replied_text else "",
     }
     return f"ask:{reply.identity}:{reply.message_id}", "job", {"kind": "ask", "payload": payload}

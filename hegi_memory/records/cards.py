@@ -218,6 +218,12 @@ def listed(numbers: Sequence[int], language: Language) -> str:
     )
 
 
+def named(numbers: Sequence[int], language: Language) -> str:
+    """In English a bare number reads as a count."""
+    noun = "" if language == "ko" else "proposals " if len({*numbers}) > 1 else "proposal "
+    return noun + listed(numbers, language)
+
+
 def more(items: Sequence[object], shown: int, language: Language) -> list[str]:
     return [_MORE(language, count=len(items) - shown)] if items[shown:] else []
 

@@ -108,10 +108,10 @@ def was_told(conn: Connection, meeting: Meeting) -> bool:
 
 
 def name_of(conn: Connection, chats: Collection[str], person: str) -> str:
-    """What someone was last called in these chats, or else their id."""
+    """What someone was last called in these chats, if they spoke there."""
     theirs = select(messages.c.speaker).where(messages.c.chat_id.in_(chats))
     last = theirs.filter_by(speaker_id=person).order_by(messages.c.at.desc()).limit(1)
-    return (person and conn.scalar(last)) or person
+    return (person and conn.scalar(last)) or ""
 
 
 def minutes_for(conn: Connection, viewer: Viewer) -> Iterator[Report]:

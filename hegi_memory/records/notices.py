@@ -104,7 +104,7 @@ def post(
         }
         ids.append(conn.execute(insert(deliveries), row).lastrowid)
     if ids and not is_local:
-        priority = Priority.REPORT if kind == "part" else None
+        priority = Priority.REPORT if kind == "part" and not request else None
         queue.enqueue(conn, orders.Deliver(tuple(ids), report), now, request, priority=priority)
 
 

@@ -1,6 +1,7 @@
 """The channels that come with the package."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from hegi_memory.hookspecs import Setup, hookimpl
 from hegi_memory.model.ports import Channel, Outgoing, Sent
@@ -21,7 +22,11 @@ class TerminalChannel:
 def _telegram(setup: Setup) -> Channel:
     from hegi_memory.telegram.channel import TelegramChannel  # slow to load
 
-    return TelegramChannel(setup.home, setup.config)
+    config = setup.config
+    if setup.profile:
+        own = {"curator_env": Path(setup.profile, ".env"), "approval_bot_token_env": ""}
+        config = config.model_copy(update={"telegram": config.telegram.model_copy(update=own)})
+    return TelegramChannel(setup.home, config)
 
 
 @hookimpl

@@ -49,10 +49,11 @@ _TAP = Phrase("To {does}, tap {word}", "{does} 누르세요: {word}")
 _REPLY = Phrase("To {does}, reply: {word}", "{does} 답장하세요: {word}")
 _OR = Phrase("Or reply: {replies}", "또는 답장: {replies}")
 _AT_ONCE = Phrase(
-    "One reply can settle it all, as in: {reply}", "한 번에 답하셔도 됩니다. 예: {reply}"
+    "To take all, and keep the old ones too, reply: {reply}",
+    "기존 기억은 두고 모두 반영하려면 답장하세요: {reply}",
 )
 _ALL, _IT = Phrase("all", "모두 "), Phrase("it", "")
-_SOME = Phrase("{numbers}", "{numbers}을 ")
+_SOME = Phrase("only {numbers}", "{numbers}만 ")
 _EVERYTHING = Phrase("carry out {it}", "{it}실행하려면")
 _BUT = Phrase("{word} all but {number}", "{number}번 빼고 {word}")
 _BUSY = Phrase(
@@ -212,7 +213,7 @@ def _brief(
     )
     rest = list(map(Page, wording.brief(left, language)))
     if (blocks or rest) and (same := [p for p in shown if p.id in seen]):
-        numbers = cards.listed([proposal.number for proposal in same], language)
+        numbers = cards.named([proposal.number for proposal in same], language)
         blocks.append(Page(_AS_BEFORE(language, numbers=numbers), {p.id: seen[p.id] for p in same}))
     return [*([Page(_HEADING(language))] if new and not told else []), *blocks, *rest]
 
@@ -238,8 +239,14 @@ def _how(
     asking = [p for p in shown if shows[p.id].verdict in ANSWERS and not shows[p.id].replaces]
     ready = [p for p in shown if p not in asking and not p.candidate.optional]
     verb, numbers = cards.verb(ready or shown), [proposal.number for proposal in ready]
+    close = [
+        p.number for p in asking if shows[p.id].neighbours and shows[p.id].verdict != "duplicate"
+    ]
+    both = cards.command("keep_both", language, *close)
+    whole = f"{cards.command(verb, language, *numbers)}, {both}" if ready else both
+    settle = [_AT_ONCE(language, reply=whole)] if close and is_many else []
     if len(asking) == len(shown):  # each card lists its own answers
-        return []
+        return settle
 
     def typed(action: Action, *picked: int) -> str:
         picked = picked if is_many or not ready else ()
@@ -250,27 +257,24 @@ def _how(
     does = effects.pop().does if len(effects) == 1 else mixed
     it = (_ALL if is_many else _IT)(language)
     if len(ready) < len(shown):
-        it = _SOME(language, numbers=cards.listed(numbers or [last.number], language))
+        it = _SOME(language, numbers=cards.named(numbers or [last.number], language))
     word = typed(verb) if ready else typed(verb, last.number)
     is_telegram = report.destination.channel == "telegram"
     can_tap = ready and is_telegram and not rt.config.telegram.approval_bot_token_env
     move = commands.tap(verb, report.id) if can_tap else word
     if not adapters.hears_replies(report.destination):
         move += f" {report.id}"
-    lines = [(_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move)]
+    lines = [
+        *settle,
+        (_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move),
+    ]
     others = [word] if can_tap else []
     others += [_BUT(language, word=word, number=numbers[-1])] if numbers[1:] else []
     others.append(typed("reject", last.number))
     if verb == "remember" and last.change.op != "adopt":
         others.append(typed(verb, last.number) + cards.WORDING(language))
     lines.append(_OR(language, replies=" · ".join(others)))
-    close = [
-        p.number for p in asking if shows[p.id].neighbours and shows[p.id].verdict != "duplicate"
-    ]
-    if close and ready:
-        reply = f"{typed(verb, *numbers)}, {typed('keep_both', *close)}"
-        lines.append(_AT_ONCE(language, reply=reply))
-    return [*lines, _BUSY(language, word=word)] if is_telegram else lines
+    return [*lines, _BUSY(language, word=whole if settle else word)] if is_telegram else lines
 
 
 def _numbered(parts: Sequence[Sequence[Page]]) -> list[Page]:

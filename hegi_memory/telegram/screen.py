@@ -85,13 +85,14 @@ def question_in(message: Any) -> Question | None:
     )
 
 
-def asked(message: Any, question: Question) -> tuple[str, str, Any] | None:
+def asked(message: Any, question: Question, profile: str = "") -> tuple[str, str, Any] | None:
     """The inbox row for a question that someone wrote in person. The worker checks who."""
     reply = screen(message, None)
     if reply is None or reply.flaw == "edited":
         return None
     bot = getattr(message.get_bot(), "username", "") if reply.bot_id else ""
-    return questions.letter(question, reply, message.from_user.full_name or reply.user_id, bot)
+    name = message.from_user.full_name or reply.user_id
+    return questions.letter(question, reply, name, bot, profile)
 
 
 def place_of(message: Any) -> Place:

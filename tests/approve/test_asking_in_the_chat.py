@@ -7,6 +7,9 @@ import pytest
 
 from hegi_memory.chat import PER_MINUTE
 from hegi_memory.errors import UnavailableError
+from hegi_memory.hermes import policy
+from hegi_memory.home import Home
+from support import bot_api
 from support.agent import Agent
 from support.world import GROUP, PROFESSOR, STUDENT
 
@@ -42,7 +45,7 @@ def test_anyone_in_the_group_finds_what_is_kept(world, text):
 def test_why_quotes_the_evidence_and_a_hidden_memory_seems_not_to_exist(world):
     shared, secret = world.remember(NAS), world.remember("The safe opens with 7731.", PROFESSOR)
 
-    assert f"Professor: “{NAS}”\nApproved by" in ask(world, f"/hegi why {shared.id}")[0]
+    assert f"Professor: “{NAS}”\nApproved on" in ask(world, f"/hegi why {shared.id}")[0]
     for verb in ("why", "forget"):
         assert ask(world, f"/hegi {verb} {secret.id}") == ask(world, f"/hegi {verb} nothing")
     assert "7731" not in ask(world, "/hegi find safe")[0]
@@ -237,3 +240,39 @@ def test_why_names_the_approver_in_a_private_chat_too(lab):
     (answer,) = ask(lab.world, f"/hegi why {memory.id}", chat=PROFESSOR)
 
     assert "Approved by" in answer and PROFESSOR not in answer
+
+
+def test_why_shows_no_id_for_someone_whose_name_is_not_known(world):
+    world.propose(NAS)
+    world.reply("remember: Coffee is bought in turns.")
+    (memory,) = world.memories()
+
+    (answer,) = ask(world, f"/hegi why {memory.id}")
+
+    assert "“Coffee is bought in turns.”\nApproved on" in answer and PROFESSOR not in answer
+
+
+def test_a_joined_profile_answers_in_private_through_its_own_bot(wired):
+    wired.propose(NAS)
+    wired.answer("remember")
+    wired.api.sent.clear()
+    bot, critic = wired.api.add_bot(800000002, "critic_bot"), Home(wired.home.root / "profiles/c")
+    policy.publish(critic, policy.Policy(curator="../.."))
+    (critic.root / ".env").write_text(f"TELEGRAM_BOT_TOKEN={bot.token}\n")
+    own, strangers = bot_api.private(bot_api.PROFESSOR), bot_api.private(bot_api.STUDENT)
+
+    with mock.patch.object(wired, "home", critic):
+        for chat, sender, text in (
+            (own, bot_api.PROFESSOR, "/hegi find recordings"),
+            (own, bot_api.PROFESSOR, "/hegi remember The van is booked weekly."),
+            (strangers, bot_api.STUDENT, "/hegi find recordings"),
+            (bot_api.GROUP, bot_api.PROFESSOR, "/hegi find recordings"),
+        ):
+            wired.clock.now += 10
+            wired.hear_through(bot, wired.api.message(sender, chat, text))
+    wired.drain()
+
+    found, pointer = wired.api.sent
+    assert NAS in found["text"] and "Send this there" in pointer["text"]
+    assert (found["from"], found["chat"]["id"]) == (bot.user, own["id"])
+    assert wired.states() == ["committed"]

@@ -73,7 +73,7 @@ def test_a_second_tap_is_told_so_in_one_line(world):
 
     (receipt,), (again,) = tap(world, report), tap(world, report)
 
-    assert receipt.text.startswith("✓ Remembered 1, 2 and 3.")
+    assert receipt.text.startswith("✓ Remembered proposals 1, 2 and 3.")
     assert (again.text, len(world.ledger())) == ("All of these are already answered.", 3)
 
 
@@ -131,7 +131,7 @@ def test_what_is_already_kept_is_not_shown_again_or_asked_about_later(world):
     world.clock.now += 4 * 86400
     world.run_once()
 
-    assert "Already kept, so 1 added nothing." in receipt.text and A not in receipt.text
+    assert "Already kept, so proposal 1 added nothing." in receipt.text and A not in receipt.text
     assert world.chat.last is receipt
 
 
@@ -168,7 +168,7 @@ def test_a_stop_shares_the_receipt_and_an_answer_to_it_covers_only_the_stop(worl
     (receipt,) = world.reply("remember 1 2", report)
     world.reply("keep both", receipt)
 
-    assert receipt.text.startswith("✓ Remembered 2.") and A in receipt.text
+    assert receipt.text.startswith("✓ Remembered proposal 2.") and A in receipt.text
     assert world.kept() == [FRIDAYS, A, B]
 
 
@@ -187,8 +187,8 @@ def test_what_is_delayed_is_said_at_once_and_told_when_it_is_done(world, monkeyp
         world.retry_all(2)
     world.retry_all()
 
-    assert receipt.text.startswith("✓ Remembered 1 and 3.\nDelayed: 2.")
-    assert [message.text[:15] for message in world.chat.posted[2:]] == ["✓ Remembered 2."]
+    assert receipt.text.startswith("✓ Remembered proposals 1 and 3.\nDelayed: proposal 2.")
+    assert [message.text[:24] for message in world.chat.posted[2:]] == ["✓ Remembered proposal 2."]
 
 
 def test_the_receipt_waits_for_a_judge_that_takes_its_time(world, model):
@@ -216,3 +216,37 @@ def test_a_smiley_or_a_choice_after_a_colon_is_not_kept_as_wording(world, words)
     (answer,) = world.reply(words)
 
     assert answer.text.startswith("Nothing was changed") and world.states() == ["pending"]
+
+
+CLOSE = "Releases go out with a changelog on Tuesdays."
+
+
+@pytest.mark.parametrize(
+    ("language", "others", "words"),
+    [
+        ("en", [C], ""),
+        ("ko", [C], ""),
+        ("en", ["The seminar room B204 has a projector."], ""),
+        ("en", [C], "remember all, keep both 1"),
+        ("ko", [C], "기억해\n1번 둘 다 기억해"),
+    ],
+)
+def test_one_reply_settles_a_report_with_something_close(world, language, others, words):
+    world.remember(A), world.remember(B)
+    world.propose(CLOSE, *others, language=language)
+    how = world.chat.last.text.split("\n\n")[-2].splitlines()[0]
+
+    (receipt,) = world.reply(words or how.partition(": ")[2])
+
+    assert "keep both 1" in how or "1번 둘 다 기억해" in how or "2번 둘 다 기억해" in how
+    assert world.kept() == sorted([A, B, CLOSE, *others]) and receipt.text.startswith("✓")
+
+
+@pytest.mark.parametrize("words", ["고마워요", "Thanks!", "ok", "great, that was quick"])
+def test_thanks_under_a_receipt_get_no_answer_though_a_proposal_waits(world, words):
+    world.propose(A, B)
+    (receipt,) = world.reply("remember 1")
+
+    assert world.reply(words, receipt) == []
+    assert "just: undo" in world.reply("undoo", receipt)[0].text
+    assert world.states() == ["committed", "pending"]

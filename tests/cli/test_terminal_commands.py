@@ -27,7 +27,11 @@ def test_proposals_lists_each_with_its_evidence(world, report):
 def test_reply_commits_and_prints_the_receipt(world, report, words):
     result = world.hegi("reply", report, *words)
 
-    assert (result.status, "✓ Remembered 2" in result.out, world.kept()) == (0, True, [ZOTERO])
+    assert (result.status, "✓ Remembered proposal 2" in result.out, world.kept()) == (
+        0,
+        True,
+        [ZOTERO],
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,9 @@ def test_remember_keeps_each_proposal_once_with_a_receipt(world):
     (receipt,) = world.reply("remember")
 
     assert world.kept() == [A, B]
-    assert receipt.text.startswith("✓ Remembered 1 and 2.\nTo take them back, reply: undo")
+    assert receipt.text.startswith(
+        "✓ Remembered proposals 1 and 2.\nTo take them back, reply: undo"
+    )
     assert [entry.approved_by for entry in world.ledger()] == [PROFESSOR] * 2
     assert len(list((world.home.forest / "04 stm").rglob("*.md"))) == 2
 

@@ -38,7 +38,7 @@ def test_one_message_one_tap_and_one_receipt_where_the_bot_must_be_mentioned(tmp
         lab.handle(lambda: lab.bot.say(tappable(report)))
 
         _, receipt = lab.api.texts()[before:]
-        assert receipt.startswith("✓ Remembered 1, 2 and 3.")
+        assert receipt.startswith("✓ Remembered proposals 1, 2 and 3.")
         assert (len(lab.memories()), len(lab.model.turns())) == (3, turns)
         assert report["text"].count("https://t.me/c/1000000001/") == 3
         assert f"/hegi@{lab.bot.username} minutes" in report["text"]

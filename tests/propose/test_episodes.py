@@ -79,7 +79,7 @@ def test_a_revision_does_not_ask_again_what_was_answered(lab, reply):
 
     (last,) = lab.meet("P: Decision: figures are saved as PDF.")
 
-    assert "\n3. figures" in last.text and "still waiting: 2." in last.text
+    assert "\n3. figures" in last.text and "still waiting: proposal 2." in last.text
     assert "PostgreSQL" not in last.text
 
 

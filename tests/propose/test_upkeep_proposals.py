@@ -95,7 +95,7 @@ def test_a_merge_and_a_move_are_undone_to_the_byte(world, home):
 
     (receipt,) = world.reply("remember")
     assert held(home) == ["Use metres.", OVERLAP[1]]
-    assert "Moved 1" in receipt.text and "Removed" not in receipt.text
+    assert "Moved proposal 1" in receipt.text and "Removed" not in receipt.text
     assert "Out of date: /srv/gone/birds no longer exists" in recalled(world, "/srv/gone/birds")
     world.reply("undo", receipt)
 

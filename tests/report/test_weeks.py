@@ -52,7 +52,7 @@ def test_a_labs_week(lab):
     (update,) = lab.meet("P: Decision: figures are saved as PDF.")
     assert "4. figures" in update.text and not re.search("PostgreSQL|baseline", update.text)
     (receipt,) = tap(world, update)
-    assert receipt.text.startswith("✓ Remembered 1, 2, 3 and 4.")
+    assert receipt.text.startswith("✓ Remembered proposals 1, 2, 3 and 4.")
 
     assert lab.wait(2 * DAY) == []
     (report,) = lab.meet("P: Decision: the seminar is on Thursdays. // P: Decision: logs are JSON.")

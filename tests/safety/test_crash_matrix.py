@@ -91,7 +91,7 @@ def test_an_approval_ends_in_one_memory_and_one_receipt(world, api):
     expected += ["inbox.take.recorded", "store.write.after", "commit.receipt.before"]
 
     for sent in each_kill(world, api, expected):
-        assert [text[:14] for text in sent] == ["✓ Remembered 1"]
+        assert [text[:23] for text in sent] == ["✓ Remembered proposal 1"]
         assert len(list((world.home.forest / "04 stm").rglob("*.md"))) == 1
         assert (world.kept(), world.states()) == ([TUESDAYS], ["committed", "pending"])
         assert_maintained(world, 1)

@@ -223,11 +223,11 @@ def test_of_two_workers_on_one_home_one_works_and_the_other_takes_over(world):
         workers = [crash.start(run_daemon, world.home) for _ in range(2)]
         try:
             world.reply("remember 1", report, drain=False)
-            api.wait_for("Remembered 1")
+            api.wait_for("Remembered proposal 1")
             holder = heartbeat.read(world.home)["pid"]
             next(worker for worker in workers if worker.pid == holder).kill()
             world.reply("remember 2", report, drain=False)
-            api.wait_for("Remembered 2")
+            api.wait_for("Remembered proposal 2")
             assert heartbeat.read(world.home)["pid"] in {w.pid for w in workers} - {holder}
         finally:
             for worker in workers:

@@ -115,7 +115,7 @@ def test_a_failing_backup_is_retried_without_a_second_commit(world, forest, stor
     forest.serve(world, store)
     world.propose(TUESDAYS)
     forest.fail("backup", "fail")
-    assert [message.text[:10] for message in world.reply("remember")] == ["Delayed: 1"]
+    assert [message.text[:19] for message in world.reply("remember")] == ["Delayed: proposal 1"]
     assert "backup ended with exit status 1" in world.jobs("queued")[0].error
     world.retry_all()
     assert len(forest.calls("commit", "apply-structured")) == len(world.chat.texts("✓")) == 1
