@@ -12,7 +12,8 @@ from hegi_memory.api.queries import Queries
 from hegi_memory.cli import session
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import HegiError, describe
-from hegi_memory.memory import revise
+from hegi_memory.hermes.turn import Turn
+from hegi_memory.memory import reach, revise
 from hegi_memory.model.sources import Evidence
 
 _ABOUT = (
@@ -24,14 +25,19 @@ _ABOUT = (
 
 def serve(inv: Invocation) -> int:
     places, origin = session.places(inv), session.origin(inv)
+    name = f"mcp-{secrets.token_hex(4)}"
 
     def asking(query: Callable[[Queries], Any]) -> Any:
         with session.queries(inv, *places, curator=True) as ask:
             return query(ask)
 
-    def recall(query: str) -> Any:
-        """Search the approved memory: decisions, facts and lessons, the best match first."""
-        return asking(lambda ask: [item.as_json() for item in ask.recall(query)])
+    def recall(query: str, as_of: str = "") -> Any:
+        """Search the approved memory: decisions, facts and lessons, the best match first.
+        With `as_of`, a day as YYYY-MM-DD, what held then."""
+        found, seen_in = asking(lambda ask: (ask.recall(query, as_of=as_of), ask.viewer.places))
+        ids = [item.memory.id for item in found if item.status not in ("replaced", "removed")]
+        reach.note(Turn(inv.home.root, tuple(places) or seen_in, ""), name, ids)
+        return [item.as_json() for item in found]
 
     def why(id: str) -> Any:
         """Where a recalled memory came from: its evidence, its approver and what it replaced."""

@@ -108,17 +108,25 @@ _ASIDE_BEFORE = re.compile(r"\b(?:not|instead of|rather than|from|was)(?: by| on
 _ASIDE_AFTER = re.compile(r"(?:까지)?(?:[이가은는]? ?(?:아니[라고]|아닌|말고|대신)|에서)")
 _ABOUT = re.compile(r"\b(?:for|of|about)(?: the)? $", re.I)
 _HOLDS_UNTIL = re.compile(r"\b(?:until|till|through)(?: the)?(?: end of)? $", re.I)
-_HOLDS_AFTER = re.compile(r" ?까지(?:만|는| ?(?:유효|유지|적용|중단|금지))")
+_HOLDS_AFTER = re.compile(
+    r" ?까지(?:만|는| ?(?:유효|유지|적용|중[단지]|보류|폐쇄|휴[관무업강]|(?:문을? )?닫"
+    r"|(?:\S+ ){0,2}(?:않|없|불가|금지)))"
+)
 
+_N = [_COUNT.replace("<n>", f"<n{at}>") for at in range(4)]
 _SPAN = re.compile(
-    r"\b(?:(?P<o>last|this|past) (?P<u>week|month|year)"
-    rf"|{_COUNT} (?P<ago>day|week|month)s? ago"
-    rf"|(?:in|during|last|(?<=since )) ?{_MONTH}(?!\.? (?:the )?\d\d?(?!\d)){_YEAR})"
-    rf"|{_KO}(?:(?P<o2>지난|저번|이번) ?(?P<u2>주|달)(?! ?(?:.요일|\d))"
-    r"|(?:(?P<y2>\d{4})년 ?|(?P<o3>작년|올해) ?)?(?<!\d)(?P<m3>\d\d?)월(?! ?\d)"
-    r"|(?P<n2>\d{1,3}|한|두|세) ?(?P<ago2>일|주|달|개월) ?전)",
+    rf"\b(?:(?P<o>last|this|past) (?:{_N[0]} )?(?P<u>days|week|month|year|night|morning)(?:s|end)?"
+    rf"\b|{_N[1]} (?P<u1>day|week|month|year)s? ago|(?:in |(?<=since ))(?P<y1>20\d\d)\b(?![-./]\d)"
+    r"|(?:in |during |last |(?<=since |after )|(?<=before )|(?<![\dfhdt] )(?=[a-z]+ 20\d\d))"
+    rf"{_MONTH}(?!\.? (?:the )?\d\d?(?!\d)){_YEAR})"
+    rf"|{_KO}(?:(?:(?P<y2>\d{{4}})년 ?|(?P<o3>작년|올해) ?)?(?<!\d)(?P<m3>\d\d?)월(?! ?\d)"
+    rf"|(?:(?P<y3>20\d\d)|(?P<o2>지?지난|저번|이번|최근|작|올(?=해)) ?{_N[2]}? ?)"
+    r"(?P<u2>주일?|달|개월|[년해]|(?<=\d)일)말?(?! ?(?:.요일|\d\d?[월일])|[제석소요장기차문])"
+    rf"|(?<![\d월])(?<!월 ){_N[3]} ?(?P<u3>주일?|일|달|개월|년|(?<=[루틀흘])) ?전(?=에|쯤|\b))",
     re.I,
 )
+_ONWARD = re.compile(r"\b(?:since|after)(?=  )|(?<= )(?:이후|부터)", re.I)
+_UP_TO = re.compile(r"\bbefore(?=  )|(?<= )이?전(?=에|\b)", re.I)
 
 Groups = dict[str, str]
 
@@ -356,7 +364,7 @@ def looked_back(text: str, today: date) -> tuple[str, str, str] | None:
     spans = []
     for match in _SPAN.finditer(text):
         with suppress(ValueError, KeyError, OverflowError):
-            found = {name.rstrip("23"): value for name, value in _groups(match).items()}
+            found = {name.rstrip("0123"): value for name, value in _groups(match).items()}
             spans.append(_span(found, today))
         text = text.replace(match[0], " ")
     for mention in reversed(find(text, today)):
@@ -364,35 +372,40 @@ def looked_back(text: str, today: date) -> tuple[str, str, str] | None:
         with suppress(ValueError):
             if mention.kind == "yearless":
                 day = day.replace(today.year - (day.replace(today.year) > today))
-        day -= timedelta(7 * (mention.kind == "weekday" and day > today))
+        if mention.kind == "weekday":  # in the week that is named beside it, or else the latest
+            end = spans.pop()[1] if spans and (spans[-1][1] - spans[-1][0]).days == 6 else today
+            day = end - timedelta((end - day).days % 7)
         spans.append((day, day))
         text = f"{text[: mention.start]} {text[mention.end :]}"
     if not (spans := [span for span in spans if span[0] <= today]):
         return None
-    text, is_open = re.subn(r"(?i)\bsince\b|이후", " ", text)
-    last = today if is_open else max(end for _, end in spans)
-    return min(spans)[0].isoformat(), last.isoformat(), text
+    first, last = min(spans)[0], max(end for _, end in spans)
+    if not spans[1:] and _ONWARD.search(text):
+        last = today
+    elif not spans[1:] and _UP_TO.search(text):
+        first, last = date.min, date.fromordinal(max(1, first.toordinal() - 1))
+    return str(first), str(last), _UP_TO.sub(" ", _ONWARD.sub(" ", re.sub(" ['’]s", " ", text)))
 
 
 def _span(found: Groups, today: date) -> tuple[date, date]:
-    which, unit = found.get("o", ""), found.get("u", found.get("ago", "month"))
-    back = int(which in ("last", "past", "지난", "저번"))
+    which, unit, now = found.get("o", ""), found.get("u", "month" if "m" in found else ""), today
+    back = {"last": 1, "past": 1, "지난": 1, "저번": 1, "작": 1, "지지난": 2}.get(which, 0)
     if "n" in found:
         back = _COUNTS.get(found["n"]) or int(found["n"])
-    if "m" in found:
-        month = month_number(found["m"])
+    if "m" in found or "y" in found:
+        month = month_number(found.get("m", "1"))
         year = today.year - (which == "작년" if which else month > today.month)
-        today = date(int(found.get("y", year)), month, 1)
-    if unit in ("week", "주"):
+        today, unit = date(int(found.get("y", year)), month, 1), unit or "year"
+    if unit in ("week", "주", "주일"):
         first = today - timedelta(today.weekday() + 7 * back)
         last = first + timedelta(6)
-    elif unit == "year":
+    elif unit in ("year", "년", "해"):
         first, last = date(today.year - back, 1, 1), date(today.year - back, 12, 31)
-    elif unit in ("day", "일"):
-        first = last = today - timedelta(back)
-    else:
+    elif unit in ("month", "달", "개월"):
         first, last = _in_month(today, -back, 1), _in_month(today, -back)
-    return first, today if which == "past" else last
+    else:
+        first = last = today - timedelta(back)
+    return first, now if which in ("past", "최근") or (which and "n" in found) else last
 
 
 def _phrases(text: str, said: date) -> list[Mention]:

@@ -10,11 +10,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from hegi_memory.language import dates
-from hegi_memory.language.terms import content, of_substance, terms
+from hegi_memory.language.terms import content, everyday, of_substance, terms
 from hegi_memory.memory.catalogue import UNAPPROVED, Catalogue, Recalled
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.search.index import Index
+from hegi_memory.search.opening import search_among
 
 _ENDED = """SELECT seq, memory_id, op, approved_at, json_extract(body, '$.draft.change.targets',
     '$.draft.change.date', '$.draft.provenance.kind') FROM ledger JOIN ledger_texts USING (seq)
@@ -31,11 +32,15 @@ _BEFORE = re.compile(
     r"|예전|이전|원래|기존|그 ?전[에엔은]|전에는|전엔|(?:바뀌|바꾸|옮기)기 전|^전에",
     re.IGNORECASE,
 )
-_DECIDED = re.compile(
-    r"\b(?:decid\w+|decisions?|agreed?|settled?|happened|discuss(?:ed)?|meeting(?=\W*$| on| of))\b"
-    r"|(?:결정|합의|논의|정[했한하해]|회의에서|회의 때)\w*",
+_RECORD = re.compile(
+    r"\b(?:decid\w+|decisions?|agreed?|settled?|happened|discuss\w*|meetings?|minutes|summar\w+)\b"
+    r"|(?:결정|합의|논의|정[했한하해]|회의|미팅|사항|요약)\w*",
     re.IGNORECASE,
 )
+_OPEN = re.compile(r"\b(?:what|which|anything)\b|[뭐뭘]|무[엇슨]|어떤", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:did|was|were|came|\w\w+(?:[^e]|re)ed)\b|[았었였했됐왔갔]", re.IGNORECASE)
+# Of a message, for an old value that it names: that one word is what changed.
+_COVERED = 0.12
 
 
 class Former(NamedTuple):
@@ -95,20 +100,25 @@ class History:
     ) -> list[Recalled]:
         """`topics`, and the memories given `lately`, stand in for a query that finds nothing.
         With `explain`, an old value that the query names is given beside its successor."""
-        if _DECIDED.search(query[:500]) and (then := dates.looked_back(query[:500], self.today)):
-            first, last, rest = then
-            if found := self._decided(first, last, _DECIDED.sub(" ", rest), search, choose):
-                return found
-        found, named = search(query), list[Former]()
+        found, named, text = search(query), list[Former](), query[:500]
+        then = dates.looked_back(text, self.today)
+        if then and (listed := self._decided(text, *then, search, choose)):
+            # What only mentions that day comes last. Equal scores keep the order among stores.
+            listed += () if _RECORD.search(text) else found
+            return [*{item.memory.id: replace(item, score=1) for item in listed}.values()]
         asked = {*of_substance(terms(query[:2000]))} if self.past.formers else set()
-        is_about_before = bool(self.past.formers and _BEFORE.search(query[:500]))
-        for hit in filter(choose, self.past.index.search(query, 5) if asked else ()):
+        is_about_before = bool(asked and then and _PAST.search(text)) or bool(
+            self.past.formers and _BEFORE.search(text)
+        )
+        for hit in self.past.index.search(query, 5) if asked else ():
+            if not (choose(hit) or (hit.signals["telling"] and hit.signals["covered"] >= _COVERED)):
+                continue
             old = self.past.formers.get(hit.memory.id)
             for new in self.successor(old.memory.id) if old and self._recalled(old) else ():
                 if old and asked & {*terms(old.memory.text)} - {*terms(new.memory.text)}:
                     found.insert(len(named), replace(new, score=max(hit.score, new.score)))
                     named.append(old)
-        if is_about_before and not found and len(content(query[:500])) < 3:
+        if is_about_before and not found and len(content(text)) < 3:
             changed = (name for name in lately if any(self._before(name)))
             found = [item for name in changed for item in self.get(name)]
         for topic in () if found else topics:
@@ -161,24 +171,36 @@ class History:
 
     def _decided(
         self,
+        text: str,
         first: str,
         last: str,
-        topic: str,
+        rest: str,
         search: Callable[[str], list[Recalled]],
         choose: Callable[[Hit], bool],
     ) -> list[Recalled]:
+        """What was said in those days, if the message asks for that and does not just name one."""
+        topic, is_past = _RECORD.sub(" ", rest), _PAST.search(text)
+        words = {*of_substance(content(topic))}
+        own = words - everyday()
+        asks = _RECORD.search(text) or (_OPEN.search(text) and len(own) <= 2)
+        # "On Monday" and "today" are more often ahead: "Book a room on Monday".
+        if not is_past and any(m.day >= self.today for m in dates.find(text, self.today)):
+            asks = asks and not own
+        elif len(words) <= 1:
+            asks = asks or not is_past or "?" in text
+        if not asks:
+            return []
         rows = self.known.said_between(self.store, first, last)
         seen = (row.id for row in rows if self.viewer.may_see(row.audience))
         then = [item for name in islice(seen, 200) for item in self.get(name)]
         ended = (f for f in self.past.formers.values() if first <= f.memory.date <= last)
         then += (old for f in ended if self.successor(f.memory.id) for old in self._recalled(f))
-        about = search(topic) if then and any(of_substance(terms(topic))) else []
-        names = {item.memory.id for item in about}
-        names |= {hit.memory.id for hit in self.past.index.search(topic, 5) if choose(hit)}
-        chosen = [item for item in then if item.memory.id in names]
-        chosen = chosen or [*about[:2], *then]
+        about = search(topic) if then and own else []
+        hits = search_among((item.memory for item in then), topic, 5) if own else []
+        names = {item.memory.id for item in about} | {hit.memory.id for hit in hits if choose(hit)}
+        chosen = [item for item in then if item.memory.id in names] or [*about[:2], *then]
         now = (new for old in chosen if old.caveat for new in self.successor(old.memory.id))
-        return list({item.memory.id: item for item in (*chosen, *now)}.values())
+        return [*chosen, *now]
 
     def _next(self, memory_id: str) -> str:
         """The catalogue knows of an undo. It does not know what others wrote in a forest."""

@@ -28,14 +28,13 @@ def pinned(visit: Visit) -> list[Recalled]:
 
 def for_cron(visit: Visit) -> list[Recalled]:
     """The job's own lessons, newest first, then what else in the profile's files bears on it."""
-    job, profile = visit.turn.cron_job, addresses.of(visit.home, visit.turn.profile)
-    if not job:
+    if not (job := visit.turn.cron_job):
         return []
     in_files = {item.memory.id: item for item in _in_files(visit)}
     own = []
     # What a job learnt in its own runs is its own, wherever it delivers.
     in_its_runs = replace(visit, viewer=replace(visit.viewer, places=(TERMINAL,)))
-    for row in visit.catalogue.learnt_by(job, profile):
+    for row in visit.catalogue.learnt_by(job, addresses.of(visit.home, visit.turn.profile)):
         if row.id in in_files:
             own.append(in_files.pop(row.id))
         elif row.store == visit.store:
@@ -48,20 +47,15 @@ def for_cron(visit: Visit) -> list[Recalled]:
 
 def fix_for(visit: Visit, output: str, command: str = "") -> list[Recalled]:
     """What mended this error the last time, if that was approved and has not been edited since."""
-    failure = failures.identify(output, command)
+    if not (failure := failures.identify(output, command)):
+        return []
     store, hits = StoreRef("error-bank", addresses.of(visit.home, visit.turn.profile)), []
-    # Another audience's cases of the same error have a file of their own.
-    for row in visit.catalogue.live_in(store) if failure else ():
-        is_it = failure and failure.id in (row.id, row.id.rpartition("--")[0])
-        if (
-            failure
-            and is_it
-            and (
-                saved := memory_files.read_saved(
-                    addresses.path(visit.home, row.path, visit.turn.profile)
-                )
-            )
-        ):
+    for row in visit.catalogue.live_in(store):
+        # Another audience's cases of the same error have a file of their own.
+        if failure.id not in (row.id, row.id.rpartition("--")[0]):
+            continue
+        path = addresses.path(visit.home, row.path, visit.turn.profile)
+        if saved := memory_files.read_saved(path):
             text = clean(saved[0])
             advice = f"This error was fixed before. {bank.advice(text, failure.line)}"
             day = bank.last_seen(text)[:10]

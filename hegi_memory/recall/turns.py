@@ -110,34 +110,30 @@ class Turns:
         if not isinstance(query, str) or not query.strip():
             return json.dumps({"error": "`query` must be a question or a few words"})
 
-        def find(visit: Visit) -> list[dict[str, str]]:
+        def find(visit: Visit) -> dict[str, Any]:
             found = [*lessons.fix_for(visit, query), *visit.answer(query, relevance.for_search)]
             found = visit.history.marked(found[: visit.limits.max_memories])
-            reach.note(
-                visit.turn, session_id, block.in_force({i.memory.id: i.status for i in found})
-            )
-            return list(map(block.entry, found))
+            given = block.in_force({item.memory.id: item.status for item in found})
+            reach.note(visit.turn, session_id, given)
+            return {"note": block.NOTE, "memories": list(map(block.entry, found))}
 
-        session = self._sessions.get(session_id)
-        try:
-            found = self._visit(session.turn, find, _TOOL_PATIENCE) if session else None
-        except Exception as error:
-            # The cause names paths on this machine, which are not for every chat.
-            _logger.warning("hegi-memory: hegi_recall failed (%s)", cause_of(error))
-            return json.dumps({"error": "the memory cannot be searched now; see `hegi status`"})
-        return json.dumps({"note": block.NOTE, "memories": found or []}, ensure_ascii=False)
+        return self._for_tool(session_id, find, {"note": block.NOTE, "memories": []})
 
     def look_up(self, args: Mapping[str, Any], session_id: str) -> str:
         """The same tool, for tasks and minutes. They need libraries that no turn waits for."""
         from hegi_memory.recall.lookup import on_record
 
-        session = self._sessions.get(session_id)
+        return self._for_tool(session_id, partial(on_record, args), {args["source"]: []})
+
+    def _for_tool(self, name: str, work: Callable[[Visit], object], nothing: object) -> str:
+        session = self._sessions.get(name)
         try:
-            found = session and self._visit(session.turn, partial(on_record, args), _TOOL_PATIENCE)
+            found = session and self._visit(session.turn, work, _TOOL_PATIENCE)
         except Exception as error:
+            # The cause names paths on this machine, which are not for every chat.
             _logger.warning("hegi-memory: hegi_recall failed (%s)", cause_of(error))
-            return json.dumps({"error": "they cannot be read now; see `hegi status`"})
-        return json.dumps(found or {args["source"]: []}, ensure_ascii=False)
+            return json.dumps({"error": "the memory cannot be searched now; see `hegi status`"})
+        return json.dumps(found or nothing, ensure_ascii=False)
 
     def _enter(self, name: str, turn: Turn, history: Sequence[Mapping[str, Any]]) -> _Session:
         length = sum(message.get("role") == "user" for message in history)

@@ -50,22 +50,8 @@ _CUE, _CUE_RARITY = 0.6, 0.5
 _SUBJECT_BONUS, _PHRASE_BONUS = 0.2, 0.2
 _FUSION = {"standout": 2.5, "echo": 2.5}
 _FUSED_SUBJECT = 0.25
-
-
-NO_MATCH = dict.fromkeys(
-    [
-        "covered",
-        "shared",
-        "words",
-        "telling",
-        "repeated",
-        "subject",
-        "topic",
-        "rarest",
-        "next_rarest",
-    ],
-    0.0,
-)
+_OF_WORDS = "covered shared words telling repeated subject topic rarest next_rarest"
+NO_MATCH = dict.fromkeys(_OF_WORDS.split(), 0.0)
 
 
 def rank(

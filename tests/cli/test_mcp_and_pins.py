@@ -40,7 +40,7 @@ def test_a_client_sees_what_the_chat_may_and_can_only_propose(lab):
     lab.meet("P: Decision: seeds are fixed at 42. // S: I'll send the draft by Monday.")
     world.configure(reports={"telegram": False})  # the server has no chat to send to
 
-    names, (found, why, hidden, tasks, minutes, filed, empty) = served(
+    names, (found, why, hidden, tasks, minutes, filed, empty, earlier) = served(
         world,
         [f"--for={GROUP}"],
         ("recall", {"query": "recordings safe"}),
@@ -50,6 +50,7 @@ def test_a_client_sees_what_the_chat_may_and_can_only_propose(lab):
         ("minutes", {"query": "seeds"}),
         ("propose", {"text": "Figures are in greyscale."}),
         ("propose", {"text": " "}),
+        ("recall", {"query": "recordings", "as_of": "2020-01-01"}),
     )
 
     assert names == ["recall", "why", "tasks", "minutes", "propose"]
@@ -59,6 +60,9 @@ def test_a_client_sees_what_the_chat_may_and_can_only_propose(lab):
     assert (filed["state"], len(world.kept())) == ("pending", 2)
     assert world.proposals()[-1].change.audience == f"group:{GROUP}"
     assert "7731" in served(world, [], ("recall", {"query": "safe"}))[1][0][0]["text"]
+    (given,) = why["reach"]
+    assert given["session"].startswith("mcp-") and given["places"] == [f"group:{GROUP}"]
+    assert earlier == []
 
 
 def test_a_pin_keeps_the_id_and_is_taken_off_by_unpin_or_undo(world):

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -43,6 +43,22 @@ def moved(world):
         ("지난주 화요일에", "2026-04-07", "2026-04-07"),
         ("작년 3월에", "2025-03-01", "2025-03-31"),
         ("3월 6일에", "2026-03-06", "2026-03-06"),
+        ("3 March 2026", "2026-03-03", "2026-03-03"),
+        ("the 3rd of March 2026", "2026-03-03", "2026-03-03"),
+        ("March 2026", "2026-03-01", "2026-03-31"),
+        ("in 2025", "2025-01-01", "2025-12-31"),
+        ("Tuesday last week", "2026-04-07", "2026-04-07"),
+        ("in the last 3 days", "2026-04-12", "2026-04-15"),
+        ("last night", "2026-04-14", "2026-04-14"),
+        ("after March 3", "2026-03-03", "2026-04-15"),
+        ("before March", "0001-01-01", "2026-02-28"),
+        ("3월 3일 전에", "0001-01-01", "2026-03-02"),
+        ("3월부터", "2026-03-01", "2026-04-15"),
+        ("작년에", "2025-01-01", "2025-12-31"),
+        ("2025년에", "2025-01-01", "2025-12-31"),
+        ("2025년 3월 6일", "2025-03-06", "2025-03-06"),
+        ("지지난주", "2026-03-30", "2026-04-05"),
+        ("이틀 전에", "2026-04-13", "2026-04-13"),
     ],
 )
 def test_a_question_looks_back(words, first, last):
@@ -61,6 +77,53 @@ def test_a_day_or_a_period_finds_what_was_decided_then(moved):
     block = Agent(moved.home).ask("What was decided on 2026-03-06?")
     assert f"replaced: not true since 2026-04-02) {OLD}" in block and NEW in block
     assert Agent(moved.home).ask("I was away on 2026-05-11.") == ""
+
+
+def test_a_question_about_a_time_needs_no_word_for_deciding(world):
+    today = world.rt.config.local_time(world.clock.now).date()
+    monday = today - timedelta(today.weekday() + 7)
+    for text, day in (("Backups run nightly.", monday), ("Posters are blue.", today)):
+        keep(world, text, str(day))
+    named, korean = f"{monday:%B} {monday.day}", f"{monday.month}월 {monday.day}일"
+    then = [
+        *(f"what happened on {named}?", f"What came out of {named}?", f"{korean}에 뭐 했더라"),
+        *("Catch me up on last week", "Anything new from last week?", "How did last week go?"),
+        *("last week's meeting notes", "지난주 회의 내용", "지난주에 무슨 일 있었어?"),
+    ]
+    now = ["today's decisions", "What did we do this morning?", "오늘 회의 내용 알려줘"]
+    neither = [
+        *(f"Schedule a meeting on {today:%A}", "What's the weather today?", "See you today"),
+        *("I was ill last week.", "Please rerun last week's failed build", "오늘 날씨 어때?"),
+        *("지난주에 감기에 걸렸어요", "What is the last day for abstracts?"),
+    ]
+
+    given = {text: Agent(world.home).ask(text) for text in (*then, *now, *neither)}
+
+    assert [text for text, block in given.items() if "Backups" in block] == then
+    assert [text for text, block in given.items() if "Posters" in block] == now
+    assert texts(world, "지난주 회의 내용") == ["Backups run nightly."]
+
+
+def test_a_question_about_a_past_time_is_given_the_value_that_has_since_gone(world):
+    keep(world, "세미나는 B204 강의실에서 한다.", "2026-01-06")
+    keep(world, "세미나는 C310 강의실에서 한다.", "2026-04-06", "replace")
+
+    for question in ("2026년 2월에는 세미나 어디서 했어?", "아직 B204야?"):
+        block = Agent(world.home).ask(question)
+        assert "approved) 세미나는 C310" in block and "since 2026-04-06) 세미나는 B204" in block
+
+
+@pytest.mark.parametrize(
+    ("text", "end"),
+    [
+        ("실험실은 3월 10일까지 닫는다.", date(2026, 3, 10)),
+        ("도서관은 3월 10일까지 휴관입니다.", date(2026, 3, 10)),
+        ("3월 10일까지 배포를 하지 않는다.", date(2026, 3, 10)),
+        ("초록은 3월 10일까지 제출한다.", None),
+    ],
+)
+def test_a_state_ends_and_a_deadline_does_not(text, end):
+    assert dates.until(text, date(2026, 3, 2)) == end
 
 
 def test_as_of_gives_what_held_then(moved):
