@@ -291,7 +291,10 @@ class Decision:
             change = widened if widened and is_as_shown else change
             fields = {"origin": audiences.of_evidence(change), **change.fields, "shared": "true"}
             change = replace(change, audience=audience.EVERYONE)
-        if command.pinned and change.op in ("add", "replace"):
+        # A pin is on the rule, whatever its value, so it passes to what replaces it.
+        rows = (catalogue.of(self.conn).standing(change.store, old.id) for old in change.targets)
+        is_kept = change.op == "replace" and any(row and row.pinned for row in rows)
+        if is_kept or (command.pinned and change.op in ("add", "replace")):
             fields["pinned"] = "true"
         if command.everywhere and not change.store.profile:
             fields.pop("profile", None)

@@ -21,7 +21,7 @@ _COVERED, _COVERED_BY_ONE, _COVERED_BY_SUBJECT = 0.15, 0.28, 0.08
 # Where every word in common is an everyday one, and where cues count too.
 _COVERED_BY_PLAIN, _COVERED_BY_ONE_PLAIN = 0.4, 0.55
 _HINTED, _HINTED_WITH_PLAIN, _HINTED_BY_ONE = 0.12, 0.3, 0.5
-_REPEATED, _SUBJECT = 0.4, 0.75
+_REPEATED, _SUBJECT, _OF_BOTH, _LONG = 0.4, 0.75, 0.06, 1.3
 _ALIKE, _ALIKE_IN_SEARCH, _UNLIKE = 0.5, 0.3, 0.15
 # The words of a follow-up at most, and the messages and characters in which its topic is sought.
 _FOLLOW_UP, _LOOK_BACK, _TAIL = 2, 20, 400
@@ -50,7 +50,9 @@ def for_turn(hit: Hit) -> bool:
     if not signals["telling"]:
         return bool(signals["subject"]) and covered >= _COVERED_BY_ONE_PLAIN
     is_subject = signals["subject"] >= _SUBJECT and covered >= _COVERED_BY_SUBJECT
-    return is_subject or covered >= _COVERED_BY_ONE
+    # The less of the memory that word is, the more of the message it must be, unless it is long.
+    is_passing = covered * max(signals["repeated"], 0.1) < _OF_BOTH and signals["shared"] < _LONG
+    return is_subject or (covered >= _COVERED_BY_ONE and bool(signals["topic"] or not is_passing))
 
 
 def _by_cues(signals: Mapping[str, float]) -> bool:

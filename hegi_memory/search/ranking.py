@@ -48,8 +48,8 @@ _PASSAGE, _PASSAGE_LENGTH = 60, 0.75
 # What a cue counts for beside a word of the text: in the score, and against the word's rarity.
 _CUE, _CUE_RARITY = 0.6, 0.5
 _SUBJECT_BONUS, _PHRASE_BONUS = 0.2, 0.2
-_FUSION = {"standout": 2.5, "echo": 2.5}
-_FUSED_SUBJECT = 0.25
+# Cues say much of what embeddings would, and more exactly, so beside them these count for less.
+_MEANING, _MEANING_WITH_CUES, _FUSED_SUBJECT = 2.5, 0.75, 0.1
 _OF_WORDS = "covered shared words telling repeated subject topic rarest next_rarest"
 NO_MATCH = dict.fromkeys(_OF_WORDS.split(), 0.0)
 
@@ -75,14 +75,14 @@ def rank(
         (rows.wording(query), json.dumps([*numbers])),
     ).fetchall()
     meanings = question.signals({row[0]: row[3] for row in found}) if question else {}
-    scored = []
+    cued = sum(bool(row[4]) for row in found) / (len(found) or 1)
+    trust, scored = _MEANING + cued * (_MEANING_WITH_CUES - _MEANING), []
     for number, words, is_equal, _, hints in found:
         held, cues = words.split(), hints.split()
         has_subject = len(held) < _PASSAGE and next(of_substance(held), "") in asked.weights
         score = asked.score(held, cues) * (1 + _SUBJECT_BONUS * has_subject)
         if meaning := meanings.get(number):
-            score += sum(weight * meaning[name] for name, weight in _FUSION.items())
-            score += _FUSED_SUBJECT * has_subject
+            score += trust * (meaning["standout"] + meaning["echo"] + _FUSED_SUBJECT * has_subject)
         scored.append((is_equal, score, number, held, cues))
     best = sorted(scored, reverse=True)[:limit]
     memories = rows.memories(db, [row[2] for row in best])

@@ -14,6 +14,8 @@ def encoding_of(data: bytes, name: object) -> str:
     """The codec that reads `data`: UTF-8, UTF-16 or CP949. Anything else is refused."""
     # Left to guess, it takes short Korean for Big5, and a `§` in UTF-8 for a Korean syllable.
     is_wide = b"\0" in data
+    if data.isascii() and not is_wide:
+        return "utf-8"
     known = ["utf_8", "utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if is_wide else ["cp949"])]
     matches = from_bytes(data, cp_isolation=known, threshold=math.inf, preemptive_behaviour=False)
     found = min(matches, key=lambda match: is_wide or match.encoding != "utf_8", default=None)

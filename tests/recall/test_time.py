@@ -179,6 +179,14 @@ def test_a_session_hears_of_a_dispute_and_then_gets_the_new_value(world):
     assert "(withdrawn)" in told and NEW in told
 
 
+def test_a_pin_passes_to_the_replacement_and_back_with_an_undo(world):
+    keep(world, OLD, "2026-03-06", "remember 1 always")
+    (receipt,) = keep(world, NEW, "2026-04-02", "replace")
+    assert "Pinned" in receipt.text and NEW in Agent(world.home).ask("Good morning!")
+    world.reply("undo")
+    assert OLD in Agent(world.home).ask("Good morning!")
+
+
 def test_reach_is_shown_to_those_who_may_see_the_session(world):
     memory = world.remember(OLD)
     for chat in (GROUP, PROFESSOR):

@@ -383,3 +383,10 @@ def test_private_memories_cannot_crowd_out_the_one_that_the_group_may_see(world)
     world.reply("remember")
 
     assert len(world.kept()) == 9 and "Tuesdays" in Agent(world.home).ask(WHEN)
+
+
+def test_one_word_that_a_memory_only_mentions_is_not_enough_for_a_passing_remark(world):
+    world.remember("Visitors sign the guest book, wear a badge and push the green button twice.")
+
+    assert Agent(world.home).ask("Just push the branch upstream.") == ""
+    assert "Visitors" in Agent(world.home).ask("What about a badge?")
