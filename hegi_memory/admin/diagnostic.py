@@ -18,7 +18,7 @@ from hegi_memory.hermes import programs
 from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import ledger
-from hegi_memory.memory.snapshot import snapshot
+from hegi_memory.memory.saved_homes import snapshot
 
 _BY_STATE = ("jobs", "proposals", "meetings", "deliveries")
 # Each query counts the rows that break a promise which no constraint can hold.

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -13,7 +13,7 @@ from sqlalchemy import Connection, NullPool, QueuePool, create_engine
 
 from hegi_memory.db.schema import metadata
 from hegi_memory.util.files import private_file
-from hegi_memory.util.sqlite import BUSY_SECONDS, read_only
+from hegi_memory.util.sqlite import BUSY_SECONDS, opening, read_only
 
 
 class Database:
@@ -51,25 +51,11 @@ class Database:
         self.engine.dispose()
 
     def _open_to_write(self) -> sqlite3.Connection:
-        conn = _connect(private_file(self.path), "rw")
-        try:
+        with opening(private_file(self.path), "rw", BUSY_SECONDS) as conn:
             conn.execute("PRAGMA foreign_keys = ON")
             conn.execute("PRAGMA synchronous = FULL")
             self.warning = _use_wal(conn)
-        except BaseException:
-            conn.close()
-            raise
-        return conn
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}",
-        uri=True,
-        timeout=BUSY_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-    )
+            return conn
 
 
 def _use_wal(conn: sqlite3.Connection) -> str:
@@ -90,11 +76,8 @@ class EmptyDatabase(Database):
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="hegi-")
         path = Path(self._folder.name) / "state.db"
-        scratch = create_engine("sqlite://", creator=partial(_connect, path, "rwc"))
-        with scratch.begin() as conn:
-            conn.exec_driver_sql("BEGIN")
+        with closing(Database(path)) as db, db.write() as conn:
             metadata.create_all(conn)
-        scratch.dispose()
         super().__init__(path, readonly=True)
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 
 from hegi_memory.errors import HegiError, cause_of
 from hegi_memory.util.files import private_file, stamp
+from hegi_memory.util.sqlite import opening
 
 _TABLE = """CREATE TABLE IF NOT EXISTS inbox (
     seq INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, body TEXT NOT NULL
@@ -54,11 +55,8 @@ class Inbox:
 
     def letters(self) -> list[Letter]:
         """In the order of arrival."""
-        if not self.path.exists():
-            return []
-        return [
-            Letter(*row) for row in self._execute("SELECT key, kind, body FROM inbox ORDER BY seq")
-        ]
+        query = "SELECT key, kind, body FROM inbox ORDER BY seq"
+        return [Letter(*row) for row in self._execute(query)] if self.path.exists() else []
 
     def remove(self, key: str) -> None:
         self._execute("DELETE FROM inbox WHERE key = ?", (key,))
@@ -82,16 +80,12 @@ class Inbox:
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = private_file(self.path).stat().st_ino
-        conn = sqlite3.connect(self.path, timeout=2, isolation_level=None, check_same_thread=False)
-        try:
+        with opening(self.path, "rw", timeout=2) as conn:
             # Not WAL: several processes write here, and older SQLite has a WAL bug with that.
             conn.execute("PRAGMA journal_mode = TRUNCATE")
             conn.execute("PRAGMA secure_delete = ON")
             conn.execute(_TABLE)
-        except BaseException:
-            conn.close()
-            raise
-        return conn
+            return conn
 
     def _disconnect(self) -> None:
         if self._conn is not None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db.schema import jobs, requests
@@ -86,11 +86,11 @@ def next_due(
 
 
 def get(conn: Connection, job_id: int) -> Job | None:
-    return _job(conn.execute(select(*_COLUMNS).where(jobs.c.id == job_id)).first())
+    return next(iter(find(conn, id=job_id)), None)
 
 
 def by_key(conn: Connection, key: str) -> Job | None:
-    return _job(conn.execute(select(*_COLUMNS).where(jobs.c.key == key)).first())
+    return next(iter(find(conn, key=key)), None)
 
 
 def find(conn: Connection, states: Collection[str] | None = None, **equal: object) -> list[Job]:
@@ -104,20 +104,14 @@ def find(conn: Connection, states: Collection[str] | None = None, **equal: objec
 def move(conn: Connection, job_id: int, old: str, new: str, now: float, **values: object) -> bool:
     """Change a job's state. False means that it was not in `old`."""
     changed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == old)
-    finished_at = now if new in _FINAL else None
-    return bool(
-        conn.execute(changed, {"state": new, "finished_at": finished_at, **values}).rowcount
-    )
+    values |= {"state": new, "finished_at": now if new in _FINAL else None}
+    return bool(conn.execute(changed, values).rowcount)
 
 
 def revive(conn: Connection, job_id: int, now: float, request: str | None = None) -> bool:
     """Queue a dead letter again. It keeps its steps, and an unsettled intent stays unsettled."""
     fresh = {"attempts": 0, "crashes": 0, "run_after": 0, "in_doubt": False, "request": request}
     return move(conn, job_id, "dead", "queued", now, **fresh)
-
-
-def _job(row: Row[Any] | None) -> Job | None:
-    return None if row is None else Job(**row._asdict())
 
 
 def outcome_of(conn: Connection, key: str) -> dict[str, Any] | None:

@@ -65,7 +65,7 @@ class Run(Generic[AnOrder]):
         if name in self._done:
             return self._done[name]
         self._begin(name)
-        return self._finish(name, self._perform(name, work), record)
+        return self._perform(name, work, record)
 
     def transaction(self, name: str, work: Callable[[Connection], Any], /) -> Any:
         """A step that only writes rows, and so happens exactly once."""
@@ -99,7 +99,7 @@ class Run(Generic[AnOrder]):
         with self._db.write() as conn:
             self._save(conn, name, "intent", {"key": key})
         self._intents.add(name)
-        return self._finish(name, self._perform(name, work), record)
+        return self._perform(name, work, record)
 
     def settle(self, name: str, settle: Callable[[], Any], record: Record | None = None) -> None:
         """Find out what became of an effect that was begun and not recorded, if there is one."""
@@ -131,11 +131,11 @@ class Run(Generic[AnOrder]):
             raise Preempted
         self.current = name
 
-    def _perform(self, name: str, work: Callable[[], Any]) -> Any:
+    def _perform(self, name: str, work: Callable[[], Any], record: Record | None) -> Any:
         self._point("before", name)
         result = work()
         self._point("after", name)
-        return result
+        return self._finish(name, result, record)
 
     def _finish(self, name: str, result: Any, record: Record | None) -> Any:
         with self._db.write() as conn:

@@ -77,10 +77,9 @@ class Worker(Generic[C]):
         for service in services:
             self.duties += service.duties
             for workflow in service.workflows:
-                if self.workflows.setdefault(workflow.order.kind, workflow) is not workflow:
-                    raise HegiError(
-                        f"an extension tries to replace the `{workflow.order.kind}` job"
-                    )
+                kind = workflow.order.kind
+                if self.workflows.setdefault(kind, workflow) is not workflow:
+                    raise HegiError(f"an extension tries to replace the `{kind}` job")
 
     def recover(self) -> None:
         """On taking over: a job that is still marked as running died with its process."""
@@ -149,12 +148,10 @@ class Worker(Generic[C]):
         def fits(job: Job) -> bool:
             # The approvals of one reply keep their order.
             is_sibling = any(
-                job.request == held.request
-                and (
-                    job.kind == held.kind
-                    or (held.priority == Priority.APPROVAL and waited <= SLOW_SECONDS)
-                )
+                job.kind == held.kind
+                or (held.priority == Priority.APPROVAL and waited <= SLOW_SECONDS)
                 for held in self._in_hand
+                if job.request == held.request
             )
             return job.priority <= Priority.NOTICE and not is_sibling
 
@@ -199,7 +196,8 @@ class Worker(Generic[C]):
             if text != job.error:
                 self._log(job).warning("job waits", **blame)
             return
-        if isinstance(error, WaitingError) and not (error.is_suspect and self._is_last(job)):
+        most = self.workflows[job.kind].attempts
+        if isinstance(error, WaitingError) and not (error.is_suspect and job.attempts + 1 >= most):
             state = "queued" if error.is_blip else "waiting"
             attempts = job.attempts + error.is_suspect
             self._move(job.id, state, run_after=error.until, attempts=attempts, **blame)
@@ -213,14 +211,11 @@ class Worker(Generic[C]):
         with self.context.db.read() as conn:
             attempts = conn.execute(select(jobs.c.attempts).filter_by(id=job.id)).scalar_one() + 1
         final = isinstance(error, PermanentError | InDoubtError | InputError)
-        if final or attempts >= self.workflows[job.kind].attempts:
+        if final or attempts >= most:
             self._bury(job, step, text, in_doubt=isinstance(error, InDoubtError))
         else:
             wait = backoff(attempts)
             self._move(job.id, "queued", run_after=now + wait, attempts=attempts, **blame)
-
-    def _is_last(self, job: Job) -> bool:
-        return job.attempts + 1 >= self.workflows[job.kind].attempts
 
     def _bury(self, job: Job, step: str, error: str, *, in_doubt: bool = False) -> None:
         """Make a dead letter, and in the same transaction the message that tells of it."""
@@ -235,12 +230,10 @@ class Worker(Generic[C]):
         self._log(job).error("dead letter", **blame)
 
     def _told_by_workflow(self, conn: Connection, job: Job) -> bool:
-        workflow = self.workflows.get(job.kind)
+        tell = self.workflows[job.kind].on_dead if job.kind in self.workflows else None
         try:
             with conn.begin_nested():
-                return bool(
-                    workflow and workflow.on_dead and workflow.on_dead(self.context, conn, job)
-                )
+                return bool(tell and tell(self.context, conn, job))
         except Exception as error:
             self._log(job).error("on_dead failed", exc_info=error)
             return False

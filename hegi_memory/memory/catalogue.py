@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from hegi_memory.home import Home
@@ -16,6 +15,7 @@ from hegi_memory.model.audience import EVERYONE, TERMINAL
 from hegi_memory.model.conversations import Conversations, Viewer
 from hegi_memory.model.memory import Hit, Memory, StoreRef
 from hegi_memory.util.sqlite import read_only
+from hegi_memory.util.text import timestamp
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -216,7 +216,3 @@ class Recalled:
 
     def _approved(self) -> str | None:
         return timestamp(self.standing.approved_at) if self.standing and self.approved_by else None
-
-
-def timestamp(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -21,6 +21,11 @@ def folder(home: Home) -> Path:
     return home.backups / "changes"
 
 
+def every_file(home: Home) -> list[Path]:
+    """With those of a history that a restore has left, and set aside in the copy that it saved."""
+    return [*folder(home).glob("*"), *home.backups.glob("full-*/changes/*")]
+
+
 def save(rt: Runtime) -> int:
     """Every entry that has none yet, since a restore stops at the first gap in the chain.
 

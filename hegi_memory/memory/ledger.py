@@ -17,6 +17,12 @@ from hegi_memory.model.memory import Change, Commit, Draft, StoreRef
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
+_WITH_TEXTS = (
+    select(ledger, ledger_texts.c.salt, ledger_texts.c.body)
+    .outerjoin(ledger_texts)
+    .order_by(ledger.c.seq)
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -74,13 +80,13 @@ def append(conn: Connection, draft: Draft, commit: Commit, now: float) -> int:
 
 def project(conn: Connection, seq: int, record: Record) -> None:
     """Apply one entry to `memories`."""
-    change = record.draft.change
+    change, standing = record.draft.change, catalogue.of(conn).standing
     declared = {target.id: target.audience for target in change.targets if change.op == "adopt"}
     # A store changes only what still has the words that were shown, though its bytes may differ.
     shown = {(target.id, target.hash) for target in change.targets}
     shown |= {(e.id, _hash(e.after)) for e in (change.reverts.edits if change.reverts else ())}
     for edit in record.commit.edits:
-        known = catalogue.of(conn).standing(change.store, edit.id)
+        known = standing(change.store, edit.id)
         was_approved = known is not None and (
             known.hash == _hash(edit.before) or (edit.id, known.hash) in shown
         )
@@ -94,9 +100,7 @@ def project(conn: Connection, seq: int, record: Record) -> None:
             seen_by = unrecorded(declared.get(edit.id, ""), change.audience)
             state |= {**place, **_columns(change), "audience": seen_by, "seq": seq}
             source = StoreRef(change.fields.get("moved_from", ""), change.fields.get("profile", ""))
-            if source.name and (
-                was := catalogue.of(conn).standing(source, change.fields.get("was", ""))
-            ):
+            if was := standing(source, change.fields.get("was", "")):
                 state["said_on"] = change.date or was.said_on
             conn.execute(insert(memories).prefix_with("OR REPLACE"), state)
             continue
@@ -120,17 +124,13 @@ def _columns(change: Change) -> dict[str, object]:
     held |= {name: fields.get(name, "") for name in ("cron_job", "valid_until")}
     # Own wording and edits pass no extractor. "Monday through Friday" is no end, but a date is.
     with suppress(ValueError):
-        end = dates.until(
-            "" if change.store.profile else change.text, said := date.fromisoformat(change.date)
-        )
+        said = date.fromisoformat(change.date)
+        end = dates.until("" if change.store.profile else change.text, said)
         named = dates.find(change.text, said) if end and end >= said else ()
         if any(m.day == end and m.kind in ("full", "yearless") for m in named):
             held["valid_until"] = str(end)
-    return (
-        held
-        | {name: name in fields for name in ("pinned", "shared")}
-        | {"moved": "moved_from" in fields}
-    )
+    held |= {name: name in fields for name in ("pinned", "shared")}
+    return held | {"moved": "moved_from" in fields}
 
 
 def head(conn: Connection) -> tuple[int, str]:
@@ -142,9 +142,8 @@ def head(conn: Connection) -> tuple[int, str]:
 
 def entries(conn: Connection, **equal: object) -> list[Entry]:
     """The entries whose columns have these values, oldest first."""
-    query = select(ledger, ledger_texts.c.body).select_from(ledger.outerjoin(ledger_texts))
-    query = query.where(*(ledger.c[name] == value for name, value in equal.items()))
-    return [_entry(row) for row in conn.execute(query.order_by(ledger.c.seq))]
+    query = _WITH_TEXTS.where(*(ledger.c[name] == value for name, value in equal.items()))
+    return [_entry(row) for row in conn.execute(query)]
 
 
 def record_in(body: str) -> Record:
@@ -155,10 +154,7 @@ def verify(conn: Connection) -> list[str]:
     """What is wrong with the chain, in order."""
     found: list[str] = []
     previous, expected = "", 1
-    query = select(ledger, ledger_texts.c.salt, ledger_texts.c.body)
-    for row in conn.execute(
-        query.select_from(ledger.outerjoin(ledger_texts)).order_by(ledger.c.seq)
-    ):
+    for row in conn.execute(_WITH_TEXTS):
         if row.seq != expected or row.previous != previous:
             found.append(f"ledger entry {row.seq} does not follow the entry before it")
         if row.hash != _link(row._asdict()):
@@ -191,16 +187,6 @@ def _link(row: dict[str, Any]) -> str:
 
 
 def _entry(row: Row[Any]) -> Entry:
-    return Entry(
-        seq=row.seq,
-        key=row.key,
-        at=row.at,
-        op=row.op,
-        store=StoreRef(row.store, row.profile),
-        memory_id=row.memory_id,
-        proposal_id=row.proposal_id,
-        approved_by=row.approved_by,
-        approved_at=row.approved_at,
-        approval_message=row.approval_message,
-        record=row.body and record_in(row.body),
-    )
+    built = {"store": StoreRef(row.store, row.profile), "record": row.body and record_in(row.body)}
+    values: dict[str, Any] = row._asdict() | built
+    return Entry(**{name: values[name] for name in Entry.__dataclass_fields__})

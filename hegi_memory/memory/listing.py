@@ -54,9 +54,8 @@ def resolve(rt: Runtime, name: str, viewer: Viewer) -> Found | None:
         return _among(rt, made[-1].memory_id, [made[-1].store], viewer)
     memory_id, _, profile = name.rpartition("@")
     if memory_id and not rt.store(rt.forest).get(name):
-        return _among(
-            rt, memory_id, stores(rt, profiles.selected(rt.home.root, [profile]))[1:], viewer
-        )
+        _, *its_own = stores(rt, profiles.selected(rt.home.root, [profile]))
+        return _among(rt, memory_id, its_own, viewer)
     return _among(rt, name, stores(rt), viewer)
 
 

@@ -18,12 +18,12 @@ from hegi_memory.errors import cause_of
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.turn import Turn
 from hegi_memory.home import Home
-from hegi_memory.memory.catalogue import timestamp
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import StoreRef
 from hegi_memory.util import addresses
 from hegi_memory.util.files import private_file
 from hegi_memory.util.sqlite import read_only
+from hegi_memory.util.text import timestamp
 
 _TABLE = """PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS reach
     (memory TEXT, session TEXT, cron_job TEXT, places TEXT, at REAL, UNIQUE (memory, session))"""

@@ -4,13 +4,11 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-
-from sqlalchemy import Connection
+from typing import Any
 
 from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
-from hegi_memory.hermes.profiles import Profile
 from hegi_memory.memory import catalogue, listing
 from hegi_memory.memory.listing import Found
 from hegi_memory.memory.purge import trace
@@ -65,7 +63,13 @@ def find(rt: Runtime, name: str, viewer: Viewer) -> Found:
     if found and (found.live or found.memory.text):
         return found
     memory_id, _, profile = name.strip().partition("@")
-    _refuse_if_put_away(memory_id, profiles.selected(rt.home.root, [profile] if profile else "all"))
+    for one in profiles.selected(rt.home.root, [profile] if profile else "all"):
+        has_archive = (skills.folder_of(one.home) / ".archive").is_dir()
+        if has_archive and (skill := skills.named(skills.archived(one.home), memory_id)):
+            raise InputError(
+                f"Hermes's curator has archived {memory_id}: `hermes curator restore {memory_id}` "
+                f"brings it back, and deleting {skill.path.parent} erases it"
+            )
     raise InputError(f"no memory or skill has the id {name} (`hegi journey` lists them)")
 
 
@@ -78,8 +82,7 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     if text == old.text:
         raise InputError("the text is unchanged")
     title = old.title if found.store.profile else one_line(text, 60)
-    change = replace(_change(rt, found), op="replace", text=text, title=title)
-    change = replace(change, fields=_readers(rt, found))
+    change = _change(rt, found, "replace", text=text, title=title, fields=_readers(rt, found))
     said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
     return Candidate("edit", change, (said,), gated=not is_document)
 
@@ -96,14 +99,13 @@ def pinning(rt: Runtime, found: Found, is_on: bool) -> Candidate:
     """A merge, so that the memory keeps its id and its text."""
     name, word = found.memory.id, "pin" if is_on else "unpin"
     with rt.db.read() as conn:
-        if found.store != rt.forest or not catalogue.of(conn).is_approved(
-            found.store, found.memory
-        ):
-            raise InputError(f"{name} is not an approved memory of the forest, so it has no pin")
+        is_approved = catalogue.of(conn).is_approved(found.store, found.memory)
+    if found.store != rt.forest or not is_approved:
+        raise InputError(f"{name} is not an approved memory of the forest, so it has no pin")
     if ("pinned" in _readers(rt, found)) == is_on:
         raise InputError(f"{name} is {'already' if is_on else 'not'} pinned")
     _require(rt, found, "merge", "only `remember always` can pin there")
-    change = replace(_change(rt, found), op="merge", text=found.memory.text, fields={"pin": word})
+    change = _change(rt, found, "merge", text=found.memory.text, fields={"pin": word})
     said = Evidence("terminal", secrets.token_hex(4), f"hegi {word}", at=rt.clock())
     return Candidate("edit", change, (said,), identity=said.message_id, gated=False)
 
@@ -120,7 +122,7 @@ def _checked(wording: str, most: int) -> str:
 
 def forgetting(rt: Runtime, found: Found) -> Candidate:
     _require(rt, found, "remove", "delete it there")
-    return Candidate("edit", _change(rt, found), gated=False)
+    return Candidate("edit", _change(rt, found, "remove"), gated=False)
 
 
 def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
@@ -133,7 +135,8 @@ def purging(rt: Runtime, found: Found, *, in_terminal: bool) -> list[Candidate]:
     where = Destination() if in_terminal else destinations.for_audience(rt, change.audience)
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        seen = [other for other in others if _may_show(rt, conn, other, where)]
+    viewer = rt.conversations.viewer_in(where.chat_id)
+    seen = [o for o in others if viewer.may_see(_audience(rt, o.found) if o.found else o.audience)]
     fixed = [o for o in seen if o.found and o.found.live and not _can(rt, o.found, "remove")]
     # One number never joins two audiences.
     alike = defaultdict[tuple[str, str], list[Record]](list)
@@ -173,20 +176,10 @@ def _offers(rt: Runtime, kind: str, alike: list[Record], language: Language) -> 
         yield Candidate("edit", change, notes=(_IF_CHOSEN(language, kind=name),), optional=True)
 
 
-def _may_show(rt: Runtime, conn: Connection, other: Record, where: Destination) -> bool:
-    found = other.found
-    seen_by = (
-        catalogue.of(conn).audience_of(rt.conversations, found.store, found.memory)
-        if found
-        else other.audience
-    )
-    return rt.conversations.viewer_in(where.chat_id).may_see(seen_by)
-
-
 def _erasure(rt: Runtime, found: Found) -> Change:
     store = found.store if found.live else StoreRef(NO_STORE, found.store.profile)
     fields = {"purge": "true", "store": found.store.name}
-    return replace(_change(rt, found), store=store, fields=fields)
+    return replace(_change(rt, found, "remove", fields=fields), store=store)
 
 
 def _can(rt: Runtime, found: Found, op: Operation) -> bool:
@@ -200,28 +193,20 @@ def _require(rt: Runtime, found: Found, op: Operation, instead: str) -> None:
         raise InputError(f"the {found.store.name} store cannot {op} {what}: {instead}")
 
 
-def _change(rt: Runtime, found: Found) -> Change:
+def _change(rt: Runtime, found: Found, op: Operation, **new: Any) -> Change:
     """It keeps its audience: an edit must not show a private memory to the group."""
-    old = found.memory
-    with rt.db.read() as conn:
-        seen_by = catalogue.of(conn).audience_of(rt.conversations, found.store, old)
+    old, seen_by = found.memory, _audience(rt, found)
     return Change(
-        found.store, "remove", date=old.date, project=old.project, audience=seen_by, targets=(old,)
+        found.store, op, date=old.date, project=old.project, audience=seen_by, targets=(old,), **new
     )
+
+
+def _audience(rt: Runtime, found: Found) -> str:
+    with rt.db.read() as conn:
+        return catalogue.of(conn).audience_of(rt.conversations, found.store, found.memory)
 
 
 def _readers(rt: Runtime, found: Found) -> dict[str, str]:
     with rt.db.read() as conn:
         row = catalogue.of(conn).standing(found.store, found.memory.id)
     return row.fields if row else {}
-
-
-def _refuse_if_put_away(name: str, chosen: list[Profile]) -> None:
-    for profile in chosen:
-        if (skills.folder_of(profile.home) / ".archive").is_dir() and (
-            skill := skills.named(skills.archived(profile.home), name)
-        ):
-            raise InputError(
-                f"Hermes's curator has archived {name}: `hermes curator restore {name}` brings it "
-                f"back, and deleting {skill.path.parent} erases it"
-            )

@@ -3,16 +3,20 @@
 import hashlib
 import json
 import shutil
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import HegiError
+from hegi_memory.hermes import programs
 from hegi_memory.home import Home
+from hegi_memory.memory import bytecopy
 from hegi_memory.memory.backup import copy_database
-from hegi_memory.memory.snapshot import snapshot
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 
@@ -24,14 +28,22 @@ _UNSEALED = "unsealed"
 SEALING = (_MANIFEST, _SEAL, _UNSEALED)
 
 
+@contextmanager
+def snapshot(home: Home) -> Iterator[Home]:
+    """A throwaway home that holds `state.db` and `inbox.db`, where the real one has them."""
+    with tempfile.TemporaryDirectory(prefix="hegi-copy-") as folder:
+        copy = Home(Path(folder))
+        paths = (private_dir(copy.data), home.state, home.inbox)
+        command = (sys.executable, "-I", "-S", bytecopy.__file__, *paths)
+        programs.require("copying the databases", command)
+        yield copy
+
+
 def new_folder(home: Home, purpose: str) -> Path:
     """Where the next backup would go. Nothing is created."""
     name = f"{purpose}-{time.strftime('%Y%m%d-%H%M%S')}"
-    folder, count = home.backups / name, 1
-    while folder.exists():
-        count += 1
-        folder = home.backups / f"{name}-{count}"
-    return folder
+    folders = (home.backups / (f"{name}-{n}" if n > 1 else name) for n in count(1))
+    return next(folder for folder in folders if not folder.exists())
 
 
 def create(home: Home, folder: Path, plugin: Path | None = None, **facts: object) -> None:
@@ -101,7 +113,7 @@ def verify(folder: Path) -> dict[str, Any]:
     faults = [f"{name} is missing" for name in listed if name not in present]
     faults += [f"{name} was added" for name in present if name not in listed]
     faults += [
-        f"{name} was altered" for name in listed if present.get(name, "") not in ("", listed[name])
+        f"{name} was altered" for name, sha in listed.items() if present.get(name, sha) != sha
     ]
     if faults:
         raise HegiError(f"{refusal}: {'; '.join(faults[:10])}")

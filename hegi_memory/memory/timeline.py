@@ -14,7 +14,6 @@ from hegi_memory.hermes import profiles, settings, skills
 from hegi_memory.hermes.profiles import Profile
 from hegi_memory.language.secrets import redact
 from hegi_memory.memory import catalogue, ledger, listing
-from hegi_memory.memory.ledger import Entry
 from hegi_memory.model.audience import EVERYONE
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
@@ -91,11 +90,8 @@ class _Reader:
             if "moved_from" in fields:
                 source = StoreRef(fields["moved_from"], fields.get("profile", ""))
                 copy = self._known.standing(entry.store, entry.memory_id)
-                is_back = not (copy and copy.hash)
-                gone = (
-                    (entry.store, entry.memory_id) if is_back else (source, fields.get("was", ""))
-                )
-                self._texts.pop(gone, None)
+                here, there = (entry.store, entry.memory_id), (source, fields.get("was", ""))
+                self._texts.pop(there if copy and copy.hash else here, None)
 
     def memories(self, ref: StoreRef, profile: str) -> Iterator[Item]:
         rows = self._known.all_in(ref)
@@ -143,7 +139,7 @@ class _Reader:
             yield self._traced(item, rows[skill.name].seq) if is_ours else item
 
     def _memory(self, ref: StoreRef, profile: str, memory: Memory) -> Item:
-        text = redact(memory.text)
+        text, has_file = redact(memory.text), ref.profile and memory.path
         return Item(
             id=listing.name_of(self.rt, ref, memory.id),
             kind="memory",
@@ -151,9 +147,7 @@ class _Reader:
             profile=profile,
             title=redact(memory.title) or one_line(text, 80),
             text=text,
-            at=_changed(self.rt.path(memory.path, ref.profile))
-            if ref.profile and memory.path
-            else None,
+            at=_changed(self.rt.path(memory.path, ref.profile)) if has_file else None,
             origin="agent" if ref.name in ("memory", "user") else "external",
             audience=self._known.audience_of(self.rt.conversations, ref, memory),
         )
@@ -169,24 +163,14 @@ class _Reader:
             said = date.fromisoformat(row.said_on if row else "")
             at = datetime.combine(said, self.rt.config.local_time(entry.at).timetz())
             item = replace(item, at=at.timestamp())
-        # A purge takes every record that quotes the purged text, but leaves its proposal's kind.
-        why = entry.record.draft.provenance if entry.record else None
-        origin, evidence = (why.kind, why.evidence) if why else (self._kind_of(entry), ())
-        if not (
-            entry.record and self.viewer.may_see(audiences.of_evidence(entry.record.draft.change))
-        ):
-            evidence = ()
-        return replace(
-            item,
-            origin=origin,
-            evidence=evidence,
-            approved_by=entry.approved_by,
-            approved_at=entry.approved_at,
-        )
-
-    def _kind_of(self, entry: Entry) -> str:
-        proposal = proposals.get(self._conn, entry.proposal_id)
-        return proposal.candidate.kind if proposal else "edit"
+        item = replace(item, approved_by=entry.approved_by, approved_at=entry.approved_at)
+        if entry.record is None:
+            # A purge takes each record that quotes the purged text, but not its proposal's kind.
+            proposal = proposals.get(self._conn, entry.proposal_id)
+            return replace(item, origin=proposal.candidate.kind if proposal else "edit")
+        change, why = entry.record.draft.change, entry.record.draft.provenance
+        is_open = self.viewer.may_see(audiences.of_evidence(change))
+        return replace(item, origin=why.kind, evidence=why.evidence if is_open else ())
 
 
 def _changed(path: Path) -> float | None:

@@ -9,13 +9,14 @@ from sqlalchemy import Connection, select
 from hegi_memory.db.schema import ledger_texts
 from hegi_memory.errors import InputError
 from hegi_memory.memory import catalogue, ledger, listing, reach
-from hegi_memory.memory.catalogue import Standing, timestamp
+from hegi_memory.memory.catalogue import Standing
 from hegi_memory.memory.ledger import Entry
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
 from hegi_memory.model.sources import Evidence
 from hegi_memory.records import audiences, meetings, proposals
 from hegi_memory.runtime import Runtime
+from hegi_memory.util.text import timestamp
 
 Json = dict[str, Any]
 

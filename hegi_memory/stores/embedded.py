@@ -2,12 +2,12 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hegi_memory.errors import ChangedError, InputError, RefusedError
 from hegi_memory.hookspecs import Setup
-from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory
+from hegi_memory.model.memory import Commit, Draft, Edit, Memory
 from hegi_memory.stores.forest import document, layout, reader
 from hegi_memory.stores.forest.layout import Folder
 from hegi_memory.stores.forest.reader import Reader, content_of, read, walk
@@ -15,45 +15,35 @@ from hegi_memory.stores.journaled import JournaledStore
 from hegi_memory.util.text import digest
 
 
-class EmbeddedStore(JournaledStore):
+class EmbeddedStore(Reader, JournaledStore):
     operations = frozenset({"add", "replace", "merge", "remove", "revert", "adopt"})
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, "embedded")
+        JournaledStore.__init__(self, setup, "embedded")
         self._folder = Folder(setup.home, setup.config)
-        self.root = self._folder.root
-        self._reader = Reader(setup, self.name, self.root)
+        Reader.__init__(self, setup, self.name, self._folder.root)
 
-    def search(self, query: str, limit: int) -> list[Hit]:
+    def require_forest(self) -> None:
         self._folder.check()
-        return self._reader.search(query, limit)
-
-    def get(self, memory_id: str) -> Memory | None:
-        self._folder.check()
-        return self._reader.get(memory_id)
-
-    def entries(self) -> Iterator[Memory]:
-        self._folder.check()
-        return iter(self._reader.entries())
 
     def check_targets(self, draft: Draft) -> None:
         if draft.change.op != "adopt":
             super().check_targets(draft)
 
     def plan(self, draft: Draft) -> Commit:
-        self._folder.check()
+        self.require_forest()
         change = draft.change
         if change.op == "adopt":
             edits = self._adopt(change.targets)
         elif change.op == "merge":
-            path, before = self._reader.unchanged(change.targets[0])
+            path, before = self.unchanged(change.targets[0])
             after = document.with_evidence(before, draft.provenance)
             edits = [Edit(change.targets[0].id, path, before, after)]
             edits += self._retire(draft, change.targets[1:], edits[0].id)
         elif change.op == "remove":
             edits = self._retire(draft, change.targets, "")
         else:
-            edits = [self._written_before(draft) or self._reader.new_leaf(draft)]
+            edits = [self._written_before(draft) or self.new_leaf(draft)]
             if change.op == "replace":
                 edits += self._retire(draft, change.targets, edits[0].id)
         for edit in edits:
@@ -72,7 +62,7 @@ class EmbeddedStore(JournaledStore):
         return Commit(key, plan.memory_id, plan.path, (*plan.edits, *unlinked))
 
     def stored(self, edit: Edit) -> str | None:
-        self._folder.check()
+        self.require_forest()
         try:
             return read(self.root, edit.path)
         except InputError:
@@ -88,21 +78,17 @@ class EmbeddedStore(JournaledStore):
         return list(reader.links(self.root, *self._paths(commit)))
 
     def index(self, commit: Commit | None) -> None:
-        self._folder.check()
         if commit and any(edit.before == edit.after for edit in commit.edits):
+            self.sync()
             self._folder.remember()
-            self._reader.sync()
         else:
-            self._reader.update(commit)
-
-    def close(self) -> None:
-        self._reader.close()
+            super().index(commit)
 
     def _paths(self, commit: Commit | None) -> tuple[list[str], set[str]]:
         """A commit answers only for the files that it made, not for faults that were there."""
-        self._folder.check()
+        self.require_forest()
         if commit is None:
-            return list(walk(self.root, layout.LAYERS)), self._reader.approved_paths()
+            return list(walk(self.root, layout.LAYERS)), self.approved_paths()
         # An undo brings back a file as it was, which may be someone else's.
         returned = {edit.id for edit in commit.edits if edit.after is None and not edit.live}
         made = (edit for edit in commit.edits if edit.before is None and edit.after)
@@ -110,7 +96,7 @@ class EmbeddedStore(JournaledStore):
 
     def _written_before(self, draft: Draft) -> Edit | None:
         """Our own file with these very words, if the ledger has lost the commit that wrote it."""
-        for memory in self._reader.unrecorded(draft.change.text):
+        for memory in self.unrecorded(draft.change.text):
             content = content_of(self.root, memory.path)
             is_ours = document.declared_id(content) == memory.id and digest(content) == memory.hash
             if is_ours and not any(reader.links(self.root, [memory.path], ())):
@@ -138,7 +124,7 @@ class EmbeddedStore(JournaledStore):
     def _retire(self, draft: Draft, targets: Sequence[Memory], successor: str) -> list[Edit]:
         edits = []
         for target in targets:
-            path, content = self._reader.unchanged(target)
+            path, content = self.unchanged(target)
             is_leaf = path.startswith(layout.STM) or document.declared_id(content) == target.id
             if not is_leaf and path.startswith(layout.LIVE):
                 raise RefusedError(f"other memories hang from {path}; edit that file by hand")
@@ -156,10 +142,7 @@ class EmbeddedStore(JournaledStore):
         """We never link down to a leaf, but in other people's forests its neighbours do."""
         edits = []
         for path in sorted(walk(self.root, (layout.MTM, layout.DAILY))) if gone else ():
-            try:
-                before = read(self.root, path) or ""
-            except InputError:
-                continue
+            before = content_of(self.root, path)
             if gone.intersection(document.links(path, before)):
                 after = document.without_links(path, before, gone)
                 live = path.startswith(layout.MTM) and document.parse(path, after) is not None
@@ -167,7 +150,7 @@ class EmbeddedStore(JournaledStore):
         return edits
 
     def _adopt(self, targets: Sequence[Memory]) -> list[Edit]:
-        present = {memory.id: memory for memory in self._reader.entries()}
+        present = {memory.id: memory for memory in self.entries()}
         edits = []
         for target in targets:
             if target.hash:

@@ -44,13 +44,12 @@ class Drafts:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def stage(self, draft: Draft) -> Staged:
+    def stage(self, draft: Draft) -> None:
         """Keep the draft. One whose commit has begun stays as it is."""
         known = self.get(draft.key)
-        if known and (known.has_begun or known.draft == draft):
-            return known
-        same_change = known and known.draft.change == draft.change
-        return self.save(Staged(draft, notes=known.notes if known and same_change else {}))
+        if not (known and (known.has_begun or known.draft == draft)):
+            notes = known.notes if known and known.draft.change == draft.change else {}
+            self.save(Staged(draft, notes=notes))
 
     def get(self, key: str) -> Staged | None:
         path = self._path(key)
@@ -69,21 +68,18 @@ class Drafts:
             raise RefusedError(f"draft {key} is no longer there")
         return staged
 
-    def approve(self, key: str) -> None:
-        staged = self.require(key)
-        if not staged.approved:
-            self.save(replace(staged, approved=True))
-
     def approved(self, key: str) -> Staged:
         staged = self.require(key)
         if not staged.approved:
             raise RefusedError(f"draft {key} has not been approved")
         return staged
 
-    def save(self, staged: Staged) -> Staged:
+    def save(self, staged: Staged, **changes: Any) -> Staged:
+        staged = replace(staged, **changes)
         private_dir(self.folder)
-        body = json.dumps(codec.dump(staged), ensure_ascii=False)
-        write_atomic(self._path(staged.draft.key), body)
+        write_atomic(
+            self._path(staged.draft.key), json.dumps(codec.dump(staged), ensure_ascii=False)
+        )
         return staged
 
     def release(self, commit: Commit | None) -> None:
@@ -115,15 +111,21 @@ class DraftingStore:
     operations: frozenset[Operation]
     drafts: Drafts
 
-    def require_operation(self, draft: Draft) -> None:
-        if draft.change.op not in self.operations:
-            raise RefusedError(f"the {self.name} store cannot {draft.change.op}")
+    def require_means(self, op: Operation) -> None:
+        if op not in self.operations:
+            raise RefusedError(f"the {self.name} store cannot {op}")
+
+    def draft(self, draft: Draft) -> str:
+        self.require_means(draft.change.op)
+        self.drafts.stage(draft)
+        return draft.key
 
     def read_draft(self, draft_id: str) -> str:
         return self.drafts.require(draft_id).draft.change.text
 
     def approve(self, draft_id: str, note: str) -> None:
-        self.drafts.approve(draft_id)
+        if not (staged := self.drafts.require(draft_id)).approved:
+            self.drafts.save(staged, approved=True)
 
 
 class JournaledStore(DraftingStore, ABC):
@@ -175,10 +177,6 @@ class JournaledStore(DraftingStore, ABC):
                 raise RefusedError(f"{edit.id} has changed since, so this cannot be undone")
         return replace(commit, key=key, edits=tuple(map(_inverse, reversed(commit.edits))))
 
-    def draft(self, draft: Draft) -> str:
-        self.require_operation(draft)
-        return self.drafts.stage(draft).draft.key
-
     def commit(self, draft_id: str) -> Commit:
         if earlier := self.find(draft_id):
             return earlier
@@ -190,7 +188,7 @@ class JournaledStore(DraftingStore, ABC):
             else:
                 self.check_targets(draft)
                 plan = self.plan(draft)
-            staged = self.drafts.save(replace(staged, plan=plan))
+            staged = self.drafts.save(staged, plan=plan)
             return self._finish(staged, plan, _effective(plan))
 
     def find(self, key: str) -> Commit | None:
@@ -207,7 +205,7 @@ class JournaledStore(DraftingStore, ABC):
                         "interrupted; put it back as it was, then retry"
                     )
             if len(left) == len(edits):
-                self.drafts.save(replace(staged, plan=None))
+                self.drafts.save(staged, plan=None)
                 return None
             return self._finish(staged, staged.plan, left)
 
@@ -216,7 +214,7 @@ class JournaledStore(DraftingStore, ABC):
         if edits:
             self.write(edits)
         crashpoint("store.write.after")
-        self.drafts.save(replace(staged, done=True))
+        self.drafts.save(staged, done=True)
         return plan
 
     def validate(self, commit: Commit | None) -> list[str]:

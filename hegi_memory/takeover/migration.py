@@ -14,7 +14,7 @@ from hegi_memory.db.database import Database
 from hegi_memory.errors import HegiError, SchemaError
 from hegi_memory.home import Home
 from hegi_memory.memory import saved_homes
-from hegi_memory.memory.snapshot import snapshot
+from hegi_memory.memory.saved_homes import snapshot
 from hegi_memory.runtime import Runtime
 from hegi_memory.takeover.carry import carry_over
 from hegi_memory.util.crashpoints import crashpoint

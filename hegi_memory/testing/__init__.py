@@ -4,7 +4,6 @@ import pytest
 
 pytest.register_assert_rewrite("hegi_memory.testing.contract")
 
-from hegi_memory.testing.contract import StoreContract  # noqa: E402
-from hegi_memory.testing.driving import apply, new_draft, stage  # noqa: E402
+from hegi_memory.testing.contract import StoreContract, apply, new_draft, stage  # noqa: E402
 
 __all__ = ["StoreContract", "apply", "new_draft", "stage"]

@@ -1,6 +1,7 @@
 """What the commit workflow relies on, as tests that any store can inherit."""
 
 import itertools
+import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,9 +9,9 @@ from dataclasses import replace
 import pytest
 
 from hegi_memory.errors import RefusedError
-from hegi_memory.model.memory import Change, Commit, Memory, Operation, StoreRef
+from hegi_memory.model.memory import Change, Commit, Draft, Memory, Operation, Provenance, StoreRef
 from hegi_memory.model.ports import Store
-from hegi_memory.testing.driving import apply, new_draft, stage
+from hegi_memory.model.sources import Evidence
 from hegi_memory.util import crashpoints
 from hegi_memory.util.text import digest
 
@@ -20,6 +21,32 @@ RELEASES = "Releases go out on Tuesdays."
 MOVED = "Releases go out on Fridays."
 KOREAN = "초고는 Zotero에 정리한다."
 AWKWARD = '--help: use `[[ -f x ]]` & "quotes"\n\n---\n# not a title\n```\n$(date) \\ <b> 📌'
+
+
+def new_draft(change: Change, quote: str = "That settles it.") -> Draft:
+    """An approved change, under a key of its own."""
+    proposal = f"p-{secrets.token_hex(5)}"
+    evidence = (Evidence("analyst", "907", quote, "Professor", 1773014400.0),)
+    why = Provenance(proposal, "r-1", "decision", "700000001", 1773018000.0, "chat:41", evidence)
+    return Draft(f"{proposal}-0", change, why)
+
+
+def stage(store: Store, draft: Draft) -> str:
+    """Everything before the commit."""
+    draft_id = store.draft(draft)
+    assert store.read_draft(draft_id) == draft.change.text, "the draft is not what was approved"
+    store.approve(draft_id, f"approved by {draft.provenance.approved_by}")
+    return draft_id
+
+
+def apply(store: Store, change: Change | Draft) -> Commit:
+    """The commit, and the checks, index and backup after it."""
+    commit = store.commit(stage(store, change if isinstance(change, Draft) else new_draft(change)))
+    problems = store.validate(commit) + store.audit(commit)
+    assert not problems, problems
+    store.index(commit)
+    store.backup(commit)
+    return commit
 
 
 class _Crash(BaseException):

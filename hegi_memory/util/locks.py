@@ -24,9 +24,8 @@ else:
 class FileLock:
     """The same kind of lock as Hermes and HEGI take, so that it keeps them out too."""
 
-    def __init__(self, path: Path, patience: float = 10) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._patience = patience
         self._handle: int | None = None
 
     def acquire(self, timeout: float = 0) -> bool:
@@ -56,7 +55,7 @@ class FileLock:
             self._handle = None
 
     def __enter__(self) -> Self:
-        if not self.acquire(self._patience):
+        if not self.acquire(timeout=10):
             raise TransientError(f"another process holds {self.path}")
         return self
 

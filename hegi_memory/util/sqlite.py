@@ -1,7 +1,9 @@
-"""Opening a SQLite file only to read it. Standard library only."""
+"""Opening a SQLite file. Standard library only."""
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 BUSY_SECONDS = 5
@@ -35,12 +37,19 @@ def _mode(path: Path, traceless: bool, dry: bool) -> str:
 
 
 def _open(path: Path, mode: str, timeout: float) -> sqlite3.Connection:
+    with opening(path, mode, timeout) as conn:
+        conn.execute("PRAGMA query_only = ON")
+        conn.execute("PRAGMA schema_version")  # the first read opens the other files
+        return conn
+
+
+@contextmanager
+def opening(path: Path, mode: str, timeout: float) -> Iterator[sqlite3.Connection]:
+    """A connection to set up. It stays open after the block, unless that fails."""
     uri = f"{path.absolute().as_uri()}?mode={mode}"
     conn = sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
     try:
-        conn.execute("PRAGMA query_only = ON")
-        conn.execute("PRAGMA schema_version")  # the first read opens the other files
+        yield conn
     except BaseException:
         conn.close()
         raise
-    return conn

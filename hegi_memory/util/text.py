@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from datetime import UTC, datetime
 
 # Controls and direction overrides make shown text differ from stored text.
 _INVISIBLE = re.compile(
@@ -57,8 +58,11 @@ def split(text: str, limit: int) -> list[str]:
 def in_bytes(count: float) -> str:
     for unit in ("B", "KB", "MB"):
         if abs(count) < 999.5:
-            return (
-                f"{count:.1f} {unit}" if unit != "B" and abs(count) < 10 else f"{count:.0f} {unit}"
-            )
+            decimals = 1 if unit != "B" and abs(count) < 10 else 0
+            return f"{count:.{decimals}f} {unit}"
         count /= 1000
     return f"{count:,.1f} GB"
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,6 @@ class _Loader(yaml.SafeLoader):
         plain = re.fullmatch(r"[-+]?(0|[1-9][0-9_]{0,30})", node.value)
         return int(node.value.replace("_", "")) if plain else str(node.value)
 
-    def construct_date(self, node: yaml.ScalarNode) -> str:
-        return str(node.value)
-
     def construct_fraction(self, node: yaml.ScalarNode) -> float | str:
         number = self.construct_yaml_float(node)
         return number if str(number) == node.value else str(node.value)
@@ -45,7 +43,7 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_fraction)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_date)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def read_yaml(path: Path) -> Document:
@@ -124,11 +122,9 @@ def set_key(text: str, path: Sequence[str], value: object) -> str:
     if repr(wanted) == repr(before):  # not ==, by which 1 is true
         return text
     edited = _spliced(text, path, wanted)
-    try:
+    with suppress(yaml.YAMLError):
         if repr(yaml.safe_load(edited)) == repr(wanted):
             return edited
-    except yaml.YAMLError:
-        pass
     raise ValueError(f"`{'.'.join(path)}` cannot be set without changing other keys")
 
 

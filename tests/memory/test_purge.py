@@ -525,6 +525,21 @@ def test_an_older_state_that_is_put_back_loses_the_words_again(world, home, tmp_
     assert_sound(world, home, OTHER)
 
 
+def test_it_goes_from_the_history_that_a_restore_set_aside(world, home):
+    world.remember(OTHER)
+    assert world.hegi("backup").status == 0
+    memory = world.remember(TEXT)
+    assert world.hegi("backup").status == 0
+    newest = max(world.home.backups.glob("full-*"))
+    world.stop()
+    assert world.hegi("restore", "--backup", newest.name, "--apply").status == 0
+    assert holders(*world.home.backups.glob("*/changes"))
+
+    purge(world, memory.id)
+
+    assert_sound(world, home, OTHER)
+
+
 def test_the_receipt_is_in_the_reports_language(world, home):
     world.configure(language="ko")
     left = purge(world, world.remember(TEXT).id)

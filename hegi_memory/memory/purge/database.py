@@ -103,10 +103,9 @@ def _messages(db: sqlite3.Connection, trace: Trace) -> None:
 def _table(db: sqlite3.Connection, table: str, trace: Trace) -> None:
     columns = [row[1] for row in db.execute(f"PRAGMA table_info({_name(table)})")]
     # A report's id leads to its pages, not to the other proposals in it.
-    keys = trace.keys | (set() if table in ("proposals", "approvals") else trace.reports)
-    keys |= (
-        set() if table in ("proposals", "approvals", "reports", "deliveries") else trace.meetings
-    )
+    is_proposal = table in ("proposals", "approvals")
+    keys = trace.keys | (set() if is_proposal else trace.reports)
+    keys |= set() if is_proposal or table in ("reports", "deliveries") else trace.meetings
     whole = " || ' ' || ".join(f"coalesce(t.{_name(column)}, '')" for column in columns)
     where = f"EXISTS (SELECT 1 FROM {_LISTED} AS k WHERE instr({whole}, k.value))"
     if table == "message_buffer" and {"message_id", "timestamp"} <= set(columns):
@@ -116,7 +115,7 @@ def _table(db: sqlite3.Connection, table: str, trace: Trace) -> None:
         where += "".join(f" OR timestamp BETWEEN {start} AND {end}" for start, end in trace.spans)
     query = f"SELECT rowid, * FROM {_name(table)} AS t WHERE {where}"
     for row, *values in db.execute(query, {"listed": json.dumps(list(keys))}).fetchall():
-        is_own = table in ("proposals", "approvals") and not trace.own.isdisjoint(values[:2])
+        is_own = is_proposal and not trace.own.isdisjoint(values[:2])
         for column, value in zip(columns, values, strict=True):
             if isinstance(value, str) and (erased := trace.erase(value, column, is_own)) != value:
                 update = f"UPDATE {_name(table)} SET {_name(column)} = ? WHERE rowid = ?"

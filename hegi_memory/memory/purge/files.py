@@ -6,9 +6,10 @@ import re
 import shutil
 import sqlite3
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import memory_files, profiles, skills
@@ -36,7 +37,7 @@ class Sweep:
     missed: list[str] = field(default_factory=list)
     """Files that may still hold the text, each with the reason."""
 
-    def run(self) -> None:
+    def run(self) -> dict[str, Any]:
         """Safe to repeat."""
         home = self.rt.home
         spool = self.rt.config.archive_folder(home)
@@ -52,9 +53,10 @@ class Sweep:
             self._delete(home.data / mcp.CLAIMS / f"{digest(content)}.json")
         with sealed.resealing(home):
             self._scrub(home.backups.glob(f"*/{sealed.STATE}"))
-        self._scrub(increments.folder(home).glob("*"), self._increment)
+        self._scrub(increments.every_file(home), self._increment)
         self._scrub(_below(spool))
         self._scrub(home.data.glob(f"{home.log.name}*"), _by_line(self._erased))
+        return {"erased": self.erased, "missed": self.missed}
 
     def _forests(self) -> None:
         if self.trace.store.name != "embedded":
@@ -162,6 +164,5 @@ def _by_line(erase: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: "\n".join(map(erase, text.split("\n")))
 
 
-def _below(*folders: Path) -> Iterator[Path]:
-    for folder in folders:
-        yield from sorted(p for p in folder.rglob("*") if p.is_file() and not p.is_symlink())
+def _below(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.rglob("*") if p.is_file() and not p.is_symlink())

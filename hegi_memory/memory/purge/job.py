@@ -68,7 +68,7 @@ def _purge(rt: Runtime, run: Run[orders.Purge]) -> dict[str, Any]:
     left = run.step("list", lambda: _out_of_reach(rt, traced(), language))
     if not run.is_done("rows"):
         run.forget("files")  # a backup made since the last attempt has the rows
-    swept = run.step("files", lambda: _files(rt, traced()))
+    swept = run.step("files", lambda: Sweep(rt, traced()).run())
     run.step("index", lambda: _reindex(rt, traced().store))
     if not run.is_done("rows"):
         traced()  # it reads the stores, which must not happen inside a transaction
@@ -84,12 +84,6 @@ def _purge(rt: Runtime, run: Run[orders.Purge]) -> dict[str, Any]:
 def _reindex(rt: Runtime, store: StoreRef) -> None:
     if store.name != NO_STORE:
         rt.store(store).index(None)
-
-
-def _files(rt: Runtime, traced: Trace) -> dict[str, Any]:
-    sweep = Sweep(rt, traced)
-    sweep.run()
-    return {"erased": sweep.erased, "missed": sweep.missed}
 
 
 def _compact(rt: Runtime) -> None:

@@ -82,9 +82,8 @@ def of_state(rt: Runtime, conn: Connection, filed: Sequence[Proposal]) -> Iterat
     for report, body in minutes.items():
         with suppress(ValueError, KeyError, TypeError):  # no minutes, or edited by hand
             meeting = meetings.get(conn, body["meeting_id"])
-            yield from _minute_lines(
-                report, body, audience.of_chat(meeting.chat_id if meeting else "")
-            )
+            seen_by = audience.of_chat(meeting.chat_id if meeting else "")
+            yield from _minute_lines(report, body, seen_by)
     for row in conn.execute(select(actions)).all():
         said = Evidence("", "", row.description)
         yield Record("task", row.action_id, (row.title,), (said,), audience.of_chat(row.chat_id))
@@ -112,17 +111,14 @@ def _minute_lines(report: str, minutes: dict[str, Any], seen_by: str) -> Iterato
     listed = (item for items in minutes.values() if isinstance(items, list) for item in items)
     points = (item for item in listed if isinstance(item, dict) and "source_message_ids" in item)
     for line in ({"text": minutes["title"]}, background, *points):
-        text, quote = (
-            line.get("title", line.get("text")),
-            line.get("quote", line.get("description")),
-        )
+        text = line.get("title", line.get("text"))
+        quote = line.get("quote", line.get("description"))
         places = [cited[n] for n in line.get("source_message_ids", ()) if n in cited]
         said = tuple(Evidence(source, name, quote or "") for source, name in places or [("", "")])
         name = line.get("action_id") or f"line-{digest(minutes['meeting_id'] + text)[:10]}"
         if text:
-            yield Record(
-                "task" if "action_id" in line else "line", name, (text,), said, seen_by, report
-            )
+            kind = "task" if "action_id" in line else "line"
+            yield Record(kind, name, (text,), said, seen_by, report)
 
 
 SHORTEST_LINE = 24

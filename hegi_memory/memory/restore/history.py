@@ -51,7 +51,7 @@ class Later:
 
 
 def read(path: Path, *, dry: bool = False) -> list[dict[str, Any]]:
-    """A database's ledger in the form of `records.increments`, as far as damage has spared it."""
+    """A database's ledger in the form of `memory.increments`, as far as damage has spared it."""
     found = []
     db = Database(path, readonly=True, dry=dry)
     with suppress(DatabaseError, UnicodeDecodeError), db.read() as conn:
@@ -104,10 +104,10 @@ def keep_removals(conn: Connection, forest: Folder, lost: Sequence[Later], now: 
                 is_back = edit.live and edit.after is not None
                 removals[edit.id] = None if is_back else later
     kept = []
-    for memory_id, later_or_none in removals.items():
+    for memory_id, removal in removals.items():
         row = catalogue.of(conn).standing(FOREST, memory_id)
-        if later_or_none and row is not None and row.live:
-            _remove(conn, forest, Memory(memory_id, "", row.hash, row.path), later_or_none, now)
+        if removal and row is not None and row.live:
+            _remove(conn, forest, Memory(memory_id, "", row.hash, row.path), removal, now)
             kept.append(memory_id)
     return kept
 

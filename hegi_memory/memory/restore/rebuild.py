@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -71,12 +71,8 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
                     "whole. Put a sound backup there; the forest's files are untouched"
                 )
             result.replayed = len(later) - len(lost)
-            result.removals_kept = history.keep_removals(conn, forest, lost, now)
-            result.lost = [
-                entry.describe()
-                for entry in lost
-                if entry.entry["memory_id"] not in result.removals_kept
-            ]
+            result.removals_kept = kept = history.keep_removals(conn, forest, lost, now)
+            result.lost = [one.describe() for one in lost if one.entry["memory_id"] not in kept]
             readable = {copy["entry"]["seq"] for copy in copies}
             unread = sorted(set(range(ledger.head(conn)[0] + 1, last + 1)) - readable)
             result.lost += [f"ledger entry {seq}, whose backup is damaged" for seq in unread]
@@ -84,7 +80,7 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
                 settle.carry_over(conn, current)
             carried_out = {entry.entry["proposal_id"] for entry in later}
             result.in_doubt = settle.stop_jobs(conn, carried_out, now)
-            result.superseded = settle.settle_proposals(conn, result.removals_kept, now)
+            result.superseded = settle.settle_proposals(conn, kept, now)
             marks.put(conn, "reported_until", _last_report(home, config, conn, now))
             marks.put(conn, "reported_spans", _reported_spans(home, config, conn))
             result.memories = conn.scalar(select(func.count()).where(memories.c.live)) or 0
@@ -148,13 +144,9 @@ def _unpacked(base: Backup | None, scratch: Home) -> Iterator[Connection]:
         shutil.copy(base.path / "state.db", scratch.state)
         if (base.path / "forest").is_dir():
             backup.copy_tree(base.path / "forest", scratch.forest)
-    db = Database(scratch.state)
-    try:
-        with db.write() as conn:
-            migrate.upgrade(conn)
-            yield conn
-    finally:
-        db.close()
+    with closing(Database(scratch.state)) as db, db.write() as conn:
+        migrate.upgrade(conn)
+        yield conn
 
 
 def _last_report(home: Home, config: Config, conn: Connection, now: float) -> float:

@@ -30,8 +30,7 @@ def carry_over(conn: Connection, current: Connection) -> None:
     """Keep what people were shown and what they refused, so that their replies still make sense."""
     for source in (reports, table, report_items, requests):
         _copy(conn, source, [row._asdict() for row in current.execute(select(source))])
-    rejected = list(current.scalars(select(table.c.id).filter_by(state="rejected")))
-    for proposal_id in rejected:
+    for proposal_id in current.scalars(select(table.c.id).filter_by(state="rejected")):
         proposals.move(conn, proposal_id, "reject")
     # Rows are numbered, and a database that began anew uses the same numbers for other messages.
     sent = current.execute(select(deliveries).filter_by(state="sent")).all()
@@ -126,20 +125,18 @@ def with_backups(rt: Runtime) -> None:
         copies += history.read(newest.path / "state.db")
     with rt.db.write() as conn:
         # A lost state has lost its meetings too. That is for `restore`, while the backups last.
-        if not (
-            conn.scalar(select(jobs.c.id))
-            or conn.scalar(select(table.c.id))
-            or marks.get(conn, "maintenance")
-        ):
+        has_rows = conn.scalar(select(jobs.c.id)) or conn.scalar(select(table.c.id))
+        if not (has_rows or marks.get(conn, "maintenance")):
             marks.put(conn, _BEGAN_ANEW, True)
         later = [] if marks.get(conn, _BEGAN_ANEW) else history.since(conn, copies)
-        count = len(later) - len(rest := history.replay(conn, None, later))
-        for entry in (entry for entry in later if entry not in rest):
+        rest = history.replay(conn, None, later)
+        taken = [entry for entry in later if entry not in rest]
+        for entry in taken:
             _settle(conn, entry, rt.clock())
-        _purge_again(conn, [entry for entry in later if entry not in rest], rt.clock())
-        if count:
+        _purge_again(conn, taken, rt.clock())
+        if taken:
             key = f"caught-up:{ledger.head(conn)[1]}"
-            notices.alert(rt, conn, key, _CAUGHT_UP, count=count)
+            notices.alert(rt, conn, key, _CAUGHT_UP, count=len(taken))
     if gap := backup.missing_from_ledger(rt):
         problems.report(rt, "audit", gap)
 
@@ -157,9 +154,8 @@ def _settle(conn: Connection, later: history.Later, now: float) -> None:
     name, key, record = later.entry["proposal_id"], later.entry["key"], later.record
     if record:
         supply(conn, record, now)
-    for number in conn.scalars(
-        select(approvals_table.c.id).filter_by(proposal_id=name, outcome=None)
-    ).all():
+    held = select(approvals_table.c.id).filter_by(proposal_id=name, outcome=None)
+    for number in conn.scalars(held).all():
         keys = [approvals.key_of(name, change) for change in approvals.get(conn, number)[0].changes]
         if key in keys[:-1]:
             return  # it has more to do, and goes on from there

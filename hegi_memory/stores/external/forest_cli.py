@@ -4,18 +4,17 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from hegi_memory.errors import InDoubtError, RefusedError
-from hegi_memory.hookspecs import Setup
 from hegi_memory.model.memory import Commit, Draft, Edit, Memory, Operation
 from hegi_memory.stores import journaled
 from hegi_memory.stores.external.base import ExternalForest
 from hegi_memory.stores.external.program import ForestError
 from hegi_memory.stores.forest import document, layout
+from hegi_memory.stores.forest.reader import content_of
 from hegi_memory.stores.journaled import Staged
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.text import digest, one_line
@@ -30,21 +29,15 @@ _FULL = (
 
 
 class ForestCliStore(ExternalForest):
+    name = "forest-cli"
     # The command cannot delete a file, so nothing can be removed or undone.
     operations: frozenset[Operation] = frozenset({"add", "replace", "merge"})
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, "forest-cli")
-
-    def draft(self, draft: Draft) -> str:
-        return self._stage(draft).draft.key
 
     def commit(self, draft_id: str) -> Commit:
         if earlier := self.find(draft_id):
             return earlier
-        staged = self.drafts.approved(draft_id)
         try:
-            return self._commit(staged)
+            return self._commit(self.drafts.approved(draft_id))
         except ForestError as error:
             raise _explained(error) from None
 
@@ -59,11 +52,11 @@ class ForestCliStore(ExternalForest):
             is_refused = error.code in _OUTDATED or isinstance(_explained(error), RefusedError)
             if not is_refused or self.command.has_receipt(staged.notes["sent"]):
                 raise
-            self.drafts.save(replace(staged, plan=None))
+            self.drafts.save(staged, plan=None)
             return None
 
     def validate(self, commit: Commit | None) -> list[str]:
-        changed = journaled.unwritten(commit, lambda edit: self._stored(edit.path))
+        changed = journaled.unwritten(commit, lambda edit: content_of(self.root, edit.path))
         return changed + super().validate(commit)
 
     def index(self, commit: Commit | None) -> None:
@@ -80,7 +73,7 @@ class ForestCliStore(ExternalForest):
         # The snapshot comes first, so that it covers all the time since the gate's search.
         forest_id, snapshot = self.command.state()
         daily = staged.notes.get("daily") or daily_plan(draft, forest_id)
-        staged = self.drafts.save(replace(staged, notes={"daily": daily}))
+        staged = self.drafts.save(staged, notes={"daily": daily})
         crashpoint("forest-cli.daily.before")
         try:
             self.command.apply("apply-daily", daily)
@@ -88,11 +81,8 @@ class ForestCliStore(ExternalForest):
             if error.code not in _ENTRY_IS_THERE:
                 raise
         crashpoint("forest-cli.daily.after")
-        notes = {
-            "daily": daily,
-            "sent": structured(draft, plan, changes, forest_id, snapshot),
-        }
-        sent = self.drafts.save(replace(staged, plan=plan, notes=notes))
+        notes = {"daily": daily, "sent": structured(draft, plan, changes, forest_id, snapshot)}
+        sent = self.drafts.save(staged, plan=plan, notes=notes)
         try:
             return self._send(sent, plan)
         except ForestError:
@@ -114,7 +104,7 @@ class ForestCliStore(ExternalForest):
             if error.code != "receipt_state_mismatch":
                 raise
         crashpoint("forest-cli.structured.after")
-        self.drafts.save(replace(staged, done=True))
+        self.drafts.save(staged, done=True)
         return plan
 
     def _plan(self, draft: Draft) -> Commit:
@@ -123,7 +113,7 @@ class ForestCliStore(ExternalForest):
             path, before = self._target(change.targets[0])
             edits = [Edit(change.targets[0].id, path, before, document.with_evidence(before, why))]
         else:
-            edits = [self._reader.new_leaf(draft, ascii_only=True)]
+            edits = [self.new_leaf(draft, ascii_only=True)]
         for target in change.targets if change.op == "replace" else ():
             path, before = self._target(target)
             after = document.superseded_in_place(path, before, why, edits[0].id)
@@ -131,7 +121,7 @@ class ForestCliStore(ExternalForest):
         return Commit(draft.key, edits[0].id, edits[0].path, tuple(edits))
 
     def _target(self, target: Memory) -> tuple[str, str]:
-        path, content = self._reader.unchanged(target)
+        path, content = self.unchanged(target)
         if not (path.startswith(layout.STM) and layout.parent_of(path)):
             raise RefusedError(f"other memories hang from {path}; edit that file by hand")
         return path, content
@@ -178,12 +168,16 @@ def changes_plan(root: Path, draft: Draft, commit: Commit) -> list[dict[str, Any
     parents = layout.ancestors(commit.path)
     bodies = {path: body for path, body in parents.items() if not (root / path).exists()}
     bodies |= {edit.path: edit.after or "" for edit in commit.edits}
-    replaced = {edit.path for edit in commit.edits if edit.before is not None}
+    replaced = {
+        edit.path: hashlib.sha256((root / edit.path).read_bytes()).hexdigest()
+        for edit in commit.edits
+        if edit.before is not None
+    }
     listed = [
         {
             "action": "replace" if path in replaced else "create",
             "target": _target(path),
-            "expected_sha256": _sha256(root / path) if path in replaced else None,
+            "expected_sha256": replaced.get(path),
             "body": body,
             "source_daily_entry_ids": [_entry_id(draft)] if path == commit.path else [],
             "reason": _reason(draft),
@@ -252,7 +246,3 @@ def _entry_id(draft: Draft) -> str:
 
 def _reason(draft: Draft) -> str:
     return one_line(f"approved by {draft.provenance.approved_by}", 200)
-
-
-def _sha256(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()

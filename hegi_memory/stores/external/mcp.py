@@ -13,9 +13,9 @@ from hegi_memory.model import audience
 from hegi_memory.model.memory import Commit, Draft, Edit, Hit, Memory, Operation
 from hegi_memory.search.opening import search_among
 from hegi_memory.stores.external.base import ExternalForest
-from hegi_memory.stores.external.program import Finished, Program
+from hegi_memory.stores.external.program import Program
 from hegi_memory.stores.forest import document, layout
-from hegi_memory.stores.forest.reader import walk
+from hegi_memory.stores.forest.reader import content_of, walk
 from hegi_memory.stores.journaled import Staged
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.crashpoints import crashpoint
@@ -35,11 +35,10 @@ class Shown:
     """The path of its memory, if the command says that it has been committed."""
 
 
+@dataclass(frozen=True)
 class ApprovalCommand:
-    def __init__(self, program: Program, queue: Path | None, lock: Path) -> None:
-        self.program = program
-        self.queue = queue
-        self._lock = lock
+    program: Program
+    queue: Path | None
 
     def show(self, draft_id: str) -> Shown:
         reply = self._require("show", draft_id)
@@ -50,11 +49,11 @@ class ApprovalCommand:
         return Shown(text, str(status).lower(), written_path(reply))
 
     def approve(self, draft_id: str, note: str) -> None:
-        self._require("approve", draft_id, "--note", note, "--no-commit", lock=self._lock)
+        self._require("approve", draft_id, "--note", note, "--no-commit", alone=True)
 
     def commit(self, draft_id: str, keep: Path) -> str:
         """The path that it wrote. Its answer is also left in `keep`."""
-        finished = self.program.run("commit", draft_id, lock=self._lock, keep=keep)
+        finished = self.program.run("commit", draft_id, alone=True, keep=keep)
         path = written_path(finished.reply)
         if not path:
             said = finished.complaint
@@ -63,7 +62,7 @@ class ApprovalCommand:
 
     def wait(self) -> None:
         """Until a call that a dead worker left running has ended."""
-        with self.program.alone(self._lock):
+        with self.program.alone():
             return
 
     def look_up(self, mark: str, since: float) -> str | None:
@@ -75,13 +74,13 @@ class ApprovalCommand:
                 if path.stat().st_size > layout.FILE_BYTES:
                     return None
                 if mark.encode() in (content := path.read_bytes()):
-                    named = draft_id_in(Finished(0, content).reply)
+                    named = draft_id_in(mapping(content))
                     is_one_draft = re.fullmatch(r"\.(json|md|ya?ml)", path.suffix)
                     return named or (is_one_draft and draft_id_in({"id": path.stem})) or None
         return ""
 
-    def _require(self, *arguments: str, lock: Path | None = None) -> dict[str, Any]:
-        finished = self.program.run(*arguments, lock=lock)
+    def _require(self, *arguments: str, alone: bool = False) -> dict[str, Any]:
+        finished = self.program.run(*arguments, alone=alone)
         reply = finished.reply
         if finished.status or reply.get("ok") is False or reply.get("error"):
             what = f"`{self.program.command} {arguments[0]}`"
@@ -192,16 +191,17 @@ class McpStore(ExternalForest):
     sent       when it was approved: a commit can have happened only after that
     """
 
+    name = "mcp"
     operations: frozenset[Operation] = frozenset({"add"})
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, "mcp")
+        super().__init__(setup)
         self._tools = Tools(setup)
         self._claims = setup.home.data / CLAIMS
         queue = self._settings.queue_root
         variables = {"MEMORY_FOREST_QUEUE_ROOT": str(queue)} if queue else {}
         program = self._program("cli", self._settings.cli, **variables)
-        self._approval = ApprovalCommand(program, queue, self._lock)
+        self._approval = ApprovalCommand(program, queue)
 
     @property
     def programs(self) -> list[Program]:
@@ -228,10 +228,10 @@ class McpStore(ExternalForest):
                 "the group's agents can search this forest themselves, so it cannot keep a "
                 "memory private; approve it in the group, or reply: remember shared"
             )
-        staged = self._stage(draft)
+        staged = self.drafts.require(super().draft(draft))
         if "id" not in staged.notes:
             draft_id = self._earlier_draft(staged) or self._new_draft(staged)
-            self.drafts.save(replace(staged, notes={"id": draft_id}))
+            self.drafts.save(staged, notes={"id": draft_id})
         return draft.key
 
     def read_draft(self, draft_id: str) -> str:
@@ -241,7 +241,7 @@ class McpStore(ExternalForest):
         staged, remote_id = self.drafts.require(draft_id), self._remote_id(draft_id)
         if staged.approved:
             return
-        self.drafts.save(replace(staged, notes={"sent": time.time(), **staged.notes}))
+        self.drafts.save(staged, notes={"sent": time.time(), **staged.notes})
         self._approval.wait()
         status = self._approval.show(remote_id).status
         if status == "rejected":
@@ -249,7 +249,7 @@ class McpStore(ExternalForest):
         if status not in ("approved", "committed"):
             self._approval.approve(remote_id, note)
         crashpoint("mcp.approve.after")
-        self.drafts.approve(draft_id)
+        super().approve(draft_id, note)
 
     def commit(self, draft_id: str) -> Commit:
         staged = self.drafts.approved(draft_id)
@@ -266,7 +266,7 @@ class McpStore(ExternalForest):
             return staged.plan if staged else None
         self._approval.wait()
         kept = self.drafts.beside(key)
-        answered = written_path(Finished(0, kept.read_bytes()).reply) if kept.exists() else ""
+        answered = written_path(mapping(kept.read_bytes())) if kept.exists() else ""
         path = answered or self._earlier_commit(staged)
         return self._committed(staged, path) if path else None
 
@@ -275,7 +275,7 @@ class McpStore(ExternalForest):
             f"the approval command wrote {edit.path}, but in {self.root} "
             "(`memory.approval.forest_root`) no such file holds the approved text"
             for edit in (commit.edits if commit else ())
-            if not self._claim_file(self._stored(edit.path) or "").exists()
+            if not self._claim_file(self._stored(edit.path)).exists()
         ]
         return unproven + super().validate(commit)
 
@@ -290,12 +290,12 @@ class McpStore(ExternalForest):
         return remote_id
 
     def _new_draft(self, staged: Staged) -> str:
-        self.drafts.save(replace(staged, notes={"asked": time.time()}))
+        self.drafts.save(staged, notes={"asked": time.time()})
         crashpoint("mcp.draft.before")
         try:
             draft_id = self._tools.create_draft(_fields(staged.draft))
         except NotSentError:
-            self.drafts.save(replace(staged, notes={}))
+            self.drafts.save(staged, notes={})
             raise
         crashpoint("mcp.draft.after")
         return draft_id
@@ -307,7 +307,7 @@ class McpStore(ExternalForest):
         found = self._approval.look_up(mark, staged.notes["asked"] - _CLOCK_SLACK)
         if found is None:
             # A draft that nobody approves is no memory, so a person's retry may make another.
-            self.drafts.save(replace(staged, notes={}))
+            self.drafts.save(staged, notes={})
             raise InDoubtError(
                 f"the server may hold a draft that mentions {mark}, and it cannot be looked up in "
                 "`memory.approval.queue_root`. Nothing is committed: reject any such draft, then "
@@ -323,7 +323,7 @@ class McpStore(ExternalForest):
         self.require_forest()
         since, mark = (staged.notes["sent"] - _CLOCK_SLACK) * 1e9, _mark(staged.draft)
         stamps = walk(self.root, layout.LIVE)
-        recent = {path: self._stored(path) or "" for path in stamps if stamps[path][0] >= since}
+        recent = {path: self._stored(path) for path in stamps if stamps[path][0] >= since}
         beside = {target.path for target in staged.draft.change.targets}
         alike = [p for p, content in recent.items() if p not in beside and _says(content, staged)]
         marked = [path for path, content in recent.items() if mark in content]
@@ -343,7 +343,7 @@ class McpStore(ExternalForest):
 
     def _committed(self, staged: Staged, reported: str) -> Commit:
         path, change = self._inside(reported) or reported, staged.draft.change
-        content = self._stored(path) if self._inside(path) else None
+        content = self._stored(path)
         if content and _says(content, staged):
             # The server's template wraps the claim, and only we know where it starts and ends.
             claim = {"text": change.text, "date": change.date, "project": change.project}
@@ -351,18 +351,18 @@ class McpStore(ExternalForest):
             write_atomic(self._claim_file(content), json.dumps(claim, ensure_ascii=False))
         edit = Edit(layout.id_of(path), path, None, content or change.text)
         commit = Commit(staged.draft.key, edit.id, path, (edit,))
-        self.drafts.save(replace(staged, plan=commit, done=True))
+        self.drafts.save(staged, plan=commit, done=True)
         return commit
 
-    def _parse(self, path: str, content: str) -> Memory | None:
+    def parse(self, path: str, content: str) -> Memory | None:
         memory = document.parse(path, content)
         try:
             return memory and replace(memory, **json.loads(self._claim_file(content).read_bytes()))
         except (OSError, ValueError):
             return memory
 
-    def _stored(self, path: str) -> str | None:
-        return super()._stored(path) if self._inside(path) else None
+    def _stored(self, path: str) -> str:
+        return content_of(self.root, path) if self._inside(path) else ""
 
     def _claim_file(self, content: str) -> Path:
         return self._claims / f"{digest(content)}.json"
@@ -377,7 +377,7 @@ class McpStore(ExternalForest):
         named = (route if isinstance(route, dict) else row).get("path")
         path = self._inside(named) if isinstance(named, str) else ""
         if path and (content := self._stored(path)):
-            return self._parse(path, content) if path.startswith(layout.LIVE) else None
+            return self.parse(path, content) if path.startswith(layout.LIVE) else None
         text = next((row[key] for key in _ROW_TEXT if row.get(key)), None)
         if not isinstance(text, str):
             raise TransientError("the search answered with a row that has no text and no file")

@@ -12,11 +12,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from hegi_memory.errors import TransientError, UnavailableError
+from hegi_memory.home import Home
 from hegi_memory.util.codec import mapping
 from hegi_memory.util.files import private_file
 from hegi_memory.util.locks import FileLock
@@ -48,17 +49,17 @@ class Program:
     key: str
     """Its key under `memory.approval`, for messages."""
     command: str
-    folder: Path
-    """Where it runs, and where a relative path starts."""
+    home: Home
+    """It runs in its root, and a relative path starts there."""
     seconds: float
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str]
 
     def locate(self) -> list[str]:
         """The setting is one path, spaces and all, or a command with its first arguments."""
         with contextlib.suppress(ValueError):
             for words in ([self.command], shlex.split(self.command)):
                 name = os.path.expanduser(words[0]) if words else ""
-                found = shutil.which(self.folder / name if os.path.dirname(name) else name)
+                found = shutil.which(self.home.root / name if os.path.dirname(name) else name)
                 if found:
                     return [os.path.abspath(found), *map(os.path.expanduser, words[1:])]
         what = (
@@ -67,28 +68,21 @@ class Program:
         raise UnavailableError(f"`memory.approval.{self.key}` must name a program: {what}")
 
     def run(
-        self,
-        *arguments: str,
-        given: str = "",
-        lock: Path | None = None,
-        keep: Path | None = None,
+        self, *arguments: str, given: str = "", alone: bool = False, keep: Path | None = None
     ) -> Finished:
         """Run it to its end. It reads and writes files, not pipes, so it can outlive us.
 
-        lock  held until the program ends, even if this process dies first
-        keep  where its output stays, for the next process to read
+        alone  the lock is held until the program ends, even if this process dies first
+        keep   where its output stays, for the next process to read
         """
         command = [*self.locate(), *arguments]
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        with contextlib.ExitStack() as stack:
-            held = [stack.enter_context(self.alone(lock))] if lock else []
-            source = stack.enter_context(tempfile.TemporaryFile())
-            errors = stack.enter_context(tempfile.TemporaryFile())
-            output: IO[bytes]
-            if keep:
-                output = stack.enter_context(private_file(keep).open("w+b"))
-            else:
-                output = stack.enter_context(tempfile.TemporaryFile())
+        with (
+            self.alone() if alone else contextlib.nullcontext(()) as held,
+            tempfile.TemporaryFile() as source,
+            tempfile.TemporaryFile() as errors,
+            private_file(keep).open("w+b") if keep else tempfile.TemporaryFile() as output,
+        ):
             source.write(given.encode())
             source.seek(0)
             try:
@@ -97,7 +91,7 @@ class Program:
                     stdin=source,
                     stdout=output,
                     stderr=errors,
-                    cwd=self.folder if self.folder.is_dir() else None,
+                    cwd=self.home.root if self.home.root.is_dir() else None,
                     env={**inherited, "PYTHONUTF8": "1", **self.variables},
                     pass_fds=() if sys.platform == "win32" else held,
                     start_new_session=True,
@@ -112,13 +106,14 @@ class Program:
             return Finished(process.returncode, output.read())
 
     @contextlib.contextmanager
-    def alone(self, lock: Path) -> Iterator[int]:
+    def alone(self) -> Iterator[Sequence[int]]:
         """Wait for a run that an earlier process left behind."""
+        lock = self.home.data / "forest-command.lock"
         held = FileLock(lock)
         if not held.acquire(self.seconds):
             raise TransientError(f"a command that was started earlier still runs, and holds {lock}")
         try:
-            yield held.fileno()
+            yield [held.fileno()]
         finally:
             held.release()
 
@@ -164,10 +159,9 @@ class ForestError(TransientError):
 
 
 class ForestCommand:
-    def __init__(self, program: Program, root: Path, lock: Path) -> None:
+    def __init__(self, program: Program, root: Path) -> None:
         self.program = program
         self.root = root
-        self._lock = lock
         self.maintenance_lock = root.with_name(f"{root.name}.maintenance.lock")
         self.journal = root.with_name(f"{root.name}.write-journal")
 
@@ -187,7 +181,7 @@ class ForestCommand:
         ]
 
     def index(self) -> None:
-        self._require("index", lock=self._lock)
+        self._require("index", alone=True)
 
     def state(self) -> tuple[str, str]:
         """The forest's id, and the hash of its memories as they are now."""
@@ -207,7 +201,7 @@ class ForestCommand:
         """The same plan may be sent any number of times."""
         given = json.dumps(plan, ensure_ascii=False)
         try:
-            self._require(operation, "-", given=given, lock=self._lock)
+            self._require(operation, "-", given=given, alone=True)
         except ForestError as error:
             # A kill while it indexes leaves these, and every later write fails on them.
             leftovers = list(self.journal.glob("index-*.tmp-journal"))
@@ -215,7 +209,7 @@ class ForestCommand:
                 raise
             for path in leftovers:
                 path.unlink(missing_ok=True)
-            self._require(operation, "-", given=given, lock=self._lock)
+            self._require(operation, "-", given=given, alone=True)
 
     def has_receipt(self, plan: Mapping[str, Any]) -> bool:
         return (self.root / RECEIPTS / f"{plan['transaction_id']}.json").exists()

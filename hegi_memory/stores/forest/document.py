@@ -5,12 +5,11 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 
 from hegi_memory.errors import RefusedError
 from hegi_memory.model.memory import Draft, Memory, Provenance
 from hegi_memory.stores.forest import layout
-from hegi_memory.util.text import clean, digest, one_line
+from hegi_memory.util.text import clean, digest, one_line, timestamp
 
 _END_OF_CLAIM = "<!-- end of claim -->"
 _EVIDENCE = "\n## Evidence\n"
@@ -113,6 +112,7 @@ def merges(content: str) -> list[str]:
 def render(path: str, draft: Draft) -> str:
     """A new leaf. The link stands above the claim, where no unclosed code fence can hide it."""
     change, why = draft.change, draft.provenance
+    targets = ", ".join(target.id for target in change.targets)
     fields = {
         "id": layout.id_of(path),
         "date": change.date,
@@ -123,11 +123,9 @@ def render(path: str, draft: Draft) -> str:
         "report": why.report,
         "proposal": why.proposal,
         "approved_by": why.approved_by,
-        "approved_at": _time(why.approved_at),
+        "approved_at": timestamp(why.approved_at),
         "approval_message": why.approval_message,
-        "supersedes" if change.op == "replace" else "kept_beside": ", ".join(
-            target.id for target in change.targets
-        ),
+        "supersedes" if change.op == "replace" else "kept_beside": targets,
     }
     title = escape(one_line(clean(change.title) or change.text, 80))
     parts = [f"# {title}", layout.parent_link(path), escape(change.text), _END_OF_CLAIM]
@@ -143,16 +141,16 @@ def with_evidence(content: str, why: Provenance) -> str:
     if _END_OF_CLAIM not in content and declared_id(content).startswith("m-"):
         content = content.replace(_EVIDENCE, f"\n{_END_OF_CLAIM}\n{_EVIDENCE}", 1)
     marker = "" if _END_OF_CLAIM in content else f"\n\n{_END_OF_CLAIM}"
-    note = f"Merged from {why.proposal}, approved by {why.approved_by} at {_time(why.approved_at)}."
+    when = timestamp(why.approved_at)
+    note = f"Merged from {why.proposal}, approved by {why.approved_by} at {when}."
     return _normal(f"{content.rstrip()}{marker}\n\n{_quoted(note)}{_evidence(why)}\n")
 
 
 def archived(content: str, why: Provenance, successor: str) -> str:
     """A leaf for the archive, from where its links would lead nowhere."""
     front, body = _split(content)
-    return f"---\n{escape(front)}{_retirement(why, successor)}---\n" + re.sub(
-        r"\[(?=\[)", r"[\\", _LINK_LINE.sub("", body)
-    )
+    body = re.sub(r"\[(?=\[)", r"[\\", _LINK_LINE.sub("", body))
+    return f"---\n{escape(front)}{_retirement(why, successor)}---\n{body}"
 
 
 def superseded_in_place(path: str, content: str, why: Provenance, successor: str) -> str:
@@ -203,7 +201,7 @@ def _retirement(why: Provenance, successor: str) -> str:
     fields = {
         "superseded_by": successor,
         "retired_by": why.approved_by,
-        "retired_at": _time(why.approved_at),
+        "retired_at": timestamp(why.approved_at),
     }
     return _lines(fields)
 
@@ -226,11 +224,8 @@ def _scalar(value: str) -> str:
 def _evidence(why: Provenance) -> str:
     items = []
     for item in why.evidence:
-        where = [
-            item.speaker,
-            _time(item.at) if item.at else "",
-            f"{item.source} {item.message_id}",
-        ]
+        when = timestamp(item.at) if item.at else ""
+        where = [item.speaker, when, f"{item.source} {item.message_id}"]
         quote = re.sub(r"(?m)^", "> ", escape(clean(item.quote)))
         items.append(f"\n\n{quote}\n>\n> — {_quoted(', '.join(filter(None, where)))}")
     return "\n\n## Evidence" + "".join(items) if items else ""
@@ -238,10 +233,6 @@ def _evidence(why: Provenance) -> str:
 
 def _quoted(text: str) -> str:
     return escape(one_line(clean(text)))
-
-
-def _time(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _normal(content: str) -> str:

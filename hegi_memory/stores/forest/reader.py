@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from hegi_memory.hookspecs import Setup
 
 Stamps = dict[str, tuple[int, int, int]]
-Parse = Callable[[str, str], Memory | None]
+
 
 # Files that a turn reads, at most, in search of one that has moved.
 _LOOKED_AT = 500
@@ -112,26 +112,33 @@ def holds(root: Path, memory: Memory, indexed: Callable[[], Collection[str]]) ->
 
 
 class Reader:
-    """A file that has a memory's approved words is read as that memory, with its id and hash."""
+    """The part of a `Store` that reads a forest.
 
-    def __init__(
-        self, setup: "Setup", store: str, root: Path, parse: Parse = document.parse
-    ) -> None:
+    A file that has a memory's approved words is read as that memory, with its id and hash.
+    """
+
+    def __init__(self, setup: "Setup", store: str, root: Path) -> None:
         self.root = root
-        self._parse = parse
         self._index = open_index(setup, store, root=root)
         self._identities = Identities(setup, store, partial(content_of, root))
+
+    def require_forest(self) -> None:
+        """A store raises here, so that a forest which is gone does not pass for an empty one."""
+
+    def parse(self, path: str, content: str) -> Memory | None:
+        return document.parse(path, content)
 
     def search(self, query: str, limit: int) -> list[Hit]:
         self.sync()
         return self._index.search(query, limit)
 
-    def entries(self) -> list[Memory]:
+    def entries(self) -> Iterator[Memory]:
         self.sync()
-        return self._index.entries()
+        return iter(self._index.entries())
 
     def get(self, memory_id: str) -> Memory | None:
         """Reads one file if the memory is where it was last seen."""
+        self.require_forest()
         last = self._index.get(memory_id)
         owner = last and self._identities.by_path().get(last.path)
         if last and owner and owner.id == memory_id:
@@ -178,11 +185,13 @@ class Reader:
         return Edit(memory_id, path, None, document.render(path, draft))
 
     def sync(self) -> None:
+        self.require_forest()
         if not opening.has_checked(self):
             self._index.sync(*self._sources())
             opening.note_checked(self)
 
-    def update(self, commit: Commit | None) -> None:
+    def index(self, commit: Commit | None) -> None:
+        self.require_forest()
         if commit is None:
             self._index.rebuild(*self._sources())
             return
@@ -209,7 +218,7 @@ class Reader:
 
     def _load(self, path: str, owner: Owner) -> list[Memory]:
         content = content_of(self.root, path)
-        memory = self._parse(path, content) if content else None
+        memory = self.parse(path, content) if content else None
         # A merge or an undo records the file as it found it, with any tags.
         is_as_written = (
             memory

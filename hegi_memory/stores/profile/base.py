@@ -4,6 +4,7 @@ import stat
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from hegi_memory.errors import RefusedError
@@ -127,11 +128,8 @@ def folder_of(profile: Path) -> Path:
 def take(profile: Path, path: Path) -> None:
     folder = private_dir(folder_of(profile))
     stem = f"{_name(path)}.{time.strftime('%Y%m%d_%H%M%S')}"
-    copy, count = folder / f"{stem}.bak", 1
-    while copy.exists():
-        count += 1
-        copy = folder / f"{stem}_{count:03}.bak"
-    write_atomic(copy, path.read_bytes())
+    copies = (folder / (f"{stem}_{n:03}.bak" if n > 1 else f"{stem}.bak") for n in count(1))
+    write_atomic(next(copy for copy in copies if not copy.exists()), path.read_bytes())
 
 
 def newest_first(profile: Path, path: Path) -> list[Path]:
