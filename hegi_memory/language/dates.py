@@ -125,6 +125,12 @@ _SPAN = re.compile(
     rf"|(?<![\d월])(?<!월 ){_N[3]} ?(?P<u3>주일?|일|달|개월|년|(?<=[루틀흘])) ?전(?=에|쯤|\b))",
     re.I,
 )
+# Every turn asks, and reading all the forms would take longer than its search.
+_MAY_LOOK_BACK = re.compile(
+    r"day|week|month|year|night|morning|20\d\d|\d(?: ?[월일]|/\d|st|nd|rd|th)|[요금]일|오늘|어제"
+    rf"|\b(?:{_MONTH_NAMES}|sept|may|mon|tues?|wed|thu(?:rs?)?|fri)\b|그저께|지난|저번|이번|최근"
+    r"|금주|작년|올해|[일주달월년루틀흘] ?전"
+)
 _ONWARD = re.compile(r"\b(?:since|after)(?=  )|(?<= )(?:이후|부터)", re.I)
 _UP_TO = re.compile(r"\bbefore(?=  )|(?<= )이?전(?=에|\b)", re.I)
 
@@ -361,6 +367,8 @@ def until(text: str, said: date) -> date | None:
 
 def looked_back(text: str, today: date) -> tuple[str, str, str] | None:
     """The first and last day of the past time that a question names, and its other words."""
+    if not _MAY_LOOK_BACK.search(text.lower()):
+        return None
     spans = []
     for match in _SPAN.finditer(text):
         with suppress(ValueError, KeyError, OverflowError):

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from hegi_memory.app import open_worker
 from hegi_memory.home import Home
+from hegi_memory.memory import reach
 from hegi_memory.recall.turns import Turns
 from hegi_memory.search.rows import wording
 from hegi_memory.util.files import private_file
@@ -60,6 +61,7 @@ def measure(scale: float = 1.0) -> dict:
                 start = time.perf_counter()
                 answered += bool(turns.before(home, str(number), question, platform=place.platform))
                 ours.append((time.perf_counter() - start) * 1000)
+                list(reach.given(home.root, ""))  # its thread must not slow the baseline
                 for table, times in (("cued", baseline), ("bare", uncued)):
                     start = time.perf_counter()
                     bare.execute(_BARE.format(table), (match,)).fetchall()
