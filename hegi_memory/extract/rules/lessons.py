@@ -48,7 +48,9 @@ _NO_ORDER = either(r"""
     | saw | knew | the | an? | nice | good
 """)
 # An order names what it is about, with a particle. A greeting does not: 앞으로 잘 부탁해.
-_KOREAN_ORDER = r".*[을를은는로에] .*(?:[줘마써해려]|세요|[할쓸] 것|[줘마해]요|십시오|부탁\w+)\W*$"
+_KOREAN_ORDER = (
+    r"(?>.*?[을를은는로에] ).*(?:[줘마써해려]|세요|[할쓸] 것|[줘마해]요|십시오|부탁\w+)\W*$"
+)
 _RULE = pieces(rf"""
     (?:{_BEFORE} )?(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) (?!{_NO_ORDER}\b)
     | (?:whenever|every time|each time) you [^,]+, (?!(?:you|it|the|i) )
