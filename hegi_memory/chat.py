@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from hegi_memory.api.queries import Queries
 from hegi_memory.collect import duties
+from hegi_memory.db import marks
 from hegi_memory.errors import InputError
 from hegi_memory.hermes.bots import Bot
 from hegi_memory.jobs import queue
@@ -17,10 +18,10 @@ from hegi_memory.language import detect
 from hegi_memory.memory import revise
 from hegi_memory.model import audience, commands, orders
 from hegi_memory.model.phrases import Language, Phrase
-from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Report
+from hegi_memory.model.proposals import OPEN_STATES, Candidate, Destination, Proposal, Report
 from hegi_memory.model.sources import Evidence
 from hegi_memory.propose import episodes
-from hegi_memory.records import actions, audiences, cards, filing, meetings, notices
+from hegi_memory.records import actions, audiences, cards, daily, filing, meetings, notices
 from hegi_memory.report import tasks
 from hegi_memory.report.minutes import sections
 from hegi_memory.runtime import Runtime
@@ -180,6 +181,9 @@ class _Answer:
             raise _ToldError(_NOT_PENDING)
         if self.is_relayed:
             raise _ToldError(_CURATOR)
+        held = self.run.transaction("release", lambda conn: self._release(conn, waiting))
+        if not (waiting := [one for one in waiting if one.report not in held]):
+            return
         first = waiting[0]
         word = cards.command(cards.verb([first]), self.language, first.number)
         lines, report = [_PENDING(self.language, command=f"/memory {word} {first.report}")], ""
@@ -312,6 +316,12 @@ class _Answer:
             report=about.id if about and not self.is_relayed else None,
             reply_to=self.reply.message_id,
         )
+
+    def _release(self, conn: Connection, waiting: list[Proposal]) -> list[str]:
+        """What is held for the plan cannot be answered before it is shown, so it is sent now."""
+        if held := {one.report for one in waiting} & {*marks.get(conn, filing.HELD, [])}:
+            daily.release(self.rt, conn)
+        return [*held]
 
     def _end_meeting(self, conn: Connection) -> bool:
         if ended := episodes.end_now(self.rt, conn, self.talk.id, self.to.thread_id):

@@ -4,6 +4,7 @@ from functools import cache
 
 from sqlalchemy import Connection
 
+from hegi_memory.db import marks
 from hegi_memory.jobs import queue
 from hegi_memory.jobs.queue import Job
 from hegi_memory.model import orders
@@ -18,6 +19,18 @@ _TITLE = Phrase("Today's plan for memory", "오늘의 기억 정리")
 _RANKS = {"staged": 1, "upkeep": 2}
 """Of two proposals about one entry, the lower goes first. All other kinds are 0."""
 _MOST = 30
+LAST_PLAN = "lessons.digest_at"
+
+
+def is_due(rt: Runtime, conn: Connection) -> bool:
+    return marks.is_due(conn, LAST_PLAN, rt.config.lessons.digest_hours * 3600, rt.clock())
+
+
+def release(rt: Runtime, conn: Connection) -> None:
+    """Let the reports that were held for the plan go."""
+    for report in marks.get(conn, filing.HELD, []):
+        queue.enqueue(conn, orders.JoinPlan(report, rt.engine), rt.clock())
+    marks.put(conn, filing.HELD, [])
 
 
 def spoken_for(conn: Connection, store: StoreRef, kind: str) -> list[Memory]:
@@ -38,6 +51,7 @@ def join(rt: Runtime, conn: Connection, job: Job) -> None:
         queue.enqueue(conn, order, rt.clock(), job.request)
         return
     _give_way(conn, "upkeep")
+    release(rt, conn)
     joined, listed = [report], _waiting(conn, report)
     # A command that waits gets its own report alone.
     for later in () if job.request else queue.find(conn, ["queued"], kind=job.kind, request=None):
@@ -46,6 +60,8 @@ def join(rt: Runtime, conn: Connection, job: Job) -> None:
         if other.destination == report.destination and len(listed) + len(more) <= _MOST:
             queue.move(conn, later.id, "queued", "done", rt.clock())
             joined, listed = [*joined, other], [*listed, *more]
+    if is_due(rt, conn) and any(proposal.candidate.kind == "staged" for proposal in listed):
+        marks.put(conn, LAST_PLAN, rt.clock())
     if len(joined) == 1 or not listed:
         queue.enqueue(conn, orders.SendReport(report.id, order.engine), rt.clock(), job.request)
         return

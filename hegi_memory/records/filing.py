@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
+from hegi_memory.db import marks
 from hegi_memory.db.schema import proposals as table
 from hegi_memory.db.schema import report_items, reports
 from hegi_memory.hermes import threats
@@ -20,6 +21,9 @@ from hegi_memory.records import proposals
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import codec
 from hegi_memory.util.text import clean, comparable, digest
+
+HELD = "plan.held"
+"""The mark that lists the reports which wait for the next daily plan."""
 
 
 def file_report(
@@ -37,6 +41,7 @@ def file_report(
     minutes: dict[str, Any] | None = None,
     request: str | None = None,
     engine: str = "",
+    is_held: bool = False,
 ) -> Report:
     """File a report, which the report stage then gates, archives and sends.
 
@@ -63,8 +68,13 @@ def file_report(
     conn.execute(insert(reports).values(**columns, body=codec.dump(report), created_at=now))
     _file_candidates(rt, conn, report, candidates if rt.config.memory.enabled else ())
     order = orders.JoinPlan if kind in ("lessons", "staged", "upkeep") else orders.SendReport
-    priority = orders.Priority.REPORT if request else None
-    queue.enqueue(conn, order(report.id, engine or rt.engine), now, request, priority=priority)
+    # With no model to ask, it need not wait behind a job that does.
+    is_quick = (kind, engine) == ("command", "rules")
+    priority = (orders.Priority.NOTICE if is_quick else orders.Priority.REPORT) if request else None
+    if is_held:
+        marks.put(conn, HELD, [*marks.get(conn, HELD, []), report.id])
+    else:
+        queue.enqueue(conn, order(report.id, engine or rt.engine), now, request, priority=priority)
     return report
 
 

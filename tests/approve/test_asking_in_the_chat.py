@@ -276,3 +276,22 @@ def test_a_joined_profile_answers_in_private_through_its_own_bot(wired):
     assert NAS in found["text"] and "Send this there" in pointer["text"]
     assert (found["from"], found["chat"]["id"]) == (bot.user, own["id"])
     assert wired.states() == ["committed"]
+
+
+def test_remember_is_answered_while_another_jobs_model_call_hangs(lab, model):
+    world, held, seen = lab.world, model.hold(), []
+    lab.talk("P: Decision: seeds are fixed at 42.")
+    take = world.app.worker._take_inbox
+
+    def meanwhile():
+        seen.append(world.chat.texts(NAS))
+        if seen[1:]:
+            held.release()
+        else:
+            world.hear(world.message(f"/hegi remember {NAS}"))
+        take()
+
+    world.app.worker._take_inbox = meanwhile
+    lab.wait()
+
+    assert len(seen[1]) == 1

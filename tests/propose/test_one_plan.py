@@ -113,3 +113,37 @@ def test_a_changed_decision_whose_old_text_changed_is_offered_again_at_once(worl
     assert "on Mondays. (2026-03-06)\n   → Releases go out on Fridays." in again.text
     world.reply("remember", again)
     assert world.kept() == ["Releases go out on Fridays."]
+
+
+def stages(world, operator, *texts):
+    """One an hour. Returns what the chat is sent."""
+    before = len(world.chat.posted)
+    for text in texts:
+        fleets.stage(operator.home, action="add", target="memory", content=text)
+        world.clock.now += 3600
+        world.run_once()
+    return world.chat.posted[before:]
+
+
+@pytest.mark.parametrize("lesson", [UV, "Good morning."])
+def test_after_a_days_plan_staged_writes_wait_for_the_next(world, operator, lesson):
+    assert len(stages(world, operator, "The CI is on Forgejo.")) == 1
+    assert stages(world, operator, "The van is booked weekly.", "Logs rotate at noon.") == []
+    operator.says(lesson)
+
+    operator.digest()
+
+    _, plan = world.chat.posted
+    assert "van" in plan.text and "noon" in plan.text and (UV in plan.text) == (lesson == UV)
+    assert len(world.reply("remember")) == 1 == len(world.proposals("pending"))
+
+
+def test_asking_what_is_pending_brings_the_plan_at_once(world, operator):
+    stages(world, operator, "The CI is on Forgejo.")
+    world.reply("remember")
+    stages(world, operator, "The van is booked weekly.")
+
+    (plan,) = world.reply("/hegi pending")
+    world.reply("remember", plan)
+
+    assert operator.entries("memory") == ["The CI is on Forgejo.", "The van is booked weekly."]

@@ -26,11 +26,10 @@ from hegi_memory.model.orders import FileLessons, ReadSessions
 from hegi_memory.model.ports import Model, Step, unrecorded
 from hegi_memory.model.sources import Message
 from hegi_memory.propose.lessons import digest, sightings
-from hegi_memory.records import actions, filing, meetings, problems
+from hegi_memory.records import actions, daily, filing, meetings, problems
 from hegi_memory.runtime import Runtime
 from hegi_memory.util import text as texts
 
-_LAST_DIGEST = "lessons.digest_at"
 _NEXT_TRY_SECONDS = 3600
 _BATCH_ROWS = 5000
 Promise = tuple[ActionItem, str, float]
@@ -153,9 +152,9 @@ def _digest(rt: Runtime, run: Run[orders.Digest]) -> object:
         reports = digest.file(rt, conn, made, run.order.engine, by_hand=False, request=None)
         hours = rt.config.lessons.digest_hours
         if reports:
-            marks.put(conn, _LAST_DIGEST, rt.clock())
+            marks.put(conn, daily.LAST_PLAN, rt.clock())
         elif digest.has_work(conn):  # what it could not settle is not tried on every poll
-            marks.put(conn, _LAST_DIGEST, rt.clock() - max(0, hours * 3600 - _NEXT_TRY_SECONDS))
+            marks.put(conn, daily.LAST_PLAN, rt.clock() - max(0, hours * 3600 - _NEXT_TRY_SECONDS))
         return reports
 
     return run.transaction("file", file)
@@ -179,8 +178,7 @@ def _queue_digest(rt: Runtime, conn: Connection, but_for: int = 0) -> None:
 
 
 def _is_digest_due(rt: Runtime, conn: Connection) -> bool:
-    every = rt.config.lessons.digest_hours * 3600
-    return marks.is_due(conn, _LAST_DIGEST, every, rt.clock()) and digest.has_work(conn)
+    return daily.is_due(rt, conn) and digest.has_work(conn)
 
 
 @hookimpl

@@ -97,7 +97,7 @@ def review(rt: Runtime, home: Path) -> Backlog:
     return backlog
 
 
-def catch_up(rt: Runtime, home: Path, request: str | None = None) -> list[str]:
+def catch_up(rt: Runtime, home: Path, request: str | None = None, hold: bool = False) -> list[str]:
     """Safe to repeat, wherever it is cut off. Returns why each stale write does not apply."""
     seen = set(staged.files(home))
     backlog = review(rt, home)
@@ -108,9 +108,13 @@ def catch_up(rt: Runtime, home: Path, request: str | None = None) -> list[str]:
             proposals.move(conn, proposal_id, "withdraw", reason)
         language, name = notices.usual_language(rt, conn), profiles.at(home).name
         title, where = _TITLE(language, profile=name), destinations.for_approver(rt.config)
+        # What is offered anew does not wait for the day's plan.
+        hold = hold and where.channel != "terminal" and not backlog.withdrawn
         for start in range(0, len(backlog.new), _PER_REPORT):
             new = backlog.new[start : start + _PER_REPORT]
-            filing.file_report(rt, conn, "staged", title, new, where, language, request=request)
+            filing.file_report(
+                rt, conn, "staged", title, new, where, language, request=request, is_held=hold
+            )
         told = marks.get(conn, _mark(rt, home), {}).get("told", [])
         lapsed = {rt.address(file): line for file, line in backlog.lapsed.items()}
         if lines := [line for file, line in lapsed.items() if file not in told]:

@@ -129,9 +129,12 @@ def _watch_staged(rt: Runtime) -> None:
     failures = []
     for home in changed:
         try:
-            drain.catch_up(rt, home)
+            drain.catch_up(rt, home, hold=rt.config.lessons.enabled)
         except OSError as error:
             failures.append(f"{error.filename}: {error.strerror}")
+    with rt.db.write() as conn:
+        if marks.get(conn, filing.HELD) and daily.is_due(rt, conn):
+            daily.release(rt, conn)
     if failures:
         raise InputError(f"staged writes cannot be drained: {'; '.join(failures)}")
 
