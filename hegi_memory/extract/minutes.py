@@ -102,11 +102,10 @@ approve each one, so list those that a colleague who was absent has to know: oft
 and up to a dozen in a long meeting that settles much.
 - People rarely say "we decide". A proposal that the others take up, a choice in the closing \
 summary, and a requirement, target, price or budget that is handed to the group are all \
-decisions. So is a choice to drop something, and a new day for a deadline. Where a plan or a \
-design is accepted as a whole, list its main parts as they now stand, not that it was accepted.
+decisions. So is a choice to drop something, and a new day for a deadline.
 - These are not: an idea, a preference or a finding that nobody took up; a choice left for later; \
-a wish that rules nothing out ("it should be good"); an earlier meeting's decision that is only \
-recalled; how this meeting is run; who does what next; an agent's word alone.
+an earlier meeting's decision that is only repeated; how this meeting is run; who does what next; \
+an agent's word alone.
 - One fact a claim, once, in its last form: two choices made in one breath are two claims, since \
 either may change alone. Write one plain, full sentence that is clear to someone who was not \
 there: name the thing and say what will hold for it, in the speakers' own terms, as in "The \
