@@ -71,3 +71,5 @@ def _write(home: Home, rows: list[Any]) -> None:
                 db.execute("DELETE FROM reach WHERE rowid < last_insert_rowid() - ?", (_ROWS,))
     except (sqlite3.Error, OSError) as error:
         logging.getLogger(__name__).warning("hegi-memory: %s: %s", _FILE, cause_of(error))
+        if type(error) is sqlite3.DatabaseError:  # damaged, and no note would ever be added again
+            (home.data / _FILE).unlink()

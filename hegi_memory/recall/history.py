@@ -40,7 +40,10 @@ _RECORD = re.compile(
 _OPEN = re.compile(r"\b(?:what|which|anything)\b|[뭐뭘]|무[엇슨]|어떤", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:did|was|were|came|\w\w+(?:[^e]|re)ed)\b|[았었였했됐왔갔]", re.IGNORECASE)
 # Of a message, for an old value that it names: that one word is what changed.
-_COVERED = 0.12
+_COVERED = 0.2
+
+Search = Callable[[str], list[Recalled]]
+Choose = Callable[[Hit], bool]
 
 
 class Former(NamedTuple):
@@ -91,8 +94,8 @@ class History:
     def answer(
         self,
         query: str,
-        search: Callable[[str], list[Recalled]],
-        choose: Callable[[Hit], bool],
+        search: Search,
+        choose: Choose,
         topics: Iterable[str] = (),
         lately: Iterable[str] = (),
         *,
@@ -106,16 +109,15 @@ class History:
             # What only mentions that day comes last. Equal scores keep the order among stores.
             listed += () if _RECORD.search(text) else found
             return [*{item.memory.id: replace(item, score=1) for item in listed}.values()]
-        asked = {*of_substance(terms(query[:2000]))} if self.past.formers else set()
-        is_about_before = bool(asked and then and _PAST.search(text)) or bool(
-            self.past.formers and _BEFORE.search(text)
-        )
+        asked = {*terms(query[:2000])} if self.past.formers else set()
+        is_about_before = asked and (_BEFORE.search(text) or (then and _PAST.search(text)))
         for hit in self.past.index.search(query, 5) if asked else ():
-            if not (choose(hit) or (hit.signals["telling"] and hit.signals["covered"] >= _COVERED)):
+            is_named = hit.signals["telling"] and hit.signals["covered"] >= _COVERED
+            old = self.past.formers.get(hit.memory.id) if is_named or choose(hit) else None
+            if not (old and self._recalled(old)):
                 continue
-            old = self.past.formers.get(hit.memory.id)
-            for new in self.successor(old.memory.id) if old and self._recalled(old) else ():
-                if old and asked & {*terms(old.memory.text)} - {*terms(new.memory.text)}:
+            for new in self.successor(old.memory.id):
+                if asked & {*of_substance(terms(hit.memory.text))} - {*terms(new.memory.text)}:
                     found.insert(len(named), replace(new, score=max(hit.score, new.score)))
                     named.append(old)
         if is_about_before and not found and len(content(text)) < 3:
@@ -170,13 +172,7 @@ class History:
         return [replace(item, caveat=item.caveat or caveat(item)) for item in items]
 
     def _decided(
-        self,
-        text: str,
-        first: str,
-        last: str,
-        rest: str,
-        search: Callable[[str], list[Recalled]],
-        choose: Callable[[Hit], bool],
+        self, text: str, first: str, last: str, rest: str, search: Search, choose: Choose
     ) -> list[Recalled]:
         """What was said in those days, if the message asks for that and does not just name one."""
         topic, is_past = _RECORD.sub(" ", rest), _PAST.search(text)

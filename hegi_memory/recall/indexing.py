@@ -32,8 +32,8 @@ def _tend(rt: Runtime) -> bool:
     with rt.db.read() as conn:
         is_due = marks.is_due(conn, _MARK, _EVERY_SECONDS, rt.clock())
         head, copied = ledger.head(conn)[1], marks.get(conn, _COPIED, "")
-    if _is_empty(rt, head):
-        return False
+    if rt.forest.name == "embedded" and not head and not rt.config.search.semantic:
+        return False  # nothing to index, and no model to fetch ahead of the first approval
     with closing(_index(rt)) as index, suppress(UnavailableError):
         about = index.about()
         if is_due or "store" not in about or ("copy" in about and copied != head):
@@ -43,11 +43,6 @@ def _tend(rt: Runtime) -> bool:
                 marks.put(conn, _COPIED, head)
         return index.embed_more()
     return False
-
-
-def _is_empty(rt: Runtime, head: str) -> bool:
-    """Nothing to index, and no model to fetch ahead of the first approval."""
-    return rt.forest.name == "embedded" and not head and not rt.config.search.semantic
 
 
 def _refresh(rt: Runtime, index: Index) -> int:

@@ -26,15 +26,13 @@ from hegi_memory.memory.catalogue import Catalogue, Recalled
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Hit, StoreRef
 from hegi_memory.recall import relevance
-from hegi_memory.recall.history import History, Past
+from hegi_memory.recall.history import Choose, History, Past
 from hegi_memory.search import models
 from hegi_memory.search.index import Index
 from hegi_memory.search.opening import excerpt, index_file
 from hegi_memory.stores.forest import reader
 from hegi_memory.util import addresses
 from hegi_memory.util.files import stamp
-
-Choose = Callable[[Hit], bool]
 
 
 @dataclass(frozen=True)

@@ -46,10 +46,10 @@ _told: dict[Home, _Told] = {}
 _looked: dict[Home, float] = {}
 
 
-def for_terminal(library: Library, recall_failure: str) -> str:
+def for_terminal(library: Library, failure: str) -> str:
     """What to add to the turn. A real terminal is shown it too, since a model may ignore it."""
     now = time.time()
-    if not recall_failure and abs(now - _looked.get(library.home, 0)) < _LOOK_EVERY:
+    if not failure and abs(now - _looked.get(library.home, 0)) < _LOOK_EVERY:
         return ""
     _looked[library.home], own = now, library.settings()
     curator = library.curator(own)
@@ -57,8 +57,7 @@ def for_terminal(library: Library, recall_failure: str) -> str:
     if abs(now - last.at) < _DAY or (own and not own.enabled) or (config and _is_told(config)):
         return ""
     causes, alert = _recorded(curator, last, now)
-    causes += filter(None, (library.config_error(), heartbeat.read(curator)["detail"]))
-    causes += filter(None, (recall_failure,))
+    causes += filter(None, (library.config_error(), heartbeat.read(curator)["detail"], failure))
     if not causes:
         return ""
     _told[library.home] = _Told(now, alert)

@@ -77,10 +77,8 @@ class Turns:
         kept = {name: how for name, how in seen.items() if name not in made.withdrawn}
         session.given = block.in_force(kept | {**made.ids})
         reach.note(turn, session_id, block.in_force(made.ids))
-        told = (
-            notice.for_terminal(self._library(turn), self._failure) if turn.is_terminal_chat else ""
-        )
-        text = "\n\n".join(filter(None, (made.text, told)))
+        told = turn.is_terminal_chat and notice.for_terminal(self._library(turn), self._failure)
+        text = "\n\n".join(filter(None, (made.text, told or "")))
         return {"context": text} if text else None
 
     def after_command(

@@ -15,6 +15,9 @@ from hegi_memory.util.files import private_file
 from hegi_memory.util.files import stamp as stamp_of
 from hegi_memory.util.sqlite import read_only
 
+if TYPE_CHECKING:
+    from hegi_memory.search.vectors import Vectors
+
 # Raise it when the tables or `terms` change.
 VERSION = 5
 
@@ -47,37 +50,17 @@ COMMIT;
 """
 
 
-def in_memory(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    if copy_of:
-        copy_of.backup(db)
-    else:
-        db.executescript(_TABLES)
-    return db
+def _in_memory() -> sqlite3.Connection:
+    return sqlite3.connect(":memory:", check_same_thread=False)
 
 
-def for_reading(path: Path) -> sqlite3.Connection:
-    return _checked(read_only(path, traceless=False))
-
-
-def for_writing(path: Path) -> sqlite3.Connection:
+def _for_writing(path: Path) -> sqlite3.Connection:
     # A rollback journal, not WAL: a reader must leave no file behind in someone else's home.
     db = sqlite3.connect(private_file(path), check_same_thread=False)
     db.execute("PRAGMA secure_delete = ON")
     if not path.stat().st_size:
         db.executescript(_TABLES)
     return _checked(db)
-
-
-def discard(path: Path) -> None:
-    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-    path.unlink(missing_ok=True)
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    """Whether the file is at fault, rather than a lock, a full disk or a permission."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def _checked(db: sqlite3.Connection) -> sqlite3.Connection:
@@ -90,9 +73,6 @@ def _checked(db: sqlite3.Connection) -> sqlite3.Connection:
     return db
 
 
-if TYPE_CHECKING:
-    from hegi_memory.search.vectors import Vectors
-
 T = TypeVar("T")
 Load = Callable[[str], Iterable[Memory]]
 
@@ -100,6 +80,8 @@ Load = Callable[[str], Iterable[Memory]]
 _BATCH = 1000
 # Memories to embed in one go, which takes a second or two.
 _EMBEDDED = 128
+# The file is at fault, rather than a lock, a full disk or a permission.
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
 
 
 class Index:
@@ -120,10 +102,8 @@ class Index:
         model: str = "",
         cues: Callable[[list[str]], Mapping[str, str]] = lambda texts: {},
     ) -> None:
-        self.path = path
-        self._readonly = readonly
-        self._about = {**(about or {}), "model": model}
-        self._model, self._cues = model, cues
+        self.path, self._readonly = path, readonly
+        self._about, self._model, self._cues = {**(about or {}), "model": model}, model, cues
         self._vectors: Vectors | None = None
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
@@ -234,11 +214,8 @@ class Index:
         version = db, db.total_changes, db.execute("PRAGMA data_version").fetchone()
         if self._audiences[0] != version:
             query = "SELECT audience, json_group_array(number) FROM entries GROUP BY audience"
-            self._audiences = (
-                version,
-                {name: json.loads(its) for name, its in db.execute(query)},
-                {},
-            )
+            numbers = {name: json.loads(its) for name, its in db.execute(query)}
+            self._audiences = version, numbers, {}
         _, numbers, made = self._audiences
         if hidden not in made:
             made[hidden] = set().union(*(numbers[name] for name in numbers.keys() - hidden))
@@ -267,7 +244,8 @@ class Index:
                     return work()
                 except sqlite3.DatabaseError as error:
                     # A reader cannot roll back a dead writer's journal either.
-                    if not (self._readonly or is_damage(error)):
+                    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+                    if not (self._readonly or code in _DAMAGE):
                         raise
                 self._discard()
                 self._refill(stamps, load)
@@ -282,7 +260,8 @@ class Index:
         if self._readonly:
             self._detached = True
         elif self.path:
-            discard(self.path)
+            Path(f"{self.path}-journal").unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)
 
     def _refill(self, stamps: Mapping[str, object] | None, load: Load | None) -> None:
         if stamps is not None and load:
@@ -296,12 +275,13 @@ class Index:
     def _open(self) -> sqlite3.Connection:
         if self._db is None:
             if self._detached or self.path is None:
-                self._db = in_memory()
+                self._db = _in_memory()
+                self._db.executescript(_TABLES)
                 describe(self._db, {"model": self._model})
             elif self._readonly:
-                self._db = for_reading(self.path)
+                self._db = _checked(read_only(self.path, traceless=False))
             else:
-                self._db = for_writing(self.path)
+                self._db = _for_writing(self.path)
                 describe(self._db, self._about)
             self._inode = self._inode_now()
         return self._db
@@ -310,8 +290,7 @@ class Index:
         db = self._open()
         if stamps == self._stamps:
             return
-        known = self._stamps
-        self._stamps = None
+        known, self._stamps = self._stamps, None
         if known is None:
             known = dict(db.execute("SELECT source, stamp FROM sources"))
         changed = [
@@ -330,7 +309,8 @@ class Index:
     def _write(self, put: list[tuple[str, object, list[Memory]]], gone: Iterable[str]) -> None:
         db = self._open()
         if self._readonly and not self._detached:
-            self._db, self._detached = in_memory(copy_of=db), True
+            db.backup(copy := _in_memory())
+            self._db, self._detached = copy, True
             db.close()
             describe(self._db, {"model": self._model})
         cues = self._cues([memory.text for *_, memories in put for memory in memories])

@@ -204,6 +204,17 @@ def test_reach_is_shown_to_those_who_may_see_the_session(world):
     assert "given to: 1 session of default." in world.reply("undo")[0].text
 
 
+def test_a_damaged_record_of_reach_starts_afresh(world):
+    memory = world.remember(OLD)
+    (world.home.data / "reach.db").write_bytes(b"not a database" * 100)
+    for name in ("lost", "noted"):
+        assert OLD in Agent(world.home, session=name).ask("Where is the seminar?")
+
+    assert [row["session"] for row in world.hegi("why", memory.id, "--json").json["reach"]] == [
+        "noted"
+    ]
+
+
 def test_what_has_lapsed_is_marked_and_offered_for_retirement_once(world):
     world.remember(CLOSED)
     world.remember("The desk is staffed Monday through Friday.")
