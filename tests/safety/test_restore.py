@@ -215,7 +215,9 @@ def test_a_damaged_state_is_told_of_and_pushes_no_backup_out(world, page):
     assert [path.name for path in backup.folders(world.home)] == [name]
     (told,) = [message for message in world.chat.posted if "is damaged" in message.text]
     assert told.chat_id == PROFESSOR and "hegi restore" in told.text
-    assert failed_checks(world) == ["schema", "health"] and world.hegi("backup").status == 1
+    # `status` counts by that index, so it cannot get as far as the failed backup.
+    naming_it = ["schema"] if page == "messages_by_time" else ["schema", "health"]
+    assert failed_checks(world) == naming_it and world.hegi("backup").status == 1
     assert world.hegi("restore", "--apply", "--json").json["lost"] == []
     assert (world.kept(), failed_checks(world)) == ([A, B], [])
 
