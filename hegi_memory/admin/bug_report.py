@@ -12,7 +12,7 @@ from typing import Any
 
 from hegi_memory import __version__
 from hegi_memory.admin.diagnostic import diagnose
-from hegi_memory.admin.doctor.examine import examine
+from hegi_memory.admin.doctor import examine
 from hegi_memory.config import load_config
 from hegi_memory.errors import ConfigError
 from hegi_memory.hermes.dependencies import version_of
@@ -21,18 +21,8 @@ from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 
 _LIBRARIES = ("hermes-agent", "sqlalchemy", "alembic", "pydantic", "python-telegram-bot")
-_CHOICES = (
-    "auto",
-    "en",
-    "ko",
-    "all",
-    "hermes",
-    "endpoint",
-    "rules",
-    "embedded",
-    "forest-cli",
-    "mcp",
-)
+_CHOICES = ("auto", "all", "en", "ko", "hermes", "endpoint", "rules")
+_STORES = ("embedded", "forest-cli", "mcp")
 
 
 def report(home: Home, host: Host) -> dict[str, Any]:
@@ -64,5 +54,5 @@ def _outline(value: Any) -> Any:
         return {key: _outline(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_outline(item) for item in value]
-    is_plain = isinstance(value, int | float) or not value or value in _CHOICES
+    is_plain = isinstance(value, int | float) or not value or value in _CHOICES + _STORES
     return value if is_plain else "(set)"

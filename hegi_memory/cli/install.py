@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from hegi_memory.admin import setup
-from hegi_memory.admin.doctor.examine import examine
+from hegi_memory.admin.doctor import examine
 from hegi_memory.admin.setup import Discovery, Draft, Flags, discover, greeted_chat
 from hegi_memory.cli.invocation import Invocation
 from hegi_memory.errors import HegiError, InputError

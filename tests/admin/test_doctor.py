@@ -10,8 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hegi_memory.admin.doctor import storage
-from hegi_memory.admin.doctor.examine import examine
+from hegi_memory.admin.doctor import examine
 from hegi_memory.errors import PermanentError
 from hegi_memory.hermes import dependencies
 from hegi_memory.hermes.host import Host
@@ -339,5 +338,5 @@ def test_a_half_governed_profile_is_a_warning(well):
 
 
 def test_a_check_that_breaks_hides_no_other(well, monkeypatch):
-    monkeypatch.setattr(storage, "_file_system", lambda path: 1 / 0)
+    monkeypatch.setattr("hegi_memory.admin.doctor._file_system", lambda path: 1 / 0)
     only(well, "drive", "fail")

@@ -25,7 +25,7 @@ def test_each_example_configuration_loads(world):
 
 
 def test_the_operations_page_lists_exactly_the_checks_of_doctor():
-    code = "".join(path.read_text("utf-8") for path in Path(doctor.__file__).parent.glob("*.py"))
+    code = Path(doctor.__file__).read_text("utf-8")
     first_cells = re.findall(r"^\|(.*?)\|", page("docs/operations.md").split("## Doctor")[1], re.M)
 
     assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == set(
