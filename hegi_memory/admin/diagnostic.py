@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -77,16 +77,9 @@ def _fingerprint(home: Home) -> dict[str, tuple[int, ...]]:
     marks: dict[str, tuple[int, ...]] = {}
     for folder, _, names in os.walk(home.data):
         for path in (Path(folder), *(Path(folder, name) for name in names)):
-            try:
-                status = path.lstat()
-            except FileNotFoundError:
-                continue
-            marks[str(path)] = (
-                status.st_ino,
-                status.st_size,
-                status.st_mtime_ns,
-                status.st_ctime_ns,
-            )
+            with suppress(FileNotFoundError):
+                now = path.lstat()
+                marks[str(path)] = (now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
     return marks
 
 
@@ -128,6 +121,5 @@ def _inspect_inbox(copy: Home, found: Diagnosis) -> None:
         with closing(sqlite3.connect(copy.inbox)) as conn:
             verdicts = conn.execute("PRAGMA integrity_check(10)")
             found.problems += [f"inbox.db: {verdict}" for (verdict,) in verdicts if verdict != "ok"]
-            found.queues["inbox"] = dict(
-                conn.execute("SELECT kind, count(*) FROM inbox GROUP BY 1")
-            )
+            kinds = conn.execute("SELECT kind, count(*) FROM inbox GROUP BY 1")
+            found.queues["inbox"] = dict(kinds)

@@ -16,7 +16,6 @@ from hegi_memory.errors import HegiError
 from hegi_memory.hermes import programs
 from hegi_memory.home import Home
 from hegi_memory.memory import bytecopy
-from hegi_memory.memory.backup import copy_database
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, sync_dir, write_atomic
 
@@ -48,6 +47,8 @@ def new_folder(home: Home, purpose: str) -> Path:
 
 def create(home: Home, folder: Path, plugin: Path | None = None, **facts: object) -> None:
     """The folder gets its name only once it is complete."""
+    from hegi_memory.memory.backup import copy_database  # the diagnostic must load no runtime
+
     partial = folder.with_name(".partial-migration")
     shutil.rmtree(partial, ignore_errors=True)
     private_dir(partial)
