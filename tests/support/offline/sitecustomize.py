@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 _LOOPBACK = (None, "", "localhost", "127.0.0.1", "::1", b"localhost", b"127.0.0.1", b"::1")
 
@@ -30,3 +31,13 @@ def _refuse_other_processes(event, args):
 sys.addaudithook(_refuse_other_hosts)
 if _MAY_SIGNAL := os.environ.get("HEGI_TEST_MAY_SIGNAL"):
     sys.addaudithook(_refuse_other_processes)
+
+
+def _shifted(real=time.time):
+    """The file holds an offset in seconds, which a test changes to let days pass."""
+    with open(_CLOCK) as offset:
+        return real() + float(offset.read())
+
+
+if _CLOCK := os.environ.get("HEGI_TEST_CLOCK"):
+    time.time = _shifted
