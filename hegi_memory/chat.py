@@ -62,7 +62,7 @@ _BEFORE = Phrase("It replaced: {text}", "이전 내용: {text}")
 _NOT_PENDING = Phrase("Nothing waits for an answer.", "답을 기다리는 제안이 없습니다.")
 _PENDING = Phrase(
     "Waiting for an approver. Reply to the report, or to this with its name, as in: {command}",
-    "승인을 기다리는 제안입니다. 보고서에 답장하거나 여기에 이름을 적어 답장하세요. 예: {command}",
+    "승인을 기다리는 제안입니다. 보고서에 답장하거나 여기에 이렇게 답장하세요: {command}",
 )
 _OPEN = Phrase("Open tasks", "남은 할 일")
 _NO_TASKS = Phrase("No task is open.", "남은 할 일이 없습니다.")
@@ -146,7 +146,8 @@ class _Answer:
             raise _ToldError(_HELP)
         found = [
             f"• {_CAVEATS[item.status](self.language) if item.caveat else ''}"
-            f"{one_line(item.memory.text, 400)}\n  {item.date} · {item.memory.id}"
+            f"{one_line(item.memory.text, 400)}\n  "
+            + " · ".join(filter(None, (item.date, item.memory.id)))
             for item in self.ask.recall(self.words)
         ]
         self.say("\n".join(found) or _NO_MATCH)
@@ -156,7 +157,7 @@ class _Answer:
             found = self.ask.why(self.words)
         except InputError:
             raise _ToldError(_NO_MEMORY) from None
-        lines = [f"{one_line(found['text'], 600)}\n{found['date']} · {found['id']}".strip(), ""]
+        lines = [one_line(found["text"], 600), f"{found['date']} · {found['id']}".lstrip(" ·"), ""]
         with self.rt.db.read() as conn:
             groups = self.rt.conversations.by_chat
             seen = [chat for chat in groups if self.ask.viewer.may_see(audience.group(chat))]

@@ -85,7 +85,7 @@ class Effect(NamedTuple):
 
 
 KEEP = Effect("remember", Phrase("keep {it}", "{it}저장하려면"))
-_REPLACE = Effect(
+REPLACE = Effect(
     "remember", Phrase("keep {it} in place of the old text", "기존 내용 대신 {it}저장하려면")
 )
 _ADOPT = Effect("remember", Phrase("accept {it} as found", "현재 상태로 {it}인정하려면"))
@@ -113,7 +113,7 @@ def effect(changes: Sequence[Change]) -> Effect:
         return _ADOPT if all(target.hash for target in change.targets) else _GONE
     if change.op == "replace":
         is_same = [target.text for target in change.targets] == [change.text]
-        return _NARROW if is_same and not change.store.profile else _REPLACE
+        return _NARROW if is_same and not change.store.profile else REPLACE
     return {"add": KEEP, "merge": _MERGE, "revert": _REVERT}[change.op]
 
 

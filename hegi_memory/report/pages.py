@@ -224,7 +224,10 @@ def _last_part(
     shows = {name: one for block in blocks for name, one in block.shows.items()}
     how = _how(rt, report, shown, shows) if shown else []
     how = how if rt.config.memory.enabled else [_OFF(report.language)]
-    if any(p.finding and p.finding.unchecked for p in shown if p.id in shows):
+    # Where there is a model, the commit will ask it.
+    if rt.engine == "rules" and any(
+        p.finding.unchecked for p in shown if p.finding and p.id in shows
+    ):
         blocks = [*blocks, Page(_UNCHECKED(report.language))]
     room = notices.room(rt, report.destination)
     *first, last = _fill([*blocks, Page("\n".join([*how, rest]))], room)
@@ -252,7 +255,10 @@ def _how(
         picked = picked if is_many or not ready else ()
         return cards.command(action, language, *picked, under=verb)
 
-    effects = {cards.effect(proposal.candidate.changes) for proposal in ready or [last]}
+    effects = {
+        cards.REPLACE if shows[p.id].replaces else cards.effect(p.candidate.changes)
+        for p in ready or [last]
+    }
     mixed = cards.KEEP.does if verb == "remember" else _EVERYTHING
     does = effects.pop().does if len(effects) == 1 else mixed
     it = (_ALL if is_many else _IT)(language)

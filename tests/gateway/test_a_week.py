@@ -45,7 +45,8 @@ class Week(Lab):
 
     def at(self, day, hour):
         return self.wait(
-            (self.monday.timestamp() + DAYS.index(day) * 86400 + hour * 3600 - self.api.clock()) / 60
+            (self.monday.timestamp() + DAYS.index(day) * 86400 + hour * 3600 - self.api.clock())
+            / 60
         )
 
     def wait(self, minutes):
@@ -106,7 +107,9 @@ def _judge(request):
         "judgements": [
             {
                 "entry": entry["entry"],
-                "relation": "contradicts" if entry["text"][:9] == asked["claim"][:9] else "different",
+                "relation": "contradicts"
+                if entry["text"][:9] == asked["claim"][:9]
+                else "different",
                 "claim_quote": asked["claim"],
                 "entry_quote": entry["text"],
             }
@@ -148,7 +151,8 @@ def in_english(lab, hegi):
     assert receipt["text"].startswith("✓ Remembered proposals 1, 2 and 3.")
     assert lab.meet("Setting up the experiments", (MINJUN, "Will do. Bye!")) == []
     (update,) = lab.meet(
-        "Setting up the experiments", decides("Oh, and figures as PDF.", "Figures are saved as PDF.")
+        "Setting up the experiments",
+        decides("Oh, and figures as PDF.", "Figures are saved as PDF."),
     )
     assert "4. Figures" in update["text"] and not re.search("Postgre|baseline", update["text"])
     (receipt,) = lab.send("save it", reply_to=update)
@@ -197,9 +201,10 @@ def in_korean(lab, hegi):
 
     (due,) = lab.at("Fri", 9.5)
     lab.send("냈습니다", MINJUN, reply_to=due)
-    (left,) = lab.send(f"{hegi} 할일")
+    # In private, since a 21st message to the group would wait a real minute.
+    (left,) = lab.send("/hegi 할일", chat=private(PROFESSOR))
     assert "baseline" in left["text"] and "결과 표" not in left["text"]
-    (whole,) = lab.send(f"{hegi} 회의록")
+    (whole,) = lab.send("/hegi 회의록", chat=private(PROFESSOR))
     (asked,) = lab.send(f"{hegi} 기억해 냉동고는 영하 80도로 유지한다", MINJUN)
     lab.tap(asked)
     assert "Mecab" in whole["text"] and lab.states(asked) == ["committed"]
@@ -208,7 +213,7 @@ def in_korean(lab, hegi):
 
 PIP, UV = "Use pip to install packages.", "Use uv to install packages, never pip."
 LOG, CI = "Migrated the billing service to the new cluster.", "The CI runs on Forgejo."
-POLITE = "답변은 항상 존댓말로 한다."
+KEYS, POLITE = "Rotated the keys of the staging cluster.", "답변은 항상 존댓말로 한다."
 LESSONS = {"use uv": UV, "metric": "Give distances in metric units.", "존댓말": POLITE}
 
 
@@ -226,7 +231,7 @@ def _lessons(request):
 
 def test_a_solo_operators_week(tmp_path):
     alone = {"TELEGRAM_ALLOWED_USERS": PROFESSOR["id"], "TELEGRAM_HOME_CHANNEL": PROFESSOR["id"]}
-    memory = {"write_approval": True, "nudge_interval": 0, "memory_char_limit": 200}
+    memory = {"write_approval": True, "nudge_interval": 0, "user_char_limit": 60}
     with Week(tmp_path / "home", config={"memory": memory}, dotenv=alone) as solo:
         fleets.remember(solo.home, PIP, LOG)
         solo.model.always(_lessons, when=lambda request: "from the `operator`" in request.text)
@@ -256,7 +261,7 @@ def alone_with_an_agent(solo):
     solo.model.script(ToolCall("memory", note), when="Forgejo")
     say("We moved the CI to Forgejo. And use uv here, never pip.")
     assert solo.at("Tue", 16) == []
-    fleets.remember(solo.home, "Rotated the keys of the staging cluster. " * 40, file="USER.md")
+    fleets.remember(solo.home, KEYS, "Works on the billing team.", file="USER.md")
     (plan,) = solo.at("Wed", 10.5)
     kinds = solo.rows("SELECT kind FROM proposals WHERE state = 'pending' ORDER BY number")
     assert kinds == [("correction",), ("upkeep",), ("staged",)]
@@ -274,6 +279,6 @@ def alone_with_an_agent(solo):
     (done,) = say("done", reply_to=due)
     assert "Send the invoice" in done["text"]
     (found,) = say("/hegi find staging keys")
-    assert "Rotated the keys" in found["text"]
+    assert KEYS in found["text"]
     assert len(say("/hegi pending")) == 1
     assert solo.at("Sun", 12) == []
