@@ -11,10 +11,10 @@ from hegi_memory.model.phrases import Phrase
 from hegi_memory.util.text import digest
 
 VERBS = {
-    "find": "찾기|찾아|검색해?",
+    "find": "search|찾기|찾아|검색해?",
     "why": "왜|근거|출처",
     "pending": "대기",
-    "tasks": "할 ?일",
+    "tasks": "task|할 ?일",
     "minutes": "회의록",
     "remember": "기억해?",
     "forget": "잊어|지워|삭제해?",
@@ -29,7 +29,7 @@ _BOT = r"@\w{1,29}bot\b"
 _OPENING = re.compile(rf"\s*(?:{_BOT}[,:]?\s*)?/(hegi|헤기|memory)(?:{_BOT})?(?:\s+|\Z)", re.I)
 _MENTION = re.compile(rf"\A{_BOT}\s*|\s{_BOT}\s*\Z", re.I)
 _VERB = re.compile(
-    f"(?:{'|'.join(f'(?P<{verb}>{verb}|{korean})' for verb, korean in VERBS.items())})"
+    f"(?:{'|'.join(f'(?P<{verb}>{verb}|{others})' for verb, others in VERBS.items())})"
     r"(?: ?(?:줘요?|주세요))?(?:[\s:：]+|[.!?]*\Z)",
     re.I,
 )

@@ -67,7 +67,7 @@ _DOCUMENTS = {
     "error-bank": Phrase("Known error: {name}", "알려진 오류: {name}"),
 }
 _BESIDE = Phrase("To keep the old one too, reply: {both}", "예전 것도 남기려면 답장하세요: {both}")
-_MORE = Phrase("…and {count} more", "…외 {count}건")
+MORE = Phrase("…and {count} more", "…외 {count}건")
 WORDING = Phrase(": your wording", ": 고친 문장")
 _LISTED = 10
 _BOOKKEEPING = re.compile(
@@ -225,7 +225,7 @@ def named(numbers: Sequence[int], language: Language) -> str:
 
 
 def more(items: Sequence[object], shown: int, language: Language) -> list[str]:
-    return [_MORE(language, count=len(items) - shown)] if items[shown:] else []
+    return [MORE(language, count=len(items) - shown)] if items[shown:] else []
 
 
 def answers(rt: Runtime, change: Change, found: Finding) -> list[Action]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hegi_memory.model.minutes import ActionItem, Minutes, Point
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import Report
+from hegi_memory.records import cards
 from hegi_memory.util import codec
 from hegi_memory.util.text import one_line
 
@@ -61,7 +62,6 @@ _REVISION = Phrase(
     "수정본 {number}: 이전 보고서를 대신합니다.",
 )
 _MORE = Phrase("…and {count} more, in the archive.", "…외 {count}개는 보관된 회의록에 있습니다.")
-_MORE_OPEN = Phrase("…and {count} more", "…외 {count}건")
 _NOBODY = Phrase("Unassigned", "담당 미정")
 _DUE = Phrase("due {day}", "기한 {day}")
 _MARKS = {
@@ -172,7 +172,7 @@ def _lines(minutes: Minutes, name: str, language: Language) -> list[str]:
         is_earlier = name == "open_action_items"
         lines = [_action(item, minutes, language, is_earlier) for item in getattr(minutes, name)]
         more = minutes.more_open_action_items if is_earlier else 0
-        return [*lines, _MORE_OPEN(language, count=more)] if more else lines
+        return [*lines, cards.MORE(language, count=more)] if more else lines
     points: Sequence[Point] = getattr(minutes, name)
     return [
         (f"{point.speaker}: " if name in _SIGNED and point.speaker else "")

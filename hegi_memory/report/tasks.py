@@ -101,14 +101,16 @@ class Wish(NamedTuple):
 
 _NAME = re.compile(r"\b(?:a-)?[0-9a-f]{8}\b|#?(?<![\w-])\d{1,2}(?:번[은도]?|\b)")
 _ALL = re.compile(r"\b(?:all|both|everything|모두|전부|둘 다|다)\b")
+_FILLER = re.compile(r"\b(?:and|please|thanks|yes|just|네|예|방금|이미)\b|[,.!~]|(?<=\w) ?[✅👍]")
 _POLITE = "(?:요|습니다|어요?|음|다|줘요?|주세요|합니다|입니다|할게요|하겠습니다)?"
 _WISHES: dict[ActionStatus, str] = {
     "done": r"(?:i(?:['’]ve| have)? |(?:it|that)['’]s |(?:it |that )?is |are )?(?:already )?"
     r"(?:done|did|finished|completed?|sent|submitted)(?: it| that| them)?(?: now| already)?"
-    rf"|(?:이미 )?(?:완료|끝|(?:완료|제출|처리|마무리)? ?했|냈|끝냈|끝났|보냈|마쳤){_POLITE}|✅",
+    rf"|(?:(?:제출|처리)? ?완료|끝|(?:완료|제출|처리|마무리)? ?했|냈|끝냈|끝났|보냈|마쳤){_POLITE}|✅",
     "cancelled": rf"(?:close|cancel|drop)(?: it| them)?|(?:닫아|취소해?) ?{_POLITE}",
-    "open": r"(?:(?:move|push|postpone|make)(?: it| them)? ?)?(?:to|by|until|due|on)?"
-    rf"|(?:까지로?|으?로|에)? ?(?:미뤄|연기해?|옮겨|바꿔)? ?{_POLITE}",
+    "open": r"(?:(?:move|push|postpone|make|(?:i['’]ll|(?:i )?will) (?:do|finish|send|submit))"
+    r"(?: it| them)? ?)?(?:to|by|until|due|on)?"
+    rf"|(?:까지로?|으?로|에)? ?(?:미뤄|연기해?|옮겨|바꿔|제출(?=하겠|할))? ?{_POLITE}",
 }
 
 
@@ -118,11 +120,11 @@ def wish_in(words: str, today: date) -> Wish | None:
     ids = re.findall(r"\ba-[\w-]+", text)
     text = re.sub(r"\ba-[\w-]+", " ", text)
     for mention in dates.find(text, today)[:1]:
-        if mention.day < today:
-            return None
-        text, deadline = f"{text[: mention.start]} {text[mention.end :]}", mention.day.isoformat()
+        text = f"{text[: mention.start]} {text[mention.end :]}"
+        # A day that has passed can only say when it was done.
+        deadline = mention.day.isoformat() if mention.day >= today else None
     names = [*ids, *(name.strip("#번은도") for name in _NAME.findall(text))]
-    rest = re.sub(r"\b(?:and|please|thanks)\b|[,.!~]", " ", _ALL.sub(" ", _NAME.sub(" ", text)))
+    rest = _FILLER.sub(" ", _ALL.sub(" ", _NAME.sub(" ", text)))
     for status, form in _WISHES.items():
         if bool(deadline) == (status == "open") and re.fullmatch(form, " ".join(rest.split())):
             return Wish(status, deadline, names, bool(_ALL.search(text)))

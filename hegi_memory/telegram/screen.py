@@ -88,7 +88,7 @@ def question_in(message: Any) -> Question | None:
 def asked(message: Any, question: Question, profile: str = "") -> tuple[str, str, Any] | None:
     """The inbox row for a question that someone wrote in person. The worker checks who."""
     reply = screen(message, None)
-    if reply is None or reply.flaw == "edited":
+    if reply is None or reply.flaw == "edited" or (reply.flaw and question.verb == "reply"):
         return None
     bot = getattr(message.get_bot(), "username", "") if reply.bot_id else ""
     name = message.from_user.full_name or reply.user_id

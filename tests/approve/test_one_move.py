@@ -86,7 +86,10 @@ def test_a_second_tap_is_told_so_in_one_line(world):
         ("remember all but 2\nreject 2", "committed rejected committed"),
         ("remember 1: Releases go out on Tuesdays only.\ndraft 3", "committed pending drafted"),
         *((words, "pending pending pending") for words in ("remember\nreject 2", "1-4", "2")),
-        *((words, "pending pending pending") for words in ("all but 4", "all but 1-3")),
+        *(
+            (words, "pending pending pending")
+            for words in ("all but 4", "all but 1-3", "all, replace 9")
+        ),
     ],
 )
 def test_a_natural_reply_gets_one_message(world, words, states):

@@ -92,6 +92,19 @@ def test_doubt_and_other_people_change_nothing(lab, reminder):
     assert states(world) == before
 
 
+def test_only_an_owners_own_new_message_changes_a_task(lab, reminder):
+    world, before = lab.world, states(lab.world)
+    for fields in (
+        {"edit_date": 1},
+        {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Minjun"}},
+        {"from": {"id": int(STUDENT), "is_bot": True, "first_name": "Minjun"}},
+        {"entities": [{"type": "strikethrough", "offset": 0, "length": 4}]},
+        {"chat": "-1001000000002"},
+    ):
+        say(world, "done", reminder, user=STUDENT, **fields)
+        assert states(world) == before, fields
+
+
 def test_an_approver_changes_any_by_id_and_a_revision_does_not_undo_it(lab):
     world = lab.world
     lab.meet(ASSIGNED)
@@ -122,6 +135,11 @@ def test_long_dead_tasks_are_offered_once_and_closed_together(lab):
         ("Done!", ("done", None, [])),
         ("I've already sent it, thanks", ("done", None, [])),
         ("냈습니다", ("done", None, [])),
+        *((words, ("done", None, [])) for words in ("yes, sent it yesterday", "Done ✅")),
+        *((words, ("done", None, [])) for words in ("네 어제 제출했습니다", "제출 완료")),
+        ("I'll finish it by Friday", ("open", "2026-03-13", [])),
+        ("3월 20일까지 제출하겠습니다", ("open", "2026-03-20", [])),
+        *((words, None) for words in ("will do", "yes", "내일 제출했습니다", "move to yesterday")),
         ("1번 3번 제출했어요", ("done", None, ["1", "3"])),
         ("1 and 2 are done", ("done", None, ["1", "2"])),
         ("2 March 20", ("open", "2026-03-20", ["2"])),

@@ -85,7 +85,7 @@ def test_collecting_and_reporting_end_in_one_meeting_and_every_part(world, api):
 
 def test_an_approval_ends_in_one_memory_and_one_receipt(world, api):
     world.propose(TUESDAYS, "The codebook lives in Zotero.")
-    world.reply("remember 1", drain=False)
+    world.reply("save them all but 2", drain=False)
     steps = ["search", "draft", "validate_draft", "approve", "commit", "validate", "audit", "index"]
     expected = [f"commit.{step}.after" for step in (*steps, "backup")]
     expected += ["inbox.take.recorded", "store.write.after", "commit.receipt.before"]
@@ -140,15 +140,18 @@ def test_an_undo_happens_once(world, api):
 
 
 def test_what_is_asked_in_the_chat_is_done_and_answered_once(world, api):
-    task = world.hegi("actions", "add", "Book the room", "--for", GROUP, "--json").json
-    for text in (f"remember {TUESDAYS}", f"done {task['id']}"):
-        world.hear(world.message(f"/hegi {text}"))
+    world.hegi("actions", "add", "Book the room", "--for", GROUP)
+    old = world.remember(FRIDAYS)
+    (listed,) = world.reply("/hegi tasks")
+    for text in ("/hegi remember The codebook lives in Zotero.", f"/hegi forget {old.id}", "done"):
+        world.hear(world.message(text, listed))
 
     for sent in each_kill(
         world, api, ["inbox.take.recorded", "ask.answer.before"], ("inbox.t", "ask.")
     ):
-        assert sorted(("Book the room" in t, TUESDAYS in t) for t in sent) == [(0, 1), (1, 0)]
-        assert (world.states(), world.kept()) == (["pending"], [])
+        assert len(sent) == 3
+        assert all(words in "".join(sent) for words in ("Book the room", "Zotero", "Remove"))
+        assert (world.states(), world.kept()) == (["committed", "pending", "pending"], [FRIDAYS])
         assert world.hegi("actions", "--json").json == []
 
 
