@@ -60,10 +60,7 @@ _APPROVED = Phrase("Approved on {day}.", "{day}에 승인된 기억입니다.")
 _GONE = Phrase("It is no longer recalled.", "지금은 쓰이지 않는 기억입니다.")
 _BEFORE = Phrase("It replaced: {text}", "이전 내용: {text}")
 _NOT_PENDING = Phrase("Nothing waits for an answer.", "답을 기다리는 제안이 없습니다.")
-_PENDING = Phrase(
-    "Waiting for an approver. Reply to the report, or to this with its name, as in: {command}",
-    "승인을 기다리는 제안입니다. 보고서에 답장하거나 여기에 이렇게 답장하세요: {command}",
-)
+_PENDING = Phrase("Waiting for an approver", "승인을 기다리는 제안")
 _OPEN = Phrase("Open tasks", "남은 할 일")
 _NO_TASKS = Phrase("No task is open.", "남은 할 일이 없습니다.")
 _NO_WISH = Phrase(
@@ -127,9 +124,8 @@ class _Answer:
         self.ask = Queries(rt, audiences.viewer_at(rt, [reply.place.audience], profile))
         self.to = Destination(reply.place.platform, reply.chat_id, reply.thread_id)
         # A joined profile's bot carries answers, but hears no approval.
-        self.is_relayed = bool(self.order.profile) and Bot.of(profile).token.startswith(
-            f"{reply.bot_id}:"
-        )
+        token = self.order.profile and Bot.of(profile).token
+        self.is_relayed = token.startswith(f"{reply.bot_id}:")
         if self.is_relayed:
             self.to = replace(self.to, channel=f"telegram {rt.address(profile)}")
         self.is_approver = rt.conversations.may_approve(reply.user_id, reply.place)
@@ -185,15 +181,14 @@ class _Answer:
         held = self.run.transaction("release", lambda conn: self._release(conn, waiting))
         if not (waiting := [one for one in waiting if one.report not in held]):
             return
-        first = waiting[0]
-        word = cards.command(cards.verb([first]), self.language, first.number)
-        lines, report = [_PENDING(self.language, command=f"/memory {word} {first.report}")], ""
+        lines, report = [_PENDING(self.language)], ""
         for one in waiting[:_SHOWN]:
             lines += [] if one.report == report else ["", report := one.report]
             verb = cards.verb([one])
             label = "" if verb == "remember" else f"({cards.command(verb, self.language)}) "
             lines.append(f"{one.number}. {label}{one_line(one.text, 150)}")
-        self.say("\n".join([*lines, *cards.more(waiting, _SHOWN, self.language)]))
+        how = cards.by_name(waiting[:1], self.language, waiting[0].number)
+        self.say("\n".join([*lines, *cards.more(waiting, _SHOWN, self.language), "", how]))
 
     def tasks(self) -> None:
         if not (found := self.ask.tasks(only_open=True)):
@@ -306,17 +301,9 @@ class _Answer:
         bot = self.order.bot if self.reply.place.is_group else ""
         if isinstance(text, Phrase):
             text = text(self.language, hegi=f"/hegi@{bot}" if bot else "/hegi")
-        notices.notify(
-            self.rt,
-            conn,
-            notices.Page(text),
-            kind="asked",
-            destination=self.to,
-            language=self.language,
-            key=key,
-            report=about.id if about and not self.is_relayed else None,
-            reply_to=self.reply.message_id,
-        )
+        page, report = notices.Page(text), about.id if about and not self.is_relayed else None
+        answer = partial(notices.notify, self.rt, conn, page, "asked", self.to, self.language)
+        answer(key=key, report=report, reply_to=self.reply.message_id)
 
     def _release(self, conn: Connection, waiting: list[Proposal]) -> list[str]:
         """What is held for the plan cannot be answered before it is shown, so it is sent now."""
@@ -336,18 +323,14 @@ class _Answer:
             raise _ToldError(_NOT_HERE)  # no approver reads a member's private chat
         if self.is_relayed:
             raise _ToldError(_CURATOR)
-        filed = partial(
-            filing.file_report,
-            self.rt,
-            kind="command",
-            title=_ASKED(self.language, name=one_line(self.order.name, 40)),
-            candidates=[replace(candidate, identity=f"asked:{self.run.job.request}")],
-            destination=self.to,
-            language=self.language,
-            request=self.run.job.request,
-            engine="rules",
-        )
-        self.run.transaction("answer", lambda conn: filed(conn).id)
+        rt, request, language = self.rt, self.run.job.request, self.language
+        title = _ASKED(language, name=one_line(self.order.name, 40))
+        report = ("command", title, [replace(candidate, identity=f"asked:{request}")], self.to)
+
+        def file(conn: Connection) -> None:
+            filing.file_report(rt, conn, *report, language, request=request, engine="rules")
+
+        self.run.transaction("answer", file)
 
 
 def _answer(rt: Runtime, run: Run[orders.Ask]) -> None:

@@ -119,18 +119,9 @@ def _consider(rt: Runtime, conn: Connection, said: Said, command: Command) -> No
     # Where the writer is unknown, it may be a student: ask once for the report, and no more.
     occasion = f"{said.at:.0f}" if said.speaker_id else "anyone"
     copy = select(delivered.c.message_id).filter_by(delivery_id=row.id, chat_id=said.chat_id)
-    notices.notify(
-        rt,
-        conn,
-        page,
-        kind=kind,
-        destination=Destination(row.channel, row.chat_id, row.thread_id),
-        language=row.language,
-        key=_key(row) + occasion,
-        report=row.report_id,
-        proposal=row.proposal_id,
-        reply_to=conn.scalar(copy) or "",
-    )
+    about = {"report": row.report_id, "proposal": row.proposal_id, "key": _key(row) + occasion}
+    to, under = Destination(row.channel, row.chat_id, row.thread_id), conn.scalar(copy) or ""
+    notices.notify(rt, conn, page, kind, to, row.language, reply_to=under, **about)
 
 
 def _request(row: Row[Any], command: Command) -> tuple[Page, str]:

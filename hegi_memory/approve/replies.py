@@ -61,16 +61,8 @@ def handle(rt: Runtime, conn: Connection, heard: Heard) -> dict[str, Any]:
     if reply.merged:
         lines.append(answers.MERGED(language))
     if answer := "\n".join(dict.fromkeys(lines)).strip():
-        notices.notify(
-            rt,
-            conn,
-            Page(answer),
-            kind="answer",
-            destination=_origin(reply),
-            language=language,
-            request=heard.key,
-            reply_to=reply.message_id,
-        )
+        message = (Page(answer), "answer", _origin(reply), language)
+        notices.notify(rt, conn, *message, request=heard.key, reply_to=reply.message_id)
     return {"accepted": accepted, "declined": declined, "answer": answer, "said": said}
 
 

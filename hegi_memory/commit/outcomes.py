@@ -165,11 +165,10 @@ class Teller:
 
     def stopped_by_gate(self, proposal: Proposal, found: Finding) -> None:
         approval, change = self._approval, self._approval.changes[-1]
+        told = ""
         if found.verdict == "low_recall" and found.reason:
             told = self._confide(self._where(), _FAILED, found.reason)
             found = replace(found, reason="")
-        else:
-            told = ""
         reader = self._rt.conversations.viewer_in(self._where().chat_id)
         found = findings.as_seen_by(self._conn, found, change.store, reader)
         offered = cards.answers(self._rt, change, found)
@@ -181,9 +180,8 @@ class Teller:
             text += f"\n{cards.replies(found, offered, language, number)}"
             self._send("stop", text, self._shown(proposal, found), buttons)
         else:
-            self._show(
-                "stop", f"{_STOPPED(language)}\n{told}".strip(), proposal, found, why, buttons
-            )
+            heading = f"{_STOPPED(language)}\n{told}".strip()
+            self._show("stop", heading, proposal, found, why, buttons)
 
     def _was_shown(self, proposal: Proposal, found: Finding) -> bool:
         """Whether the report, in this very chat, has both texts already."""
@@ -210,10 +208,12 @@ class Teller:
         self._show("stop", heading, proposal, Finding("novel"), [told])
 
     def failed(self, *, is_written: bool) -> None:
-        job = self._job
+        job, approval, language = self._job, self._approval, self._language
         phrase = _IN_DOUBT if job.in_doubt else _UNFINISHED if is_written else _FAILED
         cause = _CAUSE(self._language, error=job.error)
-        self._alert(phrase, f"{cause} {_ADVICE[phrase](self._language, job=job.id)}")
+        where, what = approval.destination, phrase(language, number=approval.number)
+        told = self._confide(where, phrase, f"{cause} {_ADVICE[phrase](language, job=job.id)}")
+        self._send("alert", f"{what} {told}", where=where)
 
     def slow(self) -> None:
         key, where = f"slow:{self._approval.request}", self._approval.destination
@@ -231,13 +231,6 @@ class Teller:
         yes = cards.command("remember", language, number)
         no = cards.command("reject", language, number)
         return [_LEFT_OPEN(language, number=number, yes=yes, no=no)] if number else []
-
-    def _alert(self, what: Phrase, details: str) -> None:
-        where = self._approval.destination
-        told = self._confide(where, what, details)
-        self._send(
-            "alert", f"{what(self._language, number=self._approval.number)} {told}", where=where
-        )
 
     def _confide(
         self, where: Destination, what: Phrase, details: str, key: str | None = None

@@ -67,6 +67,10 @@ _DOCUMENTS = {
     "error-bank": Phrase("Known error: {name}", "알려진 오류: {name}"),
 }
 _BESIDE = Phrase("To keep the old one too, reply: {both}", "예전 것도 남기려면 답장하세요: {both}")
+_BY_NAME = Phrase(
+    "Reply to the report, or to this message with its name, as in: {command}",
+    "보고서에 답장하거나, 이 메시지에 보고서 이름을 적어 답장하세요. 예: {command}",
+)
 MORE = Phrase("…and {count} more", "…외 {count}건")
 WORDING = Phrase(": your wording", ": 고친 문장")
 _LISTED = 10
@@ -129,6 +133,12 @@ def command(action: Action, language: Language, *numbers: int, under: Action = "
     if language == "ko":
         return " ".join([*(f"{number}번" for number in numbers), word])
     return " ".join([word, *map(str, numbers)])
+
+
+def by_name(waiting: Sequence[Proposal], language: Language, *numbers: int) -> str:
+    """How to answer from under another message, in the form that a busy agent lets through."""
+    word = command(verb(waiting), language, *numbers)
+    return _BY_NAME(language, command=f"/memory {word} {waiting[0].report}")
 
 
 def button(

@@ -43,10 +43,10 @@ def notify(
     rt: Runtime,
     conn: Connection,
     page: Page,
-    *,
     kind: str,
     destination: Destination,
     language: Language,
+    *,
     key: str | None = None,
     report: str | None = None,
     proposal: str | None = None,
@@ -66,8 +66,7 @@ def alert(rt: Runtime, conn: Connection, key: str, text: str | Phrase, **values:
     """Tell the approver of a failure, privately and once for each `key`."""
     language = usual_language(rt, conn)
     page = Page(text if isinstance(text, str) else text(language, **values))
-    destination = destinations.for_alerts(rt.config)
-    notify(rt, conn, page, kind="alert", destination=destination, language=language, key=key)
+    notify(rt, conn, page, "alert", destinations.for_alerts(rt.config), language, key=key)
 
 
 def post(

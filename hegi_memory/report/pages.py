@@ -49,8 +49,8 @@ _TAP = Phrase("To {does}, tap {word}", "{does} 누르세요: {word}")
 _REPLY = Phrase("To {does}, reply: {word}", "{does} 답장하세요: {word}")
 _OR = Phrase("Or reply: {replies}", "또는 답장: {replies}")
 _AT_ONCE = Phrase(
-    "To take all, and keep the old ones too, reply: {reply}",
-    "기존 기억은 두고 모두 반영하려면 답장하세요: {reply}",
+    "To take all, with {numbers} beside what is kept, reply: {reply}",
+    "{numbers}은 기존 기억과 함께 두고 모두 반영하려면 답장하세요: {reply}",
 )
 _ALL, _IT = Phrase("all", "모두 "), Phrase("it", "")
 _SOME = Phrase("only {numbers}", "{numbers}만 ")
@@ -247,7 +247,8 @@ def _how(
     ]
     both = cards.command("keep_both", language, *close)
     whole = f"{cards.command(verb, language, *numbers)}, {both}" if ready else both
-    settle = [_AT_ONCE(language, reply=whole)] if close and is_many else []
+    which = cards.named(close, language) if close and is_many else ""
+    settle = [_AT_ONCE(language, numbers=which, reply=whole)] if which else []
     if len(asking) == len(shown):  # each card lists its own answers
         return settle
 
@@ -270,10 +271,8 @@ def _how(
     move = commands.tap(verb, report.id) if can_tap else word
     if not adapters.hears_replies(report.destination):
         move += f" {report.id}"
-    lines = [
-        *settle,
-        (_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move),
-    ]
+    lines = [*settle]
+    lines += [(_TAP if can_tap else _REPLY)(language, does=does(language, it=it), word=move)]
     others = [word] if can_tap else []
     others += [_BUT(language, word=word, number=numbers[-1])] if numbers[1:] else []
     others.append(typed("reject", last.number))

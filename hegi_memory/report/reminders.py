@@ -35,10 +35,6 @@ _STALE = Phrase(
     "Out of date, as the memory it would change has changed or gone: {which}",
     "바꾸려던 기억이 달라졌거나 없어져 이제 적용할 수 없는 제안: {which}",
 )
-_HOW = Phrase(
-    "Reply to the report, or to this message with its name, as in: {command}",
-    "보고서에 답장하거나, 이 메시지에 보고서 이름을 적어 답장하세요. 예: {command}",
-)
 _UNITS = ((86400, "day", "일"), (3600, "hour", "시간"), (60, "minute", "분"))
 _LISTED = 5
 _PROCESS = secrets.token_hex(8)
@@ -161,15 +157,8 @@ def _post(rt: Runtime, conn: Connection, run: Run[_Remind], stale: list[str]) ->
         lines = _lines(rt, conn, reports, stale, language)
         if run.order.restarted:
             lines.insert(0, _RESTARTED(language))
-        notices.notify(
-            rt,
-            conn,
-            Page("\n".join(lines)),
-            kind="reminder",
-            destination=reports[-1].destination,
-            language=language,
-            report=reports[0].report if len(reports) == 1 else None,
-        )
+        page, only = Page("\n".join(lines)), None if reports[1:] else reports[0].report
+        notices.notify(rt, conn, page, "reminder", reports[-1].destination, language, report=only)
 
 
 def _lines(
@@ -189,10 +178,7 @@ def _lines(
     ]
     if gone:
         lines.append(_STALE(language, which=", ".join(_shortened(gone, language))))
-    # The form that is heard while an agent is busy, as it often is after a restart.
-    first = reports[0].report
-    example = f"/memory {cards.command(cards.verb(listed[first]), language)} {first}"
-    return [*lines, _HOW(language, command=example)]
+    return [*lines, cards.by_name(listed[reports[0].report], language)]
 
 
 def _shortened(items: Sequence[str], language: Language) -> list[str]:

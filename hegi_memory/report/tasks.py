@@ -106,7 +106,7 @@ _POLITE = "(?:요|습니다|어요?|음|다|줘요?|주세요|합니다|입니�
 _WISHES: dict[ActionStatus, str] = {
     "done": r"(?:i(?:['’]ve| have)? |(?:it|that)['’]s |(?:it |that )?is |are )?(?:already )?"
     r"(?:done|did|finished|completed?|sent|submitted)(?: it| that| them)?(?: now| already)?"
-    rf"|(?:(?:제출|처리)? ?완료|끝|(?:완료|제출|처리|마무리)? ?했|냈|끝냈|끝났|보냈|마쳤){_POLITE}|✅",
+    rf"|(?:(?:완료|제출|처리|마무리)? ?(?:완료|했)|끝|냈|끝냈|끝났|보냈|마쳤){_POLITE}|✅",
     "cancelled": rf"(?:close|cancel|drop)(?: it| them)?|(?:닫아|취소해?) ?{_POLITE}",
     "open": r"(?:(?:move|push|postpone|make|(?:i['’]ll|(?:i )?will) (?:do|finish|send|submit))"
     r"(?: it| them)? ?)?(?:to|by|until|due|on)?"
