@@ -22,7 +22,7 @@ from pathlib import Path
 
 from hegi_memory.memory import backup, increments, ledger
 from hegi_memory.model.memory import Draft
-from hegi_memory.testing import driving
+from hegi_memory.testing import contract
 from hegi_memory.util import codec
 from hegi_memory.util.files import private_file
 from hegi_memory.util.text import digest
@@ -112,7 +112,7 @@ class Years:
 
         store = world.rt.store(world.rt.forest)
         drafts = [codec.load(Draft, json.loads(moved("", draft))) for draft in self.drafts]
-        commits = [store.commit(driving.stage(store, draft)) for draft in drafts]
+        commits = [store.commit(contract.stage(store, draft)) for draft in drafts]
         with world.rt.db.write() as conn:
             for table, rows in self.rows.items():
                 insert = f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(rows[0]))})"
