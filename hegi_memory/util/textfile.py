@@ -9,16 +9,14 @@ from charset_normalizer import from_bytes
 
 from hegi_memory.errors import InputError
 
+_CODECS = ["utf_8", "utf_16", "utf_32", "cp949"]
+
 
 def encoding_of(data: bytes, name: object) -> str:
     """The codec that reads `data`: UTF-8, UTF-16 or CP949. Anything else is refused."""
-    # Left to guess, it takes short Korean for Big5, and a `§` in UTF-8 for a Korean syllable.
-    is_wide = b"\0" in data
-    if data.isascii() and not is_wide:
-        return "utf-8"
-    known = ["utf_8", "utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if is_wide else ["cp949"])]
-    matches = from_bytes(data, cp_isolation=known, threshold=math.inf, preemptive_behaviour=False)
-    found = min(matches, key=lambda match: is_wide or match.encoding != "utf_8", default=None)
+    matches = from_bytes(data, cp_isolation=_CODECS, threshold=math.inf, preemptive_behaviour=False)
+    # Not `best()`, which takes a `§` in UTF-8 for a Korean syllable.
+    found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
