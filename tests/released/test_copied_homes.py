@@ -41,7 +41,7 @@ def write_today(root):
     own.says(METRIC)
     own.digest()
     fleets.stage(coder, action="add", target="memory", content=PDF)
-    world.run_once()
+    own.digest()
     own.db.close()
     other.db.close()
     world.close()
