@@ -49,7 +49,7 @@ class Command:
     then: tuple["Command", ...] = ()
     """The commands on the later lines of the same message."""
     form: Literal["", "tap", "keep", "casual"] = field(default="", compare=False)
-    """How `remember` was said, if not by that word."""
+    """How it was said, if not by its verb alone."""
 
     @property
     def each(self) -> tuple["Command", ...]:
@@ -57,7 +57,7 @@ class Command:
 
     @property
     def is_casual(self) -> bool:
-        """Away from a report, "save it" or "1-3" is ordinary talk."""
+        """Away from a report, "merge it" or "1-3" is ordinary talk."""
         return self.form in ("keep", "casual") and not self.report
 
 

@@ -50,8 +50,8 @@ _HEAD = re.compile(
     rf"(?:(?P<before>{_NUMBERS}) ?)?(?:나머지[는만]? ?)?(?:(?:전부|모두) ?)?(?:다 ?)?"
     rf"(?:{_SCOPE} ){{0,3}}"
     rf"(?:{'|'.join(f'(?P<{action}>{words})' for action, words in _VERBS.items())}|{_CASUAL})"
-    rf"(?: (?:only |just )?(?P<after>{_NUMBERS})(?: only)?| (?P<all>{_ALL})|(?<!forget) it|"
-    rf" them| these| the rest)?"
+    rf"(?: (?:only |just )?(?P<after>{_NUMBERS})(?: only)?| (?P<all>{_ALL})"
+    rf"|(?P<it>(?<!forget) it| them| these)| the rest)?"
     rf"(?:,? (?:but not|except(?: for)?|apart from|(?(all)but|(?!))) (?P<but>{_NUMBERS}))?"
     rf"(?:(?:,? and|,)? {_SCOPE}){{0,3}}(?:,? please)?"
 )
@@ -179,7 +179,7 @@ def _one(text: str, named: Sequence[int] = (), *, is_alone: bool = False) -> Com
         shared=scopes["shared"],
         pinned=scopes["pinned"],
         excepted=(*excepted, *named) if is_rest else excepted,
-        form="" if verb else "keep" if match["keep"] else "casual",
+        form="" if verb and not match["it"] else "keep" if match["keep"] else "casual",
     )
 
 

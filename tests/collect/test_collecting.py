@@ -210,6 +210,13 @@ def test_whatever_the_grammar_takes_for_a_command_stays_out(text):
     assert not (command and not command.is_casual and admit([said], 0, [PROFESSOR[1]]).messages)
 
 
+@pytest.mark.parametrize("text", ["Draft it.", "merge them", "apply these, please"])
+def test_an_order_to_an_agent_that_uses_one_of_our_verbs_is_talk(text):
+    said = Said(1, "analyst", "1", GROUP, "person", PROFESSOR[0], text, PROFESSOR[1])
+
+    assert admit([said], 0, [PROFESSOR[1]]).messages == [said]
+
+
 def test_automatic_compaction_with_new_times_for_answers_adds_nothing(lab):
     a = lab.a
     a.ask(PROFESSOR, "Run it.", lab.start)

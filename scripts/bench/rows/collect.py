@@ -113,7 +113,7 @@ def run(rows):
         folder = Path(name)
         paths, distinct = write_sources(folder, rows)
         baseline = bare(folder, paths)
-        command = [sys.executable, __file__, folder, *paths]
+        command = [sys.executable, "-P", __file__, folder, *paths]  # `queue.py` is next door
         seconds, kept, peak, idle = json.loads(subprocess.check_output(command))
     if kept != distinct:
         raise RuntimeError(f"{kept:,} messages were kept, of {distinct:,} distinct ones")
