@@ -72,14 +72,17 @@ _SHIFT_AFTER = re.compile(
     rf"(?:(?:으?로)?부터|에서)? ?(?:{_COUNT} ?(?P<u>주일|일|주|달|개월)? ?(?=[뒤후전]))?"
     r"(?(n)(?P<s>[뒤후전])|(?P<next>전날|다음 ?날))"
 )
+_BY = r"\b(?:by|before|until|till|due(?: on| by|:)?|no later than|deadline(?: is(?: now)?|:)?) "
+_KO_BY = "전?까지[는만]?|전에|중으로|안에|내로"
+_DUE_WORD = re.compile(f"{_BY}|마감|기한|{_KO_BY}", re.I)
 _DUE_BEFORE = re.compile(
-    r"(?:\b(?:by|before|until|till|due(?: on| by|:)?|no later than|deadline(?: is(?: now)?|:)?)"
-    rf" (?:the )?(?:end of (?:(?:the )?day )?|eod |{_CLOCK},? )?(?:on )?|(?:마감|기한)[은이:]? ?)$",
+    rf"(?:{_BY}(?:the )?(?:end of (?:(?:the )?day )?|eod |{_CLOCK},? )?(?:on )?"
+    r"|(?:마감|기한)[은이:]? ?)$",
     re.I,
 )
 _DUE_AFTER = re.compile(
     r" ?(?:오[전후]|아침|저녁|밤|정오|자정)? ?(?:\d+시 ?(?:반|\d+분)? ?|\d+:\d\d ?)?"
-    r"(?:전?까지[는만]?|전에|중으로|안에|내로)"
+    f"(?:{_KO_BY})"
 )
 # Beside these words, a day is only a part of the phrase that gives the time.
 _PART_BEFORE = re.compile(
@@ -336,6 +339,8 @@ def meant(text: str, said: date) -> list[Mention]:
 
 def due(text: str, said: date) -> Mention | None:
     """The one day that `text` marks as a limit, with "by" or 까지. Its span includes that word."""
+    if not _DUE_WORD.search(text):  # it is asked of every message of a session
+        return None
     marked = [m for m in _standing(text, said) if _with_limit(text, m) != m]
     return _with_limit(text, marked[0]) if _is_one_day(text, marked) else None
 

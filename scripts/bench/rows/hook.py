@@ -19,7 +19,7 @@ from hegi_memory.jobs import queue
 from hegi_memory.jobs.service import Workflow
 from hegi_memory.model.orders import Order
 from rows import stock
-from support.world import World
+from support.world import STUDENT, World
 
 _TALK = "I reran the model on the second corpus, and the figures in table 3 hardly moved."
 
@@ -29,9 +29,11 @@ def measure(scale: float = 1.0) -> dict:
         world.configure(groups=stock.groups()[1:])
         world.propose("Releases go out on Tuesdays.")
         report, hook = world.chat.last, ApprovalHook(world.home, lambda: None)
+        # An approver's reply to a report is always saved, so that it can be answered.
+        students_reply = world.message(_TALK, report, user=STUDENT)
         ordinary = {
             "ordinary_us": _microseconds(hook, _event(world.message(_TALK))),
-            "ordinary_reply_us": _microseconds(hook, _event(world.message(_TALK, report))),
+            "ordinary_reply_us": _microseconds(hook, _event(students_reply)),
         }
         events = [_event(world.message("remember", report)) for _ in range(int(10 + 500 * scale))]
         stop, ours, baseline = threading.Event(), [], []
