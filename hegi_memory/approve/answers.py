@@ -64,8 +64,7 @@ MERGED = Phrase(
 )
 TERMINAL_OFF = Phrase(
     "The terminal may not approve here (`memory.terminal_approval`). Reply in the chat instead.",
-    "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). "
-    "텔레그램에서 답장해 주세요.",
+    "여기서는 터미널에서 승인할 수 없습니다(`memory.terminal_approval`). 대화방에서 답장해 주세요.",
 )
 AGENTS_SHELL = Phrase(
     "The terminal may not approve here: this is an agent's shell ({mark} is set). "
