@@ -337,11 +337,16 @@ def meant(text: str, said: date) -> list[Mention]:
     return [m for m in _standing(text, said) if _is_whole(text, m)]
 
 
-def due(text: str, said: date) -> Mention | None:
-    """The one day that `text` marks as a limit, with "by" or 까지. Its span includes that word."""
+def limits(text: str, said: date) -> list[Mention]:
+    """What `text` marks as a limit, with "by" or 까지, even if its day is not certain."""
     if not _DUE_WORD.search(text):  # it is asked of every message of a session
-        return None
-    marked = [m for m in _standing(text, said) if _with_limit(text, m) != m]
+        return []
+    return [m for m in _standing(text, said) if _with_limit(text, m) != m]
+
+
+def due(text: str, said: date) -> Mention | None:
+    """The one day that is marked as a limit. Its span includes the word that marks it."""
+    marked = limits(text, said)
     return _with_limit(text, marked[0]) if _is_one_day(text, marked) else None
 
 
@@ -351,7 +356,7 @@ def deadline(text: str, said: date) -> date | None:
     With a `datetime` for `said`, "by 9am" in the evening is the next morning.
     """
     named = _standing(text, said)
-    found = [m for m in named if _with_limit(text, m) != m] or [
+    found = limits(text, said) or [
         m for m in named if m.day >= _day(said) or m.day == _UNKNOWN if not _is_a_topic(text, m)
     ]
     # Another day straight after it may be a correction: "by Tuesday, no, Wednesday".

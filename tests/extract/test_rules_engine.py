@@ -96,6 +96,7 @@ TASKS = """
     Action items:\\n- Minjun: plot the curves (due Mar 13) => Minjun: Plot the curves, 03-13
     S: I'll clean the dataset by Wednesday. => Minjun: Clean the dataset, 03-11
     S: I'll post the ad by 4pm. => Minjun: Post the ad, 03-06
+    S: I'll post the ad by Monday the 17th. => Minjun: Post the ad by Monday the 17th
     Jisoo, please post the ad by 5/2. => Jisoo: Post the ad by 5/2
     Jisoo, please post the ad by a week from Tuesday. => Jisoo: Post the ad, 03-17
     P: Can someone fix the wiki by Monday? // J: I'll do it. => Jisoo: Fix the wiki, 03-09

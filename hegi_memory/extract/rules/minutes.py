@@ -182,7 +182,7 @@ class _Reader:
         """Its owner is whoever is named or promises it, never whoever asks."""
         if stated.UNSURE.search(text.rstrip("?")):
             return None
-        has_day = dates.due(text, self._now) is not None
+        has_day = bool(dates.limits(text, self._now))
         for form in (*stated.ASKED, *[stated.TOLD] * has_day):
             found = form.match(text)
             if found and (owners := self._named(found, form is not stated.TOLD)):
