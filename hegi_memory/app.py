@@ -143,6 +143,7 @@ class App:
         if self._takeover:
             self._takeover.catch_up(self.rt)
         self.worker.recover()
+        problems.follow_engine(self.rt)
         problems.report(self.rt, "journal", self.rt.db.warning or None)
         self.publish_policy()
 

@@ -6,6 +6,7 @@ import time
 from collections import ChainMap
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from os.path import samestat
 
 from hegi_memory.app import App, extensions, open_worker, takeover_of
 from hegi_memory.config import Config, load_config
@@ -157,13 +158,18 @@ class Daemon:
                 migrate.upgrade(conn)
 
     def _work(self, app: App) -> None:
-        """Until the configuration changes."""
+        """Until the configuration changes, or the state is no longer the file that is open."""
         next_poll, told = 0.0, self._config_error
+        opened = self._home.state.stat()
         problems.report(app.rt, "config", told)
         if self._failure:
             problems.tell_once(app.rt, "worker", self._failure)
             self._failure = ""
         while not self.stop.is_set() and self._config is app.rt.config:
+            if not (self._home.state.exists() and samestat(opened, self._home.state.stat())):
+                return
+            if policy.current(self._home) is None:
+                app.publish_policy()
             self._beat(running=True, detail=self._config_error or "")
             self._wake.clear()
             busy = app.step()

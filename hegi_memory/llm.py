@@ -263,7 +263,7 @@ class EndpointModel(_ChatModel):
             message = f"the endpoint answered {_http(error.status_code, _ENDPOINT_HINTS)}"
             raise _from_status(error, error.status_code, message) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise TransientError(
+            raise OutageError(
                 "the endpoint sent no chat completion; check `analysis.base_url`"
             ) from None
 
@@ -300,7 +300,9 @@ def _from_status(error: Any, status: int, message: str) -> HegiError:
     if status == 413 or (status in (400, 422, 500) and _OVERFLOW.search(str(error))):
         return TooLongError(f"the text is too long for the model (HTTP {status}): {_NO_ROOM}")
     # A refused key or an empty account stops every job alike, until it is put right.
-    if status < 500 and status not in (401, 402, 403, 408, 409, 425, 429):
+    # So does a page that is not JSON: a proxy or a tunnel sent it, with nothing behind it.
+    is_page = getattr(getattr(error, "response", None), "text", "{").lstrip()[:1] not in ("{", "[")
+    if status < 500 and status not in (401, 402, 403, 408, 409, 425, 429) and not is_page:
         return PermanentError(message)
     outage = OutageError(message)
     with suppress(AttributeError, KeyError, ValueError):

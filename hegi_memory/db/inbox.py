@@ -74,6 +74,7 @@ class Inbox:
                     self._conn = self._connect()
                 return self._conn.execute(statement, values).fetchall()
             except sqlite3.Error as error:
+                self._disconnect()  # an emptied file gets its table again
                 is_passing = isinstance(error, sqlite3.OperationalError)
                 advice = "" if is_passing else "; delete it, and send the latest replies again"
                 raise InboxError(f"{self.path}: {cause_of(error)}{advice}") from None

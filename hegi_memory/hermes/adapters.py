@@ -68,7 +68,7 @@ class Link:
         if found and self.loop:
             return found
         if self.gateway:
-            raise errors.UnavailableError(f"the gateway is not connected to {platform}")
+            raise errors.OutageError(f"the gateway is not connected to {platform}")
         raise errors.UnavailableError(
             f"Hermes lends its {platform} adapter only inside the gateway, and only once a message "
             "has arrived there; send the agent any message"

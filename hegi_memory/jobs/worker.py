@@ -21,7 +21,7 @@ from hegi_memory.errors import (
     describe,
 )
 from hegi_memory.jobs import queue
-from hegi_memory.jobs.outages import WaitingError
+from hegi_memory.jobs.outages import CALLER, WaitingError
 from hegi_memory.jobs.queue import Job
 from hegi_memory.jobs.run import Preempted, Run
 from hegi_memory.jobs.service import Duty, Service, Workflow
@@ -174,6 +174,7 @@ class Worker(Generic[C]):
             if job.kind not in self.workflows:
                 raise UnavailableError(f"nothing installed runs `{job.kind}` jobs")
             inside = contextvars.copy_context()
+            inside.run(CALLER.set, job.id)
             inside.run(MEANWHILE.set, partial(self._meanwhile, run, contextvars.copy_context()))
             result = inside.run(self.workflows[job.kind].run, self.context, run)
             self._move(job.id, "done", result=result, error="", step="")
@@ -192,7 +193,8 @@ class Worker(Generic[C]):
         step = run.current or "start"
         blame = {"step": step, "error": text}
         if isinstance(error, UnavailableError):
-            self._move(job.id, "waiting", run_after=now + UNAVAILABLE_SECONDS, **blame)
+            together = now - now % UNAVAILABLE_SECONDS + UNAVAILABLE_SECONDS  # and so in order
+            self._move(job.id, "waiting", run_after=together, **blame)
             if text != job.error:
                 self._log(job).warning("job waits", **blame)
             return

@@ -1,5 +1,6 @@
 """Full backups: `state.db` and the embedded forest, as they were at one ledger entry."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -69,13 +70,24 @@ def damaged(home: Home) -> dict[Path, str]:
     """The regular backups that could not be restored, oldest first, each with the reason."""
     heads = {backup.path: (backup.seq, backup.hash) for backup in regular(home)}
     found = {
-        path: damage(path / "state.db", heads[path])
-        if path in heads
-        else "its manifest cannot be read"
+        path: _harm(path, heads[path]) if path in heads else "its manifest cannot be read"
         for path in folders(home)
         if not path.name.endswith(BEFORE_RESTORE)
     }
     return {path: why for path, why in found.items() if why}
+
+
+def _harm(folder: Path, head: tuple[int, str]) -> str:
+    """Bytes that were checked as they were saved need only be the same. A purge changes them."""
+    with suppress(OSError):
+        if json.loads((folder / "manifest.json").read_bytes()).get("seal") == _seal(folder, head):
+            return ""
+    return damage(folder / "state.db", head)
+
+
+def _seal(folder: Path, head: tuple[int, str]) -> str:
+    with (folder / "state.db").open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha256(repr(head).encode())).hexdigest()
 
 
 def missing_from_ledger(rt: Runtime) -> str:
@@ -148,7 +160,7 @@ def save(
             if harm := damage(work / "state.db", head):
                 raise PermanentError(f"no backup was made: its copy came out damaged ({harm})")
             facts = {"format": FORMAT, "created_at": now, "seq": head[0], "hash": head[1]}
-            write_atomic(work / "manifest.json", json.dumps(facts))
+            write_atomic(work / "manifest.json", json.dumps(facts | {"seal": _seal(work, head)}))
         made = work.rename(_unused_name(home, now, suffix))
     except BaseException:
         shutil.rmtree(work, ignore_errors=True)

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from hegi_memory.db import marks
@@ -25,10 +25,10 @@ _PASSED = Phrase(
     "HEGI가 멈췄다가 다시 동작합니다. 원인: {detail}",
 )
 _MODEL_DOWN = Phrase(
-    "HEGI cannot use its model ({error}). Minutes and lessons wait, and go on by "
-    "themselves when it is back.",
-    "HEGI가 모델을 쓸 수 없습니다({error}). 회의록과 교훈은 기다렸다가 "
-    "모델이 돌아오면 저절로 이어집니다.",
+    "HEGI cannot use its model. Minutes and lessons wait, and go on by themselves when it is "
+    "back.\nSince {since}: {error}",
+    "HEGI가 모델을 쓸 수 없습니다. 회의록과 교훈은 기다렸다가 모델이 돌아오면 저절로 "
+    "이어집니다.\n{since}부터: {error}",
 )
 _CHAT_BACK = Phrase(
     "HEGI could not send anything from {since} until now, so some messages are late.",
@@ -76,14 +76,28 @@ def follow_outage(rt: Runtime, service: str, outage: Outage | None) -> None:
         since = conn.scalar(select(problems.c.since).filter_by(name=name))
         if outage:
             _put(conn, name, f"{service} is down, and what needs it waits: {outage.error}", now)
-        else:
+        elif since is not None:
             clear(conn, name)
+            # Or what comes next would overtake them.
+            conn.execute(update(jobs).filter_by(state="waiting").values(run_after=0))
         is_time = bool(outage) == (service == MODEL)
         if is_time and since is not None and now - since >= _WORTH_TELLING:
             began = f"{rt.config.local_time(since):%m-%d %H:%M}"
             said = _MODEL_DOWN if outage else _CHAT_BACK
             key, error = f"{name}:{since:.0f}", outage and outage.error
             notices.alert(rt, conn, key, said, since=began, error=error)
+
+
+def follow_engine(rt: Runtime) -> None:
+    """Jobs that their model has failed move to the engine that was chosen in its place."""
+    if rt.engine != "rules" or rt.config.analysis.engine == "rules":  # never by default
+        failed = jobs.c.state.in_(("queued", "waiting", "dead")) & (jobs.c.error != "")
+        asks = jobs.c.payload["engine"].as_string().in_(("hermes", "endpoint"))
+        moved = func.json_set(jobs.c.payload, "$.engine", rt.engine)
+        with rt.db.write() as conn:
+            conn.execute(update(jobs).where(failed, asks).values(payload=moved))
+            if rt.engine == "rules":
+                clear(conn, f"outage:{MODEL}")
 
 
 def tell_once(rt: Runtime, name: str, detail: str) -> None:

@@ -68,10 +68,9 @@ class Transport(HTTPXRequest):
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:
         """The library's own logs an unreadable answer, which may quote the token or the message."""
-        try:
+        with contextlib.suppress(ValueError, TypeError):
             return dict(json.loads(payload.decode(errors="replace")))
-        except (ValueError, TypeError):
-            raise TelegramError("Invalid server response") from None
+        raise TelegramError("Invalid server response")
 
     async def _insert_token(self, request: httpx.Request) -> None:
         request.url = _MaskedUrl(request.url, self._account.token)
@@ -133,6 +132,8 @@ def translate(error: Exception, account: Account) -> HegiError:
             f"Telegram does not accept the token in {account.variable} ({said}); "
             "check it, and `telegram.api_base_url` if that is set"
         )
+    if isinstance(error, api.Conflict | api.BadRequest | api.Forbidden) and error.__cause__:
+        return OutageError(f"something other than Telegram answered ({said})")  # with no JSON
     if isinstance(error, api.Conflict):
         return PolledElsewhereError(f"another program is receiving the updates of {bot} ({said})")
     if isinstance(error, api.BadRequest | api.Forbidden):

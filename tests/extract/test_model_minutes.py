@@ -203,7 +203,6 @@ def test_a_restart_does_not_ask_again_for_the_pieces_that_were_read(lab, model):
         ("", "was empty"),
         ('{"title": "Cut", "claims": [{"kind": "deci', "cut short"),
         ({"minutes": "fine"}, "no usable `meeting_type`"),
-        (b"<html>Bad gateway</html>", "no chat completion"),
         (HttpError(404), "analysis.base_url"),
     ],
 )

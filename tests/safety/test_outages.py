@@ -3,6 +3,7 @@
 import errno
 import os
 import pty
+import re
 import resource
 import shutil
 import sqlite3
@@ -11,12 +12,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
 from hegi_memory.daemon import Daemon
 from hegi_memory.db import inbox
+from hegi_memory.hermes import adapters, policy
+from hegi_memory.hermes.host import Host
+from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import backup
 from hegi_memory.memory.restore import rebuild
 from support import bot_api
@@ -223,3 +228,127 @@ def test_a_backup_from_within_an_outage_does_not_hide_the_next(lab, model):
     meet(lab, "budget")
     pass_hours(world, 1)
     assert len(world.chat.texts("cannot use its model")) == 2
+
+
+NO_CLAIMS = {"title": "Talk", "meeting_type": "other", "claims": [], "lessons": []}
+
+
+def meetings(world):
+    return [job.state for job in world.jobs(kind="meeting")]
+
+
+@pytest.mark.parametrize("status", [200, 400, 404])
+def test_a_proxys_page_in_place_of_the_model_is_an_outage(lab, model, status):
+    model.always(NO_CLAIMS)
+    model.serve = lambda exchange: exchange.answer(b"<html>Offline</html>", status, "text/html")
+    meet(lab, "camera")
+    pass_hours(lab.world, 1)
+    assert len(lab.world.chat.texts()) == len(lab.world.chat.texts("cannot use its model")) == 1
+
+    del model.serve
+    pass_hours(lab.world, 1)
+    assert meetings(lab.world) == ["done"]
+
+
+@pytest.mark.parametrize("status", [400, 403, 409])
+def test_a_proxys_page_in_place_of_telegram_is_an_outage(wired, status):
+    wired.api.fail(bot_api.Fault(status, body=b"<html>Blocked</html>"), times=3)
+    wired.propose(TUESDAYS)
+    pass_hours(wired, 1)
+    assert wired.jobs("dead") == [] and TUESDAYS in wired.api.texts()[0]
+
+
+def test_meetings_that_the_model_always_fails_on_hold_up_no_others(lab, model):
+    world = lab.world
+    model.always(NO_CLAIMS)
+    model.always(HttpError(500), when=lambda request: "cursed" in request.last)
+
+    def hold(matter):
+        lab.a.at = world.clock.now
+        meet(lab, matter)
+
+    for number in range(2):
+        hold(f"cursed plan {number}")
+        pass_hours(world, 1)
+    for number in range(8):
+        hold(f"camera {number}")
+        world.clock.now += 900
+        world.drain()
+
+    assert meetings(world) == ["dead"] * 2 + ["done"] * 8 and world.problems() == {}
+    assert len(world.chat.texts("cannot use its model")) == 1
+
+
+def test_restarts_within_an_outage_use_up_no_attempts(lab, model):
+    model.always(HttpError(503))
+    meet(lab, "camera")
+    for _ in range(10):
+        lab.world.stop()
+        lab.world.clock.now += 300
+        lab.world.drain()
+    assert [job.attempts for job in lab.world.jobs("queued", "waiting")] == [0]
+
+
+def test_the_wait_that_the_model_names_holds_for_every_job(lab, model):
+    model.always(HttpError(429, headers=[("Retry-After", "1800")]))
+    meet(lab, "camera")
+    meet(lab, "budget")
+    before = len(model.requests)
+    pass_hours(lab.world, 4)
+    assert len(model.requests) - before == 8
+
+
+def test_a_waiting_meeting_moves_to_the_engine_that_is_chosen_instead(lab, model):
+    world = lab.world
+    model.always(HttpError(503))
+    meet(lab, "camera")
+    pass_hours(world, 1)
+    world.configure(analysis={"engine": "auto", "base_url": None})
+    world.drain()
+    assert meetings(world) == ["waiting"]
+
+    world.configure(analysis={"engine": "rules"})
+    world.drain()
+    assert meetings(world) == ["done"] and world.problems() == {}
+
+
+def test_an_adapter_that_is_down_is_an_outage_and_the_order_is_kept(world):
+    link = adapters.Link(world.home, gateway=SimpleNamespace(adapters={}))
+    world.chat.send = lambda message: link.adapter("discord")
+    for number in range(3):
+        world.propose(f"Item {number} is settled.")
+        pass_hours(world, 1)
+    assert any("not connected" in problem for problem in world.problems().values())
+
+    del world.chat.send
+    pass_hours(world, 1)
+    assert re.findall(r"Item (\d)", "".join(world.chat.texts())) == ["0", "1", "2"]
+    assert len(world.chat.texts("could not send")) == 1
+
+
+def test_files_that_vanish_under_a_running_worker_are_made_again_or_told_of(world):
+    world.remember(TUESDAYS)
+    world.stop()
+    daemon = Daemon(world.home, Host(), threading.Event())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(daemon.run)
+        try:
+            eventually(lambda: heartbeat.read(world.home)["running"])
+            world.home.policy.write_text("junk")
+            eventually(lambda: policy.current(world.home))
+            world.home.state.unlink()
+            eventually(lambda: world.chat.texts("hegi restore"), timeout=20)
+        finally:
+            daemon.stop.set()
+
+
+def test_only_a_backup_whose_bytes_changed_is_checked_again(world, monkeypatch):
+    world.remember(TUESDAYS)
+    rotten, _ = backup.take(world.rt), backup.take(world.rt)
+    with (rotten / "state.db").open("r+b") as file:
+        file.seek(4096)
+        file.write(b"junk" * 1024)
+    checked = mock.Mock(wraps=backup.damage)
+    monkeypatch.setattr(backup, "damage", checked)
+
+    assert list(backup.damaged(world.home)) == [rotten] and checked.call_count == 1
