@@ -336,7 +336,12 @@ def _further(
         found.notes.append(_listing(offer, [_described(agents, chat) for chat in left]))
     if not (flags.approvers or flags.no_telegram or config.conversations.approvers):
         sole = filter(_EXACT_ID.match, agents[0].bot.sole_users)
-        if everyone := [*found.values.get("memory.professor_user_ids", ()), *sole]:
+        everyone = [*found.values.get("memory.professor_user_ids", ()), *sole]
+        # A Telegram group ends approval at the terminal, even in a home with no bot yet.
+        is_telegram = config.telegram.enabled and any(":" not in chat for chat in added)
+        if is_telegram and not (everyone or found.questions):
+            everyone = _approvers(agents, agents[0].bot, home.root / ".env", flags, found)
+        if everyone:
             found.values["memory.professor_user_ids"] = everyone
     members = [agent.profile for agent in agents if {*served, *added} & {*agent.groups}]
     if not config.agents and any(profile.home != home.root for profile in members):

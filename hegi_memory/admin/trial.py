@@ -30,6 +30,9 @@ from hegi_memory.telegram import export
 from hegi_memory.util.files import private_dir
 from hegi_memory.util.yamlfile import read_yaml
 
+_HTML = ("messages*.html", "export_results.html", "*/messages.html")
+_GIVE = "Give a Hermes home that has had a conversation, an export, or a transcript's file."
+
 
 @dataclass
 class Inputs:
@@ -90,10 +93,12 @@ def find(paths: Sequence[Path]) -> Inputs:
     found, named = Inputs(), dict[Path, str]()
     for path in paths:
         files = _in_folder(path) if path.is_dir() else [path]
-        if not files and any(path.glob("messages*.html")):
+        if not files and any(any(path.glob(name)) for name in _HTML):
             found.troubles.append(f"{path}: this is an HTML export; {export.HOW}")
         elif not files:
-            found.troubles.append(f"{path}: it holds no state.db and no Telegram result.json")
+            found.troubles.append(
+                f"{path}: it holds no state.db and no Telegram result.json. {_GIVE}"
+            )
         if path.is_dir() and Home(path).config.is_file():
             try:
                 found.config = load_config(Home(path))
@@ -131,9 +136,10 @@ def _in_folder(folder: Path) -> list[Path]:
     """A Hermes home with its profiles, an export's folder, or loose databases."""
     usual = [folder / "result.json", folder / "state.db"]
     usual += [profile.home / "state.db" for profile in profiles.under(folder)[1:]]
-    return [path for path in usual if path.is_file()] or sorted(
-        [*folder.glob("*.db"), *folder.glob("*/state.db")]
-    )
+    # A home that has had no conversation yet may hold other databases, ours among them.
+    is_home = (folder / "config.yaml").is_file() or Home(folder).data.is_dir()
+    loose = [] if is_home else sorted([*folder.glob("*.db"), *folder.glob("*/state.db")])
+    return [path for path in usual if path.is_file()] or loose
 
 
 def _name_of(path: Path) -> str:

@@ -13,6 +13,7 @@ from hegi_memory.hermes import activation, profiles, programs, settings
 from hegi_memory.hermes.bots import masked
 from hegi_memory.hermes.dependencies import PLUGIN
 from hegi_memory.home import Home
+from hegi_memory.model.audience import Place
 
 
 def set_up(inv: Invocation) -> None:
@@ -118,7 +119,7 @@ def _summary(planned: Draft) -> dict[str, str]:
         telegram = {
             "env_file": str(config.env_file(home)),
             "group": ", ".join(map(masked, config.conversations.by_chat)) or "none",
-            "approvers": ", ".join(map(masked, config.conversations.approvers)),
+            "approvers": ", ".join(map(masked, config.conversations.approvers)) or "the terminal",
         }
     agents = [f"{agent.name} ({agent.db_path})" for agent in config.agents]
     return {
@@ -143,9 +144,11 @@ def _outcome(inv: Invocation, planned: Draft, backup: Path | None) -> str:
     if inv.args.all_profiles:
         lines.append("Restart the other profiles' gateways too.")
     config = planned.config
-    if config.conversations.groups:
+    if groups := config.conversations.groups:
+        is_sent = any(config.uses(Place.stored(group.id).platform) for group in groups)
+        where = "a group" if is_sent else "`hegi review`"
         quiet = f"{config.episode.quiet_minutes:g}"
-        lines.append(f"Then minutes arrive in a group {quiet} minutes after its talk goes quiet.")
+        lines.append(f"Then minutes arrive in {where} {quiet} minutes after the talk goes quiet.")
     if not config.recall.home:
         where = "in the first approver's private chat" if config.uses_chat else "in `hegi review`"
         lines.append(f"Lessons are proposed {where}.")

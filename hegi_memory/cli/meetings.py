@@ -58,7 +58,10 @@ def meetings(inv: Invocation) -> None:
         if not inv.args.id:
             inv.emit(rows := ask.meetings())
             if not rows:
-                inv.say("No meeting yet. One is reported after `episode.quiet_minutes` of silence.")
+                quiet = f"{ask.rt.config.episode.quiet_minutes:g}"
+                when = f"One is reported after {quiet} minutes of silence."
+                how = "No group is set up; `hegi setup` finds yours."
+                inv.say(f"No meeting yet. {when if ask.rt.conversations.groups else how}")
             _table(inv, _MEETINGS, list(map(_cells, rows)))
         elif (held := ask.minutes(inv.args.id.strip())).report:
             _minutes(inv, held.report, held)

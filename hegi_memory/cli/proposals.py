@@ -86,7 +86,8 @@ def _show(inv: Invocation, proposal: Proposal, place: str) -> None:
     for line in cards.file_diffs(inv.home, proposal.candidate.changes):
         inv.say(f"   {line}")
     for item in proposal.candidate.evidence:
-        inv.say(f"   “{one_line(item.quote, 200)}” — {item.speaker or item.source}")
+        if (quote := f"“{one_line(item.quote, 200)}”") not in page.text:
+            inv.say(f"   {quote} — {item.speaker or item.source}")
 
 
 def _ask(inv: Invocation, proposal: Proposal) -> bool:

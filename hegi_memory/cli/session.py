@@ -11,6 +11,7 @@ from hegi_memory.cli.invocation import Invocation
 from hegi_memory.config import load_config
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.hermes import turn
+from hegi_memory.model import commands
 from hegi_memory.model.audience import TERMINAL
 from hegi_memory.model.orders import Order
 from hegi_memory.model.proposals import Candidate, Proposal
@@ -74,9 +75,16 @@ def answer(inv: Invocation, report: str, words: str, proposal: str = "") -> Outc
     with inv.progress("Working"):
         outcome = client(inv).answer(report, words, proposal)
     for message in outcome.messages:
-        inv.say(message + "\n")
+        show(inv, message)
     inv.complain(outcome.failures)
     return outcome
+
+
+def show(inv: Invocation, message: str) -> None:
+    """It was worded for a chat, and a terminal has no message to reply to."""
+    if report := commands.report_in(message):
+        message += f"\nTo reply from here: {inv.args.hegi_parser.prog} reply {report} WORDS"
+    inv.say(message + "\n")
 
 
 def offer(inv: Invocation, title: str, candidates: Sequence[Candidate]) -> list[Proposal]:

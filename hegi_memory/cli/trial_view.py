@@ -72,7 +72,7 @@ class View:
             rows.append(("Chat", f"{name}{choice}: {count:,} distinct messages"))
             who = chosen and f"{chosen.name} ({chosen.user_id}), {chosen.why}"
             other = "; --professor-user-id picks another" if args.paths else ""
-            rows.append(("Professor", f"{who or 'no person with a user id spoke'}{other}"))
+            rows.append(("Approver", f"{who or 'no person with a user id spoke'}{other}"))
         elif not found.transcripts:
             rows.append(("Chat", "no group in it, so there are only lessons to find"))
         if known := [profiles.at(home).name for home in found.homes]:
@@ -159,7 +159,7 @@ class View:
     def closing(self, kept: Path | None) -> None:
         args, is_sample = self._inv.args, not self._inv.args.paths
         fate = "was kept" if kept else "is gone; --keep DIR keeps it"
-        self._heading("Next", f"the home {fate}")
+        self._heading("Next", f"the throwaway home {fate}")
         hegi = _as_typed(args.hegi_parser.prog)
         there = f"{hegi} --runtime-home {shlex.quote(str(kept))}"
         for is_due, what, how in (

@@ -38,7 +38,7 @@ def send(inv: Invocation) -> int:
         died = set(conn.scalars(select(jobs.c.id).filter_by(state="dead"))) - dead
     for row in new:
         if row.channel == "terminal" and row.kind != "alert" and not session.is_in_a_chat():
-            inv.say(row.text + "\n")
+            session.show(inv, row.text)
     summary = status.gather(inv)
     failures = [*outcome.failures, *(f"job {job} gave up; see `hegi dead-letters`" for job in died)]
     inv.complain([*summary["problems"], *failures])

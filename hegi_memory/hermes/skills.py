@@ -111,9 +111,9 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
     if not parts:
         raise ValueError("it does not start with front matter between two `---` lines")
     try:
-        front = parse_yaml(parts[1], "SKILL.md", strict=False).data
-    except InputError:
-        raise ValueError("its front matter is not valid YAML") from None
+        front = parse_yaml("\n" + parts[1], "SKILL.md", strict=False).data  # the file's own lines
+    except InputError as error:
+        raise ValueError(f"its front matter is not valid YAML ({error})") from None
     if not isinstance(front, dict) or not {"name", "description"} <= front.keys():
         raise ValueError("its front matter needs `name` and `description`")
     if isinstance(front["description"], list | dict) or isinstance(front["name"], list | dict):

@@ -42,7 +42,7 @@ def test_the_sample_ends_with_a_recalled_memory_and_leaves_nothing(world, tmp_pa
 
     shown = [
         "Birdsong Lab",
-        "Professor (1001)",
+        "Approver  Professor (1001)",
         "The rare birds are the reason",
         "Proposed for memory",
         *(f"✓ {step} " for step in STEPS),

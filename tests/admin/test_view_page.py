@@ -172,6 +172,15 @@ def test_on_a_small_phone_nothing_runs_off_the_side(browser, page):
     assert browser.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [320, 320]
 
 
+def test_no_entry_is_laid_out_before_the_script_has_chosen_the_first_few(browser, page):
+    browser.open(page)
+    assert len(browser.texts(".item")) == 15
+
+    browser.evaluate("document.getElementById('narrow').hidden = true")
+
+    assert browser.texts(".item") == []
+
+
 def test_without_scripts_everything_is_listed(browser, page):
     browser.open(page, scripts=False)
 

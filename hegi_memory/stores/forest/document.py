@@ -15,7 +15,7 @@ _END_OF_CLAIM = "<!-- end of claim -->"
 _EVIDENCE = "\n## Evidence\n"
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"^(id|date|project|audience):[ \t]*(.*?)[ \t]*$", re.M)
-_TITLE = re.compile(r"\A\s*# (.*)")
+_TITLE = re.compile(r"\A\s*#[^\S\n](.*)")
 _LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 # A line that only points elsewhere, such as `Parent: [[...]]`.
 _LINK_LINE = re.compile(r"^(?:[-*] |[^\n:\[]{1,24}: )?\[\[\.\./[^\]\n]+\]\][ \t]*(?:\n|\Z)", re.M)
