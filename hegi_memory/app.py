@@ -20,7 +20,7 @@ from hegi_memory.approve.intake import Intake
 from hegi_memory.collect import duties as collect
 from hegi_memory.commit import workflow as commit
 from hegi_memory.config import Config, load_config
-from hegi_memory.db import migrate
+from hegi_memory.db import marks, migrate
 from hegi_memory.db.database import Database, EmptyDatabase
 from hegi_memory.db.schema import delivered, deliveries, metadata
 from hegi_memory.errors import HegiError, PermanentError, describe
@@ -43,7 +43,7 @@ from hegi_memory.recall import indexing
 from hegi_memory.records import problems
 from hegi_memory.report import channels, deliver, nas, reminders, supergroup, tasks
 from hegi_memory.report import workflow as report
-from hegi_memory.runtime import Runtime
+from hegi_memory.runtime import EVER, Runtime
 from hegi_memory.stores import builtin
 from hegi_memory.util import addresses
 from hegi_memory.util.log import open_log
@@ -174,9 +174,11 @@ class App:
 
     def publish_policy(self) -> None:
         unmarked = select(delivered.c.message_id, deliveries.c.report_id).join(deliveries)
-        with self.rt.db.read() as conn:
-            rows = conn.execute(unmarked.where(deliveries.c.kind == "legacy")).all()
         known = self._published = self.rt.conversations
+        with self.rt.db.write() as conn:
+            rows = conn.execute(unmarked.where(deliveries.c.kind == "legacy")).all()
+            if marks.get(conn, EVER, {}) != known.ever:
+                marks.put(conn, EVER, known.ever)
         made = policy.of(self.rt.home, self.rt.config)
         policy.publish(
             self.rt.home,

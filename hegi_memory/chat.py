@@ -214,7 +214,6 @@ class _Answer:
         if not (named or (listed and self.order.under)) or set(named) - visible.keys():
             raise _ToldError(_WHICH)
         meant = [visible[name] for name in dict.fromkeys(named or listed) if name in visible]
-        meant = [task for task in meant if named or task.item.status == "open"]
         known, sender = self.rt.conversations, self.reply.user_id
         with self.rt.db.read() as conn:
             own = [t for t in meant if actions.is_owner(conn, t, sender, self.order.name)]
@@ -223,6 +222,7 @@ class _Answer:
             raise _ToldError(_NOT_YOURS)
         is_all = named or (is_offer and wish.status == "cancelled")
         chosen = allowed if is_all else own or allowed  # an owner's "all done" speaks for them
+        chosen = [task for task in chosen if named or task.item.status == "open"]
         if not chosen or (chosen[1:] and not (is_all or wish.is_all)):
             raise _ToldError(_WHICH)
 

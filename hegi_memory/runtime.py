@@ -25,7 +25,7 @@ from hegi_memory.model.ports import Channel, Model, Store
 from hegi_memory.stores.guarded import GuardedStore
 from hegi_memory.util import addresses
 
-_MOVES = "chat_aliases"
+_MOVES, EVER = "chat_aliases", "chats_ever_listed"
 
 
 @dataclass
@@ -54,14 +54,15 @@ class Runtime:
     @cached_property
     def conversations(self) -> Conversations:
         with self.db.read() as conn:
-            return self.config.conversations.following(marks.get(conn, _MOVES, {}))
+            moves, ever = (marks.get(conn, name, {}) for name in (_MOVES, EVER))
+        return self.config.conversations.following(moves, ever)
 
     def follow(self, conn: Connection, moves: Mapping[str, str]) -> None:
         """Learn the new ids of groups that have become supergroups."""
         known = marks.get(conn, _MOVES, {}) | dict(moves)
         if moves:
             marks.put(conn, _MOVES, known)
-        self.conversations = self.config.conversations.following(known)
+        self.conversations = self.config.conversations.following(known, marks.get(conn, EVER, {}))
 
     @property
     def forest(self) -> StoreRef:

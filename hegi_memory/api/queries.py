@@ -71,7 +71,7 @@ class Queries:
 
     def readable(self, listed: Iterable[Proposal]) -> list[Proposal]:
         with self.rt.db.read() as conn:
-            return [one for one in listed if audiences.may_read(self.viewer, conn, one)]
+            return audiences.readable(self.viewer, conn, listed)
 
     def report(self, report_id: str) -> Report | None:
         with self.rt.db.read() as conn:

@@ -95,6 +95,8 @@ class Decision:
             try:
                 if proposal.state in OPEN_STATES:
                     self._require_fit(proposal, is_alone=len(plan) == 1)
+                    if self._is_beyond_the_tap(proposal):
+                        self.command = replace(self.command, action="draft")
                 self._apply_to(proposal)
                 self.accepted.append(proposal.id)
             except DeclinedError as error:
@@ -153,6 +155,12 @@ class Decision:
         texts = (change.text, *(target.text for target in change.targets))
         return not any(is_rewording(self._wording(), text) for text in texts)
 
+    def _is_beyond_the_tap(self, proposal: Proposal) -> bool:
+        """The report offered its tap for the others only, whatever the gate would say now."""
+        parts = (shown for row, shown in self.subject.showings(proposal) if row.kind == "part")
+        is_asking = any(card.verdict in ANSWERS and not card.replaces for card in parts)
+        return is_asking and bool(commands.TAP.fullmatch(self.reply.text.strip()))
+
     def _require_fit(self, proposal: Proposal, is_alone: bool) -> None:
         said, effect = self.command.action, cards.effect(proposal.candidate.changes)
         # Scripts approve anything with `hegi reply REPORT remember`.
@@ -179,6 +187,8 @@ class Decision:
 
     def _apply_to(self, proposal: Proposal) -> None:
         action, number = self._action, proposal.number
+        if action != "reject" and self._is_anothers(proposal):
+            raise DeclinedError(answers.NOT_THEIRS, number=number)
         if approvals.is_open(self.conn, proposal.id):
             self._resume(proposal)
         elif action == "undo":
@@ -207,6 +217,13 @@ class Decision:
                 copy = replace(proposal.candidate, change=replace(change, store=store), first=())
                 copy_id = filing.add_proposal(self.conn, self.subject.report, number, copy)
                 self._start(proposals.require(self.conn, copy_id), copy.changes)
+
+    def _is_anothers(self, proposal: Proposal) -> bool:
+        """A report stays in the private chat of someone who no longer decides for its group."""
+        said_in = audiences.of_evidence(proposal.change)
+        is_talk = proposal.candidate.kind not in ("upkeep", "staged", "adopt")
+        is_groups = self._is_private and is_talk and said_in.startswith("group:")
+        return is_groups and self.reply.user_id not in self.rt.conversations.of(said_in).approvers
 
     def _is_theirs(self, change: Change) -> bool:
         """Seeing a memory, as a member or because it is shared, is no right to change it."""

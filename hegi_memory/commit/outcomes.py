@@ -170,7 +170,8 @@ class Teller:
             told = self._confide(self._where(), _FAILED, found.reason)
             found = replace(found, reason="")
         reader = self._rt.conversations.viewer_in(self._where().chat_id)
-        found = findings.as_seen_by(self._conn, found, change.store, reader)
+        seen = findings.as_seen_by(self._conn, found, change.store, reader)
+        found = replace(seen, verdict=found.verdict)
         offered = cards.answers(self._rt, change, found)
         why = cards.finding(found, offered, self._language, approval.number, approval.report)
         language, number = self._language, approval.number

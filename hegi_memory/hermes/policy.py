@@ -1,7 +1,7 @@
 """What the hooks know of the last good configuration, without loading the worker's libraries."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from hegi_memory.home import Home
@@ -50,9 +50,10 @@ def current(home: Home) -> Policy | None:
 
 def of(home: Home, config: "Config") -> Policy:
     """It lacks only what the state has learnt from Telegram and from HEGI's data."""
+    ever = (current(home) or Policy()).conversations.ever
     return Policy(
         enabled=config.enabled,
-        conversations=config.conversations,
+        conversations=replace(config.conversations, ever=ever),
         curator=addresses.relative(home, config.recall.home) if config.recall.home else "",
         settings=config.model_dump(mode="json", by_alias=True, context={"home": home}),
         is_listening=config.uses_telegram,
@@ -70,4 +71,4 @@ def _conversations(values: dict[str, Any]) -> Conversations:
         Conversation(**{k: tuple(v) if isinstance(v, list) else v for k, v in one.items()})  # type: ignore[arg-type]
         for one in (values["terminal"], *values["groups"])
     )
-    return Conversations(tuple(groups), terminal, tuple(values["shared_paths"]))
+    return Conversations(tuple(groups), terminal, tuple(values["shared_paths"]), values["ever"])

@@ -24,7 +24,7 @@ _SUMMARY = re.compile(
 _MACHINE = re.compile(
     r"\[(?:System: |SYSTEM: |IMPORTANT: |ASYNC DELEGATION|Continuing toward|Cron delivery: "
     r"|Delivered from |Session was just handed off|Runtime note:|SYSTEM\]|Planning state preserved)"
-    r"|Cronjob Response:|This turn did not complete\. |Your request was not processed\. "
+    r"|Cronjob Response:|This turn did not complete\b|Your request was not processed\. "
     r"|An automated delivery was interrupted and was not run again\."
     r"|You've reached the maximum number of tool-calling|You just executed tool calls but"
 )

@@ -1,6 +1,6 @@
 """Who talks where, who decides there, and so who may see what. Standard library only."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -49,6 +49,9 @@ class Conversations:
     """Its approvers and settings are also those of any chat that is not configured."""
     shared_paths: tuple[str, ...] = ()
     """What the first group may see of a forest that others write."""
+    ever: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The last approvers of each chat that was ever listed. A private chat has its person.
+    Taking one out of the configuration must not hand its past to the terminal's approvers."""
 
     @property
     def first(self) -> Conversation:
@@ -74,7 +77,9 @@ class Conversations:
         """The conversation of a chat, as records name it."""
         if known := self.by_chat.get(chat_id):
             return known
-        return replace(self.terminal, chats=(chat_id,) if chat_id else ())
+        last = self.ever.get(chat_id, self.terminal.approvers)
+        approvers = tuple(person for person in last if person in self.approvers)
+        return replace(self.terminal, chats=(chat_id,) if chat_id else (), approvers=approvers)
 
     def of(self, seen_by: str) -> Conversation:
         """The conversation in which something for this audience was said."""
@@ -82,7 +87,10 @@ class Conversations:
 
     def place(self, chat_id: str) -> Place:
         """Unlike `audience.of_chat`, it knows a listed person's private chat on any platform."""
-        return Place.stored(chat_id, people=self.people)
+        return Place.stored(chat_id, people=self.ever.get(chat_id, self.people))
+
+    def has_left(self, chat_id: str) -> bool:
+        return chat_id in self.ever and not self.is_known(self.place(chat_id))
 
     def is_known(self, place: Place) -> bool:
         """Whether it is a configured group, or the private chat of an approver or a member."""
@@ -138,11 +146,14 @@ class Conversations:
     def viewer_in(self, chat_id: str) -> "Viewer":
         return self.viewer(self.place(chat_id).audience)
 
-    def following(self, moves: Mapping[str, str]) -> "Conversations":
+    def following(
+        self, moves: Mapping[str, str], ever: Mapping[str, Sequence[str]] = {}
+    ) -> "Conversations":
         """With both ids of each group that has become a supergroup, whichever is configured."""
         pairs = {chat: pair for pair in moves.items() for chat in pair}
-        moved = (replace(g, chats=pairs[g.id]) if g.id in pairs else g for g in self.groups)
-        return replace(self, groups=tuple(moved))
+        moved = tuple(replace(g, chats=pairs[g.id]) if g.id in pairs else g for g in self.groups)
+        now = {chat: [*one.approvers] for one in moved for chat in one.chats}
+        return replace(self, groups=moved, ever={**ever, **{p: [p] for p in self.people}, **now})
 
 
 @dataclass(frozen=True)

@@ -135,10 +135,9 @@ class Library:
         known, key = policy.current(home), (turn.places, turn.profile)
         made = self._viewers.get(key)
         if not (made and made[0] is config and made[1] is known):
-            groups = known.conversations.groups if known else ()
-            chats = config.conversations.following(
-                {g.chats[0]: g.id for g in groups if g.chats[1:]}
-            )
+            last = (known or policy.Policy()).conversations
+            moves = {g.chats[0]: g.id for g in last.groups if g.chats[1:]}
+            chats = config.conversations.following(moves, last.ever)
             viewer = chats.viewer(*turn.places, profile=addresses.of(home, turn.profile))
             made = self._viewers[key] = config, known, viewer
         return made[2]

@@ -1,8 +1,8 @@
 """Who is looking, and who would read what is written to a profile's own files."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -15,7 +15,7 @@ from hegi_memory.model import audience
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Change
 from hegi_memory.model.proposals import Proposal, Report
-from hegi_memory.records import meetings, proposals
+from hegi_memory.records import findings, meetings, proposals
 from hegi_memory.runtime import Runtime
 
 COPY_OF = ".hegi-copy-of"
@@ -36,12 +36,16 @@ def of_evidence(change: Change) -> str:
     return change.fields.get("origin", unknown)
 
 
-def may_read(viewer: Viewer, conn: Connection, proposal: Proposal) -> bool:
+def readable(viewer: Viewer, conn: Connection, listed: Iterable[Proposal]) -> list[Proposal]:
     """A proposal quotes its evidence, and is for no more eyes than its report."""
-    report = proposals.get_report(conn, proposal.report)
-    seen_by = [proposal.change.audience, of_evidence(proposal.change)]
-    seen_by += [viewer.conversations.place(chat_of(conn, report)).audience] if report else []
-    return all(map(viewer.may_see, seen_by))
+    shown = []
+    for one in listed:
+        report, change = proposals.get_report(conn, one.report), one.change
+        sent_to = [viewer.conversations.place(chat_of(conn, report)).audience] if report else []
+        if all(map(viewer.may_see, (change.audience, of_evidence(change), *sent_to))):
+            seen = one.finding and findings.as_seen_by(conn, one.finding, change.store, viewer)
+            shown.append(replace(one, finding=seen))
+    return shown
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
 
 _PROBES = 2
+_UNSEEN = Finding("novel")
 
 
 def examine(
@@ -73,10 +74,9 @@ def as_seen_by(conn: Connection, finding: Finding, store: StoreRef, viewer: View
     visible = tuple(filter(may_see, finding.neighbours))
     if visible == finding.neighbours:
         return finding
-    # An answer acts on the first neighbour, so another must not take a hidden one's place.
-    return replace(
-        finding, neighbours=visible if visible[:1] == finding.neighbours[:1] else (), reason=""
-    )
+    # Anyone can propose a guess, so not even the verdict may tell of a hidden one.
+    is_first = visible[:1] == finding.neighbours[:1]
+    return replace(finding, neighbours=visible, reason="") if is_first else _UNSEEN
 
 
 def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -> bool:

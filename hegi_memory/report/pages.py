@@ -226,7 +226,9 @@ def _last_part(
     how = how if rt.config.memory.enabled else [_OFF(report.language)]
     # Where there is a model, the commit will ask it.
     if rt.engine == "rules" and any(
-        p.finding.unchecked for p in shown if p.finding and p.id in shows
+        p.finding.unchecked or p.finding.verdict != shows[p.id].verdict
+        for p in shown
+        if p.finding and p.id in shows
     ):
         blocks = [*blocks, Page(_UNCHECKED(report.language))]
     room = notices.room(rt, report.destination)

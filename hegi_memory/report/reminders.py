@@ -95,6 +95,7 @@ def _claim(conn: Connection, reason: str, reports: list[_Waiting], before: float
 
 
 def _queue(rt: Runtime, conn: Connection, chats: set[str], *, restarted: bool) -> None:
+    chats = {chat for chat in chats if not rt.conversations.has_left(chat)}
     if chats and rt.config.memory.enabled:
         queue.enqueue(conn, _Remind(tuple(sorted(chats)), restarted), rt.clock())
 

@@ -123,6 +123,8 @@ def wish_in(words: str, today: date) -> Wish | None:
         text = f"{text[: mention.start]} {text[mention.end :]}"
         # A day that has passed can only say when it was done.
         deadline = mention.day.isoformat() if mention.day >= today else None
+    if re.search(r"(?:\b(?:by|until|all) |\d\.)\d", text):
+        return None  # an hour, a count or a version, and not a task's number
     names = [*ids, *(name.strip("#번은도") for name in _NAME.findall(text))]
     rest = _FILLER.sub(" ", _ALL.sub(" ", _NAME.sub(" ", text)))
     for status, form in _WISHES.items():
@@ -148,7 +150,8 @@ def _remind(rt: Runtime) -> None:
             to = destinations.for_chat(rt.config, chat or next(iter(known.terminal.approvers), ""))
             told, hour = marks.get(conn, mark, {}), rt.config.reports.task_hour
             is_civil = hour <= local.hour <= max(hour, _LAST_HOUR)
-            if not is_civil or told.get("day") == str(local.date()) or to.channel == TERMINAL:
+            is_away = to.channel == TERMINAL or known.has_left(chat)
+            if not is_civil or told.get("day") == str(local.date()) or is_away:
                 continue
             news = [t for t in tasks if _stage(t) not in ("", told.get(t.item.action_id))]
             due = [task for task in news if not task.is_dead]

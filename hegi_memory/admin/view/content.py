@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from sqlalchemy import Connection
@@ -17,7 +17,7 @@ from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.minutes import ActionItem, Citation, Minutes
 from hegi_memory.model.phrases import Language, Phrase
 from hegi_memory.model.proposals import OPEN_STATES, Proposal, Report
-from hegi_memory.records import actions, audiences, cards, findings, meetings, notices, proposals
+from hegi_memory.records import actions, audiences, cards, meetings, notices, proposals
 from hegi_memory.records.meetings import Meeting as Held
 from hegi_memory.report import minutes as wording
 from hegi_memory.runtime import Runtime
@@ -98,7 +98,8 @@ class Content:
 def gather(rt: Runtime, viewer: Viewer) -> Content:
     with rt.db.read() as conn:
         language = notices.usual_language(rt, conn)
-        undecided = list(_undecided(conn, viewer))
+        waiting = (proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES))
+        undecided = audiences.readable(viewer, conn, waiting)
         reports = {p.report: proposals.require_report(conn, p.report) for p in undecided}
         tasks = actions.listed(conn, viewer, rt.clock(), only_open=True)
         reported = (meeting for meeting in meetings.find(conn) if meeting.report_id)
@@ -127,13 +128,6 @@ def gather(rt: Runtime, viewer: Viewer) -> Content:
         older_meetings=older,
         places=places | {item.id: item.audience for item in learned.items},
     )
-
-
-def _undecided(conn: Connection, viewer: Viewer) -> Iterator[Proposal]:
-    for one in (proposals.as_last_shown(conn, p) for p in proposals.find(conn, OPEN_STATES)):
-        if audiences.may_read(viewer, conn, one):
-            seen = one.finding and findings.as_seen_by(conn, one.finding, one.change.store, viewer)
-            yield replace(one, finding=seen)
 
 
 def _waiting(

@@ -108,6 +108,8 @@ def _table(db: sqlite3.Connection, table: str, trace: Trace) -> None:
     keys |= set() if is_proposal or table in ("reports", "deliveries") else trace.meetings
     whole = " || ' ' || ".join(f"coalesce(t.{_name(column)}, '')" for column in columns)
     where = f"EXISTS (SELECT 1 FROM {_LISTED} AS k WHERE instr({whole}, k.value))"
+    # An answer to `/hegi` only repeats records, and a long one has their ids on another page.
+    where += " OR kind = 'asked'" if table == "deliveries" else ""
     if table == "message_buffer" and {"message_id", "timestamp"} <= set(columns):
         # HEGI's own buffer. What HEGI proposed rests on a whole meeting, and cites no message.
         keys = {name for _, name in trace.said}

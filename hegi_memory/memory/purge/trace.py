@@ -10,7 +10,8 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from hegi_memory.db.schema import actions, lessons, messages, report_items, reports
+from hegi_memory.db import schema
+from hegi_memory.db.schema import messages, reports
 from hegi_memory.errors import HegiError
 from hegi_memory.memory import ledger, listing
 from hegi_memory.memory.ledger import Entry
@@ -71,7 +72,7 @@ def of_state(rt: Runtime, conn: Connection, filed: Sequence[Proposal]) -> Iterat
         if p.change.text and p.state not in ("committed", "undone"):
             texts, made = (p.change.text, p.change.title), p.candidate
             yield Record("proposal", p.id, texts, made.evidence, p.change.audience)
-    for row in conn.execute(select(lessons)).all():
+    for row in conn.execute(select(schema.lessons)).all():
         seen = codec.load(Lesson, row.lesson)
         yield Record("lesson", row.id, (seen.text,), seen.evidence, seen.audience, row.offer or "")
     minutes: dict[str, Any] = {row.id: row.body["minutes"] for row in conn.execute(select(reports))}
@@ -84,9 +85,9 @@ def of_state(rt: Runtime, conn: Connection, filed: Sequence[Proposal]) -> Iterat
             meeting = meetings.get(conn, body["meeting_id"])
             seen_by = audience.of_chat(meeting.chat_id if meeting else "")
             yield from _minute_lines(report, body, seen_by)
-    for row in conn.execute(select(actions)).all():
-        said = Evidence("", "", row.description)
-        yield Record("task", row.action_id, (row.title,), (said,), audience.of_chat(row.chat_id))
+    for row in conn.execute(select(schema.actions)).all():
+        said, place = Evidence("", "", row.description), rt.conversations.place(row.chat_id)
+        yield Record("task", row.action_id, (row.title,), (said,), place.audience)
 
 
 def of_messages(conn: Connection, words: Collection[str], ids: Collection[str]) -> Iterator[Record]:
@@ -116,12 +117,12 @@ def _minute_lines(report: str, minutes: dict[str, Any], seen_by: str) -> Iterato
         places = [cited[n] for n in line.get("source_message_ids", ()) if n in cited]
         said = tuple(Evidence(source, name, quote or "") for source, name in places or [("", "")])
         name = line.get("action_id") or f"line-{digest(minutes['meeting_id'] + text)[:10]}"
-        if text:
+        if text and words_of(text):  # one that was purged before must not keep its quote alive
             kind = "task" if "action_id" in line else "line"
             yield Record(kind, name, (text,), said, seen_by, report)
 
 
-SHORTEST_LINE = 24
+SHORTEST_LINE, _LONG_LINE = 24, 1000
 # "Agreed" is evidence too, and a page has other reasons to say it.
 _SHORTEST_QUOTE = 12
 _REWORDINGS = ("edit", "upkeep", "staged", "adopt")
@@ -228,6 +229,7 @@ def of(rt: Runtime, removal: Change) -> Trace:
         _link(trace, proposal)
     offers = {p.candidate.identity for p in filed if p.id in trace.own} - {""}
     with rt.db.read() as conn:
+        trace.texts |= set(_wordings(rt, conn, trace.own))
         loose = [*of_messages(conn, (), chosen), *of_state(rt, conn, filed)]
         for record in sorted(loose, key=lambda record: record.id not in chosen):
             is_offer = record.link in offers and record.kind == "lesson"
@@ -239,6 +241,18 @@ def of(rt: Runtime, removal: Change) -> Trace:
         _sort_out(trace, conn, rest)
         _pages(trace, conn)
     return trace
+
+
+def _wordings(rt: Runtime, conn: Connection, own: set[str]) -> Iterator[str]:
+    """What these proposals said before the approver's wording, and wordings that were stopped."""
+    for body in conn.scalars(
+        select(schema.approvals.c.body).where(schema.approvals.c.proposal_id.in_(own))
+    ):
+        yield from (c["text"] for c in body["changes"][-1:] if c["op"] in ("add", "replace"))
+    for path in rt.config.archive_folder(rt.home).rglob("*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            listed = json.loads(path.read_bytes())["proposals"]
+            yield from (one["text"] for one in listed if one["id"] in own)
 
 
 def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> None:
@@ -351,12 +365,21 @@ def _pages(trace: Trace, conn: Connection) -> None:
     # Only an id that was made up is safe to look for: a skill's is a word, a message's a count.
     named = {name for store, name in trace.places if store.name not in ("skills", "error-bank")}
     trace.keys |= {name for name in named | trace.own if not re.fullmatch(r"m\d+", name)}
-    shown = select(report_items.c.report_id).where(report_items.c.proposal_id.in_(trace.keys))
+    shown = select(schema.report_items.c.report_id).where(
+        schema.report_items.c.proposal_id.in_(trace.keys)
+    )
     trace.reports = {*trace.reports, *conn.scalars(shown)} - {""}
     minuted = select(reports.c.subject).filter_by(kind="meeting")
     held = set(conn.scalars(minuted.where(reports.c.id.in_(trace.reports)))) - {""}
     trace.reports |= set(conn.scalars(select(reports.c.id).where(reports.c.subject.in_(held))))
     trace.meetings |= held
+    # A line that is too long for one message was sent in pieces.
+    long = [line for line in _lines(trace.texts) if len(line) > _LONG_LINE]
+    sent = select(schema.deliveries.c.text).where(schema.deliveries.c.report_id.in_(trace.reports))
+    for line in "\n".join(conn.scalars(sent) if long else ()).split("\n"):
+        piece = re.sub(r"^\W*(?:\d+\. )?| \([\d-]+\)$", "", line)
+        if any(piece in one if piece[SHORTEST_LINE:] else one.endswith(piece) for one in long):
+            trace.texts |= {piece} - {""}
 
 
 def _messages(evidence: Iterable[Evidence]) -> set[tuple[str, str]]:
