@@ -35,8 +35,9 @@ def lessons(inv: Invocation) -> int:
     period = "the last day" if days == 1 else f"the last {days} days"
     outcome = f"{len(found)} to propose" if found else "nothing new to propose"
     inv.say(f"Read {told['rows']:,} new rows from {period}, by the `{engine}` engine: {outcome}.")
-    for line in told["remarks"]:
-        inv.say(filing.safe(line))
+    for line, seen_by in told["remarks"].items():
+        if ask.viewer.may_see(seen_by):
+            inv.say(filing.safe(line))
     inv.complain(told["troubles"])
     if not is_dry and is_approver and inv.interactive:
         ended = {proposal.id: proposal for proposal in review.walk(inv, waiting)}

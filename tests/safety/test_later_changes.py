@@ -155,3 +155,20 @@ def test_a_decision_that_was_a_task_too_goes_whole_when_both_are_chosen(lab):
     say(lab.world, "/hegi minutes")
 
     assert left_by_a_purge(lab.world, with_related=True) == []
+
+
+def test_a_rule_that_had_to_be_said_again_is_quoted_to_nobody_else(world, operator):
+    rule, shell = "Always remind me to take the zqdose at noon.", {"HERMES_SESSION_CHAT_ID": GROUP}
+    world.configure(memory={"professor_user_ids": [PROFESSOR, LEAD]})
+    own, others = (operator.db.private(("Someone", who)) for who in (PROFESSOR, LEAD))
+    operator.says(rule, own)
+    operator.digest()
+    world.reply("remember")
+    operator.says(rule, own)
+    operator.says("Always answer in French.", others)
+
+    assert "Said again" in world.hegi("lessons").out
+    with mock.patch.dict(os.environ, shell, HERMES_SESSION_PLATFORM="telegram"):
+        assert "zqdose" not in world.hegi("lessons").out
+    operator.digest()
+    assert world.chat.last.chat_id == LEAD and "zqdose" not in world.chat.last.text

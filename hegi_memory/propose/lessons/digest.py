@@ -1,7 +1,7 @@
 """Turns sightings into one report for each approver."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
@@ -46,7 +46,7 @@ class Digest:
     language: Language = "en"
     offers: list[Offer] = field(default_factory=list)
     reversed: list[Proposal] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)
     troubles: list[str] = field(default_factory=list)
     """Why a profile was left out. Its sightings wait for the next digest."""
     weighed: list[str] = field(default_factory=list)
@@ -92,11 +92,11 @@ def make(rt: Runtime, since: float = 0, unsaved: Iterable[Lesson] = ()) -> Diges
             continue
         digest.offers += [offer for offer in plan.offers if not _is_filed(offer)]
         digest.reversed += plan.reversed
-        digest.remarks += plan.remarks
+        digest.remarks |= plan.remarks
         digest.weighed += [sighting.id for sighting in new if sighting.lesson.profile == home]
         refused += plan.refused
     digest.offers.sort(key=lambda offer: -max(one.lesson.weight for one in offer.sightings))
-    digest.remarks += [_REFUSED(digest.language, count=refused)] if refused else []
+    digest.remarks |= {_REFUSED(digest.language, count=refused): EVERYONE} if refused else {}
     return digest
 
 
@@ -121,7 +121,11 @@ def file(
             outcomes |= {sighting.id: offer.candidate.identity for sighting in offer.sightings}
             for proposal in offer.replaces:
                 approvals.withdraw(conn, proposal, "proposed again, as things are now")
-        made, intro = [o.candidate for o in shown], _intro(rt, digest, engine, shown, len(offers))
+        viewer = rt.conversations.viewer_in(where.chat_id)
+        own = replace(
+            digest, remarks={k: v for k, v in digest.remarks.items() if viewer.may_see(v)}
+        )
+        made, intro = [o.candidate for o in shown], _intro(rt, own, engine, shown, len(offers))
         report = filing.file_report(
             rt, conn, "lessons", title, made, where, digest.language, intro=intro, request=request
         )

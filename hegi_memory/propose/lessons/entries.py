@@ -88,7 +88,7 @@ class Entries:
             # What others wrote in a forest is left to the gate.
             self._has_forest = outside.has_written(conn, self._rt.forest.name)
         self._targeted: set[str] = set()
-        plan.remarks += [line for file in self._files.values() for line in file.problems]
+        plan.remarks |= {line: EVERYONE for file in self._files.values() for line in file.problems}
 
     def propose(self, points: Sequence[Point], asides: Sequence[Point] = ()) -> None:
         """`asides` are no lessons by themselves, but may repeat one."""
@@ -185,7 +185,8 @@ class Entries:
         self._targeted.add(entry.id)
         if not is_better:
             if row.pinned or "merge" not in self._rt.store(forest).operations:
-                plan.remarks.append(_UNHEEDED(plan.language, text=one_line(part, 200), id=entry.id))
+                remark = _UNHEEDED(plan.language, text=one_line(part, 200), id=entry.id)
+                plan.remarks[remark] = lesson.audience
                 return None
             notes.append(_AS_PIN(plan.language))
             pin = replace(change, op="merge", text=entry.text, fields={**fields, "pin": "pin"})

@@ -76,7 +76,8 @@ class Plan:
     offers: list[Offer] = field(default_factory=list)
     reversed: list[Proposal] = field(default_factory=list)
     """Open proposals that the operator has since contradicted."""
-    remarks: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """Each with its audience."""
     refused: int = 0
     """How many lessons were left out as injections."""
 
