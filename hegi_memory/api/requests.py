@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import select
@@ -112,10 +112,11 @@ class Client:
         self, title: str, candidates: Sequence[Candidate], *, by_agent: bool = False
     ) -> tuple[list[Proposal], Outcome]:
         """File proposals, which then wait for an approver."""
-        outcome = self.run(orders.Offer(title, tuple(candidates), by_agent or bool(agents_mark())))
+        by_agent = by_agent or bool(agents_mark())  # it is not told what the gate found
+        outcome = self.run(orders.Offer(title, tuple(candidates), by_agent))
         with self.reading() as rt, rt.db.read() as conn:
             if filed := proposals.of_report(conn, outcome.value):
-                return filed, outcome
+                return [replace(p, finding=None) if by_agent else p for p in filed], outcome
         raise HegiError("nothing was filed: this was rejected before, or memory is turned off")
 
     def now(self, ids: Sequence[str]) -> list[Proposal]:

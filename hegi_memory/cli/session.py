@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from hegi_memory.api.queries import Queries
@@ -97,4 +96,4 @@ def offer(inv: Invocation, title: str, candidates: Sequence[Candidate]) -> list[
         answer(inv, filed[0].report, "remember")
         return client(inv).now([proposal.id for proposal in filed])
     inv.say(f"Filed as report {filed[0].report}. Nothing changes until the approver replies to it.")
-    return [replace(one, finding=None) for one in filed] if is_in_a_chat() else filed
+    return filed

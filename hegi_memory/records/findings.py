@@ -18,7 +18,6 @@ from hegi_memory.runtime import Runtime
 from hegi_memory.util.text import comparable
 
 _PROBES = 2
-_UNSEEN = Finding("novel")
 
 
 def examine(
@@ -70,13 +69,11 @@ def examine(
 def as_seen_by(conn: Connection, finding: Finding, store: StoreRef, viewer: Viewer) -> Finding:
     """The finding without the memories, or quotes of them, that `viewer` may not see."""
     may_see = partial(catalogue.of(conn).may_see, viewer, store)
-    finding = replace(finding, nearest=tuple(filter(may_see, finding.nearest)))
-    visible = tuple(filter(may_see, finding.neighbours))
-    if visible == finding.neighbours:
-        return finding
-    # Anyone can propose a guess, so not even the verdict may tell of a hidden one.
-    is_first = visible[:1] == finding.neighbours[:1]
-    return replace(finding, neighbours=visible, reason="") if is_first else _UNSEEN
+    visible, nearest = (tuple(filter(may_see, m)) for m in (finding.neighbours, finding.nearest))
+    if visible[:1] != finding.neighbours[:1]:
+        return Finding("novel")  # anyone can propose a guess, which a verdict would confirm
+    reason = finding.reason if visible == finding.neighbours else ""
+    return replace(finding, neighbours=visible, nearest=nearest, reason=reason)
 
 
 def _never_meet(rt: Runtime, conn: Connection, change: Change, memory: Memory) -> bool:

@@ -20,7 +20,6 @@ from hegi_memory.model.proposals import (
     Report,
     State,
 )
-from hegi_memory.model.sources import Evidence
 from hegi_memory.util import codec
 from hegi_memory.util.text import digest
 
@@ -45,12 +44,6 @@ def hash_of(changes: Sequence[Change]) -> str:
 
 def get(conn: Connection, proposal_id: str) -> Proposal | None:
     return next(iter(find(conn, id=proposal_id)), None)
-
-
-def evidence_of(conn: Connection, proposal_id: str) -> tuple[Evidence, ...]:
-    """For a ledger entry whose own record a purge has taken."""
-    proposal = get(conn, proposal_id)
-    return proposal.candidate.evidence if proposal else ()
 
 
 def require(conn: Connection, proposal_id: str) -> Proposal:
