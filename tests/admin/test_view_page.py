@@ -176,9 +176,9 @@ def test_no_entry_is_laid_out_before_the_script_has_chosen_the_first_few(browser
     browser.open(page)
     assert len(browser.texts(".item")) == 15
 
-    browser.evaluate("document.getElementById('narrow').hidden = true")
+    browser.evaluate("document.getElementById('memories').classList.add('loading')")
 
-    assert browser.texts(".item") == []
+    assert browser.texts(".item") == [] and 'id="memories" class="loading"' in page.read_text()
 
 
 def test_without_scripts_everything_is_listed(browser, page):

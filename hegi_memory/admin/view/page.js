@@ -62,5 +62,6 @@
     filter();
   });
   addEventListener("hashchange", follow);
+  byId("memories")?.classList.remove("loading");
   follow();
 })();
