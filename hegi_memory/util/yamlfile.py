@@ -222,6 +222,9 @@ def _check_size(text: str, name: object) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = opened.pop()
             sizes[anchor] = count - start
+        elif isinstance(event, yaml.ScalarEvent):  # a long text counts as many values
+            sizes[event.anchor] = len(event.value) // 100
+            count += sizes[event.anchor]
         count += 1
         if count > limits.YAML_NODES:
             raise InputError(f"{name}: expands past the limit of {limits.YAML_NODES:,} values")

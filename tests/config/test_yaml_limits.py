@@ -11,10 +11,11 @@ def doubling(line):
 
 MERGES = doubling("a{n}: &a{n} {{<<: [*a{m}, *a{m}]}}\n")
 AS_KEYS = doubling("? &a{n} [*a{m}, *a{m}]\n: 1\n")
+TEXTS = f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 40_000}]"
 
 
 @pytest.mark.parametrize("strict", [True, False])
-@pytest.mark.parametrize("text", [MERGES, AS_KEYS], ids=["merges", "keys"])
+@pytest.mark.parametrize("text", [MERGES, AS_KEYS, TEXTS], ids=["merges", "keys", "texts"])
 def test_a_small_file_that_expands_without_end_is_refused(text, strict):
     with pytest.raises(InputError, match="expands past the limit"):
         parse_yaml(text, "config.yaml", strict=strict)

@@ -21,6 +21,7 @@ from hegi_memory.daemon import Daemon
 from hegi_memory.db import inbox
 from hegi_memory.hermes import adapters, policy
 from hegi_memory.hermes.host import Host
+from hegi_memory.home import Home
 from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import backup
 from hegi_memory.memory.restore import rebuild
@@ -352,3 +353,11 @@ def test_only_a_backup_whose_bytes_changed_is_checked_again(world, monkeypatch):
     monkeypatch.setattr(backup, "damage", checked)
 
     assert list(backup.damaged(world.home)) == [rotten] and checked.call_count == 1
+
+
+def test_a_restore_does_not_work_on_a_read_only_copy_of_a_read_only_backup(world):
+    world.remember(TUESDAYS)
+    (backup.take(world.rt) / "state.db").chmod(0o400)
+    scratch = Home(world.home.root / "scratch")
+    with rebuild._unpacked(backup.regular(world.home)[-1], scratch):
+        assert scratch.state.stat().st_mode & 0o200  # root could write to it all the same

@@ -141,7 +141,7 @@ def _unpacked(base: Backup | None, scratch: Home) -> Iterator[Connection]:
     if base:
         if base.format > backup.FORMAT or migrate.inspect(base.path / "state.db") == "newer":
             raise HegiError(f"{base.path} is from a newer release; upgrade hegi-memory")
-        shutil.copy(base.path / "state.db", scratch.state)
+        shutil.copyfile(base.path / "state.db", scratch.state)  # not a read-only mode too
         if (base.path / "forest").is_dir():
             backup.copy_tree(base.path / "forest", scratch.forest)
     with closing(Database(scratch.state)) as db, db.write() as conn:
