@@ -202,6 +202,7 @@ def copy_tree(source: Path, target: Path, earlier: Path | None = None) -> None:
                 continue
             if not (earlier and _linked(file, earlier / inside / name, copy)):
                 shutil.copy2(file, copy)
+                copy.chmod(copy.stat().st_mode | 0o200)  # a restore works on its copy
 
 
 def _linked(file: Path, earlier: Path, copy: Path) -> bool:

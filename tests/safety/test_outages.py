@@ -355,9 +355,11 @@ def test_only_a_backup_whose_bytes_changed_is_checked_again(world, monkeypatch):
     assert list(backup.damaged(world.home)) == [rotten] and checked.call_count == 1
 
 
-def test_a_restore_does_not_work_on_a_read_only_copy_of_a_read_only_backup(world):
+def test_a_read_only_backup_is_unpacked_into_files_that_can_be_written(world):
     world.remember(TUESDAYS)
-    (backup.take(world.rt) / "state.db").chmod(0o400)
+    for file in backup.take(world.rt).rglob("*.*"):
+        file.chmod(0o400)
     scratch = Home(world.home.root / "scratch")
     with rebuild._unpacked(backup.regular(world.home)[-1], scratch):
-        assert scratch.state.stat().st_mode & 0o200  # root could write to it all the same
+        # By their modes, since root could write to them all the same.
+        assert {file.stat().st_mode & 0o200 for file in scratch.data.rglob("*.*")} == {0o200}
