@@ -193,6 +193,12 @@ def choose(conn: Connection, given: str | None, configured: tuple[str, ...]) -> 
     said = said.where(messages.c.role == "person", messages.c.speaker_id != "")
     rows = conn.execute(said.order_by(messages.c.at.desc()).limit(_LATEST)).all()[::-1]
     names = {row.speaker_id: row.speaker for row in rows}
+    if given and not (given.isdecimal() or ":" in given):
+        fitting = [user for user, name in names.items() if name.casefold() == given.casefold()]
+        if len(fitting) != 1:
+            listed = ", ".join(f"{names[user]} ({user})" for user in (fitting or [*names])[:20])
+            raise InputError(f"--professor-user-id takes a numeric id or one speaker: {listed}")
+        given = fitting[0]
     if given:
         return Professor(given, names.get(given, "someone who did not speak"), "as you asked")
     for user_id in configured:

@@ -70,6 +70,14 @@ def test_a_folder_with_nothing_to_try_gets_advice_that_fits_it(world, tmp_path, 
     assert done.status == 2 and advice in done.err
 
 
+def test_a_trial_takes_its_approver_by_name_and_lists_the_ids(world):
+    unknown = world.hegi("try", "--professor-user-id", "Dana")
+    named = world.hegi("try", "--professor-user-id", "student", "--reply", "reject", "--json")
+
+    assert unknown.status == 2 and "Professor (1001), Student (1002)" in unknown.err
+    assert named.json["professor"] == "1002"
+
+
 def test_no_break_spaces_in_a_pasted_skill_are_named_with_their_line():
     pasted = "---\nname: deploy\ndescription:\xa0Ship it\nversion: 1\n---\nBuild it.\n"
 
