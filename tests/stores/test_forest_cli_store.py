@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -46,7 +47,14 @@ def test_a_full_forest_refuses_and_names_the_way_on(forest, code):
     assert forest.leaves() == []
 
 
-def test_a_command_that_hangs_is_interrupted_so_that_it_gives_its_lock_back(forest):
+@pytest.fixture(params=[signal.default_int_handler, signal.SIG_IGN], ids=["terminal", "background"])
+def started(request):
+    before = signal.signal(signal.SIGINT, request.param)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_command_that_hangs_is_interrupted_so_that_it_gives_its_lock_back(forest, started):
     key = staged(forest.open("forest-cli"))
     forest.fail("apply-structured", "hang")
     with pytest.raises(TransientError, match="did not finish within 2 s"):

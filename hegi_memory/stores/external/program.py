@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -77,6 +78,9 @@ class Program:
         """
         command = [*self.locate(), *arguments]
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        # A shell's `&` makes us ignore SIGINT, and the program would inherit that.
+        is_deaf = sys.platform != "win32" and signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL) if is_deaf else None
         with (
             self.alone() if alone else contextlib.nullcontext(()) as held,
             tempfile.TemporaryFile() as source,
@@ -95,6 +99,7 @@ class Program:
                     env={**inherited, "PYTHONUTF8": "1", **self.variables},
                     pass_fds=() if sys.platform == "win32" else held,
                     start_new_session=True,
+                    preexec_fn=listen,
                 )
             except OSError as error:
                 raise TransientError(f"{command[0]} cannot be run: {error.strerror}") from None
