@@ -29,6 +29,7 @@ _SHAPES = re.compile(
     r"|github_pat_\w{20,}+"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])"
     r"|(?:AIza|ya29\.)[\w-]{30,}+"
+    r"|[MNO][\w-]{23,27}+\.[\w-]{6}\.[\w-]{27,}+"  # a Discord bot
     r"|SG\.[\w-]{16,}+\.[\w-]{16,}+"
     r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"
     r")",
@@ -46,27 +47,34 @@ _IN_PLACE = re.compile(
 )
 _NAMED = re.compile(
     r"(?=[ackpst비패암토시인액키]|li)"  # a quick no for most places in a text
-    r"(?:(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])pw|(?<=_)(?:pass|pwd)"
+    r"(?:(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])pw(?:d(?=:))?|(?<=_)(?:pass|pwd)"
     r"|비밀 ?번호|비번|패스워드|암호)"
     r"|(?P<token>(?:api|access|secret|private|license|auth)[ _-]?(?:key|키)|(?<=[_?&])key"
     r"|token|secret|credentials?|토큰|시크릿|(?:인증|비밀|액세스) ?키)"
-    r"|(?<![a-z])key|(?<![가-힣])키)(?![a-z])"
+    r"|(?<![a-z])key|(?-i:Key)|(?<=[?&])sig|(?<![가-힣])키)(?![a-z])"
     r"(?P<link>[\"'*`]{0,2}[ \t]{0,3}(?P<sign>=>|:=|[:=：])\*{0,2}[ \t]{0,8}"
-    r"|(?: (?:for|of|to|on)(?: [\w.@'-]{1,40}+){1,4}?)?"
-    r"(?: is| was|'s|(?: (?:is|was|has been))?(?: (?:changed|set|reset))? to)(?: now| still)?:?\s"
+    r"|(?(password)(?::\n| ?-?[>→] ?| [-–—] )(?=[a-z!@#$%^&*]{0,40}+\d)(?!\d{1,3}\b|\d+-)|(?!))"
+    r"|(?: (?:for|of|to|on)(?: [\w.@'-]{1,40}+){1,4}?| \([^()\n]{1,40}+\))?"
+    r"(?: is| was| will be|'s"
+    r"|(?: (?:is|was|has been))?(?: (?:changed|set|reset))? to)(?: now| still)?:?\s"
     r"|(?:[은는이가을를도]|\s)[: ]{0,2})"
-    r"(?:(?P<quote>[\"'`“‘])(?P<quoted>[^\n\"'`”’]{1,200}+)[\"'`”’]|(?P<bare>[!#-&(-_a-~]{1,4000}+))",
+    r"(?:(?P<quote>[\"'`“‘])(?P<quoted>(?:[^\n\"'`”’]|'(?=[a-z0-9])){1,200}+)[\"'`”’]"
+    r"|(?P<bare>(?:[!#-&(-;=-_a-~]|<(?!/)|'(?=[a-z0-9])){1,4000}+))",
     re.IGNORECASE,
 )
 # A shell variable or a flag, whose name has the telling word anywhere: BW_SESSION, --session.
 _IN_SHELL = re.compile(
     r"((?:(?:SESS|COOKIE|AUTH(?!OR)|SECRET|TOKEN|KEY|PASS)\w{0,40}+(?<!_ID)(?<!_SHA)(?<!_HASH)"
-    r"(?:=| (?=[\"']))|--(?:session|cookie|auth)(?:-key)?[ =]|(?i:session[ _-]?key[=:] ?))"
+    r"(?:=| (?=[\"']))|--(?:session|cookie|auth)(?:-key)?[ =]"
+    r"|(?i:session[ _-]?key[=:] ?|cookie: \w+=))"
     r"\\?[\"']?)((?![/.])[\w+/=.%:-]{16,}+)",
     re.ASCII,
 )
 # Words and numbers, as columns and files are named. No generator makes these.
-_WORD = re.compile(r"[a-z]{0,15}+(?:[A-Z][a-z]{1,15}+){0,5}+\d{0,4}|[A-Z]{1,12}\d?|\d{1,8}")
+_WORD = re.compile(
+    r"[a-z]{0,15}+(?:[A-Z][a-z]{1,15}+){0,5}+\d{0,4}|[A-Z]{1,12}\d?|\d{1,8}"
+    r"|[a-z]++(?:19|20)\d\d[a-z]++"  # a citation
+)
 _OF_DATA = re.compile(
     r"(?:primary|foreign|unique|composite|sort|partition|shard|join|cache|cite|citation)[_-]\Z",
     re.IGNORECASE,
@@ -74,6 +82,7 @@ _OF_DATA = re.compile(
 _NOT_A_VALUE = re.compile(
     r"\[redacted|\$[{(]|\$[A-Z_]+$|[<{%(\[].*[>}%)\]]$|[*x.•_-]+$|~?/|\./|https?://|=|your[_-]"
     r"|[a-z_.]+[(\[]|(?:self|os|args|config|settings|process)\.|[A-Z]+(?:_[A-Z]+)+$"
+    r"|[\w-]+\.(?:json|ya?ml|pem|txt)$"
 )
 _PROSE = re.compile(
     r"[a-z-]+(?:ed|ing|ly|ble|ive|ory|ent|less)|none|null|true|false|str|string|not|the|too|wrong"
