@@ -87,18 +87,20 @@ _DUE_AFTER = re.compile(
 # Beside these words, a day is only a part of the phrase that gives the time.
 _PART_BEFORE = re.compile(
     r"(?:\b(?:after|since|following|or|between|first|second|third|fourth|last|early|mid|late"
-    r"|(?:week|month|middle|start|beginning|\d(?:st|nd|rd|th)) of|(?:day|week|month|night)s?"
-    r" (?:from|before|ahead of|prior to)|(?:a|two|\d) weeks? on)(?: the)?[ -]"
+    r"|(?:week|month|middle|start|beginning|\d(?:st|nd|rd|th)) of|(?:hour|day|week|month|night)s?"
+    r" (?:from|before|ahead of|prior to)|(?:a|two|\d) weeks?(?: on)?|next(?: year)?|this time"
+    r"|(?-i:by (?!Noon|Midnight)[A-Z][a-z]+(?= $)))(?: the)?[ -]"
     r"|(?:[째막] ?주?|첫|\d주차?|[달월년]|(?<![가-힣])그|전 ?주|이나|[후뒤] ?첫?|또는|혹은"
-    r"|아니면) )$",
+    r"|아니면|다음 ?주?) |(?:\d|day|일)[~/–-]|[월화수목금토])$",
     re.I,
 )
 _PART_AFTER = re.compile(
-    r"['’]s\b|(?:[-–~]| to )\d\d?\b(?![:.]\d| ?[ap]m)"
-    r"| (?:after|following|or|week|next|the \d+|\d+(?:st|nd|rd|th)|(?:of|in) (?:the|that|"
+    r"['’]s\b|(?:[-–~]| to )\d\d?\b(?![:.]\d| ?[ap]m)|[-–~/][a-z]{3,6}day"
+    r"| (?:after|following|or|(?:the )?week|next|20\d\d|and \w+ days?|the \d+"
+    r"|\d+(?:st|nd|rd|th)|(?:of|in) (?:the|that|"
     rf"{_MONTH_NAMES}|may)|before(?! noon| lunch| \d))\b"
     r"|이?나 | ?(?:또는|혹은|아니면|이후|부터|지나|다음"
-    r"|[첫둘셋넷]째|마지막|초(?![가-힣])|초까지|중순)",
+    r"|[첫둘셋넷]째|마지막|초(?![가-힣])|초까지|중[순반])",
     re.I,
 )
 # A number or a span that was not read, right after a weekday: "Monday (the 16th)".
@@ -272,11 +274,11 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
         "relative",
         _weekday,
     ),
-    (rf"{_KO}{_KO_WHICH} ?(?:주 ?)?{_KO_DAY}요일", "relative", _weekday),
+    (rf"{_KO}{_KO_WHICH} ?(?:주 ?)?{_KO_DAY}(?:요일|욜)", "relative", _weekday),
     (rf"{_KO}(?P<o>오는) {_KO_DAY}요일", "relative", _weekday),
     (rf"{_KO}{_KO_WHICH} ?달 ?(?P<d>\d\d?)일", "relative", _month_day),
     (rf"\b{_WEEKDAY}", "weekday", _weekday),
-    (rf"{_KO_DAY}(?:요일(?!마다)|(?<=\(.)(?=\)))", "weekday", _weekday),
+    (rf"{_KO_DAY}(?:(?:요일|욜)(?!마다)|(?<=\(.)(?=\)))", "weekday", _weekday),
     (
         r"\b(?P<n>the day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday)\b",
         "relative",
@@ -317,7 +319,8 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
         _month_day,
     ),
     (
-        rf"(?<![\d.])(?P<d>\d\d?)일(?= ?(?:까지|\(?[{KOREAN_WEEKDAYS}](?:요일|\))))",
+        rf"(?<![\d.])(?P<d>\d\d?)일(?= ?(?:까지|오[전후]|\(?[{KOREAN_WEEKDAYS}](?:요일|\)))"
+        r"|(?<=\(\d\d일)\))",
         "period",
         _month_day,
     ),
@@ -493,7 +496,11 @@ def _standing(text: str, said: date) -> list[Mention]:
 
 def _is_whole(text: str, mention: Mention) -> bool:
     is_part = _before(_PART_BEFORE, text, mention) or _PART_AFTER.match(text, mention.end)
-    is_unread = mention.kind == "weekday" and _UNREAD.match(text, mention.end)
+    # "(금)" only confirms the date before it, and an hour may be that of a day which was not read.
+    is_unread = (mention.kind == "clock" and text.endswith(("일 ", "날 "), 0, mention.start)) or (
+        mention.kind == "weekday"
+        and (mention.end - mention.start == 1 or _UNREAD.match(text, mention.end))
+    )
     return mention.day != _UNKNOWN and not (is_part or is_unread)
 
 
