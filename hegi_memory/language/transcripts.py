@@ -20,10 +20,18 @@ from hegi_memory.util.textfile import decode, read_bytes
 _WANTED = "give a transcript: WebVTT, SRT, or lines of `Name: text`"
 _PLAIN = ("", ".txt", ".text", ".md", ".log", ".vtt", ".srt")
 _CLOCK = r"[\[(]?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[AP]M)?[\])]?"
-_LABEL = re.compile(
-    rf"(?:>> |- )?(?:{_CLOCK}[ \t-]*)?\**(?P<name>[^\W\d_][\w .,'’()/@-]{{0,50}}?)\**"
-    rf"(?: {_CLOCK})?\** ?[:：](?!//|\\|(?<=\d:)\d)\**\s*"
+# People call themselves anything in a call: "Yuna | KAIST", a student number, a telephone's.
+_NAME = r"(?!\d+[.)] )(?P<name>[\w+\[][^:：?!\"*]{0,60}?)"
+_LABELS = (
+    re.compile(
+        rf"(?:>> |- )?(?:{_CLOCK}[ \t-]*)?+\**{_NAME}\**"
+        rf"(?: {_CLOCK})?\** ?[:：](?!//|\\|(?<=\d:)\d)\**\s*"
+    ),
+    # On a line of its own, above the words.
+    re.compile(rf"{_NAME} +{_CLOCK}$"),
+    re.compile(rf"\({_NAME}\)$"),
 )
+_NO_WORDS = re.compile(r"(?:\d\d:\d\d:\d\d|-)?")
 # These head a line of the notes, or of what someone says. Nobody is called that.
 _HEADING = re.compile(
     r"(?:decision|decided|agreed|action(?: item)?|to-?do|task|note|question|agenda|attendee"
@@ -33,7 +41,8 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 _TIMING = re.compile(r"^[\d:.,x \t]*-->.*(?=\n.*\S)", re.MULTILINE)
-_VOICE = re.compile(r"\s*<v(?:\.[\w.-]+)?\s+([^>]+)>")
+_VOICE = re.compile(r"(?:^- )?<v(?:\.[\w.-]+)?\s+([^>]+)>")
+_WEBEX = re.compile(r'\d+ "(.+)"')
 # The library's own would take "p < 0.05 and n > 9" for a tag.
 _TAG = re.compile(r"</?(?:[cibuv]|lang|ruby|rt|font)(?:[. ][^<>]*)?>|<[\d:.]+>|\{\\an\d\}")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -77,7 +86,7 @@ def _read(text: str, path: Path) -> list[Turn]:
         lines = list(_cues(text, path))
     else:
         lines = [Turn(0, "", line.strip()) for line in text.split("\n")]
-    lines = _attributed([line for line in lines if line.text])
+    lines = _attributed([line for line in lines if not _NO_WORDS.fullmatch(line.text)])
     if not is_timed:
         start = next((n for n, line in enumerate(lines) if line.speaker), len(lines))
         is_talk = start <= _HEADER_LINES and sum(bool(n.speaker) for n in lines) * 10 > len(lines)
@@ -105,24 +114,33 @@ def _cues(text: str, path: Path) -> Iterator[Turn]:
     # The library passes over a cue that it cannot read.
     if lost := max(len(_TIMING.findall(text)) - len(cues), 0):
         raise InputError(f"{path}: {lost} cue(s) have a broken number or time; export it again")
+    # Captions that roll, as YouTube's do, show each line again above the next.
+    is_rolling, last = "><c>" in text, ""
     for cue in cues:
+        named = _WEBEX.match(getattr(cue, "identifier", None) or "")
         for line in cue.lines:
-            voice = _VOICE.match(line)
-            words = html.unescape(_TAG.sub("", line)).strip()
-            yield Turn(cue.start_in_seconds, html.unescape(voice[1]) if voice else "", words)
+            parts = [named[1] if named else "", *_VOICE.split(line)]
+            for voice, said in zip(parts[::2], parts[1::2], strict=True):
+                words = html.unescape(_TAG.sub("", said)).strip()
+                if words and not (is_rolling and words == last):
+                    yield Turn(cue.start_in_seconds, html.unescape(voice), last := words)
 
 
 def _attributed(lines: list[Turn]) -> list[Turn]:
     """A label names a speaker if it looks like a name, or keeps coming back."""
     if any(line.speaker for line in lines):
         return lines
-    labels = [_LABEL.match(line.text) for line in lines]
+    forms = ([form.match(line.text) for line in lines] for form in _LABELS)
+    labels = max(forms, key=lambda found: sum(map(bool, found)))
     uses = Counter(label["name"] for label in labels if label)
+    # A few among many, of which none comes back, are words that were said: "Remember: …".
+    if len(uses) == uses.total() <= len(lines) / 10 and not any(labels[:1]):
+        return lines
     names = {
         name
         for name, count in uses.items()
         if not _HEADING.fullmatch(name)
-        and len(words := name.split()) <= 5
+        and len(words := name.partition(" (")[0].split()) <= 5
         and (count > 1 or len(words) == 1 or not (words[0].islower() or words[-1].islower()))
     }
     return [
@@ -138,6 +156,8 @@ def _joined(lines: list[Turn], gap: str) -> list[Turn]:
     turns: list[Turn] = []
     for seconds, speaker, text in lines:
         last = turns[-1] if turns else Turn(0, "", "")
+        # A comma stands between the owners of a task, so "Kim, Minjun" would be two.
+        speaker = re.sub(r"^\[(.+)\]$", r"\1", speaker.replace(", ", " "))
         speaker = speaker or last.speaker or "someone"
         room = _TURN_CHARS * (1 if last.text.endswith((".", "?", "!")) else 2)
         if speaker == last.speaker and len(last.text) < room:

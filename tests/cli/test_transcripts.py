@@ -10,6 +10,7 @@ SPOKEN = [
     ("Seo Yuna", "Is p < 0.05 and n > 9 enough for R&D?"),
     ("민준", "It is. Decision: we use the station split."),
 ]
+CUE = "00:00:01.000 --> 00:00:02.000\n"
 FORMS = {
     "teams.vtt": """WEBVTT
 
@@ -46,7 +47,40 @@ Decision: we use the station split.
     "notes.txt": "Lab meeting\nDate: 4 March\n\n" + "\n".join(f"{n}: {t}" for n, t in SPOKEN),
     "stamped.txt": "\n".join(f"[00:01:02] {n}: {t}" for n, t in SPOKEN),
     "bold.md": "\n\n".join(f"**{n}** (0:05): {t}" for n, t in SPOKEN),
+    "whisperx.txt": "\n".join(f"[{n}]: {t}" for n, t in SPOKEN),
+    "otter.txt": "\n\n".join(f"{n}  0:05\n{t}" for n, t in SPOKEN),
+    "captions.txt": "\n\n".join(f"[{n}] 10:00:05\n{t}" for n, t in SPOKEN),
+    "meet.txt": "".join(f"00:05:00\n{n}: {t}\n" for n, t in SPOKEN),
+    "meet.vtt": f"WEBVTT\n\n{CUE}" + "\n-\n".join(f"({n})\n{t}" for n, t in SPOKEN),
+    "webex.vtt": "WEBVTT" + "".join(f'\n\n1 "{n}" (7)\n{CUE}{t}' for n, t in SPOKEN),
+    "one-line.vtt": f"WEBVTT\n\n{CUE}" + " ".join(f"<v {n}>{t}</v>" for n, t in SPOKEN),
 }
+
+
+def turns(tmp_path, *cues):
+    (tmp_path / "call.vtt").write_text("WEBVTT" + "".join(f"\n\n{CUE}{c}" for c in cues), "utf-8")
+    return [turn[1:] for turn in transcripts.read(tmp_path / "call.vtt")]
+
+
+@pytest.mark.parametrize(
+    "name", ["Minjun | Lab 2", "20241234 민준", "Minjun [PhD]", "Minjun (he/him)", "Kim, Minjun"]
+)
+def test_words_go_to_their_speaker_whatever_the_display_name(tmp_path, name):
+    said = turns(tmp_path, "Yuna: Who will?", f"{name}: I will.")
+
+    assert said == [("Yuna", "Who will?"), (name.replace(",", ""), "I will.")]
+
+
+def test_rolling_captions_say_each_line_once(tmp_path):
+    cues = "we<00:00:01.500><c> agreed</c>", "we agreed", "we agreed\nto<00:00:01.700><c> ship</c>"
+
+    assert turns(tmp_path, *cues) == [("someone", "we agreed to ship")]
+
+
+def test_a_stray_colon_in_captions_without_speakers_names_nobody(tmp_path):
+    cues = [*["We talk."] * 10, "Remember: we ship."]
+
+    assert turns(tmp_path, *cues) == [("someone", " ".join(cues))]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp949"])
