@@ -37,12 +37,12 @@ _RULES = (
     "Answer with one JSON object and nothing else. Its JSON Schema:\n"
 )
 _FENCE = re.compile(r"[<＜](?=\s*/?\s*data\b)", re.IGNORECASE)
-_TAG = "(?:think|thinking|thought|reasoning)"
+_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _THOUGHT_END = re.compile(rf"[<\[◁]/{_TAG}[>\]▷]|<\|channel\|>final|<channel\|>", re.IGNORECASE)
 _LANDMARK = re.compile(
     rf"(?P<end>{_THOUGHT_END.pattern})"
     rf"|(?P<thought>[<\[◁]{_TAG}[>\]▷]|<\|channel\|?>(?:analysis|thought))"
-    r'|\{\s*["}]',
+    r'|\{\s*(?:["}]|\Z)',
     re.IGNORECASE,
 )
 _LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])')

@@ -135,7 +135,7 @@ count and calculate nothing, except that "tomorrow" or "next Friday" (the Friday
 written as its date. A claim that fails these checks is thrown away."""
 
 _LONGEST_CLAIM = 1000
-_SHOWN = re.compile(r"```(?s:.*?)```|`[^`\n]*`|(?:^>.*\n?)+", re.MULTILINE)
+_SHOWN = re.compile(r"```(?s:.*?)```|`[^`\n]*`|(?<!\S)~~[^~\n]+~~|(?:^>.*\n?)+", re.MULTILINE)
 _LONGEST_QUOTE = 400
 
 
@@ -242,7 +242,7 @@ def _holds(claim: _Claim, message: Message) -> bool:
 def _fits_its_speaker(claim: _Claim, cited: Sequence[Message]) -> bool:
     """An agent that repeats a recalled memory, or a planted instruction, has decided nothing."""
     if claim.kind == "decision":
-        # Nor has a person who only quotes it, or shows it as code.
+        # Nor has a person who only quotes it, strikes it out, or shows it as code.
         is_own = grounding.quoted(claim.quote, _SHOWN.sub("\n", cited[0].text))
         is_shown = any(grounding.quoted(claim.quote, s) for s in _SHOWN.findall(cited[0].text))
         backers = cited[1:] if is_shown and not is_own else cited

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hegi_memory.language.patterns import either, vocabulary
+from hegi_memory.language.terms import STOP
 from hegi_memory.util.text import split as cut
 
-_FENCED = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|<(\w[\w-]*)[^<>\n]{0,200}>.*?</\2>", re.DOTALL)
+# In the middle of a line, it is a part of the sentence.
+_INLINE = r"(?<=\S )(?P<inline>```[^`\n]+```|<\w+>[^<\n]*</\w+>(?= \w|[.,]))"
+_FENCED = re.compile(
+    _INLINE + r"|(```|~~~|\"\"\").*?(?:\2|\Z)|<(\w[\w-]*)[^<>\n]{0,200}>.*?</\3>", re.DOTALL
+)
 _FOREIGN_LINE = re.compile(
     r"^(?:\s*>|\s*\$ |\s*#|\s*//|\[?\d{4}-\d\d-\d\d[ T]\d|\[\d\d?:\d\d|\t| {4}(?![-*\d])).*$",
     re.MULTILINE,
@@ -34,9 +39,9 @@ _HANDED_OVER = re.compile(
 )
 _QUOTED = re.compile(
     r"\"[^\"\n]*\"|“[^”\n]*”|«[^»\n]*»|「[^」\n]*」|`[^`\n]*`|‘[^’\n]*’"
-    r"|(?<!\w)'[^\n]*?'(?![A-Za-z])"
+    r"|(?<!\w)'[^\n]*?'(?![A-Za-z])|(?<!\S)~~[^~\n]+~~|<\w+>[^<\n]*</\w+>"
 )
-_QUOTATION_MARK = re.compile("[\"'`“«「‘’]")
+_QUOTATION_MARK = re.compile("[\"'`“«「‘’~<]")
 # A longer message is mostly something pasted: only its two ends are likely to be typed.
 _TYPED_CHARS = 2000
 
@@ -47,11 +52,15 @@ def own_words(text: str) -> str:
         first, *rest = text.split("\n\n")
         text = "\n\n".join(end for end in (first, *rest[-1:]) if len(end) <= _TYPED_CHARS)
     if "`" in text or "<" in text or '"""' in text or "~~~" in text:
-        text = _FENCED.sub("\n", text)
+        text = _FENCED.sub(_unless_inline, text)
     if ("\n" in text or ": " in text) and (found := _HANDED_OVER.search(text)):
         is_rules = re.search(r"rules?|conventions?|prefer|how (?:i|we)|규칙|правил", found[0], re.I)
         text = text if is_rules else text[: found.start()]
     return _FOREIGN_LINE.sub("", text) if "\n" in text or not text[:1].isalpha() else text
+
+
+def _unless_inline(block: re.Match[str]) -> str:
+    return block["inline"] or "\n"
 
 
 def masked(sentence: str) -> str:
@@ -63,7 +72,7 @@ def masked(sentence: str) -> str:
 
 def _has_quotes(text: str) -> bool:
     if text.isascii():
-        return '"' in text or "`" in text or text.count("'") > 1
+        return '"' in text or "`" in text or "~~" in text or "</" in text or text.count("'") > 1
     return bool(_QUOTATION_MARK.search(text))
 
 
@@ -84,16 +93,28 @@ def quotations(text: str) -> list[str]:
     return _QUOTED.findall(text)
 
 
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_CODE = re.compile(_INLINE + r"|```.*?(?:```|\Z)", re.DOTALL)
+_WRAPPED = re.compile(r"(?<=\S,)\n(?=(?:and|but|or|so|unless|except|if|because|not|which) )")
 _BULLET = re.compile(r"\s*(?:[-*•·–]|\(?\d{1,2}[.)]|[①-⑩])\s+(?:\[ \] )?")
-_BREAK = re.compile(r"(?<=[.!?。？！])\s+|(?:(?<=[니시]다)|(?<=세요))\s+(?!라고|하고 )(?=\w)")
+_BREAK = re.compile(r"(?<=[.!?。？！])\s+|(?<=[니시]다|세요)\s+(?!라[고는]|하고 )(?=\w)")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|st|jan|feb|aug|sept?|oct|nov|dec)"
+    r"(?:\b(?:e\.g|i\.e|vs|cf|al|dr|prof|mrs?|ms|fig|eq|sec|approx|st|asst|assoc)"
     r"|\d{4}\. \d\d?|(?<!\S)\d{4}(?=\. \d))\.$",
     re.IGNORECASE,
 )
 # These can end a sentence too, so what follows must tell: "E. coli", "9 a.m. on Mondays".
-_SHORTENED = re.compile(r"\b(?:[A-Z]|[a-z]\.[a-z]|etc|spp?|No(?=\. \d))\. [a-z\d]\Z")
+# Whoever gives "Inc." or "Fri." its capital would give one to a new sentence.
+_SHORTENED = re.compile(
+    r"(?:\b(?:[A-Z]|[a-z]\.[a-z]|etc|spp?|pp?|ch|vol|min|max|avg|hrs?|incl|excl|dept"
+    r"|jan|feb|aug|sept?|oct|nov|dec|(?:[A-Z][a-z]{1,3}|\d\d?)(?=\. \d))"
+    r"|\w,? [A-Z][a-z]{1,3}|\w\.\.)\. [a-z\d]\Z"
+)
+# An initial, unless the letter labels something or is a unit: "J. Kim", but "plan B. Kim agrees."
+_INITIAL = re.compile(
+    r"(?<![^ .(])(?<!\d )(?i:(?<!plan |room |type )(?<!option )(?<!group |model |panel ))"
+    r"[A-Z]\. (?P<name>[A-Z](?:\.|[a-z]+))"
+)
+_OPENERS = STOP | _PLAIN_WORDS | vocabulary("anyone everyone please thanks now next decision")
 _LONGEST = 1000
 
 
@@ -108,7 +129,7 @@ class Sentence(NamedTuple):
 def spoken(text: str) -> list[Sentence]:
     """Code and quoted lines are somebody else's words, and a table's rows are no sentences."""
     found = []
-    for number, line in enumerate(_CODE.sub("\n", text).split("\n")):
+    for number, line in enumerate(_lines(_CODE.sub(_unless_inline, text))):
         if line.lstrip().startswith((">", "|")):
             continue
         bullet = _BULLET.match(line)
@@ -123,10 +144,14 @@ def spoken(text: str) -> list[Sentence]:
 
 def sentences(text: str) -> list[str]:
     """Without the marks of a list. A stop inside quotation marks ends nothing."""
-    lines = text.split("\n")
+    lines = _lines(text)
     if lines[1:]:
         lines = [line[mark.end() :] if (mark := _BULLET.match(line)) else line for line in lines]
     return [part for line in lines for piece in _of_line(line) if (part := piece.strip())]
+
+
+def _lines(text: str) -> list[str]:
+    return (_WRAPPED.sub(" ", text) if ",\n" in text else text).split("\n")
 
 
 def _of_line(line: str) -> Iterator[str]:
@@ -136,6 +161,8 @@ def _of_line(line: str) -> Iterator[str]:
         for gap in _BREAK.finditer(hidden):
             since = max(start, gap.start() - 12)
             goes_on = _SHORTENED.search(line, since, gap.end() + 1)
+            if initial := _INITIAL.match(line, max(gap.start() - 2, 0)):
+                goes_on = None if initial["name"].lower() in _OPENERS else initial
             if not (goes_on or _ABBREVIATION.search(line[since : gap.start()])):
                 yield line[start : gap.start()]
                 start = gap.end()

@@ -21,6 +21,12 @@ OBJECTS = st.dictionaries(TEXT, VALUES, min_size=1, max_size=3)
 FRAMES = ["%s", "```json\n%s\n```", "Sure {here}:\n%s\nAnything else?", '<think>{"a": 1</think>%s']
 
 
+@pytest.mark.parametrize("answer", ['<seed:think>Like {"a": 1}', 'Like {"a": 1}. So:\n{\n'])
+def test_an_example_before_the_cut_is_no_answer(answer):
+    with pytest.raises(llm.TooLongError):
+        llm.extract(answer)
+
+
 @given(OBJECTS, st.sampled_from(FRAMES), st.sampled_from([None, 2]))
 def test_an_object_is_found_whatever_surrounds_it(value, frame, indent):
     assert llm.extract(frame % json.dumps(value, indent=indent)) == value
@@ -49,3 +55,13 @@ def test_a_claim_of_any_shape_is_kept_or_counted(odd):
     reading = minutes.check(conversation("S: I will book the room."), minutes.Answer(**answer))
 
     assert len(reading.claims) + sum(reading.dropped.values()) == 3
+
+
+def test_what_a_person_struck_out_is_not_their_decision():
+    talk = conversation("P: We use ~~the old split~~ the new split.")
+    said = ("the old split", "the new split")
+    claims = [{"kind": "decision", "text": s, "quote": s, "messages": [1]} for s in said]
+
+    reading = minutes.check(talk, minutes.Answer(meeting_type="other", claims=claims))
+
+    assert [claim.text for claim in reading.claims] == ["the new split"]

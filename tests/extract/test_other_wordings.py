@@ -61,6 +61,7 @@ def test_a_weekday_in_a_phrase_that_is_not_understood_is_no_deadline(said):
         ("lr 3e-4", "4e-3", False),
         ("삼십 퍼센트", "30%", True),
         ("예순 명", "60명", True),
+        ("3 만원", "30,000원", True),
     ],
 )
 def test_numbers_are_compared_by_value(said, claim, stands):
@@ -79,6 +80,21 @@ def test_a_password_among_a_commands_options_is_removed(command):
 )
 def test_a_complaint_or_the_days_news_is_no_lesson(said):
     assert lessons.find(said) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Always cite J. Smith for that method.",
+        "Never deploy on Fri. afternoons.",
+        "Always run ```make lint``` before a commit.",
+        "Always wrap names in <b>bold</b> tags.",
+        "Never push to main,\nunless I say so.",
+        "Always use tabs. Except in YAML.",
+    ],
+)
+def test_a_lesson_is_kept_whole(said):
+    assert [found.text for found in lessons.find(said)] == [said.replace("\n", " ")]
 
 
 @pytest.mark.parametrize("words", ["npm audit of the site", "pandas are pinned", "numpy 2 is out"])

@@ -41,6 +41,17 @@ DECISIONS = """
     P: #agreed Ship v2 // P: #info It is raining // P: #undo => Ship v2
     P: #agreed Chunk size is 512 // P: #agreed Chunk size is 64 // P: #undo => Chunk size is 512
     S: #startmeeting // J: #agreed Ship v2 // S: #chair jisoo // J: #agreed Buy RAM => Buy RAM
+    We agreed to follow J. R. Smith's protocol.
+    We agreed to meet on Mar. 20 in Rm. 301.
+    We agreed to use Acme Inc. for sequencing at 5 min. intervals.
+    We agreed to use R. Anyone have the key? => We agreed to use R.
+    We agreed to store it at 4 C. Jisoo knows how. => We agreed to store it at 4 C.
+    We agreed to ship,\\nbut not on Fridays. => We agreed to ship, but not on Fridays.
+    Decision: we run ```make all``` nightly. => We run ```make all``` nightly.
+    P: #startvote Go? // S: #vote no // J: #vote YES // S: #vote yes // P: #endvote => Go? (Yes: 2)
+    P: #startvote Which? ACL, CHI // S: #vote chi // J: #vote no // P: #endvote => Which? (CHI: 1)
+    P: #vote Ship // S: -1 // J: -1 sadly // P: +1 // P: #endvote => Ship (-1: 2, +1: 1)
+    P: #voters jisoo // P: #vote Ship // S: -1 // J: +1 // P: #endvote => Ship (+1: 1)
     평가 지표는 macro F1으로 결정.
     데이터베이스는 PostgreSQL로 결정했습니다.
     세미나는 매주 화요일에 하기로 합시다.
@@ -61,6 +72,15 @@ NO_DECISIONS = """
     Kim said "we'll go with Java".
     > Decision: we use Java.
     ```\\nDecision: we use Java.\\n```
+    `Decision: we use Java.`
+    ~~Decision: we use Java.~~
+    ~~Java로 결정합니다~~
+    "Decision: we use Java."
+    Decision: run this:\\n```\\nmake\\n```
+    P: #startvote Ship? // S: #vote no // J: #vote yes // P: #endvote
+    P: #startvote Ship? // analyst: #vote yes // P: #endvote
+    P: #startvote Ship? // S: #vote yes // P: #endvote // P: #undo
+    P: #startmeeting // P: #startvote Ship? // S: #vote yes // S: #endvote
     Decision: pending
     Decision trees overfit on this data.
     We'll go with pizza for lunch.
@@ -88,6 +108,19 @@ TASKS = """
     Please book the room, Jisoo. => Jisoo: Book the room
     Hyejin, please order the cables by Monday. => Hyejin: Order the cables, 03-09
     Minjun and Jisoo, please label the samples. => Minjun, Jisoo: Label the samples
+    Figures, please redo them by Monday. => : Figures, please redo them, 03-09
+    Slides, please send by Monday. => : Slides, please send, 03-09
+    Please send the slides by Monday, thanks. => : Send the slides by Monday, thanks, 03-09
+    Please check the logs, ASAP. => : Please check the logs, ASAP
+    Please invite Dana, Minjun and Jisoo. =>
+    J. Kim will redo the figures by Monday. => J. Kim: redo the figures, 03-09
+    Minjun, Jisoo will send you the data by Monday. =>
+    Minjun will never finish by Monday. =>
+    #action minjun redo the figures => Minjun: redo the figures
+    #action Minjun asked for the data => : Minjun asked for the data
+    #action Figures to be redone => : Figures to be redone
+    민준 씨는 바쁘니까 지수 씨가 해 주세요. =>
+    제가 보기엔 민준 씨가 월요일까지 하면 좋겠습니다. =>
     TODO: Figures: redo the plots => : Figures: redo the plots
     TODO: Slides - fix the typo => : Slides - fix the typo
     TODO: @dana: order the cables => dana: Order the cables

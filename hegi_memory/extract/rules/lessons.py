@@ -66,7 +66,7 @@ _RULE = pieces(rf"""
     | (?:\S+ ){{1,3}}(?:말고|대신) \S+ (?:써|쓰세요|사용해) | .*쓰지 ?마 | не используй
     | (?:всегда|никогда не) \w+[йиь](?:те)?\b | я предпочитаю | (?:называй|зови) меня
 """)
-_SEQUEL = re.compile(r"use \S+(?: instead)?\W*$")
+_SEQUEL = re.compile(r"use \S+(?: instead)?\W*$|(?:except|unless) [^?]+$")
 _FACT = pieces(r"""
     my (?:name|time ?zone|pronouns) (?:is|are)\s | [내제] (?:이름은|시간대는) | меня зовут
     | i go by\s | (?:we|our) (?!(?:need|want|should))[^,]+, not (?:\S+ )?\S+$

@@ -64,6 +64,10 @@ class _Reader:
         self._chairs: set[str] = set()
         self._commanded: list[Claim] = []
         self._reversed: dict[Claim, Claim] = {}
+        self._motion: Claim | None = None
+        self._options: list[str] = []
+        self._ballots: dict[str, str] = {}
+        self._voters: set[str] = set()
 
     def hear(self, message: Message) -> None:
         self._message, before = message, len(self.found)
@@ -73,7 +77,7 @@ class _Reader:
             text = " ".join(said.text for said in line)
             if heading and (line[0].is_item or len(self.found) == before):
                 self._declared(heading, text)
-            elif not self._command(text):
+            elif not (self._ballot(text) or self._command(text)):
                 heading, before = self._line([said.text for said in line]), len(self.found)
         if not any(claim.cites[0].id == message.id for claim in self.found[-1:]):
             self._remark()
@@ -109,7 +113,7 @@ class _Reader:
             self.found.append(self._listed(text, quote))
         elif kind != "decision":
             self._add(kind, sentences.capitalised(text).removesuffix("."), quote)
-        elif not text.endswith("?"):
+        elif not text.endswith(("?", ":")):
             self._decide(text, quote)
 
     def _command(self, line: str) -> bool:
@@ -138,13 +142,43 @@ class _Reader:
         elif name in ("unchair", "endmeeting"):
             self._chairs -= listed if name == "unchair" else set(self._chairs)
         else:
+            return self._vote(name, rest, listed, line)
+        return True
+
+    def _vote(self, name: str, rest: str, listed: set[str], line: str) -> bool:
+        """MeetBot has two dialects: `#startvote Ship? yes, no`, and `#vote Ship` with +1 or -1."""
+        if name == "voters":
+            self._voters = set() if rest in ("all", "everyone") else self._voters | listed
+        elif name in ("startvote", "vote") and rest and not self._motion:
+            asked, options = re.split(r"(?<=\?)(?!.*\?)|$", rest, maxsplit=1)
+            asked, options = (rest, "+1 -1 +0") if name == "vote" else (asked, options.strip())
+            self._motion, self._ballots = self._claim("decision", asked, line), {}
+            self._options = re.split(", *" if "," in options else " +", options or "Yes No")
+        elif name == "endvote" and self._motion:
+            tally = Counter(self._ballots.values()).most_common()
+            is_won = tally and tally[0][0] != "+0" and all(n < tally[0][1] for _, n in tally[1:])
+            text = f"{self._motion.text} ({', '.join(f'{o}: {n}' for o, n in tally) or 0})"
+            cites, self._motion = (*self._motion.cites, Cite(self._message.id, line)), None
+            self._commanded.append(Claim("decision" if is_won else "question", text, cites))
+            self.found.append(self._commanded[-1])
+        else:
             return False
+        return True
+
+    def _ballot(self, line: str) -> bool:
+        """Each person's last one counts."""
+        if not (self._motion and self._is_person and (cast := stated.BALLOT.match(line))):
+            return False
+        choice, speaker = (cast[1] or cast[0]).lower(), self._message.speaker
+        for option in self._options if not self._voters or speaker in self._voters else ():
+            if option.lower() == choice:
+                self._ballots[speaker] = option
         return True
 
     def _sentence(self, text: str) -> None:
         if stated.STILL_OPEN.search(text) and not text.endswith("?"):
             self._add("question", one_line(self._message.text, 300), text)
-        if not self._is_person:
+        if not self._is_person or not sentences.masked(text).strip("_."):
             return
         if back := stated.RETRACTION.match(text):
             self._retract(text)
@@ -189,7 +223,13 @@ class _Reader:
                 is_at_once = all(o in self._agents or o.lower().endswith("bot") for o in owners)
                 if stated.NO_TASK.match(found["what"]) or (is_at_once and not has_day):
                     return None
-                return self._action(found["what"], quote, owners)
+                is_sure = self._owners(found["who"], False) or not found["who"].isalpha()
+                if is_sure or (
+                    text.startswith(found["who"].title())
+                    and not stated.NO_OBJECT.match(found["what"])
+                ):
+                    return self._action(found["what"], quote, owners)
+                return self._action(text, quote, [])
         if (found := stated.PROMISED.match(text)) and not text.endswith("?"):
             if has_day or dates.deadline(text, self._now):
                 return self._action(found["what"] or text, quote, [self._message.speaker])
@@ -202,8 +242,11 @@ class _Reader:
     def _listed(self, text: str, quote: str) -> Claim:
         if task := self._task(text, quote):
             return task
-        if (found := stated.LISTED.match(text)) and (owners := self._named(found, True)):
-            return self._action(found["what"], quote, owners)
+        for form in (stated.LISTED, stated.LED):
+            if (found := form.match(text)) and (
+                owners := self._named(found, form is stated.LISTED)
+            ):
+                return self._action(found["what"], quote, owners)
         if (found := stated.IN_CHARGE.search(text)) and (owners := self._named(found, True)):
             return self._action(text, quote, owners)
         marked = _MARKED.findall(text)
@@ -221,10 +264,11 @@ class _Reader:
             name = re.sub(rf"^@|(?:{stated.TITLE})$", "", called)
             is_titled = name != called and called[-1] not in "아야"  # 좋아 calls nobody
             is_name = is_titled or (called.isascii() and not stated.NO_NAME.fullmatch(name))
+            is_sure = tasks.EVERYONE.fullmatch(name) or re.match(r"(?:[A-Z]|Dr|Prof)\. [A-Z]", name)
             owners.append(
                 names.find(called, self._people)
                 or names.find(name, self._people)
-                or (name if tasks.EVERYONE.fullmatch(name) or (strangers and is_name) else "")
+                or (name if is_sure or (strangers and is_name) else "")
             )
         return owners if all(owners) else []
 

@@ -5,6 +5,7 @@ from hegi_memory.model.claims import Kind
 
 COMMAND = pattern(r"\s*(?:#(?P<hash>[a-z]+)\b|\[(?P<square>[a-z]+)\](?!\()):?\s*(?P<rest>.*)")
 """MeetBot's `#agreed`, and Mootbot's `[agreed]`."""
+BALLOT = pattern(r"#vote\s+(.+) | (?:[+-]1|\+0)(?!\w)")
 _COMMANDS: dict[Kind, str] = {
     "decision": "agreed agree accepted accept rejected reject failed",
     "action": "action",
@@ -26,8 +27,9 @@ _HEADINGS: dict[Kind, str] = {
     "agenda": r"(today['’]s |the )?(agenda|topics?) | (오늘의? )?(안건|주제)",
     "question": r"([\w ]{0,20} )?(still open|open questions?) | 남은 (질문|문제) | 미해결",
 }
+_DECORATION = r"(?:_|[^\w`~\"'“‘«「])*"  # what is quoted or struck out heads nothing
 HEADINGS = {
-    kind: pattern(rf"[\W_]*{any_line(words)}\**(?:\s*:|\s[—–-]\s|(?<=니다)[.!]|$)\**\s*")
+    kind: pattern(rf"{_DECORATION}{any_line(words)}\**(?:\s*:|\s[—–-]\s|(?<=니다)[.!]|$)\**\s*")
     for kind, words in _HEADINGS.items()
 }
 OPENING = pattern(r"(?:@\w+bot\b[,:]? *|(?:ok(?:ay)?|so|then|그럼),? |(?:alright|great|자), )*")
@@ -63,38 +65,45 @@ RETRACTION = pattern(r"""
     (no,? |actually,? )?(scratch|cancel|forget) that(?=\W*$|[,:;]) | 방금 (결정|건|말)[은는]? 취소
 """)
 
-_NAME = r"@?[^\W\d][\w.-]*(?: (?-i:[A-Z])[a-z]+){0,2}"
+_NAME = r"@?[^\W\d](?:[\w.-]*(?:\w|\.(?= )))?(?: (?-i:[A-Z])[a-z]+){0,2}"
 _NAMES = rf"(?P<who>{_NAME}(?:(?:,? and\s|,\s|\s&\s|/|\s(?=@)){_NAME})*?)"
 TITLE = r" ?(?:씨|님)| (?:학생|박사|선생|교수)님?|[아야](?=,|$)"
 _KO_NAME = rf"@?\w+?(?:{TITLE})?"
 _KO_NAMES = rf"(?P<who>{_KO_NAME}(?:(?:, |[와과] |이?랑 |하고 ){_KO_NAME})*?)"
 _KO_PLEASE = r"(?:주세요|주십시오|줘요?|세요|부탁\w*|바랍니다|맡기로 \w+)\W*$"
+_ALONE = r"(?!.*(?:씨가|님이|께서) )"  # nobody else is the subject of what follows
 ASKED = (
     pattern(rf"{_NAMES}[,:]? (?:please|(?:can|could|would) you(?: please)?) (?P<what>.+)"),
-    pattern(rf"(?:please|(?:can|could) you) (?P<what>.+), {_NAMES}\W*$"),
+    pattern(rf"(?:please|(?:can|could) you) (?P<what>.+), (?P<who>{_NAME})\W*$"),
     # With 가, a name may be the subject of a clause: 민준 씨가 만든 표.
     pattern(
-        rf"{_KO_NAMES}(?:,|이?는|은|께서|(?:이?가|이)(?!.*[든한준낸쓴린던신] )) "
+        rf"{_KO_NAMES}(?:,|(?:이?는|은|께서|(?:이?가|이)(?!.*[든한준낸쓴린던신] )){_ALONE}) "
         rf"(?P<what>.+{_KO_PLEASE})"
     ),
 )
+NO_OBJECT = pattern(r"\w+(?: (?:it|them|these|those|by)\b|\W*$)")
+"""Then the word before the request may be its object: "Figures, please redo them"."""
 # A verb follows someone's name. In "Upload to Zenodo" a place follows a verb.
-_TO = r" to(?= (?-i:[^A-Z@]))(?! (?:the|an?|our|my) )"
-TOLD = pattern(
-    rf"{_NAMES}(?: will|{_TO}|,|:) (?!(?:be|not|need|want|i|we|it|the|this|that|is|are|did|do|you"
-    r"|my|our|your|thanks?|he|she|they|there|have|has|was)\b)(?P<what>[^?]+)$"
+_TO = r" to(?= (?-i:[^A-Z@]))(?! (?:the|an?|our|my|be) )"
+_ORDER = (
+    r"(?!(?:be|not|never|need|want|i|we|it|the|this|that|is|are|did|do|you|my|our|your|thanks?"
+    r"|he|she|they|there|have|has|was|\w+ will)\b)(?P<what>[^?]+)$"
 )
+TOLD = pattern(rf"(?![^,]+, \S+ will ){_NAMES}(?: will|{_TO}|,(?! (?-i:[A-Z]))|:) {_ORDER}")
 """Too common to be a task, unless it has a deadline or stands in a list of tasks."""
 LISTED = pattern(rf"{_NAMES}(?: will|{_TO}|:| [—–-]) (?P<what>.+)")
+LED = pattern(rf"(?P<who>{_NAME}(?: and {_NAME})?) (?!(?:\w+ed|\w+[^\Ws]s|said|and|to) ){_ORDER}")
+"""MeetBot needs no "to": `#action minjun redo the figures`."""
 IN_CHARGE = pattern(r"(?:담당자?|owners?|assignee) ?: ?(?P<who>[^,()]+)")
 PLEASE = pattern(rf"""
     (?:[^,]+, )?(?:please|(?:can|could) (?:you|someone|anyone)(?: please)?) (?P<what>.+)
     .+{_KO_PLEASE}
 """)
 _NO_PROMISE = "be|not|never|need|want|expect|ask|let|have|wait|see|try|think|know|require|assume"
+_KO_NO_PROMISE = "(부탁|요청|기다리|기다릴|받|시키|맡기|좋겠|모르겠)"
 PROMISED = pattern(rf"""
     i(?:['’]ll| will) (?!(?:{_NO_PROMISE}|get \w+ to)\b)(?P<what>.+)
-    (?!.*(부탁|요청|기다리|기다릴|받|시키|맡기))(.* )?(제가|내가) .+(겠습니다|게요|게)\W*$
+    (?!.*{_KO_NO_PROMISE})(.* )?(제가|내가){_ALONE} .+(겠습니다|게요|게)\W*$
 """)
 NO_TASK = pattern(
     r"(note|see|be|don['’]t|do not|remember that|keep in mind|let me|tell me|explain)\b"
