@@ -86,8 +86,9 @@ _LATER = Phrase(
 _ASKED = Phrase("{name} asks for this", "{name}님의 제안")
 _UNFIT = Phrase(
     "Nothing was proposed. Say what to keep, briefly and with no password or key: "
-    "{hegi} remember TEXT",
-    "제안하지 않았습니다. 남길 내용을 비밀번호나 키 없이 짧게 적어 주세요: {hegi} 기억해 문장",
+    "{hegi} remember TEXT\nTo approve a report, reply to it: /memory remember",
+    "제안하지 않았습니다. 남길 내용을 비밀번호나 키 없이 짧게 적어 주세요: {hegi} 기억해 문장"
+    "\n보고서를 승인하려면 그 보고서에 답장하세요: /memory 기억해",
 )
 _NOT_HERE = Phrase("That cannot be proposed here.", "여기서는 제안할 수 없습니다.")
 _CURATOR = Phrase(

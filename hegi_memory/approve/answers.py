@@ -85,6 +85,10 @@ TWO_REPORTS = Phrase(
     "답장한 보고서와 적은 보고서가 달라 아무것도 바꾸지 않았습니다.",
 )
 NO_REPORT = Phrase("There is no report {report} for you.", "{report} 보고서를 찾을 수 없습니다.")
+NAME_FIRST = Phrase(
+    "Nothing was changed. Reply to the report, or put its name before the colon.",
+    "아무것도 바꾸지 않았습니다. 보고서에 답장하거나, 보고서 이름을 쌍점(:) 앞에 적어 주세요.",
+)
 NO_NUMBER = Phrase(
     "There is no proposal {number} here, so nothing was changed.",
     "{number}번 제안이 없어 아무것도 바꾸지 않았습니다.",
@@ -96,6 +100,12 @@ NO_PROPOSALS = Phrase(
 WHICH_ONE = Phrase(
     "Say which proposal the wording is for, as in: remember {number}: your wording",
     "몇 번 제안인지 적어 주세요. 예: {number}번 기억해: 고친 문장",
+)
+WHICH_BOTH = Phrase(
+    "Nothing was changed. For both proposals, reply to the report: remember · "
+    "for the old text and the new: {both}",
+    "아무것도 바꾸지 않았습니다. 보고서에 답장하세요. 두 제안 모두라면: 기억해 · "
+    "예전 것과 새것 모두라면: {both}",
 )
 WHICH_UNDO = Phrase(
     "To undo, reply to the receipt, or give the number, as in: undo {number}",

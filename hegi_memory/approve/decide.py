@@ -64,7 +64,9 @@ class Decision:
     lines: list[str] = field(default_factory=list)
     declined: int = 0
     """How many of the lines say that something asked for was not done."""
-    left_open: int = 0
+    left_open: dict[str, Proposal] = field(default_factory=dict)
+    """For each proposal made of own wording, the one that the wording was given for."""
+    covered: set[str] = field(default_factory=set)
     rejected: list[int] = field(default_factory=list)
 
     @property
@@ -79,7 +81,10 @@ class Decision:
         plan: dict[str, tuple[Command, Proposal]] = {}
         for command in self.command.each:
             self.command = command
-            for proposal in self._chosen():
+            chosen = self._chosen()
+            if command.action == "keep_both":
+                command = self._both([p for p in chosen if p.state in OPEN_STATES])
+            for proposal in chosen:
                 job = approvals.latest_job(self.conn, proposal.id)
                 if job and job.state in ("queued", "running"):
                     raise NotYetError
@@ -89,6 +94,7 @@ class Decision:
                 if first and not (is_detail and first.action == "remember" and not first.numbers):
                     raise DeclinedError(answers.TWICE, number=proposal.number)
                 plan[proposal.id] = command, proposal
+        self.covered = {*plan}
         language = self.subject.report.language
         told, settled = list[DeclinedError](), list[DeclinedError]()
         for self.command, proposal in plan.values():
@@ -142,10 +148,24 @@ class Decision:
         if command.action == "undo" and not (about or command.numbers or is_plain):
             raise DeclinedError(answers.WHICH_UNDO, number=chosen[0].number)
         if command.wording and self._is_another_matter(chosen[0]):
-            self.left_open = chosen[0].number
-            return [self._from_own_wording()]
+            own = self._from_own_wording()
+            self.left_open[own.id] = chosen[0]
+            return [own]
         # The last change to a file is the first to be taken back.
         return chosen[::-1] if command.action == "undo" else chosen
+
+    def _both(self, waiting: list[Proposal]) -> Command:
+        """Of two proposals, "both" means those two, unless it could mean old and new text."""
+        shown = ((p.number, s) for p in waiting for _, s in self.subject.showings(p))
+        close = sorted({n for n, s in shown if s.neighbours and s.verdict != "duplicate"})
+        if close and len(waiting) == 2 and not (self.command.numbers and close[1:]):
+            both = cards.command("keep_both", self.subject.report.language, *close)
+            raise DeclinedError(answers.WHICH_BOTH, both=both)
+        if close or not waiting[1:]:
+            return self.command
+        if [cards.effect(p.candidate.changes) for p in waiting] != [cards.KEEP] * 2:
+            raise DeclinedError(answers.NEAR_MISS)
+        return replace(self.command, action="remember")
 
     def _is_another_matter(self, proposal: Proposal) -> bool:
         """Such wording must neither take the proposal's evidence nor use the proposal up."""
@@ -367,7 +387,7 @@ class Decision:
         if not self.command.everywhere:
             return []
         if not change.store.profile or change.op != "add":
-            is_picked = self.command.numbers and not self.left_open
+            is_picked = self.command.numbers and proposal.id not in self.left_open
             if is_picked and "profile" not in proposal.change.fields:
                 raise DeclinedError(answers.NOT_PER_PROFILE, number=proposal.number)
             return []
@@ -406,7 +426,7 @@ class Decision:
             approvals.start(self.rt, self.conn, approval)
 
     def _approval(self, proposal: Proposal, changes: tuple[Change, ...]) -> Approval:
-        reply = self.reply
+        reply, other = self.reply, self.left_open.get(proposal.id)
         return Approval(
             proposal=proposal.id,
             report=self.subject.report.id,
@@ -418,5 +438,5 @@ class Decision:
             changes=changes,
             destination=self.destination,
             reply_to=reply.message_id if self.destination.chat_id == reply.chat_id else "",
-            left_open=self.left_open,
+            left_open=other.number if other and other.id not in self.covered else 0,
         )

@@ -118,7 +118,9 @@ def _subject(rt: Runtime, conn: Connection, heard: Heard, report: Report | None)
     if heard.replied_to and answered is None and reply.via != "terminal":
         raise DeclinedError(answers.NOT_OURS)
     if report is None or report.destination.chat_id not in theirs:
-        raise DeclinedError(answers.NO_REPORT, report=heard.report)
+        raise DeclinedError(
+            answers.NO_REPORT if heard.report else answers.NAME_FIRST, report=heard.report
+        )
     # A time in the future means that the clock has gone back since the message was sent.
     now = rt.clock()
     seen = [

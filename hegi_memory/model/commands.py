@@ -24,7 +24,7 @@ _VERBS: dict[Action, str] = {
     "draft": rf"draft|초안을? ?만들어{_POLITELY}",
     "merge": rf"merge|기존 ?기억에 ?합쳐{_POLITELY}",
     "replace": rf"replace|교체 ?해{_POLITELY}",
-    "keep_both": rf"keep both|둘 ?다 ?기억 ?해{_POLITELY}",
+    "keep_both": rf"(?:keep|remember|save) both|둘 ?다 ?(?:기억 ?해|저장(?: ?해)?){_POLITELY}",
     "reject": (
         rf"reject|그대로 ?(?:둬{_POLITELY}|두세요)"
         rf"|(?:기억|저장) ?하지 ?(?:마(?:요|세요)?|말아{_POLITELY})"
@@ -45,6 +45,9 @@ _SCOPES = {
     "pinned": "always|항상",
 }
 _SCOPE = f"(?:{'|'.join(_SCOPES.values())})"
+_YES = "yes|ok|okay|sure|lgtm|네|예|응|좋아요"
+_THANKS = "thanks|thank you|고마워요?|고맙습니다|감사(?:해요|합니다)?"
+_COURTESY = re.compile(rf"\A(?:(?:{_YES})[,.!]? ){{1,2}}|[,.!] (?:{_THANKS})\Z")
 _HEAD = re.compile(
     rf"(?:please,? )?(?:(?P<without>{_NUMBERS})[은는만]? ?(?:빼고|제외하고|말고)는?,? ?)?"
     rf"(?:(?P<before>{_NUMBERS}) ?)?(?:나머지[는만]? ?)?(?:(?:전부|모두) ?)?(?:다 ?)?"
@@ -76,10 +79,7 @@ _OPENING = re.compile(rf"(?:{_BOT}[,:]?\s*)*(?:/memory(?:{_BOT})?\s+)?(?:{_BOT}[
 _COLON = re.compile("[:：]")
 _LAST_MENTION = re.compile(rf"\s{_BOT}[.!]?\Z", re.IGNORECASE)
 
-_ASSENT = re.compile(
-    r"yes|y|ok|okay|sure|confirm|always|lgtm|👍|네|예|응|좋아요"
-    r"|(?:ok,? |네,? ?)?(?:thanks|thank you|고마워요?|고맙습니다|감사(?:해요|합니다)?)"
-)
+_ASSENT = re.compile(rf"{_YES}|y|confirm|always|👍|(?:ok,? |네,? ?)?(?:{_THANKS})")
 _LOOKALIKES = (*(action.partition("_")[0] for action in _VERBS), "approve", "save", "commit")
 _KOREAN_STEMS = re.compile(
     "기[억엌얶역]|승인|저장|합[쳐치]|교체|되돌|초안.?만|지워|잊어|삭제.?해|옮겨|적용.?해"
@@ -152,7 +152,10 @@ def _one(text: str, named: Sequence[int] = (), *, is_alone: bool = False) -> Com
     if len(head) > _LONGEST_HEAD or (rest and not wording):
         return None
     words = " ".join(REPORT_ID.sub(" ", head).lower().split()).rstrip(_CLOSING)
-    if is_alone and not rest and (choice := _CHOICE.fullmatch(words)):
+    words, is_chatty = _COURTESY.subn("", words)
+    # With no verb, "ok all" and "ok, 2-3" may well be said to the group.
+    is_talk = is_chatty and not re.search("but|except|빼고", words)
+    if is_alone and not (rest or is_talk) and (choice := _CHOICE.fullmatch(words)):
         words = f"{words} 저장" if choice["korean"] else f"save {words}"
     match = _HEAD.fullmatch(words)
     if not match:
@@ -170,6 +173,7 @@ def _one(text: str, named: Sequence[int] = (), *, is_alone: bool = False) -> Com
     is_rest = "나머지" in words or "the rest" in words
     if numbers is None or excepted is None or (is_rest and not (excepted or named)):
         return None
+    is_casual = not verb or is_chatty or match["it"] or re.search("save|다 ?저장", words)
     return Command(
         action,
         numbers,
@@ -179,7 +183,7 @@ def _one(text: str, named: Sequence[int] = (), *, is_alone: bool = False) -> Com
         shared=scopes["shared"],
         pinned=scopes["pinned"],
         excepted=(*excepted, *named) if is_rest else excepted,
-        form="" if verb and not match["it"] else "keep" if match["keep"] else "casual",
+        form="keep" if match["keep"] else "casual" if is_casual else "",
     )
 
 
@@ -193,8 +197,12 @@ def _numbers(said: str) -> tuple[int, ...] | None:
 
 def is_wording(text: str) -> bool:
     """Not a smiley, a choice of proposals, or words that end in another command."""
-    choice, last = parse(f"remember {text}"), parse(re.split(r"[,;.]\s", text)[-1])
+    end = re.split(r"[,;.]\s|\n", text)[-1]
+    choice, last = parse(f"remember {text}"), parse(end)
+    but = parse(f"remember {end}") or parse(f"{end} 저장")  # "but not 2"
     is_command = (choice and not choice.wording) or (last and last.numbers and not last.form)
+    is_typo = re.search(r"\n\w+ [0-9]+\Z", text) and is_near_miss(end)
+    is_command = is_command or (but and but.excepted) or is_typo
     return not is_command and len(re.findall(r"[^\W\d_]", text)) > 1
 
 

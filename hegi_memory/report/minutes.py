@@ -56,7 +56,7 @@ _PARTS = (
     ),
 )
 _SIGNED = ("discussion_flow", "agent_positions", "agent_activity_log", "evidence_and_sources")
-_MESSAGES = Phrase("{count} messages", "메시지 {count}개")
+_MESSAGES = Phrase("{count} message{s}", "메시지 {count}개")
 _REVISION = Phrase(
     "Revision {number}: it replaces the earlier report.",
     "수정본 {number}: 이전 보고서를 대신합니다.",
@@ -133,7 +133,7 @@ def particulars(report: Report, minutes: Minutes) -> list[str]:
     language, start, end = report.language, minutes.started_at, minutes.ended_at
     until = end[11:16] if end[:10] == start[:10] else f"{end[:10]} {end[11:16]}"
     when = f"{start[:10]} {start[11:16]}–{until}" if start else report.date
-    count = _MESSAGES(language, count=minutes.message_count)
+    count = _MESSAGES(language, count=minutes.message_count, s="s" * (minutes.message_count != 1))
     lines = [
         " · ".join((_TYPES[minutes.meeting_type](language), when, count, minutes.meeting_id)),
         one_line(", ".join(minutes.participants), 200),

@@ -102,6 +102,7 @@ class Wish(NamedTuple):
 _NAME = re.compile(r"\b(?:a-)?[0-9a-f]{8}\b|#?(?<![\w-])\d{1,2}(?:번[은도]?|\b)")
 _ALL = re.compile(r"\b(?:all|both|everything|모두|전부|둘 다|다)\b")
 _FILLER = re.compile(r"\b(?:and|please|thanks|yes|just|네|예|방금|이미)\b|[,.!~]|(?<=\w) ?[✅👍]")
+_PAST = re.compile(r"\b(?:did|sent|finished|completed|submitted)\b|[했냈났쳤]")
 _POLITE = "(?:요|습니다|어요?|음|다|줘요?|주세요|합니다|입니다|할게요|하겠습니다)?"
 _WISHES: dict[ActionStatus, str] = {
     "done": r"(?:i(?:['’]ve| have)? |(?:it|that)['’]s |(?:it |that )?is |are )?(?:already )?"
@@ -120,9 +121,12 @@ def wish_in(words: str, today: date) -> Wish | None:
     ids = re.findall(r"\ba-[\w-]+", text)
     text = re.sub(r"\ba-[\w-]+", " ", text)
     for mention in dates.find(text, today)[:1]:
+        if re.match(r"[ ,]*\d++(?!번)", text[mention.end :]):
+            return None  # "Friday 2" may be an hour
         text = f"{text[: mention.start]} {text[mention.end :]}"
-        # A day that has passed can only say when it was done.
-        deadline = mention.day.isoformat() if mention.day >= today else None
+        # A day that has passed can only say when it was done, and so does today after a past verb.
+        is_past = mention.day < today or (mention.day == today and _PAST.search(text))
+        deadline = None if is_past else mention.day.isoformat()
     if re.search(r"(?:\b(?:by|until|all) |\d\.)\d", text):
         return None  # an hour, a count or a version, and not a task's number
     names = [*ids, *(name.strip("#번은도") for name in _NAME.findall(text))]

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from hegi_memory.errors import TransientError
+from hegi_memory.model.memory import Change
+from hegi_memory.model.proposals import Candidate
 from hegi_memory.stores.embedded import EmbeddedStore
 from support.bot_api import GROUP as LAB
 from support.bot_api import PROFESSOR as APPROVER
@@ -82,6 +84,8 @@ def test_a_second_tap_is_told_so_in_one_line(world):
     [
         ("save them all", "committed committed committed"),
         ("2번은 빼고 저장해줘", "committed pending committed"),
+        ("yes, save them all", "committed committed committed"),
+        ("네, 1번만 저장해주세요", "committed pending pending"),
         ("1-2", "committed committed pending"),
         ("remember all but 2\nreject 2", "committed rejected committed"),
         ("remember 1: Releases go out on Tuesdays only.\ndraft 3", "committed pending drafted"),
@@ -211,6 +215,10 @@ def test_the_receipt_waits_for_a_judge_that_takes_its_time(world, model):
     [
         *("remember :)", "remember 1 :P", "remember: 1", "remember: all but 2", "기억해: 1번만"),
         "remember 1: Releases go out on Mondays, reject 2",
+        *(
+            f"remember 1: Releases go out on Mondays.\n{line}"
+            for line in ("but not 2", "all but 2", "2번은 빼고", "rejct 2")
+        ),
     ],
 )
 def test_a_smiley_or_a_choice_after_a_colon_is_not_kept_as_wording(world, words):
@@ -219,6 +227,70 @@ def test_a_smiley_or_a_choice_after_a_colon_is_not_kept_as_wording(world, words)
     (answer,) = world.reply(words)
 
     assert answer.text.startswith("Nothing was changed") and world.states() == ["pending"]
+
+
+@pytest.mark.parametrize("end", ["\nRoom 12", ", except on holidays", ", in weeks 1, 2 and 3"])
+def test_wording_may_end_in_a_number_or_an_exception(world, end):
+    world.propose(A)
+
+    world.reply(f"remember: Releases go out on Tuesdays{end}")
+
+    assert world.kept() == [f"Releases go out on Tuesdays{end}"]
+
+
+@pytest.mark.parametrize(
+    ("then", "still_open"), [("reject 1", []), ("remember 2: Parking is free.", ["1", "2"])]
+)
+def test_a_receipt_calls_open_just_what_other_wording_left_open(world, then, still_open):
+    world.propose(A, B)
+
+    (receipt,) = world.reply(f"remember 1: Lunch is at noon.\n{then}")
+
+    assert re.findall(r"Proposal (\d) is still open", receipt.text) == still_open
+
+
+def test_a_name_inside_the_wording_names_no_report(world):
+    report = world.propose(A)
+
+    world.hear(world.message(f"remember: Releases go out on Mondays. {report}"))
+    world.drain()
+
+    assert "name before the colon" in world.chat.last.text and world.states() == ["pending"]
+
+
+BOTH = ["remember both", "keep both", "yes, save both", "둘 다 기억해", "둘 다 저장해 주세요"]
+
+
+@pytest.mark.parametrize("words", BOTH)
+def test_both_means_the_two_proposals_where_there_are_just_two(world, words):
+    world.propose(A, B, C)
+    report = world.chat.last
+    assert world.reply(words)[0].text.startswith("Nothing was changed") and world.kept() == []
+    world.reply("reject 1", report)
+
+    (receipt,) = world.reply(words, report)
+
+    assert world.kept() == [C, B] and receipt.text.startswith("✓ Remembered proposals 2 and 3.")
+
+
+@pytest.mark.parametrize("words", BOTH)
+def test_both_changes_nothing_where_it_could_also_mean_old_and_new(world, words):
+    world.remember(A)
+    world.propose(FRIDAYS, B)
+
+    (asked,) = world.reply(words)
+
+    assert world.kept() == [A] and asked.text.endswith("the old text and the new: keep both 1")
+
+
+def test_both_never_approves_two_removals(world):
+    olds = [world.remember(text) for text in (A, B)]
+    change = [Change(world.rt.forest, "remove", "", targets=(old,)) for old in olds]
+    world.configure(memory={"terminal_approval": True})
+    report = world.propose(*(Candidate("edit", one) for one in change))
+
+    assert world.hegi("reply", report, "keep both").status == 1
+    assert world.kept() == [A, B]
 
 
 CLOSE = "Releases go out with a changelog on Tuesdays."

@@ -123,6 +123,11 @@ def test_a_near_miss_is_no_command_but_gets_a_hint(text):
             for text in ("reject 2, remember the rest", "2번 기억하지 마, 나머지는 저장해줘")
         ),
         ("1번 기억해\n나머지는 기억하지 마", [("remember", (1,), ()), ("reject", (), (1,))]),
+        *(
+            (text, [("remember", (), ())])
+            for text in ("yes, save them all", "OK. Remember, thanks!", "네 저장해주세요")
+        ),
+        *((text, [("remember", (), (2,))]) for text in ("yes, all but 2", "네, 2번 빼고 전부")),
         ("reject all but 2", [("reject", (), (2,))]),
         ("2번 저장하지 마", [("reject", (2,), ())]),
         *(
@@ -154,7 +159,13 @@ def test_natural_replies_are_read_by_the_grammar(text, meant):
             "all but",
             "all but the last",
             "all but 2?",
-            "save both",
+            "ok all",
+            "ok, 2-3",
+            "모두 감사합니다",
+            "저장 감사합니다",
+            "no, save them all",
+            "yes, but save 2",
+            "네 저장할까요",
             "1-999",
         ),
         *("save all if 2 is right", "remember 1 but 2", "don't save 2", "2번 빼고 저장할까요?"),
