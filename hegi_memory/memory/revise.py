@@ -3,12 +3,15 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from hegi_memory import limits
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles, skills
+from hegi_memory.language import dates
 from hegi_memory.memory import catalogue, listing
 from hegi_memory.memory.listing import Found
 from hegi_memory.memory.purge import trace
@@ -82,7 +85,12 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     if text == old.text:
         raise InputError("the text is unchanged")
     title = old.title if found.store.profile else one_line(text, 60)
-    change = _change(rt, found, "replace", text=text, title=title, fields=_readers(rt, found))
+    fields = _readers(rt, found)
+    end = fields.pop("valid_until", "")
+    with suppress(ValueError):  # it lapses only if the new words still say so
+        if str(dates.until(text, date.fromisoformat(old.date or end))) == end:
+            fields["valid_until"] = end
+    change = _change(rt, found, "replace", text=text, title=title, fields=fields)
     said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
     return Candidate("edit", change, (said,), gated=not is_document)
 

@@ -27,11 +27,11 @@ _DISPUTES = """SELECT json_extract(finding, '$.verdict'), json_extract(candidate
     AND json_extract(candidate, '$.change.op') = 'replace'
     OR json_extract(finding, '$.verdict') IN ('conflict', 'ambiguous'))"""
 _BEFORE = re.compile(
-    r"\b(?:was|were|did)\b.{0,80}\b(?:before|earlier|originally|at first|old)\b"
-    r"|\b(?:previous(?:ly)?|former(?:ly)?|used to)\b"
+    r"\b(?:previous(?:ly)?|former(?:ly)?|used to)\b"
     r"|예전|이전|원래|기존|그 ?전[에엔은]|전에는|전엔|(?:바뀌|바꾸|옮기)기 전|^전에",
     re.IGNORECASE,
 )
+_EARLIER = re.compile(r"\b(?:before|earlier|original(?:ly)?|at first|old|use to)\b", re.IGNORECASE)
 _RECORD = re.compile(
     r"\b(?:decid\w+|decisions?|agreed?|settled?|happened|discuss\w*|meetings?|minutes|summar\w+)\b"
     r"|(?:결정|합의|논의|정[했한하해]|회의|미팅|사항|요약)\w*",
@@ -71,9 +71,10 @@ class Past:
                     targets, said_on, kind = json.loads(about)
                     day = viewer.conversations.terminal.local_time(at).date().isoformat()
                     # An edit and a removal carry the old memory's day.
-                    day = said_on if said_on and op == "replace" and kind != "edit" else day
+                    said_on = said_on if op == "replace" and kind != "edit" else ""
                     for old in (Memory(**target) for target in targets):
-                        formers[old.id] = Former(old, seq, new if op == "replace" else "", day)
+                        ended = said_on if said_on and said_on >= old.date else day
+                        formers[old.id] = Former(old, seq, new if op == "replace" else "", ended)
                 stamps = {name: one.seq for name, one in formers.items() if one.successor}
                 self.index.sync(stamps, lambda name: [formers[name].memory])
                 self.formers, self._head = formers, since[-1]
@@ -110,7 +111,8 @@ class History:
             listed += () if _RECORD.search(text) else found
             return [*{item.memory.id: replace(item, score=1) for item in listed}.values()]
         asked = {*terms(query[:2000])} if self.past.formers else set()
-        is_about_before = asked and (_BEFORE.search(text) or (then and _PAST.search(text)))
+        is_back = asked and (then or _EARLIER.search(text)) and _PAST.search(text)
+        is_about_before = is_back or (asked and _BEFORE.search(text))
         for hit in self.past.index.search(query, 5) if asked else ():
             is_named = hit.signals["telling"] and hit.signals["covered"] >= _COVERED
             old = self.past.formers.get(hit.memory.id) if is_named or choose(hit) else None

@@ -234,3 +234,31 @@ def test_the_journey_dates_a_decision_by_the_day_it_was_said(moved):
     lines = moved.hegi("journey").out.splitlines()
 
     assert [line for line in lines if line[0] != " "] == ["2026-03-06", "2026-04-02"]
+
+
+@pytest.mark.parametrize(
+    ("wording", "status"),
+    [("The library is closed for good.", "approved"), ("No library until Tuesday.", "lapsed")],
+)
+def test_an_edit_keeps_the_last_day_only_if_it_names_it(world, wording, status):
+    world.configure(memory={"terminal_approval": True})
+    world.hegi("edit", world.remember(CLOSED).id, wording)
+
+    (row,) = world.hegi("recall", "library", "--json").json
+    assert (row["text"], row["status"]) == (wording, status)
+
+
+@pytest.mark.parametrize(
+    "question", ["Who hosted the seminar before?", "Where did the seminar use to be?"]
+)
+def test_any_past_tense_may_ask_what_came_before(moved, question):
+    assert texts(moved, question) == [NEW, OLD]
+    assert texts(moved, "Eat before the seminar") == [NEW]
+
+
+def test_what_an_older_decision_replaced_held_until_that_was_approved(world):
+    keep(world, OLD, "2026-05-05")
+    keep(world, NEW, "2026-02-05", "replace")
+
+    assert texts(world, "seminar", "--as-of", "2026-05-06") == [OLD]
+    assert texts(world, "seminar") == [NEW]
