@@ -13,6 +13,7 @@ from hegi_memory.memory.restore.rebuild import restore
 from hegi_memory.stores.embedded import EmbeddedStore
 from hegi_memory.util.locks import FileLock
 from support import crash
+from support.agent import Agent
 from support.forests import Forest
 from support.world import PROFESSOR
 
@@ -468,3 +469,17 @@ def test_doctor_fails_on_a_state_that_lacks_what_the_backups_hold(world, lose, h
     assert schema() == "fail"
     world.hegi("restore", "--apply")
     assert (schema(), world.kept()) == ("ok", [A])
+
+
+def test_the_next_turn_recalls_what_came_back_and_a_purge_is_not_called_lost(world):
+    world.configure(recall={"timeout_seconds": 60})
+    edited, purged = world.remember(A), world.remember(B)
+    name = back_up(world)
+    world.hegi("edit", edited.id, C)
+    world.hegi("forget", purged.id, "--purge")
+
+    lost = world.hegi("restore", "--backup", name, "--apply", "--json").json["lost"]
+
+    assert A in Agent(world.home).ask("When do releases go out?")
+    assert [line.rpartition(": ")[2] for line in lost] == [C]
+    assert world.kept() == [A]

@@ -19,11 +19,13 @@ from hegi_memory.db.database import Database
 from hegi_memory.db.schema import meetings, memories, reports
 from hegi_memory.errors import HegiError, InputError
 from hegi_memory.home import Home
+from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
 from hegi_memory.memory import backup, increments, ledger
 from hegi_memory.memory.backup import Backup
 from hegi_memory.memory.restore import history, settle
 from hegi_memory.stores.forest.layout import Folder
+from hegi_memory.stores.forest.reader import Reader
 from hegi_memory.util.crashpoints import crashpoint
 from hegi_memory.util.files import private_dir, write_atomic
 
@@ -72,7 +74,9 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
                 )
             result.replayed = len(later) - len(lost)
             result.removals_kept = kept = history.keep_removals(conn, forest, lost, now)
-            result.lost = [one.describe() for one in lost if one.entry["memory_id"] not in kept]
+            # A purge has reached the backup too, so it is not lost.
+            gone = (one for one in lost if one.text or one.entry["op"] != "remove")
+            result.lost = [one.describe() for one in gone if one.entry["memory_id"] not in kept]
             readable = {copy["entry"]["seq"] for copy in copies}
             unread = sorted(set(range(ledger.head(conn)[0] + 1, last + 1)) - readable)
             result.lost += [f"ledger entry {seq}, whose backup is damaged" for seq in unread]
@@ -107,6 +111,10 @@ def restore(home: Home, config: Config, name: str | None, *, apply: bool) -> Res
             # Those of a history that was just left. Any others serve the older backups.
             if (lost or unread or name) and increments.folder(home).exists():
                 increments.folder(home).rename(saved / "changes")
+            if root:  # a turn searches the index as it finds it
+                reader = Reader(Setup(home, config), history.FOREST.name, root)
+                with closing(reader), suppress(HegiError):
+                    reader.sync()
     return result
 
 
