@@ -544,3 +544,24 @@ def test_the_receipt_is_in_the_reports_language(world, home):
     world.configure(language="ko")
     left = purge(world, world.remember(TEXT).id)
     assert left and all(re.search("[가-힣]", line) for line in left)
+
+
+@pytest.mark.parametrize("place", [".trash/{}.md", "00 life_archive/old.md", "04 stm/{}.md.bak"])
+def test_a_file_that_an_editor_put_away_goes_too(world, home, place):
+    memory = world.remember(TEXT)
+    away = world.home.forest / place.format(memory.id)
+    away.parent.mkdir(exist_ok=True)
+    (world.home.forest / memory.path).rename(away)
+    assert world.hegi("backup").status == 0
+
+    purge(world, memory.id)
+
+    assert_sound(world, home)
+
+
+def test_a_note_that_began_as_its_copy_stays_and_is_named(world, home):
+    memory, note = world.remember(TEXT), world.home.forest / "Mine.md"
+    note.write_text((world.home.forest / memory.path).read_text().replace("Mondays", "Fridays"))
+
+    assert f"{note}: it began as a copy, and was edited" in purge(world, memory.id)
+    assert "Fridays" in note.read_text()

@@ -22,7 +22,9 @@ from hegi_memory.memory.purge.eraser import Eraser
 from hegi_memory.memory.purge.trace import SHORTEST_LINE, Trace
 from hegi_memory.runtime import Runtime
 from hegi_memory.stores.external import mcp
+from hegi_memory.stores.forest import document
 from hegi_memory.stores.forest.layout import Folder
+from hegi_memory.stores.forest.reader import content_of
 from hegi_memory.stores.profile import base
 from hegi_memory.util.files import write_atomic
 from hegi_memory.util.text import digest
@@ -66,6 +68,14 @@ class Sweep:
             self._delete(root / path)
         names = [name for _, name in self.trace.places]
         own = re.compile(rf"^id: \W?({'|'.join(map(re.escape, names))})\b".encode(), re.M)
+        listed = {n for o in self.trace.others if o.found for n in (o.id, o.found.memory.path)}
+        for file in _below(root):  # where an editor keeps what was deleted, such as `.trash`
+            content = content_of(root, path := file.relative_to(root).as_posix())
+            if document.declared_id(content) in names and listed.isdisjoint((path, file.stem)):
+                if any(document.says(content, text) for text in self.trace.texts):
+                    self._delete(file)
+                else:
+                    self.missed.append(f"{file}: it began as a copy, and was edited")
         for copy in (folder / "forest" for folder in backup.folders(self.rt.home)):
             for path in (*self.trace.paths, *self.trace.archived):
                 self._delete(copy / path)
