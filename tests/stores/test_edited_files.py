@@ -45,6 +45,7 @@ HARMLESS = {
     "tag": claim_as(f"{CLAIM} #lab/releases"),
     "tag above": rewriting(lambda text: text.replace("---\n# ", "---\n#lab\n# ")),
     "marks": claim_as(CLAIM.replace("Releases", "[[Releases]]").replace("on ", "**on** ")),
+    "alias": claim_as(CLAIM.replace("Releases", "[[Plans/2026|Releases]]").replace("go ", "*go* ")),
     "spaces": claim_as(CLAIM.replace(", ", ",  \n") + " ^a1b2c3 "),
     "last newline": rewriting(str.rstrip),
     "windows and mac": rewriting(
@@ -114,6 +115,7 @@ def test_a_change_can_be_undone_after_its_file_was_touched(world, how, text, ans
     [
         claim_as(OTHER),
         claim_as(CLAIM.replace("#general", "#random")),
+        claim_as(CLAIM.replace("Tuesdays", "[[Tuesdays|Fridays]]")),
         claim_as(f"~~{CLAIM}~~"),
         claim_as(f"{CLAIM}\n\nNot any more."),
         moving("Notes/day.md", claim_as(OTHER)),

@@ -25,10 +25,10 @@ _STARTER = "2ca0b73c167b4b5b"
 _LIVE = re.compile(r"(?<!\\)((?<=!)\\*(?=\[)|\\*(?=<[A-Za-z/?]|<![A-Za-z]))")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 # What an editor puts on a text without changing its words: a line that is only a link, a tag,
-# a block's id, link brackets, bold, a highlight, and a backslash before a sign.
+# a block's id, link brackets and targets, emphasis, a highlight, and a backslash before a sign.
 _MARK = re.compile(
     r"^\[\[[^\]\n]+\]\][ \t]*$|(?:^|\s)#(?=[\d/-]*[^\W\d])[\w/-]+|\s\^[a-z0-9]{6}[ \t]*$"
-    r"|\[\[|\]\]|\*\*|==|\\(?=[^\w\s]|_)",
+    r"|\[\[(?:[^\]\n|]+\|)?|\]\]|\*|==|\\(?=[^\w\s]|_)",
     re.M,
 )
 
