@@ -52,7 +52,7 @@ _OFFSETS = {
 }
 _NEAR = {
     "today": 0, "tonight": 0, "eod": 0, "end of day": 0, "end of the day": 0, "tomorrow": 1,
-    "the day after tomorrow": 2, "yesterday": -1, "the day before yesterday": -2,
+    "tmrw": 1, "the day after tomorrow": 2, "yesterday": -1, "the day before yesterday": -2,
     "오늘": 0, "금일": 0, "내일": 1, "명일": 1, "모레": 2, "내일모레": 2, "내일 모레": 2, "글피": 3,
     "어제": -1, "그저께": -2,
 }
@@ -280,7 +280,8 @@ _FORMS: list[tuple[str, Kind, Callable[[Groups, date], date]]] = [
     (rf"\b{_WEEKDAY}", "weekday", _weekday),
     (rf"{_KO_DAY}(?:(?:요일|욜)(?!마다)|(?<=\(.)(?=\)))", "weekday", _weekday),
     (
-        r"\b(?P<n>the day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday)\b",
+        r"\b(?P<n>the day (?:after tomorrow|before yesterday)"
+        r"|today|tonight|tomorrow|tmrw|yesterday)\b",
         "relative",
         _near,
     ),

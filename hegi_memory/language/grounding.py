@@ -16,6 +16,7 @@ Said = tuple[str, date]
 _PLAIN = str.maketrans("‘’“”–—−", "''\"\"---", "*`")
 _MONTH = re.compile(rf"\b(?:{'|'.join(m.title() for m in dates.MONTHS if m != 'may')})\b")
 _WEEKDAY = re.compile(rf"{'|'.join(dates.WEEKDAYS)}|[{dates.KOREAN_WEEKDAYS}]요일")
+_MEASURE = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?([numckgt]?)([glmsbv]|hz)(?![a-z])")
 
 
 def fault(
@@ -77,6 +78,7 @@ def unsupported(claim: str, evidence: Iterable[Said]) -> list[str]:
                 missing.append(words)
     known = numbers.heard(_plain(text)) | {str(n) for d in named for n in (d.year, d.month, d.day)}
     missing += [words for words, values in numbers.stated(_plain(rest)) if not values & known]
+    missing += _rescaled(_plain(rest), _plain(text))
     months = {day.month for day in named} | {int(n) for n in re.findall(r"(\d\d?)월", text)}
     missing += [
         name
@@ -85,6 +87,13 @@ def unsupported(claim: str, evidence: Iterable[Said]) -> list[str]:
     ]
     weekdays = _weekdays(text) | {day.weekday() for day in named}
     return missing + [dates.WEEKDAYS[number] for number in sorted(_weekdays(rest) - weekdays)]
+
+
+def _rescaled(claim: str, text: str) -> list[str]:
+    """Amounts that were said only at another scale of their unit: 5 g, where it was 5 mg."""
+    stated, said = (set(_MEASURE.findall(words.replace("μ", "u"))) for words in (claim, text))
+    given = {(number, unit) for number, _, unit in said}
+    return sorted(f"{n} {scale}{unit}" for n, scale, unit in stated - said if (n, unit) in given)
 
 
 def _plain(text: str) -> str:

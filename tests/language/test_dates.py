@@ -22,6 +22,7 @@ WHOLE_PHRASES = {
     "2026-03-04": ["by 4pm", "by 16:30, please", "오후 4시까지", "two days before Friday"],
     "2026-03-05": [
         "by 4pm tomorrow",
+        "tmrw by 5pm",
         "Tomorrow, send it by 4pm",
         "금요일 전날까지",
         "tomorrow (Thu)",

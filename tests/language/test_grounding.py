@@ -17,6 +17,9 @@ CASES = """
     GPU 2만 남깁니다 | GPU 2 | GPU 3
     a context of 8k | 8,000 tokens; 8K; eight thousand | 8 tokens; 80k; 800
     a 7B model, 1.5M rows | 7 billion; 1,500,000 rows | 7 million; 15 million
+    5 mg in 10ml, cut at 20 um | 5mg; 10 mL; 20 µm; 20 microns | 5 g; 10 l; 20 mm; 20 nm
+    16 GB at 44.1 kHz, 5 mg or 5 g | 16GB; 44.1 kHz; 5 g | 16 MB; 44.1 Hz; 5 kg
+    the twelfth run, or the fifteenth | run 12; run 15 | run 13
     two hundred and fifty people | 250 | 200; 50
     half a million, or a dozen | 500,000; 12 | 1,000,000
     twelve fifty, in euros | 12.50 euros; €12.5 | 12.15 euros; 62
