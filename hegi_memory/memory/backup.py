@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -64,6 +65,16 @@ def listed(home: Home) -> list[Backup]:
 
 def regular(home: Home) -> list[Backup]:
     return [backup for backup in listed(home) if not backup.path.name.endswith(BEFORE_RESTORE)]
+
+
+def dropped(home: Home, entries: Sequence[ledger.Entry]) -> list[ledger.Entry]:
+    """What a restore went back past: it is not among `entries`, but its words are still kept."""
+    found: dict[str, ledger.Entry] = {}
+    for saved in (made.path for made in listed(home) if made.path.name.endswith(BEFORE_RESTORE)):
+        with suppress(DatabaseError), Database(saved / "state.db", readonly=True).read() as conn:
+            found |= {entry.key: entry for entry in ledger.entries(conn)}
+    known = {entry.key for entry in entries}
+    return [entry for key, entry in found.items() if key not in known]
 
 
 def damaged(home: Home) -> dict[Path, str]:

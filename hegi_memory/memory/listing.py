@@ -1,12 +1,12 @@
 """Every store, and which memory an id names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hegi_memory.errors import InputError
 from hegi_memory.hermes import profiles
 from hegi_memory.hermes.profiles import Profile
-from hegi_memory.memory import catalogue, ledger
+from hegi_memory.memory import backup, catalogue, ledger
 from hegi_memory.memory.ledger import Entry
 from hegi_memory.model.conversations import Viewer
 from hegi_memory.model.memory import Memory, StoreRef
@@ -88,13 +88,15 @@ def _among(rt: Runtime, memory_id: str, refs: Sequence[StoreRef], viewer: Viewer
         known = catalogue.of(conn)
         if not found:
             texts = {row.store: "" for row in known.named(memory_id)}
-            held = last_texts(ledger.entries(conn)).items()
+            entries = ledger.entries(conn)
+            held = last_texts(entries).items()
             texts |= {ref: text for (ref, name), (text, _) in held if name == memory_id}
             # A forest that is no longer the configured one still has its history.
             places = [
                 ref for ref in texts if ref in refs or (rt.forest in refs and not ref.profile)
             ]
             found = [Found(ref, gone(memory_id, texts[ref]), live=False) for ref in places]
+            found = found or _dropped(backup.dropped(rt.home, entries), memory_id, refs, viewer)
         found = [one for one in found if known.may_see(viewer, one.store, one.memory)]
     if unread and not found:
         raise InputError(f"no memory or skill that can be read has the id {memory_id}; {unread[0]}")
@@ -103,6 +105,18 @@ def _among(rt: Runtime, memory_id: str, refs: Sequence[StoreRef], viewer: Viewer
         names = ", ".join(_with_profile(rt, one.store, memory_id) for one in found)
         raise InputError(f"several profiles have {memory_id}; name one: {names}")
     return next(iter(found), None)
+
+
+def _dropped(
+    entries: Sequence[Entry], memory_id: str, refs: Sequence[StoreRef], viewer: Viewer
+) -> list[Found]:
+    """The catalogue has no row for it, so its audience is the one that was approved."""
+    written = [e.record.draft.change for e in entries if e.record and e.memory_id == memory_id]
+    return [
+        Found(made.store, replace(gone(memory_id, made.text), audience=made.audience), live=False)
+        for made in written
+        if made.op in ("add", "replace") and made.store in refs and viewer.may_see(made.audience)
+    ][-1:]
 
 
 def _with_profile(rt: Runtime, store: StoreRef, memory_id: str) -> str:

@@ -12,6 +12,7 @@ from dataclasses import replace
 import pytest
 
 from hegi_memory.cli.invocation import Invocation
+from hegi_memory.memory import listing
 from hegi_memory.memory import saved_homes as sealed
 from hegi_memory.memory.backup import copy_database
 from hegi_memory.memory.purge.eraser import Eraser
@@ -20,7 +21,7 @@ from support.agent import Agent
 from support.bot_api import BotApi
 from support.forests import Forest
 from support.sessions import Operator
-from support.world import GROUP
+from support.world import GROUP, PROFESSOR
 
 TEXT = 'Xanthippe sees the "quokka" clinic & its 상담사 on Mondays.'
 WORDS = ("xanthipp", "quokka", "상담사")
@@ -565,3 +566,67 @@ def test_a_note_that_began_as_its_copy_stays_and_is_named(world, home):
 
     assert f"{note}: it began as a copy, and was edited" in purge(world, memory.id)
     assert "Fridays" in note.read_text()
+
+
+@pytest.mark.parametrize("back", ["undo", "restore"])
+def test_purging_a_wording_that_was_taken_back_leaves_the_one_that_stands(world, home, back):
+    first = world.remember(OTHER)
+    name = world.hegi("backup", "--json").json["path"]
+    world.hegi("edit", first.id, TEXT)
+    edited = id_of(world, "quokka")
+    world.hegi(*(["undo", edited] if back == "undo" else ["restore", "--backup", name, "--apply"]))
+
+    purge(world, edited)
+
+    assert_sound(world, home, OTHER)
+    assert OTHER in world.hegi("recall", "seminar").out
+    for backup in ([], ["--backup", name]):
+        assert world.hegi("restore", *backup, "--apply").status == 0
+        assert_sound(world, home, OTHER)
+    assert world.hegi("forget", first.id).status == 0
+    assert world.kept() == []
+
+
+@pytest.mark.parametrize("backups_since", [0, 1])
+def test_a_memory_that_a_restore_dropped_can_still_be_purged(world, home, tmp_path, backups_since):
+    name = world.hegi("backup", "--json").json["path"]
+    nas = meet(world, tmp_path, f"Decision: {TEXT}")
+    dropped = id_of(world, "quokka")
+    assert world.hegi("restore", "--backup", name, "--apply").status == 0
+    for _ in range(backups_since):
+        world.remember(OTHER)
+        world.hegi("backup")
+    assert holders(world.home.backups) and holders(world.home.archive)
+
+    purge(world, dropped)
+
+    assert holders(nas) == []
+    assert_sound(world, home, *[OTHER] * backups_since)
+
+
+@pytest.mark.parametrize(("chat", "is_known"), [(GROUP, False), (PROFESSOR, True)])
+def test_a_dropped_memory_keeps_its_audience(world, home, chat, is_known):
+    name = world.hegi("backup", "--json").json["path"]
+    dropped = world.remember(TEXT, chat=PROFESSOR).id
+    world.hegi("restore", "--backup", name, "--apply")
+
+    found = listing.resolve(world.rt, dropped, world.rt.conversations.viewer_in(str(chat)))
+
+    assert (found and found.memory.text) == (TEXT if is_known else None)
+
+
+def test_purging_the_copy_of_an_undone_move_names_the_entry_that_is_back(world, home):
+    critic, stale = home / "profiles" / "critic", f"{TEXT} See /srv/gone/notes."
+    fleets.remember(critic, "Use metres.", stale)
+    entry = id_of(world, "quokka")
+    (proposal,) = world.hegi("upkeep", "critic", "--execute", "--json").json
+    world.hegi("reply", proposal["report"], "remember")
+    copy = world.memories()[0].id
+    assert world.hegi("undo", copy).status == 0
+
+    left = purge(world, copy)
+
+    assert stale in fleets.remembered(critic)
+    assert any(f"hegi forget {entry} --purge" in line for line in left)
+    purge(world, entry)
+    assert_sound(world, home)

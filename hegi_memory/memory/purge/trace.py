@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 from hegi_memory.db import schema
 from hegi_memory.db.schema import messages, reports
 from hegi_memory.errors import HegiError
-from hegi_memory.memory import ledger, listing
+from hegi_memory.memory import backup, ledger, listing
 from hegi_memory.memory.ledger import Entry
 from hegi_memory.memory.listing import Found
 from hegi_memory.memory.purge.eraser import MARK, Eraser, words_of
@@ -217,10 +217,12 @@ def of(rt: Runtime, removal: Change) -> Trace:
     store = StoreRef(removal.fields.get("store", removal.store.name), removal.store.profile)
     texts = set(target.text.split("\n")) if chosen else {target.text}
     trace = Trace(store, {(store, target.id)}, texts, own=set(chosen))
-    for entry in reversed(entries):
-        _follow(trace, entry, entries)
+    known, history = of_memories(rt, entries, filed), [*entries, *backup.dropped(rt.home, entries)]
+    live = {(one.found.store, one.id) for one in known if one.found and one.found.live}
+    for entry in reversed(history):
+        _follow(trace, entry, history, live)
     rest = []
-    for record in of_memories(rt, entries, filed):
+    for record in known:
         if record.found and trace.covers(record.found.store, record.id):
             trace.evidence |= set(record.evidence)
         else:
@@ -255,15 +257,17 @@ def _wordings(rt: Runtime, conn: Connection, own: set[str]) -> Iterator[str]:
             yield from (one["text"] for one in listed if one["id"] in own)
 
 
-def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> None:
-    """Take in one entry, newest first."""
+def _follow(
+    trace: Trace, entry: Entry, entries: Sequence[Entry], live: set[tuple[StoreRef, str]]
+) -> None:
+    """Take in one entry, newest first. An earlier wording that is `live` again must stay."""
     is_about = trace.covers(entry.store, entry.memory_id)
     if not entry.record:  # an earlier purge has taken it, but not its proposal
         trace.own |= {entry.proposal_id} if is_about and entry.op in WRITES else set()
         return
     change, why = entry.record.draft.change, entry.record.draft.provenance
     if is_about and change.op == "replace" and why.kind in _REWORDINGS:
-        trace.places |= {(entry.store, target.id) for target in change.targets}
+        trace.places |= {(entry.store, target.id) for target in change.targets} - live
     trace.texts |= {t.text for t in change.targets if trace.covers(entry.store, t.id)}
     for edit in entry.record.commit.edits:
         if trace.covers(entry.store, edit.id):
@@ -284,7 +288,7 @@ def _follow(trace: Trace, entry: Entry, entries: Sequence[Entry]) -> None:
     # Upkeep adds a note to the copy of a stale entry, and one approval can move several.
     moved = [(store, old) for store, old in moved if change.text.startswith(old.text)]
     for store, old in sorted(moved, key=lambda pair: len(pair[1].text))[-1:]:
-        trace.places.add((store, old.id))
+        trace.places |= {(store, old.id)} - live
         trace.texts.add(old.text)
 
 
