@@ -128,7 +128,7 @@ def given_up(claim: str) -> list[str]:
     """The X of a change "from X to Y" or "Y instead of X"."""
     folded = " ".join(fold(claim[:2000]).split())
     found = _GIVEN_UP.findall(folded) if CHANGE.search(folded) else ()
-    return [old for old in map("".join, found) if 1 in map(substance, terms(old))]
+    return [old for old in map("".join, found) if any(of_substance(terms(old)))]
 
 
 def terms(text: str) -> list[str]:

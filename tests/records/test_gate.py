@@ -73,6 +73,14 @@ def test_with_no_judge_a_change_stops_at_the_memory_that_names_what_it_gives_up(
     assert check(store(LUNCH), claim).verdict == "novel"
 
 
+@pytest.mark.parametrize("name", ["R", "C"])
+def test_what_a_change_gives_up_may_be_named_by_one_letter(name):
+    old = f"Day-to-day number crunching happens in {name}."
+    claim = f"After a long trial with the whole department, everyone switched from {name} to Julia."
+
+    assert [memory.text for memory in check(store(LUNCH, old), claim).neighbours] == [old]
+
+
 def test_equal_text_is_a_duplicate_whatever_its_case_and_spacing():
     found = check(store(LUNCH, TUESDAYS), "releases go  out on tuesdays")
 
