@@ -10,6 +10,7 @@ from hegi_memory.approve import answers
 from hegi_memory.approve.answers import DeclinedError
 from hegi_memory.hermes import profiles
 from hegi_memory.jobs import queue
+from hegi_memory.language import dates
 from hegi_memory.memory import catalogue
 from hegi_memory.model import audience, commands
 from hegi_memory.model.approvals import ANSWERS, COMMITTING, Action, Approval, Command, Reply, Shown
@@ -317,7 +318,8 @@ class Decision:
         if self._is_private and seen_by.startswith("group:"):
             seen_by = audience.private(self.reply.user_id)
         title = change.title if change.store.profile else one_line(wording, 60)
-        return replace(change, text=wording, title=title, audience=seen_by)
+        fields = dates.keeping_end(change.fields, wording, change.date)
+        return replace(change, text=wording, title=title, audience=seen_by, fields=fields)
 
     def _as_asked(self, proposal: Proposal, change: Change) -> Change:
         """Only here, in so many words, is an audience widened."""

@@ -7,7 +7,7 @@ counts as a whole: where part of it is not understood, it names no day.
 
 import calendar
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -377,6 +377,16 @@ def until(text: str, said: date) -> date | None:
         if _before(_HOLDS_UNTIL, text, m) or _HOLDS_AFTER.match(text, m.end)
     ]
     return ends[0].day if _is_one_day(text, ends) and ends[0].kind != "clock" else None
+
+
+def keeping_end(fields: Mapping[str, str], wording: str, said: str) -> dict[str, str]:
+    """A reworded memory keeps its last day only if the new words still name it."""
+    kept = dict(fields)
+    end = kept.pop("valid_until", "")
+    with suppress(ValueError):
+        if str(until(wording, date.fromisoformat(said or end))) == end:
+            kept["valid_until"] = end
+    return kept
 
 
 def looked_back(text: str, today: date) -> tuple[str, str, str] | None:

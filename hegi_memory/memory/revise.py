@@ -3,9 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from hegi_memory import limits
@@ -85,11 +83,7 @@ def editing(rt: Runtime, found: Found, wording: str) -> Candidate:
     if text == old.text:
         raise InputError("the text is unchanged")
     title = old.title if found.store.profile else one_line(text, 60)
-    fields = _readers(rt, found)
-    end = fields.pop("valid_until", "")
-    with suppress(ValueError):  # it lapses only if the new words still say so
-        if str(dates.until(text, date.fromisoformat(old.date or end))) == end:
-            fields["valid_until"] = end
+    fields = dates.keeping_end(_readers(rt, found), text, old.date)
     change = _change(rt, found, "replace", text=text, title=title, fields=fields)
     said = Evidence("terminal", "edit", one_line(text, 300), at=rt.clock())
     return Candidate("edit", change, (said,), gated=not is_document)

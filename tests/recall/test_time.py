@@ -262,3 +262,15 @@ def test_what_an_older_decision_replaced_held_until_that_was_approved(world):
 
     assert texts(world, "seminar", "--as-of", "2026-05-06") == [OLD]
     assert texts(world, "seminar") == [NEW]
+
+
+@pytest.mark.parametrize(
+    ("wording", "status"),
+    [("The library is closed for good.", "approved"), ("No library until Tuesday.", "lapsed")],
+)
+def test_own_wording_keeps_the_last_day_only_if_it_names_it(world, wording, status):
+    ends = {"valid_until": "2026-03-10"}
+    keep(world, CLOSED, "2026-03-06", f"remember 1: {wording}", fields=ends)
+
+    (row,) = world.hegi("recall", "library", "--json").json
+    assert (row["text"], row["status"]) == (wording, status)
