@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hegi_memory.errors import TransientError
-from hegi_memory.hookspecs import Setup
 from hegi_memory.jobs import heartbeat
 from hegi_memory.model.memory import Memory
 from hegi_memory.stores.forest import document, layout
@@ -17,6 +16,8 @@ from hegi_memory.util.sqlite import read_only
 
 if TYPE_CHECKING:
     from hegi_memory.hookspecs import Setup
+
+_LIVE = "SELECT id, path, hash, seq FROM memories WHERE store = ? AND live"
 
 
 class Owner(NamedTuple):
@@ -40,16 +41,23 @@ class Identities:
         """The live memories, each at the path where the ledger last saw it."""
         head = self._ask("SELECT hash FROM ledger ORDER BY seq DESC LIMIT 1")
         if head != self._head:
-            query = "SELECT id, path, hash, seq FROM memories WHERE store = ? AND live ORDER BY seq"
-            self._by_path = {row[1]: Owner(*row) for row in self._ask(query, self._store)}
+            rows = self._ask(f"{_LIVE} ORDER BY seq", self._store)
+            self._by_path = {row[1]: Owner(*row) for row in rows}
             self._head = head
         return self._by_path
+
+    def at(self, path: str) -> Owner | None:
+        """One of `by_path`, which a commit need not read whole."""
+        rows = self._ask(f"{_LIVE} AND path = ? ORDER BY +seq DESC", self._store, path)
+        return Owner(*rows[0]) if rows else None
 
     def owners(
         self, files: Mapping[str, object], elsewhere: Callable[[], Mapping[str, object]]
     ) -> dict[str, Owner]:
         """One file for each id. `elsewhere` is looked through only for a memory that is missing."""
         known = self.by_path()
+        if files.keys() == known.keys():
+            return dict(known)
         found = {path: known[path] for path in files if path in known}
         if missing := {row.id: row for path, row in known.items() if path not in found}:
             strays = {p: stamp for p, stamp in {**files, **elsewhere()}.items() if p not in found}
