@@ -29,7 +29,41 @@ class Document:
         )
 
 
-class _Loader(yaml.SafeLoader):
+class _Limited(yaml.SafeLoader):
+    """Counts values as aliases would expand them, before anything is built.
+
+    Not the faster C parser: that takes a tab after a colon, which Hermes's gateway refuses.
+    """
+
+    def __init__(self, text: str, name: object) -> None:
+        super().__init__(text)
+        self._name, self._count = name, 0
+        self._sizes: dict[str | None, int] = {}
+        self._opened: list[tuple[str | None, int]] = []
+
+    def get_event(self) -> Any:
+        event = super().get_event()  # type: ignore[no-untyped-call]
+        if isinstance(event, yaml.AliasEvent):
+            is_loop = any(anchor == event.anchor for anchor, _ in self._opened)
+            self._count += limits.YAML_NODES if is_loop else self._sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            self._opened.append((event.anchor, self._count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = self._opened.pop()
+            self._sizes[anchor] = self._count - start
+        elif isinstance(event, yaml.ScalarEvent):  # a long text counts as many values
+            self._sizes[event.anchor] = len(event.value) // 100
+            self._count += self._sizes[event.anchor]
+        self._count += 1
+        name = self._name
+        if self._count > limits.YAML_NODES:
+            raise InputError(f"{name}: expands past the limit of {limits.YAML_NODES:,} values")
+        if len(self._opened) > limits.YAML_DEPTH:
+            raise InputError(f"{name}: nested deeper than the limit of {limits.YAML_DEPTH} levels")
+        return event
+
+
+class _Loader(_Limited):
     """YAML 1.1 reads `010` as 8, `9:30` as 570 and `1.10` as 1.1. These, and dates, stay text."""
 
     def construct_number(self, node: yaml.ScalarNode) -> int | str:
@@ -53,10 +87,9 @@ def read_yaml(path: Path) -> Document:
 def parse_yaml(text: str, name: object, *, strict: bool = True) -> Document:
     """Without `strict` it is read as Hermes reads it: of a key given twice, the last holds."""
     try:
-        _check_size(text, name)
         if not strict:
-            return Document(yaml.load(text, yaml.SafeLoader), {})
-        loader = _Loader(text)
+            return Document(_Limited(text, name).get_single_data(), {})
+        loader = _Loader(text, name)
         root = loader.get_single_node()
         if root is None:
             return Document(None, {})
@@ -206,27 +239,3 @@ def _block(value: object, column: int, newline: str) -> str:
 def _flow(value: object) -> str:
     options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 10**6}
     return str(yaml.safe_dump([value], default_flow_style=True, **options)).strip()[1:-1]
-
-
-def _check_size(text: str, name: object) -> None:
-    """Counts values as aliases would expand them, before anything is built."""
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    count = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
-        if isinstance(event, yaml.AliasEvent):
-            is_loop = any(anchor == event.anchor for anchor, _ in opened)
-            count += limits.YAML_NODES if is_loop else sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, count))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = count - start
-        elif isinstance(event, yaml.ScalarEvent):  # a long text counts as many values
-            sizes[event.anchor] = len(event.value) // 100
-            count += sizes[event.anchor]
-        count += 1
-        if count > limits.YAML_NODES:
-            raise InputError(f"{name}: expands past the limit of {limits.YAML_NODES:,} values")
-        if len(opened) > limits.YAML_DEPTH:
-            raise InputError(f"{name}: nested deeper than the limit of {limits.YAML_DEPTH} levels")
