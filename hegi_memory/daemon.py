@@ -32,9 +32,9 @@ _TICK_SECONDS = 0.5
 _RESTART_SECONDS = 2
 _LOOK_SECONDS, _TELL_SECONDS = 600, 86400
 _DAMAGED = Phrase(
-    "HEGI has stopped, because {path} is damaged. Its backups are kept. Stop the gateway, and "
+    "HEGI cannot work, because {path} is damaged. Its backups are kept. Stop the gateway, and "
     "run `hegi restore`.",
-    "{path} 파일이 손상되어 HEGI가 멈췄습니다. 백업은 그대로 있습니다. 게이트웨이를 멈추고 "
+    "{path} 파일이 손상되어 HEGI가 일할 수 없습니다. 백업은 그대로 있습니다. 게이트웨이를 멈추고 "
     "`hegi restore`를 실행해 주세요.",
 )
 
@@ -78,7 +78,7 @@ class Daemon:
                 self._tell_of_failure(error)
                 self.stop.wait(_RESTART_SECONDS)
 
-    def _tell_of_failure(self, error: BaseException) -> None:
+    def _tell_of_failure(self, error: BaseException | None = None) -> None:
         self._tell_of_lost_reply()
         state, cause = self._home.state, getattr(error, "orig", error)
         if time.monotonic() < self._next_look:
@@ -88,7 +88,7 @@ class Daemon:
             if state.exists() and backup.damage(state):
                 self._next_look += _TELL_SECONDS * self._tell(_DAMAGED, path=state)
                 return
-        if isinstance(cause, OSError | sqlite3.Error) and "locked" not in str(cause):
+        if error and isinstance(cause, OSError | sqlite3.Error) and "locked" not in str(cause):
             self._next_look += _TELL_SECONDS * self._tell(_UNWRITABLE, cause=describe(error))
 
     def _tell_of_lost_reply(self) -> None:
@@ -178,6 +178,9 @@ class Daemon:
                 next_poll = 0 if more else time.monotonic() + app.rt.config.daemon.poll_seconds
             elif not busy:
                 self._wake.wait(min(_TICK_SECONDS, max(0, next_poll - time.monotonic())))
+            if app.worker.was_surprised and time.monotonic() >= self._next_look:
+                app.worker.was_surprised = False
+                self._tell_of_failure()
             self._tell_of_lost_reply()
             self._reload()
             if self._config_error != told:

@@ -68,6 +68,8 @@ class Worker(Generic[C]):
         self.context = context
         self.workflows: dict[str, Workflow[C]] = {}
         self.duties: list[Duty[C]] = []
+        self.was_surprised = False
+        """A job failed for no known reason. The cause may keep any message from being sent."""
         self._on_dead = on_dead
         self._on_trouble = on_trouble
         self._is_called_away = is_called_away
@@ -209,6 +211,7 @@ class Worker(Generic[C]):
             self._move(job.id, "queued", run_after=now + wait, attempts=0, step=step, error="")
             return
         trace = None if isinstance(error, HegiError) else error
+        self.was_surprised |= trace is not None
         self._log(job).error("step failed", **blame, exc_info=trace)
         with self.context.db.read() as conn:
             attempts = conn.execute(select(jobs.c.attempts).filter_by(id=job.id)).scalar_one() + 1

@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from hegi_memory.daemon import Daemon
+from hegi_memory.db import marks
 from hegi_memory.hermes.host import Host
 from hegi_memory.jobs import heartbeat
 from hegi_memory.stores.embedded import EmbeddedStore
@@ -108,9 +109,13 @@ def test_a_locked_database_shows_in_status_and_is_told_of_afterwards(world, monk
     assert_kept_once(world, TUESDAYS)
 
 
-@pytest.mark.parametrize("table", ["sqlite_master", "jobs", "problems"])
-def test_damage_that_stops_the_worker_still_reaches_the_approver(world, table):
+@pytest.mark.parametrize(
+    "table", ["sqlite_master", "jobs", "problems", "job_steps", "ix_deliveries_request"]
+)
+def test_damage_that_stops_the_worker_or_its_messages_still_reaches_the_approver(world, table):
     world.remember(ZOTERO)
+    with world.rt.db.write() as conn:
+        marks.put(conn, "maintenance", 1)
     world.stop()
     with closing(sqlite3.connect(world.home.state)) as conn:
         roots = dict(conn.execute("SELECT name, rootpage - 1 FROM sqlite_master"))
