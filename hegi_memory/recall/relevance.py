@@ -20,7 +20,7 @@ _OF_THE_BEST = 0.5
 _COVERED, _COVERED_BY_ONE, _COVERED_BY_SUBJECT = 0.15, 0.28, 0.08
 # Where every word in common is an everyday one, and where cues count too.
 _COVERED_BY_PLAIN, _COVERED_BY_ONE_PLAIN = 0.4, 0.55
-_HINTED, _HINTED_WITH_PLAIN, _HINTED_BY_ONE = 0.12, 0.3, 0.5
+_HINTED, _HINTED_WITH_PLAIN, _HINTED_BY_ONE = 0.2, 0.3, 0.5
 _REPEATED, _SUBJECT, _OF_BOTH, _LONG = 0.4, 0.75, 0.06, 1.3
 _ALIKE, _ALIKE_IN_SEARCH, _UNLIKE = 0.5, 0.3, 0.15
 # The words of a follow-up at most, and the messages and characters in which its topic is sought.

@@ -191,3 +191,15 @@ def test_a_judge_is_shown_a_whole_memory_file(world, model):
     world.propose(replace(offer, change=replace(offer.change, store=store)))
 
     assert [proposal.finding.verdict for proposal in world.proposals()] == ["conflict"]
+
+
+def test_two_cues_that_are_lost_in_a_long_message_recall_nothing(world, model):
+    memory = world.remember(NAS)
+    world.run_once()
+    passing = (
+        "The mural shows a cloud over mountains, painted beside the entrance, and visitors upload "
+        "photographs of its purple horses."
+    )
+
+    assert Agent(world.home).ask(passing) == ""
+    assert ids_in(Agent(world.home).ask("Can I upload these to the cloud?")) == [memory.id]
