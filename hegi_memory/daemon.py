@@ -78,18 +78,23 @@ class Daemon:
                 self._tell_of_failure(error)
                 self.stop.wait(_RESTART_SECONDS)
 
-    def _tell_of_failure(self, error: BaseException | None = None) -> None:
+    def _tell_of_failure(self, error: BaseException) -> None:
         self._tell_of_lost_reply()
-        state, cause = self._home.state, getattr(error, "orig", error)
-        if time.monotonic() < self._next_look:
+        if time.monotonic() < self._next_look or self._look_for_damage():
             return
+        cause = getattr(error, "orig", error)
+        if isinstance(cause, OSError | sqlite3.Error) and "locked" not in str(cause):
+            self._next_look += _TELL_SECONDS * self._tell(_UNWRITABLE, cause=describe(error))
+
+    def _look_for_damage(self) -> bool:
+        """Tells of any that it finds."""
+        state = self._home.state
         self._next_look = time.monotonic() + _LOOK_SECONDS
         with suppress(Exception):
             if state.exists() and backup.damage(state):
                 self._next_look += _TELL_SECONDS * self._tell(_DAMAGED, path=state)
-                return
-        if error and isinstance(cause, OSError | sqlite3.Error) and "locked" not in str(cause):
-            self._next_look += _TELL_SECONDS * self._tell(_UNWRITABLE, cause=describe(error))
+                return True
+        return False
 
     def _tell_of_lost_reply(self) -> None:
         cause = inbox.refused.pop(self._home.inbox, "")
@@ -180,7 +185,7 @@ class Daemon:
                 self._wake.wait(min(_TICK_SECONDS, max(0, next_poll - time.monotonic())))
             if app.worker.was_surprised and time.monotonic() >= self._next_look:
                 app.worker.was_surprised = False
-                self._tell_of_failure()
+                self._look_for_damage()
             self._tell_of_lost_reply()
             self._reload()
             if self._config_error != told:
