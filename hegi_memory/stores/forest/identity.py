@@ -46,10 +46,10 @@ class Identities:
             self._head = head
         return self._by_path
 
-    def at(self, path: str) -> Owner | None:
-        """One of `by_path`, which a commit need not read whole."""
-        rows = self._ask(f"{_LIVE} AND path = ? ORDER BY +seq DESC", self._store, path)
-        return Owner(*rows[0]) if rows else None
+    def at(self, paths: list[str]) -> Mapping[str, Owner]:
+        """A part of `by_path`, which a commit need not read whole."""
+        query = f"{_LIVE} AND path IN (SELECT value FROM json_each(?)) ORDER BY +seq"
+        return {row[1]: Owner(*row) for row in self._ask(query, self._store, json.dumps(paths))}
 
     def owners(
         self, files: Mapping[str, object], elsewhere: Callable[[], Mapping[str, object]]

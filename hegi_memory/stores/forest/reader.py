@@ -195,8 +195,9 @@ class Reader:
         if commit is None:
             self._index.rebuild(*self._sources())
             return
+        known = self._identities.at([edit.path for edit in commit.edits])
         for edit in commit.edits:
-            owner, seen = self._identities.at(edit.path), stamp(self.root / edit.path)
+            owner, seen = known.get(edit.path), stamp(self.root / edit.path)
             if seen and (owner or edit.path.startswith(layout.LIVE)):
                 owner = owner or Owner(layout.id_of(edit.path))
                 self._index.put(edit.path, _version(seen, owner), self._load(edit.path, owner))
