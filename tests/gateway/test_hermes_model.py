@@ -10,17 +10,12 @@ from support.model_server import HttpError
 pytestmark = pytest.mark.gateway
 
 
-def _all_different(request):
-    entries = json.loads("\n".join(request.last.splitlines()[1:-1]))["entries"]
-    return {"judgements": [{"entry": one["entry"], "relation": "different"} for one in entries]}
-
-
 def test_the_gateways_model_writes_the_minutes_and_its_failures_are_never_quoted(lab):
     reworded = claim("decision", "All raw recordings are stored as FLAC.", "stored as FLAC")
     failures = (HttpError(400, "quokka4417"), "I cannot discuss quokka4417.")
     lab.model.script(*failures, answer(reworded, title="Audio formats"), when=is_minutes_call)
     # Other tests share this home, so it may hold memories for the gate to ask about.
-    lab.model.always(_all_different, when=lambda request: "A new claim is about" in request.text)
+    lab.model.always({"judgements": []}, when=lambda asked: "A new claim is about" in asked.text)
     lab.until_in_force(analysis={"engine": "auto"})
     try:
         lab.meeting("raw recordings are stored as FLAC", until="HTTP 400")
